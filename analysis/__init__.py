@@ -1,0 +1,1 @@
+"""Estimates from fitted models, and the figures and report that show them."""

@@ -1,0 +1,1 @@
+"""Figures. Each draws a table and computes nothing."""
