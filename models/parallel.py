@@ -14,5 +14,5 @@ def run_tasks[Task, Result](
     from joblib.parallel import get_active_backend
 
     prefer = "processes" if processes else "threads"
-    _, configured_jobs = get_active_backend(prefer=prefer)
+    _, configured_jobs = get_active_backend()
     return Parallel(n_jobs=configured_jobs or -1, prefer=prefer)(delayed(work)(task) for task in tasks)
