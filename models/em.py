@@ -1,0 +1,227 @@
+"""Search the many modes of the mixture of unigrams' posterior, by EM from many starts and split-merge moves."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from surveytopics.models.ascent import Mode, climb
+from surveytopics.models.kernel import Expectation, expect
+from surveytopics.models.matching import match_topics
+from surveytopics.models.parallel import run_tasks
+from surveytopics.models.patterns import Patterns
+
+SEARCHED_PATTERNS = 20_000
+FINALISTS = 4
+SHORT_RUN = 6  # cycles of three EM steps
+SPLITS_PER_TOPIC = 4
+MOVES_PER_ROUND = 4
+# Two modes are distinct if they code this share of the weighted answers differently.
+DISTINCT = 0.02
+# Starting threads takes longer than a search of fewer counts times topics.
+WORTH_THREADS = 30_000
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """Another mode, with its topics matched to those of the best."""
+
+    mode: Mode
+    gap: float  # how far its log posterior is below the best
+    recoded: float  # the share of the weighted answers that it gives to other topics
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    best: Mode  # topics by falling share
+    rivals: tuple[Rival, ...]  # closest in log posterior first
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    patterns: Patterns
+    alpha: float
+    eta: float
+
+    def climb(self, shares: np.ndarray, words: np.ndarray, cycles: int = 100, tolerance: float = 1e-6) -> Mode:
+        """EM from unnormalised shares and word probabilities."""
+        start = shares / shares.sum(), words / words.sum(axis=1, keepdims=True)
+        return climb(self.patterns, *start, alpha=self.alpha, eta=self.eta, cycles=cycles, tolerance=tolerance)
+
+    def expect(self, mode: Mode) -> Expectation:
+        return expect(self.patterns.counts, self.patterns.weights, mode.word_probabilities, np.log(mode.shares)[None])
+
+    def part(self, rows: np.ndarray, weights: np.ndarray) -> "_Problem":
+        return _Problem(_patterns(self.patterns.counts[rows], weights), self.alpha, self.eta)
+
+    def score(self, answers: float, word_counts: np.ndarray) -> float:
+        """One topic's part of EM's lower bound at its maximum, up to a constant."""
+        words, share = word_counts + self.eta, answers + self.alpha
+        return float((words * np.log(words / words.sum())).sum() + share * np.log(share))
+
+
+def search_modes(
+    patterns: Patterns, topics: int, *, alpha: float = 1.0, eta: float = 1.0, seed: int, starts: int = 20
+) -> Modes:
+    """Find the best mode and its rivals. Cells are ignored.
+
+    Each start gets a short run. The best few are improved by split-merge moves, and then run to convergence.
+    """
+    thinning, *seeds = np.random.SeedSequence(seed).spawn(1 + starts + FINALISTS)
+    problem = _Problem(patterns, alpha, eta)
+    searched, words = _thin(problem, np.random.default_rng(thinning))
+    run = run_tasks if patterns.counts.nnz * topics > WORTH_THREADS else map
+
+    begun = sorted(run(partial(_begin, searched, topics), seeds[:starts]), key=_rank)
+    finalists = zip(begun[:FINALISTS], seeds[starts:], strict=False)
+    best, *others = sorted(run(partial(_finish, problem, searched, words), finalists), key=_rank)
+    best = best.reorder(np.argsort(-best.shares, kind="stable"))
+    return Modes(best, _rivals(problem, best, others))
+
+
+def _rank(mode: Mode) -> float:
+    return -mode.log_posterior
+
+
+def _patterns(counts: csr_array, weights: np.ndarray) -> Patterns:
+    return Patterns(counts, weights, np.zeros(len(weights), np.int64), np.arange(len(weights)))
+
+
+def _thin(problem: _Problem, rng: np.random.Generator) -> tuple[_Problem, np.ndarray]:
+    """A systematic sample in proportion to weight if there are many patterns, and the words that it uses."""
+    counts, weights = problem.patterns.counts, problem.patterns.weights
+    if len(weights) <= SEARCHED_PATTERNS:
+        return problem, np.arange(counts.shape[1])
+    marks = (np.arange(SEARCHED_PATTERNS) + rng.random()) / SEARCHED_PATTERNS
+    running = np.cumsum(weights)
+    rows, hits = np.unique(np.searchsorted(running, marks * running[-1]), return_counts=True)
+    words = np.unique(counts[rows].indices)
+    # The prior keeps its weight relative to the data, and the words seen once in the sample keep some smoothing.
+    eta = max(problem.eta * SEARCHED_PATTERNS / running[-1] * counts.shape[1] / len(words), min(problem.eta, 0.1))
+    return _Problem(_patterns(counts[rows][:, words], hits.astype(np.float64)), problem.alpha, eta), words
+
+
+def _begin(problem: _Problem, topics: int, seed: np.random.SeedSequence) -> Mode:
+    """Seed each topic with an answer that the earlier topics fit badly, as k-means++ does."""
+    rng, counts, weights = np.random.default_rng(seed), problem.patterns.counts, problem.patterns.weights
+    corpus = weights @ counts + problem.eta
+    corpus /= corpus.sum()
+    gain, seeded = np.zeros(len(weights)), []
+    for _ in range(topics):
+        seeded.append(_lean(corpus, counts, _pick(rng, weights * np.exp(-gain))))
+        gain = np.maximum(gain, counts @ np.log(seeded[-1] / corpus))
+    return problem.climb(np.ones(topics), np.array(seeded), SHORT_RUN)
+
+
+def _pick(rng: np.random.Generator, odds: np.ndarray) -> int:
+    running = np.cumsum(odds)
+    return int(np.searchsorted(running, rng.random() * running[-1]))
+
+
+def _lean(words: np.ndarray, counts: csr_array, row: int) -> np.ndarray:
+    """Move a word distribution half way to one answer's own."""
+    entries, leaning = slice(*counts.indptr[row : row + 2]), words.copy()
+    leaning[counts.indices[entries]] += counts.data[entries] / counts.data[entries].sum()
+    return leaning / leaning.sum()
+
+
+def _finish(
+    problem: _Problem, searched: _Problem, words: np.ndarray, task: tuple[Mode, np.random.SeedSequence]
+) -> Mode:
+    mode, rng = searched.climb(task[0].shares, task[0].word_probabilities), np.random.default_rng(task[1])
+    for _ in range(3 * len(mode.shares) if len(mode.shares) > 1 else 0):
+        better = _split_and_merge(searched, mode, rng)
+        if better is None:
+            break
+        mode = better
+    # Words that the search did not see are equally likely under every topic.
+    start = np.full((len(mode.shares), problem.patterns.counts.shape[1]), 1e-12)
+    start[:, words] = mode.word_probabilities
+    return problem.climb(mode.shares, start, 500, 1e-9 if searched is problem else 1e-7)
+
+
+def _split_and_merge(problem: _Problem, mode: Mode, rng: np.random.Generator) -> Mode | None:
+    """Try the most promising ways to merge two topics and split one (after Ueda and others, 2000)."""
+    expected = problem.expect(mode)
+    weights, belongs = problem.patterns.weights, expected.responsibilities
+    answers, word_counts = expected.cell_counts[0] + problem.alpha, expected.word_counts + problem.eta
+    merges = _merges(problem, expected)
+    splits = [_split(problem, weights * column, rng) for column in belongs.T]
+
+    moves = [
+        (gain - loss, pair, (*pair, topic), halves)
+        for loss, pair in merges
+        for topic, (gain, halves) in enumerate(splits)
+        if topic not in pair
+    ]
+    moves.sort(key=lambda move: -move[0])
+    # Sharing out one pair afresh is the only move that two topics allow.
+    pair = merges[0][1]
+    moves = [*moves[: MOVES_PER_ROUND - 1], (0.0, (), pair, _split(problem, weights * belongs[:, pair].sum(1), rng)[1])]
+
+    for _, merged, replaced, halves in moves:
+        groups = [[topic] for topic in range(len(answers)) if topic not in replaced] + [list(merged)] * bool(merged)
+        trial = problem.climb(
+            np.array(
+                [
+                    *(answers[group].sum() for group in groups),
+                    *halves.shares * answers[list(replaced[len(merged) :])].sum(),
+                ]
+            ),
+            np.array(
+                [
+                    *(word_counts[group].sum(axis=0) - problem.eta * (len(group) - 1) for group in groups),
+                    *halves.word_probabilities,
+                ]
+            ),
+            SHORT_RUN,
+        )
+        if trial.log_posterior > mode.log_posterior + 0.1:
+            return problem.climb(trial.shares, trial.word_probabilities)
+    return None
+
+
+def _merges(problem: _Problem, expected: Expectation) -> list[tuple[float, tuple[int, ...]]]:
+    """Each topic with the one that shares most of its answers, and the loss from merging them, smallest first."""
+    weights, belongs = problem.patterns.weights, expected.responsibilities
+    answers, word_counts = expected.cell_counts[0], expected.word_counts
+    overlap = (belongs.T * weights) @ belongs
+    np.fill_diagonal(overlap, -1)
+    merges = []
+    for pair in {tuple(sorted((topic, int(other)))) for topic, other in enumerate(overlap.argmax(axis=1))}:
+        both = list(pair)
+        apart = sum(problem.score(answers[j], word_counts[j]) + _entropy(weights, belongs[:, j]) for j in pair)
+        together = problem.score(answers[both].sum(), word_counts[both].sum(axis=0))
+        merges.append((apart - together - _entropy(weights, belongs[:, both].sum(axis=1)), pair))
+    return sorted(merges)
+
+
+def _entropy(weights: np.ndarray, probabilities: np.ndarray) -> float:
+    return float(-(weights * probabilities * np.log(probabilities + 1e-300)).sum())
+
+
+def _split(problem: _Problem, weights: np.ndarray, rng: np.random.Generator) -> tuple[float, Mode]:
+    """The best of a few two-topic fits to one topic's answers, and its gain on the scale of the merges' losses."""
+    rows = np.flatnonzero(weights >= min(0.01 * problem.patterns.weights.min(), weights.max()))
+    part = problem.part(rows, weights[rows])
+    counts, weights = part.patterns.counts, part.patterns.weights
+    word_counts = weights @ counts
+    parent = (word_counts + problem.eta) / (word_counts + problem.eta).sum()
+    seeds = [_lean(parent, counts, _pick(rng, weights)) for _ in range(SPLITS_PER_TOPIC)]
+    best = min((part.climb(np.array([0.8, 0.2]), np.array([parent, seeded]), 3) for seeded in seeds), key=_rank)
+    total = weights.sum() + 2 * problem.alpha
+    return best.log_posterior + total * np.log(total) - problem.score(weights.sum(), word_counts), best
+
+
+def _rivals(problem: _Problem, best: Mode, others: list[Mode]) -> tuple[Rival, ...]:
+    weights = problem.patterns.weights
+    codings, rivals = [problem.expect(best).responsibilities], []
+    for other in others:
+        matched = other.reorder(match_topics(best.word_probabilities, other.word_probabilities))
+        coding = problem.expect(matched).responsibilities
+        recoded = [np.average(np.abs(coding - known).sum(axis=1), weights=weights) / 2 for known in codings]
+        if min(recoded) >= DISTINCT:
+            codings.append(coding)
+            rivals.append(Rival(matched, best.log_posterior - other.log_posterior, float(recoded[0])))
+    return tuple(rivals)
