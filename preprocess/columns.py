@@ -1,0 +1,155 @@
+"""Finding a column by name, and reading its cells as text or as numbers."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.preprocess.errors import InputError
+
+# What R, Stata, SAS, pandas and spreadsheets write for a missing number. Among words these stay text.
+_MISSING_NUMBER = r"(?i)|\.[a-z]?|na|n/a|nan|<na>|null|none|#n/a|#null!|-"
+_PLAIN = r"[+-]?(?:\d+P?\d*|P\d+)(?:[eE][+-]?\d+)?"
+_GROUPED = r"[+-]?[1-9]\d{0,2}(?:G\d{3})+(?:P\d*)?"
+_WITH_POINT = f"{_PLAIN}|{_GROUPED}".replace("P", r"\.").replace("G", "[, '’\u00a0\u202f]")
+_WITH_COMMA = f"{_PLAIN}|{_GROUPED}".replace("P", ",").replace("G", "[. '’\u00a0\u202f]")
+
+
+def fold(name: object) -> str:
+    """A name or label without its case and spacing."""
+    return "".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def fold_header(name: object) -> str:
+    """Like `fold`, for headers, where an underscore stands for a space."""
+    return fold(name).replace("_", "")
+
+
+def matching_columns(columns: Iterable[Hashable], name: object) -> list[Any]:
+    """The columns that `name` may mean: itself, or else in another case or spacing, or else a header's first word."""
+    columns, key = list(columns), fold_header(name)
+    return (
+        [column for column in columns if str(column) == str(name)]
+        or [column for column in columns if fold_header(column) == key]
+        or [column for column in columns if fold_header(re.split(r"\s+[-–]\s|[:.]\s", str(column))[0]) == key]
+    )
+
+
+def find_column(columns: Iterable[Hashable], name: object, what: str = "column") -> Any:
+    """The one column that `name` means, or an error with the nearest names."""
+    columns = list(columns)
+    matches = matching_columns(columns, name)
+    if len(matches) > 1:
+        raise InputError(f"The {what} {name!r} could be any of {listed(matches)}. Give its exact name, or rename one.")
+    if matches:
+        return matches[0]
+    by_key = {fold_header(column): column for column in columns}
+    nearest = [by_key[key] for key in difflib.get_close_matches(fold_header(name), by_key)]
+    nearest += [column for key, column in by_key.items() if fold_header(name) in key and column not in nearest]
+    hint = f"The nearest names are {listed(nearest)}." if nearest else f"The names are {listed(columns, 20)}."
+    raise InputError(f"There is no {what} {name!r}. {hint}")
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    """The first few items in quotes, and how many more there are."""
+    items = list(items)
+    shown = ", ".join(repr(str(item)[:80]) for item in items[:most])
+    return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 row' or '2 rows'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def name_rows(chosen: np.ndarray) -> str:
+    """'rows 3, 8' for a mask. Rows are respondents, counted from 1 without the header."""
+    rows = np.flatnonzero(chosen) + 1
+    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+    return f"row{'s' if len(rows) > 1 else ''} {', '.join(map(str, rows[:5]))}{more}"
+
+
+def cell_text(cell: object) -> str:
+    """A cell as its owner sees it: 140001.0 is '140001'."""
+    if isinstance(cell, float | np.floating) and cell.is_integer():
+        return str(int(cell))
+    return str(cell)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """A column as strings, with '' for a missing cell."""
+    if isinstance(column.dtype, pd.StringDtype) or pd.api.types.is_integer_dtype(column):
+        return column.astype("str").fillna("")
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError:  # Lists and other cells that cannot be hashed.
+        return column.map(cell_text, na_action="ignore").astype("str").fillna("")
+    texts = pd.array([*map(cell_text, values), ""], dtype="str")
+    return pd.Series(texts.take(codes), index=column.index, name=column.name)
+
+
+def parse_numbers(column: pd.Series, decimal: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """A column's numbers (NaN where there is none), and a mask of the cells that hold something else.
+
+    The column as a whole shows whether a comma is its decimal mark. `decimal` settles it where it does not.
+    """
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(dtype=float, na_value=np.nan, copy=True), np.zeros(len(column), dtype=bool)
+    text = as_text(column).str.strip().str.replace("−", "-")
+    readable, mark = text.str.fullmatch(_WITH_POINT), "."
+    has_comma = text.str.contains(",", regex=False)
+    if has_comma.any():
+        with_comma = text.str.fullmatch(_WITH_COMMA)
+        lead = with_comma.sum() - readable.sum()
+        unclear = has_comma & with_comma & readable
+        if lead == 0 and decimal is None and unclear.any():
+            raise InputError(
+                f"In column {column.name!r}, the comma of {text[unclear].iloc[0]!r} may mark decimals or thousands. "
+                "Give the decimal mark: --decimal ',' or --decimal '.'."
+            )
+        if lead > 0 or (lead == 0 and decimal == ","):
+            readable, mark = with_comma, ","
+    digits = text.where(readable).str.replace(rf"[^0-9eE+\-{mark}]", "", regex=True).str.replace(",", ".")
+    numbers = digits.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan, copy=True)
+    other = ~readable.to_numpy()
+    other[other] = ~text[other].str.fullmatch(_MISSING_NUMBER).to_numpy()
+    return numbers, other
+
+
+def as_amounts(column: pd.Series, role: str, decimal: str | None = None, skip: np.ndarray | None = None) -> np.ndarray:
+    """A column of finite numbers, none negative or missing. Rows in `skip` need none, and get 0."""
+    numbers, other = parse_numbers(column, decimal)
+    if skip is not None:
+        numbers[skip], other[skip] = 0, False
+    for fault, rows in [
+        ("not a number", other | np.isinf(numbers)),
+        ("missing", np.isnan(numbers)),
+        ("negative", numbers < 0),
+    ]:
+        if rows.any():
+            example = "" if fault == "missing" else f" ({listed(column[rows].iloc[:3])})"
+            advice = " A weight of 0 leaves a row out." if role == "weight" else ""
+            raise InputError(
+                f"The {role} {column.name!r} is {fault} in {name_rows(rows)}{example}. "
+                f"Give each row a number of 0 or more.{advice}"
+            )
+    return numbers
+
+
+def as_ids(column: pd.Series, where: str = "") -> pd.Series:
+    """A column of ids as text, each present and none repeated."""
+    ids = as_text(column).str.strip()
+    blank = (ids == "").to_numpy()
+    if blank.any():
+        raise InputError(f"The id {column.name!r} is missing in {name_rows(blank)}{where}. Give each row an id.")
+    if not ids.is_unique:
+        repeated = ids.duplicated(keep=False).to_numpy()
+        raise InputError(
+            f"The id column {column.name!r} has duplicate ids ({listed(ids[repeated].unique())}) in "
+            f"{name_rows(repeated)}{where}. Each respondent needs one row and an id of their own."
+        )
+    return ids

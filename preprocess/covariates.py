@@ -1,0 +1,154 @@
+"""Columns as covariates: levels in a sensible order, one spelling of each, and missing codes as missing."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.preprocess.columns import as_text, cell_text, fold, parse_numbers
+
+MAX_GROUPING_LEVELS = 100
+_MIN_PEOPLE_PER_LEVEL = 2  # On average. With fewer, the column names people and not groups.
+_MAX_LABEL_CHARACTERS = 120
+_MAX_SCALE_POINTS = 12
+
+_CONVENTIONAL_CODE = re.compile(r"-(\d|[1-9]9|9\d|(\d)\2+\d?)")  # -1 to -9, -77, -98, -999, -9998
+_CODED_LABEL = re.compile(r"(-\d+)(?:\.0+)?(?:[.:]?\s+(.*))?")  # "-9" and "-9. Refused"
+_MISSING_LABEL = re.compile(
+    r"refus|don.?t know|do not know|\bdk\b|inapplicable|not applicable|missing|no answer|not asked|skipped"
+    r"|not ascertained|no post|breakoff|restricted",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Covariate:
+    """A column's values, with what was done to it."""
+
+    values: pd.Series
+    missing_codes: tuple[str, ...] = ()
+    merged_labels: tuple[str, ...] = ()
+
+
+def read_covariate(
+    column: pd.Series, labels: Mapping[Any, str], decimal: str | None = None, *, as_levels: bool = False
+) -> Covariate:
+    """A Categorical, or floats for unlabelled numbers unless `as_levels`. Work is per distinct value, not per row."""
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if declared:
+        column = column.cat.remove_unused_categories()
+        codes, distinct = column.cat.codes.to_numpy(), column.cat.categories
+    else:
+        codes, distinct = pd.factorize(as_text(column) if column.dtype in (object, bool, "boolean") else column)
+    values = pd.Series(distinct, name=column.name)
+    numbers, is_word = parse_numbers(values, decimal)
+    numbers[np.isinf(numbers)] = np.nan
+    is_code = np.isin(numbers, _missing_codes(numbers, labels, among_words=bool(is_word.any())))
+    padded = not pd.api.types.is_numeric_dtype(values) and as_text(values).str.fullmatch(r"\s*0\d+\s*").any()
+
+    if is_word.any() or padded or np.isnan(numbers).all():
+        names = [" ".join(str(labels.get(value, cell_text(value))).split()) for value in values]
+        is_code |= np.array([_is_missing_label(name) for name in names], dtype=bool)
+        present = ~is_code & np.array([name != "" for name in names], dtype=bool)
+        order = sorted(np.flatnonzero(present), key=lambda index: _natural_key(names[index]))
+    else:
+        present = ~is_code & ~np.isnan(numbers)
+        labelled = np.isin(numbers[present], [code for code in labels if not isinstance(code, str)])
+        is_scale = labelled.any() and (labelled.mean() > 0.5 or len(labelled) <= _MAX_SCALE_POINTS)
+        if not (declared or is_scale or as_levels):
+            floats = np.append(np.where(present, numbers, np.nan), np.nan)[codes]
+            return Covariate(pd.Series(floats, name=str(column.name)), tuple(as_text(values[is_code])))
+        names = _number_names(numbers, labels)
+        order = sorted(np.flatnonzero(present), key=lambda index: numbers[index])
+
+    counts = np.bincount(codes[codes >= 0], minlength=len(values))
+    level_of, levels, merged = _merge_spellings(names, sorted(order) if declared else order, counts)
+    categorical = pd.Categorical.from_codes(level_of[codes], pd.Index(levels, dtype="str"))
+    return Covariate(pd.Series(categorical, name=str(column.name)), tuple(as_text(values[is_code])), merged)
+
+
+def read_grouping(column: pd.Series, labels: Mapping[Any, str], decimal: str | None = None) -> Covariate | None:
+    """The column as a Categorical if it sorts people into a few groups, and otherwise None."""
+    room = 3 * MAX_GROUPING_LEVELS  # Spellings and missing codes are not levels.
+    try:
+        if len(column.iloc[: 10 * room].unique()) > room or len(column.unique()) > room:
+            return None
+    except (TypeError, NotImplementedError):  # Cells that are lists.
+        return None
+    try:
+        covariate = read_covariate(column, labels, decimal, as_levels=True)
+    except ValueError:  # Numbers of unclear notation. Asking for the column by name gives the reason.
+        return None
+    levels, codes = covariate.values.array.categories, covariate.values.array.codes
+    if not 2 <= len(levels) <= MAX_GROUPING_LEVELS:
+        return None
+    counts = np.bincount(codes[codes >= 0])
+    identifying = counts.mean() < _MIN_PEOPLE_PER_LEVEL or (len(levels) > _MAX_SCALE_POINTS and np.median(counts) < 2)
+    free_text = not labels and max(map(len, levels)) > _MAX_LABEL_CHARACTERS
+    return None if identifying or free_text else covariate
+
+
+def _missing_codes(numbers: np.ndarray, labels: Mapping[Any, str], *, among_words: bool) -> list[float]:
+    """The negative values that stand for no answer, as against those of a signed scale or quantity."""
+    negatives = np.unique(numbers[numbers < 0])
+    whole = negatives[negatives == np.round(negatives)]
+    codes = [value for value in whole if _CONVENTIONAL_CODE.fullmatch(cell_text(value))]
+    if among_words or not codes:
+        return codes
+    said = [value for value in codes if _MISSING_LABEL.search(str(labels.get(value, "")))]
+    measured = np.setdiff1d(negatives, codes)
+    if len(measured):  # A signed quantity: only a code far below all of it is one.
+        return said + [value for value in codes if value <= -77 and value < 3 * measured.min()]
+    depth = 0
+    while -(depth + 1) in codes and -(depth + 1) not in said:
+        depth += 1
+    top, alone = np.nanmax(numbers), depth == len(negatives)
+    if 0 in numbers:
+        is_scale = (depth >= 2 and depth >= top / 2) or (alone and depth == top)
+    else:
+        is_scale = alone and depth >= top
+    return [value for value in codes if value < -depth] if is_scale else codes
+
+
+def _is_missing_label(name: str) -> bool:
+    match = _CODED_LABEL.fullmatch(name)
+    return bool(match and match[2] and (_MISSING_LABEL.search(match[2]) or name.startswith(f"{match[1]}. ")))
+
+
+def _number_names(numbers: np.ndarray, labels: Mapping[Any, str]) -> list[str]:
+    """Each number's label without a leading '1. '. Codes that share a label stay apart."""
+    names = {number: cell_text(number) for number in numbers[~np.isnan(numbers)]}
+    for number in names.keys() & labels.keys():
+        label = " ".join(str(labels[number]).split())
+        names[number] = label.removeprefix(f"{names[number]}. ") or names[number]
+    uses = Counter(map(fold, names.values()))
+    names = {code: name if uses[fold(name)] == 1 else f"{name} ({cell_text(code)})" for code, name in names.items()}
+    return [names.get(number, "") for number in numbers]
+
+
+def _natural_key(name: str) -> list[str | int]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d{1,18})", fold(name)))]
+
+
+def _merge_spellings(
+    names: list[str], order: list[Any], counts: np.ndarray
+) -> tuple[np.ndarray, list[str], tuple[str, ...]]:
+    """Each value's level (-1 if missing, and at the end for code -1), the levels' names, and those that were merged."""
+    members: dict[str, list[int]] = {}
+    for index in order:
+        members.setdefault(fold(names[index]), []).append(index)
+    level_of = np.full(len(names) + 1, -1)
+    levels, merged = [], []
+    for level, indices in enumerate(members.values()):
+        level_of[indices] = level
+        spellings: Counter[str] = Counter()
+        for index in indices:
+            spellings[names[index]] += counts[index]
+        levels.append(max(sorted(spellings), key=spellings.__getitem__))
+        if len(spellings) > 1:
+            merged.append(levels[-1])
+    return level_of, levels, tuple(merged)

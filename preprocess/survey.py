@@ -1,0 +1,289 @@
+"""A survey: each respondent's answers, place in the design and covariates."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.preprocess import limits
+from surveytopics.preprocess.columns import (
+    as_amounts,
+    as_ids,
+    as_text,
+    cell_text,
+    counted,
+    find_column,
+    fold,
+    listed,
+    name_rows,
+    parse_numbers,
+)
+from surveytopics.preprocess.covariates import Covariate, read_covariate, read_grouping
+from surveytopics.preprocess.design import read_design
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files import read_file
+from surveytopics.preprocess.joining import join_tables
+from surveytopics.preprocess.replicates import read_replicates, replicate_columns
+from surveytopics.preprocess.table import Table
+
+
+class Survey:
+    """Open-ended answers with their sample design. Every array has one entry per input row, in input order.
+
+    Parameters
+    ----------
+    frame
+        One row per respondent. It is never changed, and its index is ignored.
+    text
+        The column of answers, or several, of which the first is the main one.
+    id, weight, strata, psu
+        Column names, in any case or spacing. PSUs are numbered within strata.
+    fpc
+        A column of each stratum's number of PSUs in the population, or of its sampling fraction.
+    replicates, replicate_method
+        The replicate weights (a list, prefix, glob or regular expression) and their kind: brr, fay, jk1, jkn,
+        bootstrap or sdr.
+    fay, replicate_scales, mse
+        R's `rho`, `rscales` and `mse`. The first two are read from the weights where those show them.
+    lonely_psu
+        R's rule for a stratum with one PSU: adjust, average, certainty or fail.
+    where
+        A domain, such as `{"language": "English"}` or `{"state": ["GA", "AL"]}`. Other rows stay in the design.
+    asked
+        Like `where`, for those who were asked the question.
+    population
+        Whom the shares describe, as in "adult citizens of the United States".
+    synthetic
+        Whether the data are made up. Tables and figures then say so.
+    decimal
+        The decimal mark, for numbers such as "1,234" that are held as text and could be read either way.
+
+    Attributes
+    ----------
+    ids, texts, design
+        Ids as strings, answers by column ("" for none), and the `Design`.
+    exclusions
+        "", or why the row is not modelled: unmatched, zero_weight, outside_domain or not_asked.
+    columns
+        The names of the columns used, by role.
+    """
+
+    def __init__(
+        self,
+        frame: pd.DataFrame | Table,
+        text: str | Sequence[str],
+        id: str | None = None,
+        weight: str | None = None,
+        strata: str | None = None,
+        psu: str | None = None,
+        fpc: str | None = None,
+        replicates: str | Sequence[str] | None = None,
+        replicate_method: str | None = None,
+        fay: float | None = None,
+        lonely_psu: str = "adjust",
+        where: Mapping[str, Any] | None = None,
+        population: str | None = None,
+        synthetic: bool = False,
+        *,
+        asked: Mapping[str, Any] | None = None,
+        replicate_scales: float | Sequence[float] | None = None,
+        mse: bool = False,
+        decimal: str | None = None,
+    ) -> None:
+        table = frame if isinstance(frame, Table) else Table.from_frame(frame)
+        if decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark is {decimal!r}, but must be '.' or ','.")
+        self._table = table = replace(table, decimal=decimal or table.decimal)
+        self._notes = list(table.notes)
+        self._covariates: dict[str, Covariate] = {}
+        self.synthetic = synthetic
+
+        roles = {"id": id, "weight": weight, "strata": strata, "psu": psu, "fpc": fpc}
+        given = {role: self._column(name, f"{role} column") for role, name in roles.items() if name is not None}
+        answers = [self._column(name, "text column") for name in _as_list(text)]
+        if not answers:
+            raise InputError("Name the column of answers with `text`.")
+        self.columns: dict[str, Any] = {"text": [column.name for column in answers]}
+        self.columns |= {role: given[role].name if role in given else None for role in roles}
+        self.columns["replicates"] = replicate_columns(table.frame.columns, replicates, self._used_columns())
+
+        ids = as_ids(given["id"]) if "id" in given else pd.Series(np.arange(1, len(self) + 1)).astype("str")
+        self.ids: np.ndarray = ids.to_numpy(dtype=object)
+        self.texts = {str(column.name): _answers(column) for column in answers}
+
+        design_columns = [self.columns[role] for role in ("weight", "strata", "psu", "fpc")]
+        unmatched = table.rows_without([*design_columns, *self.columns["replicates"]])
+        weights = (~unmatched).astype(float)
+        if "weight" in given:
+            weights = as_amounts(given["weight"], "weight", table.decimal, skip=unmatched)
+        if not weights.any():
+            raise InputError(f"The weight {self.columns['weight']!r} is 0 in every row. Choose another column.")
+        self.design, notes = read_design(
+            weights,
+            given.get("strata"),
+            given.get("psu"),
+            given.get("fpc"),
+            lonely_psu=lonely_psu,
+            unsampled=unmatched,
+            decimal=table.decimal,
+        )
+        if replicates is not None:
+            if weight is None:
+                raise InputError("Replicate weights need the full-sample weight too. Name it with --weight.")
+            columns = table.frame[self.columns["replicates"]]
+            found, notes = read_replicates(
+                columns, self.design, replicate_method, fay, replicate_scales, mse=mse, decimal=table.decimal
+            )
+            self.design = replace(self.design, replicates=found)
+        elif replicate_method is not None or fay is not None or replicate_scales is not None:
+            raise InputError("A replicate method needs the columns of replicate weights. Name them with --replicates.")
+        self._notes += notes
+
+        self.exclusions = np.full(len(self), "", dtype=object)
+        self.exclusions[~self._meets(asked or {})] = "not_asked"
+        self.exclusions[~self._meets(where or {})] = "outside_domain"
+        self.exclusions[weights == 0] = "zero_weight"
+        self.exclusions[unmatched] = "unmatched"
+        if (self.exclusions != "").all():
+            raise InputError("No row with a weight above 0 meets all the conditions. Check `where` and `asked`.")
+        self.population = population or _describe_population(weight is not None, where or {})
+
+    def __len__(self) -> int:
+        return len(self._table.frame)
+
+    def __repr__(self) -> str:
+        main = self.columns["text"][0]
+        answered = ((self.texts[main].str.strip() != "").to_numpy() & (self.exclusions == "")).sum()
+        parts = [counted(len(self), "row"), f"{answered:,} with text in {main!r}"]
+        parts.append(f"weighted by {self.columns['weight']!r}" if self.columns["weight"] else "unweighted")
+        if self.columns["strata"]:
+            parts.append(f"{len(self.design.sampling_fractions):,} strata")
+        if self.columns["psu"]:
+            parts.append(counted(self.design.psus.max() + 1, "PSU"))
+        if self.design.replicates:
+            parts.append(f"{len(self.design.replicates.factors)} {self.design.replicates.method} replicates")
+        return f"<{'Synthetic survey' if self.synthetic else 'Survey'}: {', '.join(parts)}>"
+
+    def covariate(self, name: str) -> pd.Series:
+        """A column as a Categorical, or as floats if it holds unlabelled numbers. Missing values are NaN."""
+        column = self._column(name, "column")
+        key = str(column.name)
+        if key not in self._covariates:
+            covariate = read_covariate(column, self._table.labels.get(key, {}), self._table.decimal)
+            if isinstance(covariate.values.dtype, pd.CategoricalDtype):
+                levels = len(covariate.values.cat.categories)
+                limits.refuse_beyond(limits.MAX_LEVELS, levels, f"levels of {key!r}", "Combine them into fewer groups.")
+            self._covariates[key] = covariate
+        return self._covariates[key].values.copy(deep=False)
+
+    def groupings(self) -> dict[str, pd.Series]:
+        """As Categoricals, the columns that sort people into a few groups: no ids, weights or free text."""
+        return {name: grouping.values.copy(deep=False) for name, grouping in self._groupings.items()}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What reading did to the file, to the groupings, and to the other covariates used so far."""
+        read = self._groupings | self._covariates
+        codes = [f"{name} ({', '.join(sorted(c.missing_codes))})" for name, c in read.items() if c.missing_codes]
+        merged = [f"{name} ({', '.join(c.merged_labels[:5])})" for name, c in read.items() if c.merged_labels]
+        facts = {
+            "Negative codes count as missing": codes,
+            "Labels that differ only in case or spacing count as one level": merged,
+        }
+        return (*self._notes, *(f"{fact} in {listed(names, 8)}." for fact, names in facts.items() if names))
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """The SHA-256 of each file read, or for a data frame that of its text, id and design columns."""
+        if self._table.sources:
+            return dict(self._table.sources)
+        used = self._table.frame[list(dict.fromkeys(self._used_columns()))]
+        rows = pd.util.hash_pandas_object(used, index=False, categorize=False).to_numpy()
+        return {"data frame": hashlib.sha256(rows.tobytes()).hexdigest()}
+
+    @cached_property
+    def _groupings(self) -> dict[str, Covariate]:
+        table = self._table
+        used = set(self._used_columns()) - {self.columns["strata"]}  # Strata are often regions.
+        found = {
+            name: read_grouping(table.frame[name], table.labels.get(name, {}), table.decimal)
+            for name in table.frame.columns
+            if name not in used
+        }
+        return {name: grouping for name, grouping in found.items() if grouping is not None}
+
+    def _column(self, name: str, what: str) -> pd.Series:
+        return self._table.frame[find_column(self._table.frame.columns, name, what)]
+
+    def _used_columns(self) -> list[str]:
+        return [name for names in self.columns.values() for name in _as_list(names) if name is not None]
+
+    def _meets(self, conditions: Mapping[str, Any]) -> np.ndarray:
+        """The rows that have one of the wanted labels or codes in each named column."""
+        chosen = np.ones(len(self), dtype=bool)
+        for name, wanted in conditions.items():
+            column = self._column(name, "column")
+            labels = self._table.labels.get(str(column.name), {})
+            levels = read_covariate(column, labels, self._table.decimal, as_levels=True).values
+            numbers = parse_numbers(column, self._table.decimal or ".")[0]
+            matches = np.zeros(len(self), dtype=bool)
+            for value in _as_list(wanted):
+                same = [level for level in levels.cat.categories if fold(level) == fold(cell_text(value))]
+                code = parse_numbers(pd.Series([cell_text(value)]), ".")[0][0]
+                rows = levels.isin(same).to_numpy() | (numbers == code)
+                if not rows.any():
+                    known = listed(levels.cat.categories, 20)
+                    raise InputError(f"No row has {value!r} in column {column.name!r}. Its values are {known}.")
+                matches |= rows
+            chosen &= matches
+        return chosen
+
+
+def read_survey(
+    path: str | PathLike[str],
+    text: str | Sequence[str],
+    id: str | None = None,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    join: str | PathLike[str] | None = None,
+    join_id: str | None = None,
+    **settings: Any,
+) -> Survey:
+    """Read a CSV, TSV, Excel, Stata, SPSS, SAS or Parquet file, zipped or not. `settings` are those of `Survey`.
+
+    `sheet` is a workbook's sheet, by name or by number from 1. `join` is a second file with more columns for the same
+    respondents, matched by `id`, or by `join_id` if the second file has another name for it.
+    """
+    named = [*_as_list(text), id, *(settings.get(role) for role in ("weight", "strata", "psu"))]
+    expected = [name for name in named if name is not None]
+    table = read_file(path, sheet=sheet, encoding=encoding, expected=expected)
+    if join is not None:
+        if id is None:
+            raise InputError("Joining two files needs the column that identifies respondents. Name it with --id.")
+        other = read_file(join, encoding=encoding, expected=[*expected, *([join_id] if join_id else [])])
+        table = join_tables(table, other, id, join_id or id, needed=expected, replicates=settings.get("replicates"))
+    return Survey(table, text, id, **settings)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if pd.api.types.is_list_like(value) else [value]
+
+
+def _answers(column: pd.Series) -> pd.Series:
+    answers = as_text(column)
+    lengths = answers.str.len().to_numpy()
+    advice = f"See {name_rows(lengths > limits.MAX_ANSWER_CHARACTERS)} of {column.name!r}."
+    limits.refuse_beyond(limits.MAX_ANSWER_CHARACTERS, int(lengths.max()), "characters in one answer", advice)
+    return answers
+
+
+def _describe_population(weighted: bool, where: Mapping[str, Any]) -> str:
+    whole = "the population that the weights represent" if weighted else "the respondents (unweighted)"
+    conditions = [f"{name} is {' or '.join(map(cell_text, _as_list(wanted)))}" for name, wanted in where.items()]
+    return f"{whole}, where {' and '.join(conditions)}" if conditions else whole
