@@ -4,10 +4,12 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from surveytopics.preprocess.errors import InputError
 
@@ -99,7 +101,10 @@ def parse_numbers(column: pd.Series, decimal: str | None = None) -> tuple[np.nda
     """
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(dtype=float, na_value=np.nan, copy=True), np.zeros(len(column), dtype=bool)
-    text = as_text(column).str.strip().str.replace("−", "-")
+    text = as_text(column)
+    with suppress(ValueError):  # Most columns hold plain numbers throughout.
+        return _floats(text), np.zeros(len(column), dtype=bool)
+    text = text.str.strip().str.replace("−", "-")
     readable, mark = text.str.fullmatch(_WITH_POINT), "."
     has_comma = text.str.contains(",", regex=False)
     if has_comma.any():
@@ -114,28 +119,31 @@ def parse_numbers(column: pd.Series, decimal: str | None = None) -> tuple[np.nda
         if lead > 0 or (lead == 0 and decimal == ","):
             readable, mark = with_comma, ","
     digits = text.where(readable).str.replace(rf"[^0-9eE+\-{mark}]", "", regex=True).str.replace(",", ".")
-    numbers = digits.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan, copy=True)
     other = ~readable.to_numpy()
     other[other] = ~text[other].str.fullmatch(_MISSING_NUMBER).to_numpy()
-    return numbers, other
+    return _floats(digits), other
 
 
-def as_amounts(column: pd.Series, role: str, decimal: str | None = None, skip: np.ndarray | None = None) -> np.ndarray:
-    """A column of finite numbers, none negative or missing. Rows in `skip` need none, and get 0."""
+def _floats(text: pd.Series) -> np.ndarray:
+    return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False).copy()
+
+
+def as_amounts(
+    column: pd.Series, role: str, decimal: str | None, skip: np.ndarray, *, signed: bool = False
+) -> np.ndarray:
+    """A column of finite numbers, none missing, and none negative unless `signed`. Rows in `skip` get 0."""
     numbers, other = parse_numbers(column, decimal)
-    if skip is not None:
-        numbers[skip], other[skip] = 0, False
+    numbers[skip], other[skip] = 0, False
     for fault, rows in [
         ("not a number", other | np.isinf(numbers)),
         ("missing", np.isnan(numbers)),
-        ("negative", numbers < 0),
+        ("negative", (numbers < 0) & (not signed)),
     ]:
         if rows.any():
             example = "" if fault == "missing" else f" ({listed(column[rows].iloc[:3])})"
             advice = " A weight of 0 leaves a row out." if role == "weight" else ""
             raise InputError(
-                f"The {role} {column.name!r} is {fault} in {name_rows(rows)}{example}. "
-                f"Give each row a number of 0 or more.{advice}"
+                f"The {role} {column.name!r} is {fault} in {name_rows(rows)}{example}. Give each row a number.{advice}"
             )
     return numbers
 

@@ -16,8 +16,8 @@ _MIN_PEOPLE_PER_LEVEL = 2  # On average. With fewer, the column names people and
 _MAX_LABEL_CHARACTERS = 120
 _MAX_SCALE_POINTS = 12
 
-_CONVENTIONAL_CODE = re.compile(r"-(\d|[1-9]9|9\d|(\d)\2+\d?)")  # -1 to -9, -77, -98, -999, -9998
-_CODED_LABEL = re.compile(r"(-\d+)(?:\.0+)?(?:[.:]?\s+(.*))?")  # "-9" and "-9. Refused"
+_CONVENTIONAL_CODE = re.compile(r"-(\d|10|[1-9]9|9\d|(\d)\2+\d?)")  # -1 to -11, -77, -98, -999, -9998
+_LEADING_NUMBER = r"^\s*([-+]?\d{1,9})[.:]?\s"  # "-9. Refused", "-2 Never"
 _MISSING_LABEL = re.compile(
     r"refus|don.?t know|do not know|\bdk\b|inapplicable|not applicable|missing|no answer|not asked|skipped"
     r"|not ascertained|no post|breakoff|restricted",
@@ -47,12 +47,11 @@ def read_covariate(
     values = pd.Series(distinct, name=column.name)
     numbers, is_word = parse_numbers(values, decimal)
     numbers[np.isinf(numbers)] = np.nan
-    is_code = np.isin(numbers, _missing_codes(numbers, labels, among_words=bool(is_word.any())))
+    is_code = _are_missing_codes(values, numbers, is_word, labels)
     padded = not pd.api.types.is_numeric_dtype(values) and as_text(values).str.fullmatch(r"\s*0\d+\s*").any()
 
     if is_word.any() or padded or np.isnan(numbers).all():
         names = [" ".join(str(labels.get(value, cell_text(value))).split()) for value in values]
-        is_code |= np.array([_is_missing_label(name) for name in names], dtype=bool)
         present = ~is_code & np.array([name != "" for name in names], dtype=bool)
         order = sorted(np.flatnonzero(present), key=lambda index: _natural_key(names[index]))
     else:
@@ -92,31 +91,41 @@ def read_grouping(column: pd.Series, labels: Mapping[Any, str], decimal: str | N
     return None if identifying or free_text else covariate
 
 
-def _missing_codes(numbers: np.ndarray, labels: Mapping[Any, str], *, among_words: bool) -> list[float]:
+def _are_missing_codes(
+    values: pd.Series, numbers: np.ndarray, is_word: np.ndarray, labels: Mapping[Any, str]
+) -> np.ndarray:
+    """Which values are missing codes, whether bare or followed by their label."""
+    if is_word.any():
+        leading = as_text(values).str.extract(_LEADING_NUMBER)[0].astype(float).to_numpy()
+        numbers = np.where(is_word, leading, numbers)
+        labels = dict(zip(numbers[numbers < 0], values[numbers < 0], strict=True))
+    return np.isin(numbers, _missing_codes(numbers, labels))
+
+
+def _missing_codes(numbers: np.ndarray, labels: Mapping[Any, str]) -> list[float]:
     """The negative values that stand for no answer, as against those of a signed scale or quantity."""
     negatives = np.unique(numbers[numbers < 0])
     whole = negatives[negatives == np.round(negatives)]
     codes = [value for value in whole if _CONVENTIONAL_CODE.fullmatch(cell_text(value))]
-    if among_words or not codes:
-        return codes
+    codes += [value for value in whole if value not in codes and _MISSING_LABEL.search(str(labels.get(value, "")))]
+    if not codes:
+        return []
     said = [value for value in codes if _MISSING_LABEL.search(str(labels.get(value, "")))]
     measured = np.setdiff1d(negatives, codes)
     if len(measured):  # A signed quantity: only a code far below all of it is one.
         return said + [value for value in codes if value <= -77 and value < 3 * measured.min()]
+    positives, top = np.unique(numbers[numbers > 0]), np.nanmax(numbers)
+    if not len(positives):
+        return codes
+    # A scale has about as many points below 0 as above, or runs down from -1 without a gap.
+    mirrored = np.isin(-negatives, positives).all() and negatives.min() == -top
+    if mirrored and not said and len(negatives) >= len(positives) * (2 / 3 if top <= 5 else 1):
+        return []
     depth = 0
     while -(depth + 1) in codes and -(depth + 1) not in said:
         depth += 1
-    top, alone = np.nanmax(numbers), depth == len(negatives)
-    if 0 in numbers:
-        is_scale = (depth >= 2 and depth >= top / 2) or (alone and depth == top)
-    else:
-        is_scale = alone and depth >= top
+    is_scale = depth >= max(2, top / 2) if 0 in numbers else depth == len(negatives) and depth >= top
     return [value for value in codes if value < -depth] if is_scale else codes
-
-
-def _is_missing_label(name: str) -> bool:
-    match = _CODED_LABEL.fullmatch(name)
-    return bool(match and match[2] and (_MISSING_LABEL.search(match[2]) or name.startswith(f"{match[1]}. ")))
 
 
 def _number_names(numbers: np.ndarray, labels: Mapping[Any, str]) -> list[str]:
@@ -131,7 +140,9 @@ def _number_names(numbers: np.ndarray, labels: Mapping[Any, str]) -> list[str]:
 
 
 def _natural_key(name: str) -> list[str | int]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d{1,18})", fold(name)))]
+    """'wave 2' before 'wave 10', and '-2' before '-1'."""
+    parts = re.split(r"(^-\d{1,18}|\d{1,18})", fold(name))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _merge_spellings(

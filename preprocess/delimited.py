@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from surveytopics.preprocess import limits
+from surveytopics.preprocess.columns import counted, name_rows
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.headers import HEAD_ROWS, count_named, find_header, tidy_grid
+from surveytopics.preprocess.headers import HEAD_ROWS, NUMBER, count_named, find_header, tidy_grid
 from surveytopics.preprocess.table import Table, refuse_size
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -36,6 +37,8 @@ def read_delimited(data: bytes, encoding: str | None, expected: Sequence[str]) -
     if delimiter == _NO_DELIMITER and not _is_well_quoted(data, delimiter) and _is_well_quoted(data, ","):
         delimiter = ","
     grid = _parse(data, delimiter, len(_head(data, delimiter)[0][0]), lines_above)
+    if b'"' in data:
+        notes += _check_for_swallowed_rows(grid, delimiter)
     frame, more = tidy_grid(grid, titles=sum(any(map(str.strip, row)) for row in rows[:header]))
     return Table.from_frame(frame, decimal="," if delimiter == ";" else None, notes=(*notes, *more))
 
@@ -117,6 +120,31 @@ def _parse(data: bytes, delimiter: str, width: int, lines_above: int) -> pd.Data
     return pa.Table.from_batches(batches).to_pandas()
 
 
+def _check_for_swallowed_rows(grid: pd.DataFrame, delimiter: str) -> list[str]:
+    """Two stray quotation marks in one column make a valid cell of all the rows between them."""
+    separator = rf"\x{ord(delimiter):02x}"
+    head = grid.iloc[1:HEAD_ROWS]
+    numeric = [cells.str.fullmatch(NUMBER.pattern).mean() > 0.9 for _, cells in head.items()]
+    shapes = [r"-?\d[\d.]*(?:,\d+)?" if is_numeric else rf"[^{separator}\r\n]*" for is_numeric in numeric]
+    notes = []
+    for position, (_, cells) in enumerate(grid.items()):
+        evidence = sum(numeric) - numeric[position]
+        if not evidence or not cells.str.contains(r"[\r\n]").any():
+            continue
+        row_end = separator.join(["", *shapes[position + 1 :]])
+        row_start = separator.join([*shapes[:position], ""])
+        suspect = cells.str.contains(rf"{row_end}[\r\n]+{row_start}").to_numpy()[1:]
+        if suspect.any():
+            fault = (
+                f"In {name_rows(suspect)}, column {cells.iloc[0]!r} seems to hold other respondents' rows, as after "
+                "a stray quotation mark. Put each answer in quotation marks, and double those inside it."
+            )
+            if evidence > 1:  # One number at the start of a line may be part of an answer.
+                raise InputError(fault)
+            notes.append(fault)
+    return notes
+
+
 def _first_fault(data: bytes, delimiter: str, width: int, lines_above: int) -> InputError:
     """Find the line at fault with Python's slower parser, which counts lines."""
     reader = csv.reader(_lines(data), delimiter=delimiter, strict=True)
@@ -125,8 +153,8 @@ def _first_fault(data: bytes, delimiter: str, width: int, lines_above: int) -> I
         for row in reader:
             if len(row) != width and any(map(str.strip, row)):
                 return InputError(
-                    f"Line {line:,} has {len(row)} cells, but the header has {width}. Put quotation marks around an "
-                    f"answer that holds {delimiter!r} or a line break, and remove lines that are not respondents."
+                    f"Line {line:,} has {counted(len(row), 'cell')}, but the header has {width}. Put quotation marks "
+                    f"around an answer that holds {delimiter!r} or a line break, and remove lines that are not data."
                 )
             line = lines_above + reader.line_num + 1
     except csv.Error as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from surveytopics.preprocess.columns import as_amounts, as_text, counted, listed, name_rows, parse_numbers
+from surveytopics.preprocess.columns import as_amounts, as_text, counted, fold, listed, name_rows, parse_numbers
 from surveytopics.preprocess.errors import InputError
 
 LONELY_PSU_RULES = ("adjust", "average", "certainty", "fail")
@@ -87,6 +87,7 @@ def _unit_codes(column: pd.Series, role: str, weights: np.ndarray) -> np.ndarray
     names = pd.Series(distinct, name=column.name)
     numbers, is_word = parse_numbers(names, ".")
     if is_word.any():
+        names = names.map(fold) if role == "stratum" else names  # A stratum has a label, but a PSU has an id.
         ranks = pd.factorize(names.where(names != ""), sort=True)[0]
     else:
         # "1.1" and "1.10" may be two PSUs, and long ids exceed a float's precision, so the text decides.
@@ -111,6 +112,8 @@ def _sampling_fractions(values: np.ndarray, name: str, strata: np.ndarray, psu_c
     varying = ~np.isclose(values, by_stratum[strata])
     if varying.any():
         raise InputError(f"{subject} varies within a stratum, in {name_rows(varying)}. Give one value per stratum.")
+    if (values == 1).all():
+        raise InputError(f"{subject} is 1 in every row, which would leave no sampling error. Check the column.")
     if (values <= 1).all():
         return by_stratum
     too_small = (by_stratum < psu_counts)[strata]

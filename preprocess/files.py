@@ -5,7 +5,8 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path, PurePosixPath
@@ -22,7 +23,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _PARQUET = (".parquet", ".pq")
 _UNSUPPORTED = (".rds", ".rda", ".rdata", ".json", ".jsonl", ".pdf", ".doc", ".docx", ".pkl", ".feather", ".7z", ".xz")
-DATA_SUFFIXES = (*_STATISTICAL, *_PARQUET, ".csv", ".tsv", *_WORKBOOKS)
+_DATA_SUFFIXES = (*_STATISTICAL, *_PARQUET, ".csv", ".tsv", *_WORKBOOKS)
 _SMALLER = "Save a file with only the columns needed."
 
 
@@ -52,18 +53,35 @@ def read_file(
 ) -> Table:
     """Like `read_table`, but with codes and labels apart, the file's checksum, and notes on what reading did."""
     path = Path(path).expanduser()
-    try:
-        limits.refuse_beyond(limits.MAX_FILE_BYTES, path.stat().st_size, "bytes", _SMALLER)
-        data = path.read_bytes()
-        checksum = hashlib.sha256(data).hexdigest()
-        name, data = _unpack(path.name, data)
+    with _naming_faults(path):
+        packed = _load(path)
+        name, data = _unpack(path.name, packed)
         table = _parse(Path(name).suffix.lower(), data, sheet, encoding, expected)
+    notes = (f"Read {name} from {path.name}.",) if name != path.name else ()
+    return replace(table, sources={path.name: hashlib.sha256(packed).hexdigest()}, notes=notes + table.notes)
+
+
+def sheet_headers(path: Path) -> dict[str, list[str]]:
+    """The header of each sheet of a workbook, empty sheets aside."""
+    from surveytopics.preprocess.workbooks import open_workbook, read_headers
+
+    with _naming_faults(path), open_workbook(_unpack(path.name, _load(path))[1]) as book:
+        return read_headers(book, ())
+
+
+@contextmanager
+def _naming_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
     except FileNotFoundError as error:
         raise InputError(f"There is no file {str(path)!r}.") from error
     except (InputError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"Cannot read {path.name}: {getattr(error, 'strerror', None) or error}") from error
-    notes = (f"Read {name} from {path.name}.",) if name != path.name else ()
-    return replace(table, sources={path.name: checksum}, notes=notes + table.notes)
+        raise InputError(f"Cannot read {path.name}. {getattr(error, 'strerror', None) or error}") from error
+
+
+def _load(path: Path) -> bytes:
+    limits.refuse_beyond(limits.MAX_FILE_BYTES, path.stat().st_size, "bytes", _SMALLER)
+    return path.read_bytes()
 
 
 def _unpack(name: str, data: bytes) -> tuple[str, bytes]:
@@ -94,15 +112,14 @@ def _unpack(name: str, data: bytes) -> tuple[str, bytes]:
 
 def _data_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
     """The one data file among an archive's codebooks and read-me files."""
-    paths = [PurePosixPath(name) for name in archive.namelist()]
-    paths = [path for path in paths if not path.name.startswith((".", "~$"))]
-    for suffixes in (DATA_SUFFIXES, (".txt", ".tab", ".dat")):
-        found = [path for path in paths if path.suffix.lower() in suffixes]
+    names = [name for name in archive.namelist() if not PurePosixPath(name).name.startswith((".", "~$"))]
+    for suffixes in (_DATA_SUFFIXES, (".txt", ".tab", ".dat")):
+        found = [name for name in names if name.lower().endswith(suffixes)]
         if len(found) > 1:
             raise InputError(f"It holds several data files ({listed(found)}). Unzip it and name one of them.")
         if found:
-            return archive.infolist()[[PurePosixPath(name) for name in archive.namelist()].index(found[0])]
-    raise InputError(f"It holds no data file, only {listed(paths) or 'nothing'}.")
+            return archive.getinfo(found[0])
+    raise InputError(f"It holds no data file, only {listed(names) or 'nothing'}.")
 
 
 def _parse(suffix: str, data: bytes, sheet: str | int | None, encoding: str | None, expected: Sequence[str]) -> Table:
@@ -137,7 +154,7 @@ def _read_statistical(kind: str, data: bytes, encoding: str | None) -> Table:
         frame, about = read(io.BytesIO(data), row_limit=limits.MAX_ROWS + 1, **options)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(f"It is damaged, of another format, or needs --encoding ({error}).") from error
-    return Table.from_frame(frame, labels=about.variable_value_labels)
+    return Table.from_frame(frame, labels=about.variable_value_labels, descriptions=about.column_names_to_labels)
 
 
 def _read_parquet(data: bytes) -> Table:

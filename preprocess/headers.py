@@ -10,7 +10,7 @@ from surveytopics.preprocess.columns import counted, fold_header, matching_colum
 from surveytopics.preprocess.errors import InputError
 
 HEAD_ROWS = 200  # The header is sought among this many rows.
-_NUMBER = re.compile(r"[-+]?[\d.,]+")
+NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
 def count_named(row: Sequence[str], expected: Sequence[str]) -> int:
@@ -29,7 +29,7 @@ def find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int:
     # Only a row above the data can be the header: below it, an answer may happen to equal a column's name.
     named = []
     for position, row in enumerate(rows):
-        if position > first and filled[position] >= usual and any(map(_NUMBER.fullmatch, row)):
+        if position > first and filled[position] >= usual and any(map(NUMBER.fullmatch, row)):
             break
         named.append((count_named(row, expected), filled[position] > usual / 2))
     best = named.index(max(named))
@@ -56,6 +56,10 @@ def tidy_grid(grid: pd.DataFrame, titles: int) -> tuple[pd.DataFrame, list[str]]
             notes.append(f"Skipped {counted(empty.sum(), 'empty row')}.")
             body = body[~empty]
 
+    if len(names) > 1 and len(body) > 2 and _ends_with_totals(body):
+        notes.append("Skipped the last row, which holds totals.")
+        body = body.iloc[:-1]
+
     top = body.iloc[:HEAD_ROWS].to_numpy().tolist() if len(names) > 1 else []
     extra = _count_extra_headers(names, top)
     if extra:
@@ -81,21 +85,29 @@ def _empty_rows(body: pd.DataFrame) -> np.ndarray:
     return empty
 
 
+def _ends_with_totals(body: pd.DataFrame) -> bool:
+    """Whether the last row says 'Total' and holds the sum of a column."""
+    if not any(fold_header(cell).rstrip(":") in ("total", "totals", "grandtotal", "sum") for cell in body.iloc[-1]):
+        return False
+    columns = (parse_numbers(column, mark)[0] for _, column in body.items() for mark in ".,")
+    return any(numbers[-1] > 0 and np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=1e-3) for numbers in columns)
+
+
 def _count_extra_headers(names: list[str], top: list[list[str]]) -> int:
     """How many rows below the header describe the columns, as in Qualtrics's and SurveyMonkey's exports."""
     for position, row in enumerate(top[:2]):
         if any(cell.startswith('{"ImportId"') for cell in row):
             return position + 1
-    if len(top) < 2 or any(map(_NUMBER.fullmatch, top[0][:1])):
+    if len(top) < 2 or any(map(NUMBER.fullmatch, top[0][:1])):
         return 0
     row = top[0]
     if "Open-Ended Response" in row or (not row[0] and "Response" in row):
         return 1
     if sum(bool(name) and fold_header(name) == fold_header(cell) for name, cell in zip(names, row, strict=True)) >= 2:
         return 1  # "Start Date" under "StartDate"
-    if any(map(_NUMBER.fullmatch, row)):
+    if any(map(NUMBER.fullmatch, row)):
         return 0
     # Any other tool: different words above each of several columns of numbers.
-    above = [cells[0] for cells in zip(*top, strict=True) if all(map(_NUMBER.fullmatch, cells[1:]))]
+    above = [cells[0] for cells in zip(*top, strict=True) if all(map(NUMBER.fullmatch, cells[1:]))]
     is_word = parse_numbers(pd.Series(above, dtype="str"), ".")[1]
     return int(len(set(above)) == len(above) >= 2 and is_word.all())

@@ -1,26 +1,25 @@
 """Two files about the same respondents, joined by id."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
-from surveytopics.preprocess.columns import as_ids, counted, find_column, fold_header, listed, matching_columns
+from surveytopics.preprocess.columns import as_ids, counted, find_column, fold_header, listed
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.table import Table
 
 
-def join_tables(
-    first: Table, second: Table, id: str, second_id: str, *, needed: Sequence[str], replicates: object = None
-) -> Table:
-    """The first table's rows in order, with the second's columns.
-
-    If the second supplies one of the `needed` columns (text or design) or `replicates`, its unmatched rows follow:
-    they were sampled, and their PSUs count.
-    """
-    first_name, second_name = next(iter(first.sources)), next(iter(second.sources))
+def join_tables(first: Table, second: Table, id: str | None, second_id: str | None, *, keep_unmatched: bool) -> Table:
+    """The first table's rows in order, with the second's columns, and then its unmatched rows if they are kept."""
+    if id is None:
+        raise InputError("Joining two files needs the column that identifies respondents. Name it with --id.")
+    (first_name,), ((second_name, checksum),) = first.sources, second.sources.items()
+    if second_name == first_name:
+        second_name += " (joined)"
     key = find_column(first.frame.columns, id, f"id column in {first_name} called")
-    second_key = find_column(second.frame.columns, second_id, f"id column in {second_name} called")
+    try:
+        second_key = find_column(second.frame.columns, second_id or id, f"id column in {second_name} called")
+    except InputError as error:
+        raise InputError(f"{error} Name that file's id column with --join-id.") from error
     ids = as_ids(first.frame[key], f" of {first_name}")
     second_ids = as_ids(second.frame[second_key], f" of {second_name}")
     positions = _match(ids, second_ids)
@@ -45,7 +44,7 @@ def join_tables(
     ]:
         if len(lost):
             notes.append(f"{counted(len(lost), 'row')} of {own} had no match in {other}: ids {listed(lost)}.")
-    if replicates is None and all(matching_columns(first.frame.columns, name) for name in needed):
+    if not keep_unmatched:
         extra = extra[:0]
 
     positions = np.concatenate([positions, extra])
@@ -57,17 +56,15 @@ def join_tables(
         labels={**first.labels, **{names[name]: labels for name, labels in second.labels.items() if name in names}},
         decimal=first.decimal if first.decimal == second.decimal else None,
         notes=tuple(notes),
-        sources={
-            **first.sources,
-            f"{second_name} (joined)" if second_name == first_name else second_name: second.sources[second_name],
-        },
+        descriptions={**second.descriptions, **first.descriptions},
+        sources={**first.sources, second_name: checksum},
         absent=dict.fromkeys(left.columns.drop(key), np.arange(len(left)) >= len(ids))
         | dict.fromkeys(right.columns, positions < 0),
     )
 
 
 def _match(ids: pd.Series, others: pd.Series) -> np.ndarray:
-    """Each id's position among the others, or -1. Spreadsheets drop leading zeros, so 007 meets 7 if nothing clashes."""
+    """Each id's position among the others, or -1. Spreadsheets drop zeros, so 007 meets 7 unless ids then clash."""
     bare, other_bare = (column.str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True) for column in (ids, others))
     if bare.is_unique and other_bare.is_unique:
         ids, others = bare, other_bare

@@ -3,6 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Iterable, Sequence
+from string import digits
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from surveytopics.preprocess.errors import InputError
 
 METHODS = ("brr", "fay", "jk1", "jkn", "bootstrap", "sdr")
 _RANK_TOLERANCE = 1e-5  # R's
+_CHECKED_ROWS = 20_000
 
 
 def replicate_columns(columns: Iterable[str], pattern: str | Sequence[str] | None, used: Sequence[str]) -> list[str]:
@@ -21,7 +23,12 @@ def replicate_columns(columns: Iterable[str], pattern: str | Sequence[str] | Non
         return []
     columns = list(columns)
     if isinstance(pattern, str):
-        found = _matching([name for name in columns if name not in used], pattern)
+        free = [name for name in columns if name not in used]
+        found = _matching(free, pattern)
+        stems = {name.rstrip(digits) for name in found}
+        left_out = [name for name in free if name not in found and name.rstrip(digits) in stems]
+        if left_out := [name for name in left_out if name.rstrip("0") not in stems]:  # wt and wt0 are no replicates.
+            raise InputError(f"The replicate weights {pattern!r} leave out {listed(left_out)}. Give their prefix.")
     else:
         found = list(dict.fromkeys(find_column(columns, name, "replicate weight") for name in pattern))
         if set(found) & set(used):
@@ -36,8 +43,9 @@ def replicate_columns(columns: Iterable[str], pattern: str | Sequence[str] | Non
 
 def _matching(columns: list[str], pattern: str) -> list[str]:
     """The narrowest reading that finds several columns, so that 'rep' means rep1 to rep80 and not 'republican'."""
-    readings = [rf"{re.escape(pattern.rstrip('*'))}[_. ]?\d+", fnmatch.translate(pattern), pattern]
-    for reading in [*readings, rf".*(?:{pattern})\D*\d+", f".*(?:{pattern}).*"]:
+    glob = [fnmatch.translate(pattern)] if "*" in pattern else []
+    numbered = [rf"{re.escape(pattern.rstrip('*'))}[_. ]?\d+", *glob, rf"(?:{pattern})\d*", rf".*(?:{pattern})\D*\d+"]
+    for reading in [*numbered, f".*(?:{pattern}).*"]:
         try:
             found = [name for name in columns if re.fullmatch(reading, name, re.IGNORECASE)]
         except re.error:
@@ -63,82 +71,85 @@ def read_replicates(
         raise InputError(f"Replicate weights need --replicate-method, one of {', '.join(METHODS)}.")
     if fay is not None and method != "fay":
         raise InputError(f"Fay's coefficient belongs to the replicate method 'fay', not {method!r}.")
-    weights, count = design.weights, columns.shape[1]
-    matrix = np.empty(columns.shape)
-    for position, (_, column) in enumerate(columns.items()):
-        matrix[:, position] = as_amounts(column, "replicate weight", decimal, skip=weights == 0)
-    notes = [f"Variances come from {count} {method} replicates, {columns.columns[0]!r} to {columns.columns[-1]!r}."]
-    if _are_multipliers(matrix, weights):
-        matrix *= weights[:, None]
-        notes.append("The replicate columns hold multipliers, so each was multiplied by the weight.")
-    totals = matrix.sum(axis=0) / weights.sum()
-    if not (0.5 < np.median(totals) < 2 and totals.all()):
-        strays = columns.columns[(totals <= 0.5) | (totals >= 2)]
-        raise InputError(
-            f"The replicate weights {listed(strays)} do not add up to about the weights' total. Check the pattern."
-        )
+    matrix, notes = _full_weights(columns, design.weights, decimal)
+    count = matrix.shape[1]
+    notes.insert(0, f"Variances come from {count} {method} replicates, {listed(columns.columns, 2)}.")
+    sampled = np.flatnonzero(design.weights > 0)
+    rows = sampled[:: len(sampled) // _CHECKED_ROWS + 1]
+    changes = matrix[rows] / design.weights[rows, None] - 1
+    changes = changes[np.abs(changes).max(axis=1) > 1e-6]  # Certainty units are the same in every replicate.
+    if not len(changes):
+        raise InputError("The replicate weights all equal the weight, so they show no variance. Check the pattern.")
 
-    sampled = np.flatnonzero(weights > 0)
-    ratios = matrix[rows := sampled[:: len(sampled) // 20_000 + 1]] / weights[rows, None]
-    _check_method(method, ratios)
-    scale = {
-        "brr": 1 / count,
-        "fay": 1 / count,
-        "jk1": (count - 1) / count,
-        "jkn": 1,
-        "bootstrap": 1 / (count - 1),
-        "sdr": 4 / count,
-    }[method]
+    scale = {"jk1": (count - 1) / count, "jkn": 1, "bootstrap": 1 / (count - 1), "sdr": 4 / count}.get(
+        method, 1 / count
+    )
     if method == "fay":
-        fay = _fay_coefficient(ratios, fay)
+        fay = _fay_coefficient(changes, fay)
         scale /= (1 - fay) ** 2
         notes.append(f"Fay's coefficient is {fay:g}.")
-    if scales is None and method == "jkn":
-        scales = _jackknife_scales(matrix, design).tolist()
-    given = np.asarray(1 if scales is None else scales, dtype=float)
-    if given.shape not in ((), (count,)) or not (np.isfinite(given) & (given >= 0)).all() or not given.any():
-        raise InputError(f"replicate_scales must be one positive number, or one for each of the {count} replicates.")
-    factors = np.full(count, scale) * given
+    factors = np.full(count, float(scale))
+    if scales is not None:
+        given = np.asarray(scales, dtype=float)
+        if given.shape not in ((), (1,), (count,)) or not (np.isfinite(given) & (given >= 0)).all() or not given.any():
+            raise InputError(
+                f"The replicate scales must be one positive number, or one for each of {count} replicates."
+            )
+        factors *= given
+    else:
+        if method == "jkn":
+            factors *= _jackknife_scales(matrix, design)
+        _check_factors(factors, changes, method)
     if design.sampling_fractions.any():
         factors *= 1 - _sampling_fractions(matrix, design, method)
     return Replicates(method, matrix, factors, mse, _rank(matrix) - 1), notes
 
 
-def _are_multipliers(matrix: np.ndarray, weights: np.ndarray) -> bool:
-    """A row's replicate weights average about its weight, and its multipliers about 1."""
-    means, weights = matrix.mean(axis=1)[weights > 0], weights[weights > 0]
-    as_weights, as_multipliers = np.abs(means / weights - 1).mean(), np.abs(means - 1).mean()
-    return bool(as_multipliers < min(as_weights, 0.5))
+def _full_weights(columns: pd.DataFrame, weights: np.ndarray, decimal: str | None) -> tuple[np.ndarray, list[str]]:
+    """The replicates on the scale of the weights. Some may be negative, as in the American Community Survey."""
+    matrix, notes, sampled = np.empty(columns.shape), [], weights > 0
+    for position, (_, column) in enumerate(columns.items()):
+        matrix[:, position] = as_amounts(column, "replicate weight", decimal, ~sampled, signed=True)
+    totals = matrix.sum(axis=0)
+    strays = (totals <= np.median(totals) / 4) | (totals >= np.median(totals) * 4)
+    if strays.any():
+        raise InputError(
+            f"The totals of {listed(columns.columns[strays])} are unlike other replicates'. Check the pattern."
+        )
+    # A row's replicate weights average about its weight, but its multipliers average about 1.
+    means = matrix.mean(axis=1)[sampled]
+    ratios = means / weights[sampled]
+    if abs(means.mean() - 1) < 0.25 and means.std() / means.mean() < ratios.std() / ratios.mean() - 1e-9:
+        matrix *= weights[:, None]
+        notes.append("The replicate columns hold multipliers, so each was multiplied by the weight.")
+    level = matrix.sum() / matrix.shape[1] / weights.sum()
+    if not 0.9 < level < 1.1:
+        matrix /= level
+        notes.append(f"The replicate weights were divided by {level:.4g} to match the weight. No share changes.")
+    return matrix, notes
 
 
-def _check_method(method: str, ratios: np.ndarray) -> None:
-    """Refuse a method that the weights contradict, since its standard errors would be several times off."""
-    zeros, spread = (ratios == 0).mean(), np.sqrt(np.mean((ratios - 1) ** 2))
-    if spread < 1e-6:
-        raise InputError("The replicate weights all equal the weight, so they show no variance. Check the pattern.")
-    fault = None
-    if method == "brr" and zeros < 0.25:
-        fault = "BRR gives half of the sample a weight of 0 in each replicate. With 'fay', nobody has 0"
-    elif method in ("jk1", "jkn") and np.median((np.abs(ratios - 1) > 0.25).sum(axis=1)) > max(4, ratios.shape[1] / 2):
-        fault = "A jackknife changes each row's weight much in only a few replicates"
-    elif (
-        method in ("bootstrap", "sdr")
-        and ratios.shape[1] > 10
-        and np.median((ratios == 0).sum(axis=1)) == 1
-        and spread < 0.4
-    ):
-        fault = "They leave each row out once, as a jackknife does"
-    if fault:
-        raise InputError(f"The replicate weights do not look like {method!r}. {fault}. Check --replicate-method.")
+def _check_factors(factors: np.ndarray, changes: np.ndarray, method: str) -> None:
+    """Refuse a method that the weights contradict.
+
+    Under every method, a total to which only one PSU contributes has a variance of about its own square.
+    """
+    variance = float(np.median(changes**2 @ factors))
+    if not 0.4 < variance < 1.6:
+        raise InputError(
+            f"The replicate weights do not look like {method!r}: its standard errors would be about "
+            f"{variance**0.5:.2g} times the right size. Check --replicate-method, --replicates and --weight. If the "
+            "survey's documentation confirms them, give its factor (R's rscales, or 1) with --replicate-scales."
+        )
 
 
-def _fay_coefficient(ratios: np.ndarray, given: float | None) -> float:
+def _fay_coefficient(changes: np.ndarray, given: float | None) -> float:
     """Fay's replicates multiply each weight by rho or 2 - rho, which later adjustments of the weights blur."""
-    distances = np.abs(ratios - 1)
-    distances = distances[distances.max(axis=1) > 1e-6]  # Certainty units are the same in every replicate.
-    shown = round(1 - float(np.median(distances)), 3)
+    coefficients = 1 - np.abs(changes)
+    shown = round(float(np.median(coefficients)), 4) + 0.0
+    exact = 0 <= shown < 1 and np.mean(np.abs(coefficients - shown) < 0.002) > 0.9
     if given is None:
-        if shown >= 0 and np.mean(np.abs(1 - distances - shown) < 0.002) > 0.9:
+        if exact:
             return shown
         raise InputError(
             f"The replicate weights do not show Fay's coefficient exactly (it seems near {shown:.2f}). "
@@ -146,43 +157,33 @@ def _fay_coefficient(ratios: np.ndarray, given: float | None) -> float:
         )
     if not 0 <= given < 1:
         raise InputError(f"Fay's coefficient is {given:g}, but must be at least 0 and below 1.")
-    if abs(given - shown) > 0.1:
-        raise InputError(
-            f"Fay's coefficient is given as {given:g}, but the weights show about {shown:.2f}. Check --fay."
-        )
+    if abs(given - shown) > (0.005 if exact else 0.07):
+        raise InputError(f"Fay's coefficient is given as {given:g}, but the weights show {shown:.2f}. Check --fay.")
     return given
 
 
 def _jackknife_scales(matrix: np.ndarray, design: Design) -> np.ndarray:
     """(n - 1) / n for each replicate, where n counts the PSUs in the stratum from which it drops one."""
-    sampled = design.weights > 0
-    if design.strata.any():
-        strata = _replicate_strata(matrix, design)
-        if strata is not None:
-            sizes = np.bincount(strata)[strata]
-            # With one replicate for a pair of PSUs (JK2), that replicate carries the stratum's whole variance.
-            return np.where(sizes > 1, (sizes - 1) / sizes, 1)
-    # Without strata: the rest of a stratum is scaled by n / (n - 1), and the n replicates change the same rows.
-    scales, changed_rows = [], []
-    for column in matrix.T:
-        ratios = column[sampled] / design.weights[sampled]
-        raised = ratios[ratios > 1.0005]
-        changed = np.abs(ratios - 1) > 0.0005
-        if not len(raised) or np.ptp(raised) > 0.002 or ratios[changed & (ratios < 1)].any():
-            raise InputError(
-                "JKn needs to know each replicate's stratum, and these weights do not show it. Name the strata with "
-                "--strata, or give the survey's jackknife factors (R's rscales) as replicate_scales."
-            )
-        scales.append(1 / np.median(raised))
-        changed_rows.append(np.packbits(changed).tobytes())
-    groups = pd.factorize(np.array(changed_rows, dtype=object))[0]
-    sizes = np.bincount(groups)[groups]
-    exact = np.where(sizes > 1, (sizes - 1) / sizes, 0.5)
-    if not np.allclose(scales, exact, atol=0.002):
-        raise InputError(
-            "The JKn replicates of some strata are incomplete. Check the pattern, or give replicate_scales."
-        )
-    return np.where(sizes > 1, exact, 1)
+    weights, sampled = design.weights, design.weights > 0
+    # Unless they were adjusted later, the replicates of a stratum are those that change the same rows.
+    changed = [np.packbits(~np.isclose(column, weights, rtol=5e-4, atol=0)).tobytes() for column in matrix.T]
+    by_pattern = pd.factorize(np.array(changed, dtype=object))[0]
+    by_design = _replicate_strata(matrix, design) if design.strata.any() else None
+    for strata, tolerance in [(by_pattern, 0.002), (by_design, 0.2)]:
+        if strata is None:
+            continue
+        sizes = np.bincount(strata)[strata]
+        # With one replicate for a pair of PSUs (JK2), that replicate carries the stratum's whole variance.
+        scales = np.where(sizes > 1, (sizes - 1) / sizes, 1)
+        variances = np.zeros(sampled.sum())  # See _check_factors.
+        for scale, column in zip(scales, matrix.T, strict=True):
+            variances += scale * (column[sampled] / weights[sampled] - 1) ** 2
+        if np.quantile(np.abs(variances[variances > 0.01] - 1), 0.75) < tolerance:
+            return scales
+    raise InputError(
+        "JKn needs to know each replicate's stratum, and these weights do not show it. Name the strata with --strata, "
+        "or give the survey's jackknife factors (R's rscales) with --replicate-scales."
+    )
 
 
 def _replicate_strata(matrix: np.ndarray, design: Design) -> np.ndarray | None:

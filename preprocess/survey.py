@@ -20,6 +20,7 @@ from surveytopics.preprocess.columns import (
     find_column,
     fold,
     listed,
+    matching_columns,
     name_rows,
     parse_numbers,
 )
@@ -112,9 +113,9 @@ class Survey:
         self.columns |= {role: given[role].name if role in given else None for role in roles}
         self.columns["replicates"] = replicate_columns(table.frame.columns, replicates, self._used_columns())
 
-        ids = as_ids(given["id"]) if "id" in given else pd.Series(np.arange(1, len(self) + 1)).astype("str")
+        ids = as_ids(self._decoded(given["id"])) if "id" in given else as_text(pd.Series(np.arange(len(self)) + 1))
         self.ids: np.ndarray = ids.to_numpy(dtype=object)
-        self.texts = {str(column.name): _answers(column) for column in answers}
+        self.texts = {str(column.name): _answers(self._decoded(column)) for column in answers}
 
         design_columns = [self.columns[role] for role in ("weight", "strata", "psu", "fpc")]
         unmatched = table.rows_without([*design_columns, *self.columns["replicates"]])
@@ -220,6 +221,11 @@ class Survey:
     def _column(self, name: str, what: str) -> pd.Series:
         return self._table.frame[find_column(self._table.frame.columns, name, what)]
 
+    def _decoded(self, column: pd.Series) -> pd.Series:
+        """Text that Stata or SPSS holds as labelled numbers."""
+        labels = self._table.labels.get(str(column.name))
+        return column.map(labels) if labels and column.dropna().isin(list(labels)).all() else column
+
     def _used_columns(self) -> list[str]:
         return [name for names in self.columns.values() for name in _as_list(names) if name is not None]
 
@@ -264,10 +270,10 @@ def read_survey(
     expected = [name for name in named if name is not None]
     table = read_file(path, sheet=sheet, encoding=encoding, expected=expected)
     if join is not None:
-        if id is None:
-            raise InputError("Joining two files needs the column that identifies respondents. Name it with --id.")
         other = read_file(join, encoding=encoding, expected=[*expected, *([join_id] if join_id else [])])
-        table = join_tables(table, other, id, join_id or id, needed=expected, replicates=settings.get("replicates"))
+        # If the second file supplies answers or the design, its other rows were sampled too, and their PSUs count.
+        complete = all(matching_columns(table.frame.columns, name) for name in expected)
+        table = join_tables(table, other, id, join_id, keep_unmatched=not complete)
     return Survey(table, text, id, **settings)
 
 

@@ -3,10 +3,11 @@
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, load_workbook
 
 from surveytopics.preprocess.columns import cell_text, find_column, listed
 from surveytopics.preprocess.errors import InputError
@@ -16,18 +17,31 @@ from surveytopics.preprocess.table import Table, refuse_size
 
 def read_workbook(data: bytes, sheet: str | int | None, expected: Sequence[str]) -> Table:
     """The chosen sheet, or else the only one that has the expected columns."""
-    _refuse_vast_sheets(data)
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    with open_workbook(data) as book:
         name = _choose_sheet(book, sheet, expected)
         rows = _cells(book, name)
-    except CalamineError as error:
-        raise InputError(f"It is damaged, protected by a password, or not a workbook ({error}).") from error
     header = find_header(rows[:HEAD_ROWS], expected)
     frame, notes = tidy_grid(pd.DataFrame(rows[header:], dtype="str"), titles=sum(map(any, rows[:header])))
     if len(book.sheet_names) > 1:
         notes.insert(0, f"Read the sheet {name!r}.")
     return Table.from_frame(frame, notes=tuple(notes))
+
+
+@contextmanager
+def open_workbook(data: bytes) -> Iterator[CalamineWorkbook]:
+    """A workbook whose faults become InputErrors."""
+    _refuse_vast_sheets(data)
+    try:
+        yield load_workbook(io.BytesIO(data), load_merged_cells=False)
+    except CalamineError as error:
+        raise InputError(f"It is damaged, protected by a password, or not a workbook ({error}).") from error
+
+
+def read_headers(book: CalamineWorkbook, expected: Sequence[str]) -> dict[str, list[str]]:
+    """The header of each sheet that is not empty."""
+    heads = {name: _cells(book, name, HEAD_ROWS) for name in book.sheet_names}
+    filled = {name: rows for name, rows in heads.items() if any(cell.strip() for row in rows for cell in row)}
+    return {name: rows[find_header(rows, expected)] for name, rows in filled.items()}
 
 
 def _cells(book: CalamineWorkbook, name: str, rows: int | None = None) -> list[list[str]]:
@@ -42,21 +56,15 @@ def _choose_sheet(book: CalamineWorkbook, sheet: str | int | None, expected: Seq
         return find_column(names, sheet, "sheet")
     if len(names) == 1:
         return names[0]
-    heads = {name: _cells(book, name, HEAD_ROWS) for name in names}
-    headers = {
-        name: rows[find_header(rows, expected)] for name, rows in heads.items() if "".join(map("".join, rows)).strip()
-    }
-    scores = {name: count_named(header, expected) for name, header in headers.items()}
+    headers = read_headers(book, expected)
+    if not headers:
+        raise InputError("It is empty.")
+    # The first expected name, the text column's, counts for most: many sheets may share an id column.
+    scores = {name: (count_named(row, expected[:1]), count_named(row, expected)) for name, row in headers.items()}
     best = [name for name, score in scores.items() if score == max(scores.values())]
     if len(best) == 1:
         return best[0]
-    if not best:
-        raise InputError("It is empty.")
-    lacking = (
-        f" None has a column {listed(expected[:1])}."
-        if expected and not count_named(headers[best[0]], expected[:1])
-        else ""
-    )
+    lacking = f" None has a column {expected[0]!r}." if expected and not scores[best[0]][0] else ""
     raise InputError(f"It has several sheets: {listed(best, 30)}.{lacking} Choose one with --sheet.")
 
 

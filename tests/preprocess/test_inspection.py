@@ -1,0 +1,44 @@
+import shlex
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+
+from surveytopics.preprocess.inspection import inspect_file
+
+
+def people(**columns):
+    rows = np.arange(40)
+    answers = [f"the price of item {row}" for row in rows]
+    return pd.DataFrame({"CaseID": rows + 1, "sex": ["f", "m"] * 20, "What's wrong? $HOME": answers} | columns)
+
+
+def test_the_command_names_each_role_and_survives_the_shell(tmp_path):
+    path = tmp_path / "my survey.csv"
+    people(final_wt=np.linspace(10, 90, 40), VSTRATUM=[1, 2] * 20, psu=[1, 1, 2, 2] * 10).to_csv(path, index=False)
+    found = inspect_file(path)
+    design = "--id CaseID --weight final_wt --strata VSTRATUM --psu psu --out results"
+    assert shlex.split(found.command) == [
+        "surveytopics",
+        "fit",
+        str(path),
+        "--text",
+        "What's wrong? $HOME",
+        *design.split(),
+    ]
+    assert found.columns.set_index("column").loc["sex"].tolist() == ["grouping", 40, 2]
+
+
+def test_what_the_file_does_not_show_is_left_to_the_user(tmp_path):
+    weights = np.linspace(10, 90, 40)
+    frame = people(wt_pre=weights, wt_post=weights, **{f"repwt{number}": weights for number in range(1, 9)})
+    frame.to_csv(tmp_path / "survey.csv", index=False)
+    found = inspect_file(tmp_path / "survey.csv")
+    assert "--weight COLUMN --replicates 'repwt*' --replicate-method METHOD" in found.command
+    assert "'wt_pre', 'wt_post'." in found.notes[0]
+
+
+def test_variable_labels_show_roles(tmp_path):
+    frame = people(v1=np.linspace(10, 90, 40)).set_axis(["a", "b", "c", "d"], axis=1)
+    pyreadstat.write_sav(frame, tmp_path / "survey.sav", column_labels={"d": "Design weight"})
+    assert "--text c --id a --weight d " in inspect_file(tmp_path / "survey.sav").command
