@@ -48,7 +48,7 @@ def _chunks(topics: LdaTopics, counts: csr_array) -> Iterator[tuple[slice, csr_a
 
 
 def expected_tokens(topics: LdaTopics, counts: csr_array) -> np.ndarray:
-    """(documents, topics): how many of each document's tokens each topic accounts for. Rows do not affect each other."""
+    """(documents, topics): how many of each document's tokens each topic accounts for. Rows are independent."""
     phi, alpha = lda_kernels.pad_topics(topics.word_probabilities.T), lda_kernels.pad_topics(topics.alpha)
     expected = np.empty((counts.shape[0], len(topics.alpha)))
     for rows, chunk in _chunks(topics, counts):
@@ -83,8 +83,11 @@ def share_scores(topics: LdaTopics, counts: csr_array) -> np.ndarray:
     words has zeros.
     """
     phi = topics.word_probabilities
-    precision_weighted = phi / (topics.alpha @ phi)
-    word_scores = np.linalg.lstsq(precision_weighted @ phi.T, precision_weighted)[0].T
+    precision_weighted = phi / np.einsum(
+        "k,kw->w", topics.alpha, phi
+    )  # einsum adds in one order on any number of cores
+    information = np.einsum("jw,kw->jk", precision_weighted, phi)
+    word_scores = np.einsum("jk,kw->wj", np.linalg.pinv(information, rtol=1e-10), precision_weighted, order="C")
     scores = np.empty((counts.shape[0], len(phi)))
     for rows, chunk in _chunks(topics, counts):
         scores[rows] = chunk @ word_scores

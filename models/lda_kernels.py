@@ -26,24 +26,6 @@ def _add_scaled(target: np.ndarray, at: int, factor: float, source: np.ndarray, 
 
 
 @_kernel
-def count_words(
-    starts: np.ndarray,
-    words: np.ndarray,
-    counts: np.ndarray,
-    weights: np.ndarray,
-    responsibilities: np.ndarray,
-    size: int,
-) -> np.ndarray:
-    """The weighted expected count of each of `size` words in each topic."""
-    width = responsibilities.shape[1]
-    word_counts = np.zeros((size, width))
-    for d in range(len(weights)):
-        for i in range(starts[d], starts[d + 1]):
-            _add_scaled(word_counts, words[i] * width, weights[d] * counts[i], responsibilities, i * width, width)
-    return word_counts
-
-
-@_kernel
 def sweep(
     starts: np.ndarray,
     words: np.ndarray,

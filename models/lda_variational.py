@@ -20,10 +20,10 @@ ETA = 0.1
 _ALPHA_RANGE = (1e-4, 1e3)
 _STARTING_ALPHA = 0.1
 _SEARCH_SWEEPS = 15
+_MOST_SPARE_TOPICS = 40
 _SWEEPS_PER_ROUND = 3  # Alpha is updated, and convergence checked, once a round.
 _TOLERANCE = 1e-3  # The fraction of tokens that a sweep still moves between topics.
 _ALPHA_TOLERANCE = 0.01
-_ALPHA_DOCUMENTS = 20_000
 _MOST_RESPONSIBILITIES = 120_000_000  # About 1 GB.
 _MOST_BLOCKS = 8
 
@@ -89,7 +89,7 @@ def fit_lda(
     """Fit LDA with each document's likelihood raised to its weight.
 
     Weights are scaled to a mean of 1, unless they are `frequency_weights`, which count copies of a document. Alpha is
-    estimated for each topic unless it is given. The search starts with twice the topics on a sample and merges the
+    estimated for each topic unless it is given. The search starts with spare topics on a sample and merges the
     most alike, because a start with just enough topics often ends with two true ones in one.
     """
     documents = usable_documents(counts, weights)
@@ -103,15 +103,19 @@ def fit_lda(
     rng = np.random.default_rng(seed)
     affordable = _MOST_RESPONSIBILITIES / (entries * (topics + LANES - 1))
     enough = max(1 / 10, 50 * topics / distinct, 3000 * topics / entries)
-    word_counts = _search(documents.sample(min(enough, affordable / 2), rng), topics, alpha, eta, rng)
+    word_counts = _search(documents.sample(min(enough, affordable / 8), rng), topics, eta, rng)
 
     state = _start(documents.sample(affordable, rng), word_counts + eta, alpha or _STARTING_ALPHA, eta)
     sweeps, converged = _iterate(state, max_sweeps, estimate_alpha=alpha is None)
-    word_counts = np.maximum(state.word_counts[:, :topics].T, 0)
-    order = np.argsort(-word_counts.sum(axis=1), kind="stable")
-    smoothed = word_counts[order] + eta
-    phi = smoothed / smoothed.sum(axis=1, keepdims=True)
-    return LdaTopics(phi, state.alpha[order], eta, sweeps, converged, len(state.documents.weights) / distinct)
+    phi, alphas = smooth_and_order(np.maximum(state.word_counts[:, :topics], 0), state.alpha, eta)
+    return LdaTopics(phi, alphas, eta, sweeps, converged, len(state.documents.weights) / distinct)
+
+
+def smooth_and_order(word_counts: np.ndarray, alpha: np.ndarray, eta: float) -> tuple[np.ndarray, np.ndarray]:
+    """The posterior mean of phi given `word_counts` (words, topics), and alpha, with the largest topic first."""
+    order = np.argsort(-word_counts.sum(axis=0), kind="stable")
+    smoothed = word_counts.T[order] + eta
+    return smoothed / smoothed.sum(axis=1, keepdims=True), alpha[order]
 
 
 def _check_settings(topics: int, distinct: int, alpha: float | None, eta: float, max_sweeps: int) -> None:
@@ -206,32 +210,40 @@ def best_alpha(tables: np.ndarray, alpha: np.ndarray, documents: Documents) -> n
     return alpha
 
 
-def _search(documents: Documents, topics: int, alpha: float | None, eta: float, rng: np.random.Generator) -> np.ndarray:
-    """Word counts (words, topics) from which to start."""
+def _search(documents: Documents, topics: int, eta: float, rng: np.random.Generator) -> np.ndarray:
+    """Word counts (words, topics) from which to start. Spare topics let small true ones be found."""
     counts = documents.counts
-    state = _start(documents, rng.exponential(size=(counts.shape[1], 2 * topics)), _STARTING_ALPHA, eta)
+    generous = -(-(topics + min(2 * topics, _MOST_SPARE_TOPICS)) // LANES) * LANES
+    state = _start(documents, rng.exponential(size=(counts.shape[1], generous)), _STARTING_ALPHA, eta)
     _iterate(state, _SEARCH_SWEEPS, estimate_alpha=False)
-    weighted = counts.data * np.repeat(documents.weights, np.diff(counts.indptr))
-    by_document = csr_array((weighted, np.arange(counts.nnz), counts.indptr)) @ state.responsibilities
-    return _merge_alike(state.word_counts[:, : 2 * topics], by_document[:, : 2 * topics], topics)
+    by_token = state.responsibilities
+    by_token *= (counts.data * np.repeat(documents.weights, np.diff(counts.indptr)))[:, None]
+    by_document = csr_array((np.ones(counts.nnz), np.arange(counts.nnz), counts.indptr)) @ by_token
+    return _merge_alike(state.word_counts, by_document, by_token, topics)
 
 
-def _merge_alike(by_word: np.ndarray, by_document: np.ndarray, topics: int) -> np.ndarray:
+def _merge_alike(by_word: np.ndarray, by_document: np.ndarray, by_token: np.ndarray, topics: int) -> np.ndarray:
     """Merge pairs of topics, cheapest first, until `topics` are left; returns their word counts.
 
-    A merge loses what the words tell about which of the two a token is in, and gains the documents' cost of using both.
-    Bhattacharyya overlaps stand in for those entropies, since they take no logarithms.
+    A merge costs the information that words hold about which of the two topics z a token is in, less what they hold
+    within a document: H(z) - H(z | word) - H(z | document) + H(z | word, document). Bhattacharyya overlaps stand in for
+    the entropies, so that one matrix product gives all pairs. The cost is relative to the square root of the pair's
+    size, or the chance differences between two halves of a large topic would outweigh a small topic.
     """
-    words = len(by_word)
-    roots = np.sqrt(np.maximum(np.hstack([by_word.T, by_document.T]), 0))
-    sizes = np.square(roots[:, :words]).sum(axis=1)
-    overlap = np.einsum("an,bn->ab", roots, roots)
+    parts = by_word, by_document, by_token
+    roots = np.concatenate(parts)
+    np.sqrt(np.maximum(roots, 0, out=roots), out=roots)
+    signs = np.repeat([-1.0, -1.0, 1.0], [len(part) for part in parts])
+    overlap = (roots.T * signs) @ roots
+    roots = np.ascontiguousarray(roots.T)
+    sizes = np.maximum(by_word.sum(axis=0), 1e-12)
     alive = np.ones(len(roots), dtype=bool)
     while alive.sum() > topics:
-        loss = np.where(np.triu(np.outer(alive, alive), 1), np.sqrt(np.outer(sizes, sizes)) - overlap, np.inf)
-        kept, merged = np.unravel_index(loss.argmin(), loss.shape)
+        pair_size = np.sqrt(np.outer(sizes, sizes))
+        cost = np.where(np.triu(np.outer(alive, alive), 1), (pair_size + overlap) / np.sqrt(pair_size), np.inf)
+        kept, merged = np.unravel_index(cost.argmin(), cost.shape)
         roots[kept] = np.sqrt(roots[kept] ** 2 + roots[merged] ** 2)
         sizes[kept] += sizes[merged]
-        overlap[kept] = overlap[:, kept] = np.einsum("an,n->a", roots, roots[kept])
+        overlap[kept] = overlap[:, kept] = roots @ (signs * roots[kept])
         alive[merged] = False
-    return np.square(roots[alive, :words].T)
+    return np.square(roots[alive, : len(by_word)].T)

@@ -63,7 +63,7 @@ def simulate_lda(
     mean_length: float = 100,
     seed: int,
 ) -> SimulatedCorpus:
-    """As `simulate_mou`, but each document mixes topics in Dirichlet(alpha) proportions: one alpha, or one per topic."""
+    """As `simulate_mou`, but each document mixes topics in Dirichlet(alpha) proportions; alpha may be a vector."""
     rng = np.random.default_rng(seed)
     return _with_random_topics(rng.dirichlet(np.full(topics, alpha), documents), words, eta, mean_length, rng)
 
