@@ -123,13 +123,13 @@ def _parse(data: bytes, delimiter: str, width: int, lines_above: int) -> pd.Data
 def _check_for_swallowed_rows(grid: pd.DataFrame, delimiter: str) -> list[str]:
     """Two stray quotation marks in one column make a valid cell of all the rows between them."""
     separator = rf"\x{ord(delimiter):02x}"
-    head = grid.iloc[1:HEAD_ROWS]
-    numeric = [cells.str.fullmatch(NUMBER.pattern).mean() > 0.9 for _, cells in head.items()]
+    head = grid.iloc[1:HEAD_ROWS].to_numpy().T
+    numeric = [sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > 0.9 * len(cells) for cells in head]
     shapes = [r"-?\d[\d.]*(?:,\d+)?" if is_numeric else rf"[^{separator}\r\n]*" for is_numeric in numeric]
     notes = []
     for position, (_, cells) in enumerate(grid.items()):
         evidence = sum(numeric) - numeric[position]
-        if not evidence or not cells.str.contains(r"[\r\n]").any():
+        if not evidence or not _has_line_break(cells):
             continue
         row_end = separator.join(["", *shapes[position + 1 :]])
         row_start = separator.join([*shapes[:position], ""])
@@ -143,6 +143,12 @@ def _check_for_swallowed_rows(grid: pd.DataFrame, delimiter: str) -> list[str]:
                 raise InputError(fault)
             notes.append(fault)
     return notes
+
+
+def _has_line_break(cells: pd.Series) -> bool:
+    """Search the column's bytes at once, which is many times faster than cell by cell."""
+    buffers = [chunk.buffers()[2].to_pybytes() for chunk in pa.table({"cells": cells})[0].chunks]
+    return any(b"\n" in buffer or b"\r" in buffer for buffer in buffers)
 
 
 def _first_fault(data: bytes, delimiter: str, width: int, lines_above: int) -> InputError:

@@ -10,12 +10,13 @@ from surveytopics.preprocess.columns import counted, fold_header, matching_colum
 from surveytopics.preprocess.errors import InputError
 
 HEAD_ROWS = 200  # The header is sought among this many rows.
+_MAX_NAME_CHARACTERS = 1_000
 NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
 def count_named(row: Sequence[str], expected: Sequence[str]) -> int:
     """How many of the expected column names the row holds."""
-    cells = [cell for cell in row if cell.strip()]
+    cells = [cell for cell in row if 0 < len(cell) <= _MAX_NAME_CHARACTERS]
     return sum(bool(matching_columns(cells, name)) for name in expected)
 
 

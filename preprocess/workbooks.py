@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, load_workbook
+from python_calamine import CalamineError, CalamineWorkbook
 
 from surveytopics.preprocess.columns import cell_text, find_column, listed
 from surveytopics.preprocess.errors import InputError
@@ -32,7 +32,7 @@ def open_workbook(data: bytes) -> Iterator[CalamineWorkbook]:
     """A workbook whose faults become InputErrors."""
     _refuse_vast_sheets(data)
     try:
-        yield load_workbook(io.BytesIO(data), load_merged_cells=False)
+        yield CalamineWorkbook.from_filelike(io.BytesIO(data))
     except CalamineError as error:
         raise InputError(f"It is damaged, protected by a password, or not a workbook ({error}).") from error
 
@@ -45,7 +45,9 @@ def read_headers(book: CalamineWorkbook, expected: Sequence[str]) -> dict[str, l
 
 
 def _cells(book: CalamineWorkbook, name: str, rows: int | None = None) -> list[list[str]]:
-    return [list(map(cell_text, row)) for row in book.get_sheet_by_name(name).to_python(nrows=rows)]
+    return [
+        list(map(cell_text, row)) for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=rows)
+    ]
 
 
 def _choose_sheet(book: CalamineWorkbook, sheet: str | int | None, expected: Sequence[str]) -> str:
