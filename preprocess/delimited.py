@@ -27,7 +27,10 @@ _BLOCK_BYTES = 16 * limits.MAX_ANSWER_CHARACTERS  # Arrow needs each row to fit 
 def read_delimited(data: bytes, encoding: str | None, expected: Sequence[str]) -> Table:
     """The table in a text file."""
     data, notes = _as_utf8(data, encoding)
-    data = re.sub(rb"\A(?:\xef\xbb\xbf)*(?:sep=.[\r\n]+)?", b"", data, count=1)  # Excel's hints
+    if hints := re.match(rb"(?:\xef\xbb\xbf)+(?:sep=.[\r\n]+)?|sep=.[\r\n]+", data):  # Excel's
+        data = data[hints.end() :]
+    if b"\0" in data[:4]:
+        raise InputError("It is not text, or is UTF-16 without a byte-order mark. Try --encoding utf-16-le.")
     csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
     delimiter = max(_DELIMITERS + _NO_DELIMITER, key=lambda candidate: _fit(data, candidate, expected))
     rows, ends = _head(data, delimiter)
@@ -51,12 +54,15 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
             return data.decode(encoding).encode(), []
         except (LookupError, UnicodeError) as error:
             raise InputError(f"It cannot be read as {encoding} ({error}). Give another --encoding.") from error
-    # Messy answers are no sign of a wrong encoding, and an answer that mentions one does not declare it.
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    # Take the first candidate that decodes, not the tidiest: answers with garbled accents are messy in the right one.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
+    match = min(matches, key=lambda candidate: _ENCODINGS.index(candidate.encoding), default=None)
     if match is None:
         raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding.")
+    if match.encoding == "utf_8" or data.isascii():
+        return data, []
     notes = ["Read the text as Windows-1252. If letters look wrong, give --encoding."]
-    return str(match).encode(), notes if match.encoding == "cp1252" and not data.isascii() else []
+    return str(match).encode(), notes if match.encoding == "cp1252" else []
 
 
 def _lines(data: bytes) -> io.TextIOWrapper:
@@ -108,7 +114,7 @@ def _parse(data: bytes, delimiter: str, width: int, lines_above: int) -> pd.Data
                 quote_char='"' if quoted else False,
                 newlines_in_values=True,
                 ignore_empty_lines=width > 1,
-                invalid_row_handler=lambda row: "error" if row.text.strip(f" \t\x1a{delimiter}") else "skip",
+                invalid_row_handler=lambda row: "skip" if _is_padding(row.text, delimiter, width) else "error",
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         ):
@@ -118,6 +124,11 @@ def _parse(data: bytes, delimiter: str, width: int, lines_above: int) -> pd.Data
     except pa.ArrowInvalid as error:
         raise _first_fault(data, delimiter, width, lines_above) from error
     return pa.Table.from_batches(batches).to_pandas()
+
+
+def _is_padding(line: str, delimiter: str, width: int) -> bool:
+    """Whether a line holds nothing. In a file of one column, such a line is a blank answer."""
+    return width > 1 and not line.strip(f' \t\r\n\x1a"{delimiter}')
 
 
 def _check_for_swallowed_rows(grid: pd.DataFrame, delimiter: str) -> list[str]:
@@ -157,7 +168,7 @@ def _first_fault(data: bytes, delimiter: str, width: int, lines_above: int) -> I
     line = lines_above + 1
     try:
         for row in reader:
-            if len(row) != width and any(map(str.strip, row)):
+            if row and len(row) != width and not _is_padding("".join(row), delimiter, width):
                 return InputError(
                     f"Line {line:,} has {counted(len(row), 'cell')}, but the header has {width}. Put quotation marks "
                     f"around an answer that holds {delimiter!r} or a line break, and remove lines that are not data."

@@ -19,11 +19,11 @@ from surveytopics.preprocess.covariates import read_covariate
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.table import Table, refuse_size
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _PARQUET = (".parquet", ".pq")
 _UNSUPPORTED = (".rds", ".rda", ".rdata", ".json", ".jsonl", ".pdf", ".doc", ".docx", ".pkl", ".feather", ".7z", ".xz")
-_DATA_SUFFIXES = (*_STATISTICAL, *_PARQUET, ".csv", ".tsv", *_WORKBOOKS)
+_DATA_SUFFIXES = (*_STATISTICAL, *_PARQUET, ".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _SMALLER = "Save a file with only the columns needed."
 
 

@@ -34,8 +34,10 @@ def find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int:
             break
         named.append((count_named(row, expected), filled[position] > usual / 2))
     best = named.index(max(named))
-    if named[best][0] and (best <= first or usual > 1):
+    if named[best][0]:
         return best
+    if first and _is_surveymonkey(rows[first]):
+        return first - 1
     # A title may have two cells, such as "Exported" and a date, but an empty row then parts it from the table.
     for position in range(first + 1, len(named) - 1):
         if filled[position] == 0 and filled[position + 1] > filled[:position].max():
@@ -94,6 +96,11 @@ def _ends_with_totals(body: pd.DataFrame) -> bool:
     return any(numbers[-1] > 0 and np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=1e-3) for numbers in columns)
 
 
+def _is_surveymonkey(row: Sequence[str]) -> bool:
+    """Whether this is SurveyMonkey's second header, which names the parts of each question."""
+    return "Open-Ended Response" in row or (not row[0] and "Response" in row)
+
+
 def _count_extra_headers(names: list[str], top: list[list[str]]) -> int:
     """How many rows below the header describe the columns, as in Qualtrics's and SurveyMonkey's exports."""
     for position, row in enumerate(top[:2]):
@@ -102,7 +109,7 @@ def _count_extra_headers(names: list[str], top: list[list[str]]) -> int:
     if len(top) < 2 or any(map(NUMBER.fullmatch, top[0][:1])):
         return 0
     row = top[0]
-    if "Open-Ended Response" in row or (not row[0] and "Response" in row):
+    if _is_surveymonkey(row):
         return 1
     if sum(bool(name) and fold_header(name) == fold_header(cell) for name, cell in zip(names, row, strict=True)) >= 2:
         return 1  # "Start Date" under "StartDate"

@@ -12,8 +12,7 @@ import pandas as pd
 
 from surveytopics.preprocess.columns import as_text, listed, parse_numbers
 from surveytopics.preprocess.covariates import read_grouping
-from surveytopics.preprocess.files import read_file
-from surveytopics.preprocess.joining import join_tables
+from surveytopics.preprocess.joining import read_joined
 from surveytopics.preprocess.table import Table
 
 _SAMPLE_ROWS = 5_000
@@ -49,9 +48,7 @@ def inspect_file(
     join_id: str | None = None,
 ) -> Inspection:
     """The likely role of each column, and a `surveytopics fit` command to start from, quoted for a POSIX shell."""
-    table = read_file(path, sheet=sheet, encoding=encoding)
-    if join is not None:
-        table = join_tables(table, read_file(join, encoding=encoding), id, join_id, keep_unmatched=False)
+    table = read_joined(path, join, id, join_id, sheet=sheet, encoding=encoding)
     found = _find_roles(table)
     notes = list(table.notes)
     options: dict[str, Any] = {"sheet": sheet, "encoding": encoding, "join": join, "join-id": join_id}

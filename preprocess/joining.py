@@ -1,14 +1,42 @@
 """Two files about the same respondents, joined by id."""
 
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
-from surveytopics.preprocess.columns import as_ids, counted, find_column, fold_header, listed
+from surveytopics.preprocess.columns import as_ids, counted, find_column, fold_header, listed, matching_columns
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files import WORKBOOK_SUFFIXES, read_file
 from surveytopics.preprocess.table import Table
 
 
-def join_tables(first: Table, second: Table, id: str | None, second_id: str | None, *, keep_unmatched: bool) -> Table:
+def read_joined(
+    path: str | PathLike[str],
+    join: str | PathLike[str] | None,
+    id: str | None,
+    join_id: str | None,
+    *,
+    sheet: str | int | None,
+    encoding: str | None,
+    expected: Sequence[str] = (),
+) -> Table:
+    """A file, with the columns of a second one if there is one. `sheet` belongs to the first that is a workbook."""
+    if join is None:
+        return read_file(path, sheet=sheet, encoding=encoding, expected=expected)
+    is_book = [Path(file).suffix.lower() in WORKBOOK_SUFFIXES for file in (path, join)]
+    first_sheet, second_sheet = (None, sheet) if is_book == [False, True] else (sheet, None)
+    first = read_file(path, sheet=first_sheet, encoding=encoding, expected=expected)
+    wanted = [name for name in expected if not matching_columns(first.frame.columns, name)]
+    keys = [name for name in [join_id or id] if name is not None]
+    second = read_file(join, sheet=second_sheet, encoding=encoding, expected=wanted + keys)
+    # If the second file supplies answers or the design, its other rows were sampled too, and their PSUs count.
+    return _join(first, second, id, join_id, keep_unmatched=bool(wanted))
+
+
+def _join(first: Table, second: Table, id: str | None, second_id: str | None, *, keep_unmatched: bool) -> Table:
     """The first table's rows in order, with the second's columns, and then its unmatched rows if they are kept."""
     if id is None:
         raise InputError("Joining two files needs the column that identifies respondents. Name it with --id.")

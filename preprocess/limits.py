@@ -4,7 +4,7 @@ from surveytopics.preprocess.errors import InputError
 
 MAX_ROWS = 5_000_000
 MAX_CELLS = 250_000_000
-MAX_FILE_BYTES = 2_000_000_000  # After unpacking.
+MAX_FILE_BYTES = 1_000_000_000  # After unpacking.
 MAX_ANSWER_CHARACTERS = 1_000_000
 MAX_VOCABULARY = 500_000
 MAX_TOPICS = 200

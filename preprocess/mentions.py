@@ -50,7 +50,7 @@ def complete_answers(answers: Sequence[str], mentions: Sequence[Sequence[str]]) 
     named = np.column_stack([names_something(column) for column in mentions])
     texts, sources = [], []
     for row, (answer, answered) in enumerate(zip(answers, names_something(answers), strict=True)):
-        said = {position: mentions[position][row].strip() for position in np.flatnonzero(named[row])}
+        said = {position: mentions[position][row].strip() for position in np.flatnonzero(named[row]).tolist()}
         reply = " ".join(answer.replace("’", "'").split())
         text, source = answer, OWN if answered else ""
         if len(said) == 1 and (not answered or _AS_BEFORE.fullmatch(reply)):

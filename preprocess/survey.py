@@ -20,15 +20,13 @@ from surveytopics.preprocess.columns import (
     find_column,
     fold,
     listed,
-    matching_columns,
     name_rows,
     parse_numbers,
 )
 from surveytopics.preprocess.covariates import Covariate, read_covariate, read_grouping
 from surveytopics.preprocess.design import read_design
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files import read_file
-from surveytopics.preprocess.joining import join_tables
+from surveytopics.preprocess.joining import read_joined
 from surveytopics.preprocess.replicates import read_replicates, replicate_columns
 from surveytopics.preprocess.table import Table
 
@@ -268,12 +266,7 @@ def read_survey(
     """
     named = [*_as_list(text), id, *(settings.get(role) for role in ("weight", "strata", "psu"))]
     expected = [name for name in named if name is not None]
-    table = read_file(path, sheet=sheet, encoding=encoding, expected=expected)
-    if join is not None:
-        other = read_file(join, encoding=encoding, expected=[*expected, *([join_id] if join_id else [])])
-        # If the second file supplies answers or the design, its other rows were sampled too, and their PSUs count.
-        complete = all(matching_columns(table.frame.columns, name) for name in expected)
-        table = join_tables(table, other, id, join_id, keep_unmatched=not complete)
+    table = read_joined(path, join, id, join_id, sheet=sheet, encoding=encoding, expected=expected)
     return Survey(table, text, id, **settings)
 
 

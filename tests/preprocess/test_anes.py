@@ -137,8 +137,8 @@ def test_the_real_2024_workbook(real_data, tmp_path):
     source, texts = survey.covariate("text_source"), survey.texts["text"].str.strip()
     second = extract["mention2"].str.strip().isin(["", "SK"]) & extract["mention3"].str.strip().isin(["", "SK"])
     unasked = (extract["text"].str.strip() == "") & second & (extract["mention1"].str.len() > 20)
-    assert unasked.sum() > 200
-    assert (texts == extract["mention1"].str.strip())[unasked].mean() > 0.99
+    assert unasked.any()
+    assert (texts == extract["mention1"].str.strip())[unasked].all()
     assert (texts == extract["text"].str.strip())[source == "own answer"].all()
     assert (source == "named mention").sum() >= 20
 

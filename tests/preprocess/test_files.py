@@ -115,6 +115,13 @@ def test_formats_read_alike_and_packed(tmp_path, name, write):
     assert_reads_clean(save(tmp_path, gzip.compress((tmp_path / name).read_bytes()), f"{name}.gz"))
 
 
+def test_surveymonkey_names_the_parts_of_a_question(tmp_path):
+    rows = [["Respondent ID", "Rate", "", "", "", "Why?"], ["", "Bus", "Rail", "Air", "Sea", "Open-Ended Response"]]
+    table = read_table(save(tmp_path, as_csv([*rows, [1, 5, 4, 3, 2, "fares"], [2, 1, 2, 3, 4, "delays"]])))
+    assert table.columns.tolist() == ["Respondent ID", "Rate", "Rate - Rail", "Rate - Air", "Rate - Sea", "Why?"]
+    assert table["Why?"].tolist() == ["fares", "delays"]
+
+
 def test_what_was_skipped_is_noted(tmp_path):
     notes = assert_reads_clean(save(tmp_path, as_csv([["Wave 3"], *LAYOUTS["empty rows"]]))).notes
     assert notes == ("Skipped 1 title row above the header.", "Skipped 2 empty rows.")
@@ -193,7 +200,7 @@ def test_any_answers_survive_a_round_trip(tmp_path_factory, answers, delimiter, 
     assert read_survey(path, "q").texts["q"].tolist() == answers
 
 
-@pytest.mark.parametrize("answer", ["työttömyys", "l’économie – “ça”", "señor", "5 €", "Größe", "naïve Ã", "é"])
+@pytest.mark.parametrize("answer", ["työttömyys", "l’économie – “ça”", "señor", "5 €", "Größe", "todo estÃ¡ é", "é"])
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 @pytest.mark.parametrize("plain_rows", [0, 3001])
 def test_one_accent_settles_the_encoding(tmp_path, answer, encoding, plain_rows):
@@ -263,6 +270,12 @@ def test_a_join_keeps_both_files_respondents(tmp_path):
     assert len(set(survey.design.psus)) == 3
     assert "1 row of answers.csv had no match in design.csv: ids '009'." in survey.notes
     assert list(survey.sources) == ["answers.csv", "design.csv"]
+
+
+def test_the_workbook_may_be_the_second_file(tmp_path):
+    book = save_workbook(tmp_path / "book.xlsx", {"A": [["id", "q"], [1, "war"]], "B": [["id", "q"], [2, "tax"]]})
+    survey = read_survey(save(tmp_path, "id,w\n1,1\n2,3\n"), "q", id="id", weight="w", join=book, sheet="B")
+    assert survey.texts["q"].tolist() == ["", "tax"]
 
 
 def test_a_join_for_covariates_adds_and_excludes_nobody(tmp_path):
