@@ -32,6 +32,7 @@ class Covariate:
     values: pd.Series
     missing_codes: tuple[str, ...] = ()
     merged_labels: tuple[str, ...] = ()
+    stray_words: tuple[str, ...] = ()  # the few words in a column of many numbers
 
 
 def read_covariate(
@@ -67,7 +68,10 @@ def read_covariate(
     counts = np.bincount(codes[codes >= 0], minlength=len(values))
     level_of, levels, merged = _merge_spellings(names, sorted(order) if declared else order, counts)
     categorical = pd.Categorical.from_codes(level_of[codes], pd.Index(levels, dtype="str"))
-    return Covariate(pd.Series(categorical, name=str(column.name)), tuple(as_text(values[is_code])), merged)
+    strays = values[is_word & ~is_code] if is_word.mean() < 0.2 and len(values) > _MAX_SCALE_POINTS else ()
+    return Covariate(
+        pd.Series(categorical, name=str(column.name)), tuple(as_text(values[is_code])), merged, tuple(map(str, strays))
+    )
 
 
 def read_grouping(column: pd.Series, labels: Mapping[Any, str], decimal: str | None = None) -> Covariate | None:

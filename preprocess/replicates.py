@@ -99,7 +99,7 @@ def read_replicates(
     else:
         if method == "jkn":
             factors *= _jackknife_scales(matrix, design)
-        _check_factors(factors, changes, method)
+        notes += _check_factors(factors, changes, method)
     if design.sampling_fractions.any():
         factors *= 1 - _sampling_fractions(matrix, design, method)
     return Replicates(method, matrix, factors, mse, _rank(matrix) - 1), notes
@@ -129,7 +129,7 @@ def _full_weights(columns: pd.DataFrame, weights: np.ndarray, decimal: str | Non
     return matrix, notes
 
 
-def _check_factors(factors: np.ndarray, changes: np.ndarray, method: str) -> None:
+def _check_factors(factors: np.ndarray, changes: np.ndarray, method: str) -> list[str]:
     """Refuse a method that the weights contradict.
 
     Under every method, a total to which only one PSU contributes has a variance of about its own square.
@@ -141,6 +141,13 @@ def _check_factors(factors: np.ndarray, changes: np.ndarray, method: str) -> Non
             f"{variance**0.5:.2g} times the right size. Check --replicate-method, --replicates and --weight. If the "
             "survey's documentation confirms them, give its factor (R's rscales, or 1) with --replicate-scales."
         )
+    if variance > 0.8:
+        return []
+    return [
+        "The replicate weights vary less than their method implies. That is right if they have a finite-population "
+        f"correction built in. Otherwise standard errors are about {1 - variance**0.5:.0%} too small, as with a "
+        "bootstrap that draws n of n PSUs: give the survey's factor with --replicate-scales."
+    ]
 
 
 def _fay_coefficient(changes: np.ndarray, given: float | None) -> float:

@@ -190,7 +190,9 @@ class Survey:
         read = self._groupings | self._covariates
         codes = [f"{name} ({', '.join(sorted(c.missing_codes))})" for name, c in read.items() if c.missing_codes]
         merged = [f"{name} ({', '.join(c.merged_labels[:5])})" for name, c in read.items() if c.merged_labels]
+        words = [f"{name} ({c.stray_words[0]})" for name, c in self._covariates.items() if c.stray_words]
         facts = {
+            "Words among the numbers make each number a level of its own": words,
             "Negative codes count as missing": codes,
             "Labels that differ only in case or spacing count as one level": merged,
         }

@@ -139,6 +139,14 @@ def test_a_method_that_the_weights_contradict_is_refused(data, method):
         replicates(data, method)
 
 
+def test_a_bootstrap_that_was_not_rescaled_is_pointed_out():
+    draws = np.random.default_rng(0).binomial(2, 0.5, (15, 100))
+    data = with_multipliers(np.vstack([draws, 2 - draws]))
+    settings = {"weight": "w", "replicates": "rep", "replicate_method": "bootstrap"}
+    assert "too small" in Survey(data, "q", **settings).notes[-1]
+    np.testing.assert_allclose(replicates(data, "bootstrap", replicate_scales=2).factors, 2 / 99)
+
+
 def test_the_weights_scale_does_not_matter():
     data = half_samples(0.5)
     plain, scaled = replicates(data, "fay"), replicates(data.assign(w=data["w"] * 1000), "fay")

@@ -152,6 +152,12 @@ def test_groupings_leave_out_what_identifies():
     assert "sex (F)" in found.notes[1]
 
 
+def test_a_word_among_numbers_is_named():
+    found = Survey(pd.DataFrame({"q": "tax", "age": [*range(18, 80), "80+"]}), "q")
+    assert len(found.covariate("age").cat.categories) == 63
+    assert "age (80+)" in found.notes[0]
+
+
 def test_too_many_levels_are_refused():
     with pytest.raises(InputError, match="1,500 levels of 'x'"):
         covariate([f"town {number}" for number in range(1500)])
