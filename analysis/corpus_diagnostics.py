@@ -69,7 +69,7 @@ def lsa(counts: csr_array, vocabulary: Sequence[str], *, components: int = 30) -
     The first component is always the trivial one, the roots of those totals with a singular value of 1. K distinct
     topics show as a drop after K values. A further value of 1 marks documents that share no word with the rest.
     """
-    from scipy.sparse.linalg import LinearOperator, svds
+    from scipy.sparse.linalg import aslinearoperator, svds
 
     lengths, frequencies = counts.sum(axis=1), counts.sum(axis=0)
     most = min(np.count_nonzero(lengths), np.count_nonzero(frequencies))
@@ -78,22 +78,22 @@ def lsa(counts: csr_array, vocabulary: Sequence[str], *, components: int = 30) -
     row_scale, column_scale = (diags_array(np.where(n > 0, n, 1.0) ** -0.5) for n in (lengths, frequencies))
     scaled = row_scale @ counts @ column_scale
 
-    # Taking the trivial component out keeps it first when other singular values are also 1.
-    first_left, first_right = (np.sqrt(n / n.sum()) for n in (lengths, frequencies))
-    rest = LinearOperator(
-        scaled.shape,
-        matvec=lambda x: scaled @ x.ravel() - first_left * (first_right @ x.ravel()),
-        rmatvec=lambda y: scaled.T @ y.ravel() - first_right * (first_left @ y.ravel()),
-        dtype=np.float64,
+    # Doubling the trivial component keeps it first when other singular values are also 1, and a spare row and column
+    # let svds return every component of a small matrix.
+    scaled.resize(len(lengths) + 1, len(frequencies) + 1)
+    first_left, first_right = (
+        aslinearoperator(np.sqrt(np.append(n, 0) / n.sum())[:, None]) for n in (lengths, frequencies)
     )
-    left, values, right = svds(rest, min(components, most) - 1, rng=np.random.default_rng(0))
+    doubled = aslinearoperator(scaled) + first_left @ first_right.T
+    left, values, right = svds(doubled, min(components, most), rng=np.random.default_rng(0))
     order = np.argsort(-values)
-    left, right = np.column_stack([first_left, left[:, order]]), np.column_stack([first_right, right[order].T])
+    left, values, right = left[:-1, order], values[order], right.T[:-1, order]
+    values[0] -= 1
     numbers = np.arange(1, right.shape[1] + 1)
     signs = np.sign(right[np.abs(right).argmax(axis=0), numbers - 1])
     names = [f"component_{number}" for number in numbers]
     return Lsa(
-        pd.DataFrame({"component": numbers, "singular_value": [1.0, *values[order]]}),
+        pd.DataFrame({"component": numbers, "singular_value": values}),
         pd.DataFrame({"word": vocabulary, "count": frequencies}).join(pd.DataFrame(right * signs, columns=names)),
         pd.DataFrame({"length": lengths}).join(pd.DataFrame(left * signs, columns=names)),
     )

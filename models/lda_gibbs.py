@@ -1,4 +1,4 @@
-"""Unweighted LDA by collapsed Gibbs sampling (Griffiths and Steyvers, 2004)."""
+"""Unweighted LDA by collapsed Gibbs sampling."""
 
 import numpy as np
 from numba import njit

@@ -1,4 +1,4 @@
-"""The inner loops of variational LDA: zero-order collapsed updates (CVB0; Asuncion and others, 2009).
+"""The inner loops of variational LDA: zero-order collapsed updates (CVB0).
 
 Every axis of topics is padded to a multiple of LANES. A padding topic has an alpha of 0 and so never gets a token.
 """
@@ -79,6 +79,37 @@ def sweep(
 
 
 @_kernel
+def pool_changes(copies: np.ndarray, word_counts: np.ndarray, totals: np.ndarray) -> float:
+    """Add what each of `copies` changed to `word_counts` and `totals`; returns how many tokens changed topic, net."""
+    width, size, minus = len(totals), word_counts.size, spread(-1.0)
+    moved, change = np.zeros(width), np.empty(width)
+    for word in range(0, size, width):
+        for k in range(0, width, LANES):
+            old, summed = load(word_counts, word + k), spread(0.0)
+            for block in range(len(copies)):
+                summed = add(summed, add(load(copies, block * size + word + k), multiply(minus, old)))
+            store(word_counts, word + k, add(old, summed))
+            store(totals, k, add(load(totals, k), summed))
+            store(change, k, summed)
+        for k in range(width):
+            moved[k] += abs(change[k])
+    return moved.sum() / 2
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`left @ right.T` without BLAS, whose rounding can depend on the number of threads."""
+    result = np.empty((len(left), len(right)))
+    for a in range(len(left)):
+        for b in range(len(right)):
+            total = np.float32(0)
+            for n in range(left.shape[1]):
+                total += left[a, n] * right[b, n]
+            result[a, b] = total
+    return result
+
+
+@_kernel
 def _exp_digamma(x: float) -> float:
     """Within 0.03% for x of 1 or more."""
     return x - 0.5 + 1 / (24 * x - 12 + 4.25 / x)
@@ -90,7 +121,7 @@ def count_tables(
 ) -> np.ndarray:
     """Each topic's weighted expectation of alpha * (digamma(alpha + n) - digamma(alpha)), n being a document's tokens.
 
-    The function jumps from 0 to 1 at n = 1, so the chance of n = 0 is treated apart (Teh and others, 2008). That chance
+    The function jumps from 0 to 1 at n = 1, so the chance of n = 0 is treated apart. That chance
     comes from the chain rule, since a token is less likely to be in a topic that the tokens before it are not in.
     Treating the tokens as independent overstates a small alpha by a fifth.
     """
@@ -186,16 +217,25 @@ def predict(
 def predict_in_turn(
     starts: np.ndarray, words: np.ndarray, counts: np.ndarray, phi: np.ndarray, alpha: np.ndarray
 ) -> np.ndarray:
-    """Each document's log-probability, theta following the expected counts so far. Topics need no padding."""
-    values, joint, seen = np.zeros(len(starts) - 1), np.empty(len(alpha)), np.empty(len(alpha))
+    """Each document's log-probability by assumed-density filtering. Topics need no padding.
+
+    After each token, theta's posterior is replaced by the Dirichlet with the same means and summed variance.
+    """
+    values, joint, belief = np.zeros(len(starts) - 1), np.empty(len(alpha)), np.empty(len(alpha))
     for d in range(len(values)):
-        seen[:] = alpha
+        belief[:] = alpha
         for i in range(starts[d], starts[d + 1]):
             for _ in range(int(counts[i])):
                 for k in range(len(alpha)):
-                    joint[k] = seen[k] * phi[words[i], k]
-                total = joint.sum()
-                values[d] += np.log(total / seen.sum())
+                    joint[k] = belief[k] * phi[words[i], k]
+                total, size = joint.sum(), belief.sum()
+                values[d] += np.log(total / size)
+                within = between = 0.0
                 for k in range(len(alpha)):
-                    seen[k] += joint[k] / total
+                    r = joint[k] / total
+                    belief[k] += r
+                    within += belief[k] * (size + 1 - belief[k])
+                    between += r * (1 - r)
+                if between > 0:
+                    belief *= (within - between) / (within + between * (size + 1))
     return values

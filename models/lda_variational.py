@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,20 +17,22 @@ from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 
 ETA = 0.1
+MAX_SWEEPS = 500
 _ALPHA_RANGE = (1e-4, 1e3)
 _STARTING_ALPHA = 0.1
+_SEARCH_ALPHA = 0.3  # Larger, so that short documents do not settle on their first topic.
 _SEARCH_SWEEPS = 15
 _MOST_SPARE_TOPICS = 40
 _SWEEPS_PER_ROUND = 3  # Alpha is updated, and convergence checked, once a round.
-_TOLERANCE = 1e-3  # The fraction of tokens that a sweep still moves between topics.
-_ALPHA_TOLERANCE = 0.01
+_TOLERANCE = 2e-3  # The fraction of tokens that a sweep still moves between topics.
+_ALPHA_TOLERANCE = 0.02
 _MOST_RESPONSIBILITIES = 120_000_000  # About 1 GB.
 _MOST_BLOCKS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Documents:
-    """Documents that have words, and their positive weights."""
+    """Documents that have words, and their weights."""
 
     counts: csr_array
     weights: np.ndarray
@@ -39,15 +41,23 @@ class Documents:
     def lengths(self) -> np.ndarray:
         return self.counts.sum(axis=1)
 
-    def sample(self, fraction: float, rng: np.random.Generator) -> "Documents":
-        """A priority sample (Duffield and others, 2007), which keeps weighted totals in proportion."""
+    @cached_property
+    def weight_by_length(self) -> tuple[np.ndarray, np.ndarray]:
+        weights = np.bincount(self.lengths.astype(np.int64), self.weights)
+        return np.flatnonzero(weights), weights[weights > 0]
+
+    def sample_weights(self, fraction: float, rng: np.random.Generator) -> np.ndarray:
+        """The weights of a priority sample, which keeps weighted totals in proportion."""
         size = int(np.ceil(fraction * len(self.weights)))
         if size >= len(self.weights):
-            return self
+            return self.weights
         priority = self.weights / (1 - rng.random(len(self.weights)))
         threshold = np.partition(priority, -size - 1)[-size - 1]
-        kept = np.flatnonzero(priority > threshold)
-        return Documents(as_counts(self.counts[kept]), np.maximum(self.weights[kept], threshold) / max(threshold, 1))
+        return np.where(priority > threshold, np.maximum(self.weights, threshold) / max(threshold, 1), 0)
+
+    def sample(self, fraction: float, rng: np.random.Generator) -> "Documents":
+        weights = self.sample_weights(fraction, rng)
+        return self if weights.all() else Documents(as_counts(self.counts[weights > 0]), weights[weights > 0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +93,7 @@ def fit_lda(
     alpha: float | None = None,
     eta: float = ETA,
     seed: int,
-    max_sweeps: int = 500,
+    max_sweeps: int = MAX_SWEEPS,
     frequency_weights: bool = False,
 ) -> LdaTopics:
     """Fit LDA with each document's likelihood raised to its weight.
@@ -102,13 +112,17 @@ def fit_lda(
 
     rng = np.random.default_rng(seed)
     affordable = _MOST_RESPONSIBILITIES / (entries * (topics + LANES - 1))
-    enough = max(1 / 10, 50 * topics / distinct, 3000 * topics / entries)
-    word_counts = _search(documents.sample(min(enough, affordable / 8), rng), topics, eta, rng)
+    enough = max(1 / 10, 40 * topics / distinct, 3000 * topics / entries)
+    word_counts = _search(documents.sample(min(enough, affordable / 8), rng), topics, eta, rng) + eta
 
-    state = _start(documents.sample(affordable, rng), word_counts + eta, alpha or _STARTING_ALPHA, eta)
-    sweeps, converged = _iterate(state, max_sweeps, estimate_alpha=alpha is None)
+    fitted = documents.sample(affordable, rng)
+    by_size = _STARTING_ALPHA * topics * word_counts.sum(axis=0) / word_counts.sum()
+    state = _start(fitted, word_counts, by_size if alpha is None else np.full(topics, alpha), eta)
+    # A pass for alpha costs several sweeps, and a sample is enough for so few parameters.
+    for_alpha = Documents(fitted.counts, fitted.sample_weights(max(1 / 10, 300 * topics / len(fitted.weights)), rng))
+    sweeps, converged = _iterate(state, max_sweeps, for_alpha if alpha is None else None)
     phi, alphas = smooth_and_order(np.maximum(state.word_counts[:, :topics], 0), state.alpha, eta)
-    return LdaTopics(phi, alphas, eta, sweeps, converged, len(state.documents.weights) / distinct)
+    return LdaTopics(phi, alphas, eta, sweeps, converged, len(fitted.weights) / distinct)
 
 
 def smooth_and_order(word_counts: np.ndarray, alpha: np.ndarray, eta: float) -> tuple[np.ndarray, np.ndarray]:
@@ -130,120 +144,100 @@ def _check_settings(topics: int, distinct: int, alpha: float | None, eta: float,
         raise InputError(f"The number of sweeps must be at least 1, not {max_sweeps}.")
 
 
-def _start(documents: Documents, affinities: np.ndarray, alpha: float, eta: float) -> _State:
+def _start(documents: Documents, affinities: np.ndarray, alpha: np.ndarray, eta: float) -> _State:
     """Share each token out in proportion to its word's row of `affinities` (words, topics)."""
-    counts, topics = documents.counts, affinities.shape[1]
-    responsibilities = lda_kernels.pad_topics(affinities / affinities.sum(axis=1, keepdims=True))
-    frequencies = documents.weights @ counts
-    alphas = lda_kernels.pad_topics(np.full(topics, alpha))
-    return _State(
-        documents,
-        topics,
-        eta,
-        responsibilities.take(counts.indices, axis=0),
-        responsibilities * frequencies[:, None],
-        alphas,
-    )
+    by_word = lda_kernels.pad_topics(affinities / affinities.sum(axis=1, keepdims=True))
+    responsibilities = by_word.take(documents.counts.indices, axis=0)
+    by_word *= (documents.weights @ documents.counts)[:, None]
+    return _State(documents, len(alpha), eta, responsibilities, by_word, lda_kernels.pad_topics(alpha))
 
 
-def _iterate(state: _State, max_sweeps: int, *, estimate_alpha: bool) -> tuple[int, bool]:
-    """Sweep until little moves; returns the number of sweeps and whether that happened.
+def _iterate(state: _State, max_sweeps: int, for_alpha: Documents | None) -> tuple[int, bool]:
+    """Sweep until little moves; returns the number of sweeps and whether that happened. Alpha is fitted to `for_alpha`.
 
     Blocks of documents sweep side by side, each on its own copy of the word counts. The data alone decide the blocks,
     so the number of cores cannot change the result.
     """
     counts, weights = state.documents.counts, state.documents.weights
-    worthwhile = counts.nnz // max(20_000, 4 * counts.shape[1])
+    worthwhile = counts.nnz // max(15_000, 3 * counts.shape[1])
     cuts = np.linspace(0, counts.nnz, 2 ** int(np.log2(np.clip(worthwhile, 1, _MOST_BLOCKS))) + 1)
-    blocks = list(pairwise(np.searchsorted(counts.indptr, cuts)))
+    blocks = [(counts.indptr[a : b + 1], slice(a, b)) for a, b in pairwise(np.searchsorted(counts.indptr, cuts))]
+    copies = np.empty((len(blocks), *state.word_counts.shape))
+    totals = state.word_counts.sum(axis=0) + state.eta * counts.shape[1]
     tokens = np.sum(weights * state.documents.lengths)
+    alpha = state.alpha[: state.topics]
 
-    def sweep(block: tuple[int, int]) -> np.ndarray:
-        starts, local = counts.indptr[block[0] : block[1] + 1], state.word_counts.copy()
-        totals = np.einsum("wk->k", local) + state.eta * len(local)
-        lda_kernels.sweep(
-            starts,
-            counts.indices,
-            counts.data,
-            weights[slice(*block)],
-            state.responsibilities,
-            local,
-            totals,
-            state.alpha,
-            state.eta,
-        )
-        return np.subtract(local, state.word_counts, out=local)
+    def sweep(block: int) -> None:
+        starts, rows = blocks[block]
+        copies[block] = state.word_counts
+        arrays = starts, counts.indices, counts.data, weights[rows], state.responsibilities, copies[block]
+        lda_kernels.sweep(*arrays, totals.copy(), state.alpha, state.eta)
 
-    def tables(block: tuple[int, int]) -> np.ndarray:
-        starts = counts.indptr[block[0] : block[1] + 1]
-        return lda_kernels.count_tables(
-            starts, counts.data, weights[slice(*block)], state.responsibilities, state.alpha
-        )
+    def tables(sample: Documents, block: int) -> np.ndarray:
+        starts, rows = blocks[block]
+        return lda_kernels.count_tables(starts, counts.data, sample.weights[rows], state.responsibilities, state.alpha)
 
     with ThreadPoolExecutor(len(blocks)) as pool:
         each = pool.map if len(blocks) > 1 else map
         for done in range(1, max_sweeps + 1):
-            change, *others = each(sweep, blocks)
-            for other in others:
-                change += other
-            state.word_counts[:] += change
+            list(each(sweep, range(len(blocks))))
+            moved = lda_kernels.pool_changes(copies, state.word_counts, totals)
             if done % _SWEEPS_PER_ROUND == 0:
-                alpha = state.alpha[: state.topics]
                 before = alpha.copy()
-                if estimate_alpha:
-                    alpha[:] = best_alpha(
-                        np.sum(list(each(tables, blocks)), axis=0)[: state.topics], alpha, state.documents
-                    )
-                settled = np.abs(alpha - before).sum() < _ALPHA_TOLERANCE * before.sum()
-                if settled and np.abs(change).sum() / 2 < _TOLERANCE * tokens:
+                if for_alpha:
+                    expected = sum(each(partial(tables, for_alpha), range(len(blocks))), np.zeros_like(state.alpha))
+                    alpha[:] = best_alpha(expected[: state.topics], alpha, for_alpha)
+                if moved < _TOLERANCE * tokens and np.abs(alpha - before).sum() < _ALPHA_TOLERANCE * before.sum():
                     return done, True
     return max_sweeps, False
 
 
 def best_alpha(tables: np.ndarray, alpha: np.ndarray, documents: Documents) -> np.ndarray:
     """The M-step for alpha: Minka's fixed point, iterated with the expected `tables` held."""
-    weight_by_length = np.bincount(documents.lengths.astype(np.int64), documents.weights)
-    lengths = np.flatnonzero(weight_by_length)
+    lengths, weights = documents.weight_by_length
+    total, all_tables = alpha.sum(), tables.sum()
     for _ in range(5):
-        exposure = np.sum(weight_by_length[lengths] * (digamma(alpha.sum() + lengths) - digamma(alpha.sum())))
-        alpha = np.clip(tables / exposure, *_ALPHA_RANGE)
-    return alpha
+        total = all_tables / (weights * (digamma(total + lengths) - digamma(total))).sum()
+    return np.clip(tables * (total / all_tables), *_ALPHA_RANGE)
 
 
 def _search(documents: Documents, topics: int, eta: float, rng: np.random.Generator) -> np.ndarray:
     """Word counts (words, topics) from which to start. Spare topics let small true ones be found."""
-    counts = documents.counts
+    used = documents.counts.sum(axis=0) > 0
+    counts = as_counts(documents.counts[:, used])
     generous = -(-(topics + min(2 * topics, _MOST_SPARE_TOPICS)) // LANES) * LANES
-    state = _start(documents, rng.exponential(size=(counts.shape[1], generous)), _STARTING_ALPHA, eta)
-    _iterate(state, _SEARCH_SWEEPS, estimate_alpha=False)
-    by_token = state.responsibilities
-    by_token *= (counts.data * np.repeat(documents.weights, np.diff(counts.indptr)))[:, None]
-    by_document = csr_array((np.ones(counts.nnz), np.arange(counts.nnz), counts.indptr)) @ by_token
-    return _merge_alike(state.word_counts, by_document, by_token, topics)
+    affinities = rng.standard_exponential((counts.shape[1], generous))
+    state = _start(Documents(counts, documents.weights), affinities, np.full(generous, _SEARCH_ALPHA), eta)
+    _iterate(state, _SEARCH_SWEEPS, for_alpha=None)
+
+    tokens = counts.data * np.repeat(documents.weights, np.diff(counts.indptr))
+    by_document = csr_array((tokens, np.arange(counts.nnz), counts.indptr)) @ state.responsibilities
+    some = slice(None, None, max(1, counts.nnz // (100 * generous)))
+    groups = _merge_alike(state.word_counts, by_document, state.responsibilities[some] * tokens[some, None], topics)
+    word_counts = np.zeros((len(used), topics))
+    word_counts[used] = np.maximum(state.word_counts @ csr_array(groups[:, None] == np.unique(groups)), 0)
+    return word_counts
 
 
 def _merge_alike(by_word: np.ndarray, by_document: np.ndarray, by_token: np.ndarray, topics: int) -> np.ndarray:
-    """Merge pairs of topics, cheapest first, until `topics` are left; returns their word counts.
+    """Merge pairs of topics, cheapest first, until `topics` are left; returns the group of each.
 
     A merge costs the information that words hold about which of the two topics z a token is in, less what they hold
     within a document: H(z) - H(z | word) - H(z | document) + H(z | word, document). Bhattacharyya overlaps stand in for
-    the entropies, so that one matrix product gives all pairs. The cost is relative to the square root of the pair's
-    size, or the chance differences between two halves of a large topic would outweigh a small topic.
+    the entropies, since they take no logarithms. The cost grows only with the square root of the pair's size, or the
+    chance differences between two halves of a large topic would outweigh a small topic.
     """
-    parts = by_word, by_document, by_token
-    roots = np.concatenate(parts)
-    np.sqrt(np.maximum(roots, 0, out=roots), out=roots)
-    signs = np.repeat([-1.0, -1.0, 1.0], [len(part) for part in parts])
-    overlap = (roots.T * signs) @ roots
-    roots = np.ascontiguousarray(roots.T)
-    sizes = np.maximum(by_word.sum(axis=0), 1e-12)
-    alive = np.ones(len(roots), dtype=bool)
-    while alive.sum() > topics:
-        pair_size = np.sqrt(np.outer(sizes, sizes))
-        cost = np.where(np.triu(np.outer(alive, alive), 1), (pair_size + overlap) / np.sqrt(pair_size), np.inf)
-        kept, merged = np.unravel_index(cost.argmin(), cost.shape)
-        roots[kept] = np.sqrt(roots[kept] ** 2 + roots[merged] ** 2)
-        sizes[kept] += sizes[merged]
-        overlap[kept] = overlap[:, kept] = roots @ (signs * roots[kept])
-        alive[merged] = False
-    return np.square(roots[alive, : len(by_word)].T)
+    roots = [np.sqrt(np.maximum(part, 1e-12, dtype=np.float32)).T.copy() for part in (by_word, by_document, by_token)]
+    products = np.array([lda_kernels.products(root, root) for root in roots])
+    groups = np.arange(by_word.shape[1])
+    for _ in range(len(groups) - topics):
+        norms = np.sqrt(np.einsum("pkk->pk", products))
+        words, documents, tokens = products / (norms[:, :, None] * norms[:, None, :])
+        cost = (1 - words - documents + tokens) * np.sqrt(np.outer(norms[0], norms[0]))
+        alive = groups == np.arange(len(groups))
+        kept, merged = np.unravel_index(np.where(np.triu(np.outer(alive, alive), 1), cost, np.inf).argmin(), cost.shape)
+        groups[groups == merged] = kept
+        for root, product in zip(roots, products, strict=True):
+            root[kept] = np.sqrt(root[kept] ** 2 + root[merged] ** 2)
+            product[kept] = product[:, kept] = lda_kernels.products(root[kept : kept + 1], root)[0]
+    return groups

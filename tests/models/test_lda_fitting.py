@@ -1,0 +1,230 @@
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.sparse import csr_array
+from scipy.special import gammaln
+
+from surveytopics.models import lda, lda_kernels, lda_variational
+from surveytopics.models.lda_gibbs import fit_lda_gibbs, resample
+from surveytopics.models.lda_selection import sweep_topics
+from surveytopics.models.lda_variational import fit_lda
+from surveytopics.models.simulate import simulate_lda, topic_correlations
+from surveytopics.preprocess.cleaning import Cleaning
+from surveytopics.preprocess.corpus import build_corpus
+from surveytopics.preprocess.errors import InputError
+
+SMALL = simulate_lda(documents=300, words=80, topics=3, alpha=0.2, mean_length=20, seed=0)
+
+
+def ones(counts):
+    return np.ones(counts.shape[0])
+
+
+def matches(corpus, fit):
+    return topic_correlations(corpus.proportions, lda.document_proportions(fit, corpus.counts)).query("matched")
+
+
+def assert_same(first, second):
+    np.testing.assert_array_equal(first.word_probabilities, second.word_probabilities)
+    np.testing.assert_array_equal(first.alpha, second.alpha)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_all_ten_topics_and_alpha_are_recovered(seed):
+    corpus = simulate_lda(seed=seed)
+    fit = fit_lda(corpus.counts, ones(corpus.counts), 10, seed=seed)
+    assert fit.converged
+    assert matches(corpus, fit)["correlation"].min() > 0.95
+    assert fit.alpha.mean() == pytest.approx(0.05, abs=0.01)
+
+
+def test_gibbs_recovers_all_ten_topics_and_alpha():
+    corpus = simulate_lda(seed=0)
+    fit = fit_lda_gibbs(corpus.counts, ones(corpus.counts), 10, seed=0, sweeps=100)
+    assert matches(corpus, fit)["correlation"].min() > 0.95
+    assert fit.alpha.mean() == pytest.approx(0.05, abs=0.01)
+
+
+def test_small_topics_are_found_and_gibbs_also_gets_their_alphas():
+    """Variational EM overstates the alpha of a topic of 1 or 2%, so only its share is held to the truth."""
+    alpha = np.geomspace(0.02, 0.4, 10)
+    corpus = simulate_lda(alpha=alpha, mean_length=50, seed=0)
+    fit = fit_lda(corpus.counts, ones(corpus.counts), 10, seed=0)
+    shares = lda.share_scores(fit, corpus.counts).mean(axis=0)[matches(corpus, fit)["estimated_topic"] - 1]
+    assert matches(corpus, fit)["correlation"].min() > 0.9
+    np.testing.assert_allclose(shares, corpus.proportions.mean(axis=0), atol=0.01)
+    sampled = fit_lda_gibbs(corpus.counts, ones(corpus.counts), 10, seed=0)
+    np.testing.assert_allclose(sampled.alpha[matches(corpus, sampled)["estimated_topic"] - 1], alpha, rtol=0.25)
+
+
+def test_held_out_perplexity_chooses_the_true_number_of_topics():
+    counts = simulate_lda(seed=0).counts
+    test = np.arange(2000) % 5 == 0
+    table = sweep_topics(counts, ones(counts), ~test, test, [5, 8, 9, 10, 11, 12, 15], seed=0)
+    assert table.query("chosen")["topics"].tolist() == [10]
+    assert table.query("topics <= 10")["log_likelihood"].is_monotonic_increasing
+
+
+def test_a_sweep_skips_candidates_that_the_documents_cannot_fill():
+    train = np.arange(300) < 4
+    assert sweep_topics(SMALL.counts, np.ones(300), train, ~train, seed=0)["topics"].tolist() == [2, 3, 4]
+    with pytest.raises(InputError, match="too few"):
+        sweep_topics(SMALL.counts, np.ones(300), train, ~train, [5], seed=0)
+
+
+def test_integer_weights_equal_repeated_documents_and_zero_equals_removal():
+    copies = np.random.default_rng(0).integers(0, 4, 300)
+    repeated = SMALL.counts[np.repeat(np.arange(300), copies)]
+    weighted = fit_lda(SMALL.counts, copies, 3, seed=0, frequency_weights=True)
+    assert_same(weighted, fit_lda(repeated, ones(repeated), 3, seed=0))
+    assert not np.allclose(weighted.alpha, fit_lda(SMALL.counts, np.ones(300), 3, seed=0).alpha)
+
+
+def test_a_weighted_fixed_point_solves_the_update_for_the_repeated_documents():
+    """Fitting merges repeats into weights, so here the repeats are written out and updated in plain NumPy."""
+    rng = np.random.default_rng(0)
+    counts, copies, alpha, eta = lda.as_counts(SMALL.counts[:30]), rng.integers(1, 4, 30), [0.3, 0.2, 0.1], 0.1
+    state = lda_variational._start(
+        lda_variational.Documents(counts, copies * 1.0), rng.random((80, 3)), np.array(alpha), eta
+    )
+    totals = state.word_counts.sum(axis=0) + 80 * eta
+    for _ in range(2000):
+        layout = counts.indptr, counts.indices, counts.data, copies * 1.0
+        lda_kernels.sweep(*layout, state.responsibilities, state.word_counts, totals, state.alpha, eta)
+
+    repeated = counts[np.repeat(np.arange(30), copies)].tocoo()
+    entries = np.concatenate([np.arange(*counts.indptr[d : d + 2]) for d in np.repeat(np.arange(30), copies)])
+    r = state.responsibilities[entries, :3]
+    tokens = r * repeated.data[:, None]
+    by_word, by_document = (
+        np.eye(n)[index].T @ tokens for n, index in zip((80, copies.sum()), repeated.coords[::-1], strict=True)
+    )
+    updated = (alpha + by_document[repeated.row] - r) * (eta + by_word[repeated.col] - r) / (80 * eta + by_word.sum(0))
+    np.testing.assert_allclose(updated / updated.sum(axis=1, keepdims=True), r, atol=1e-8)
+
+
+def test_weights_remove_the_bias_of_an_informative_sample():
+    population = simulate_lda(documents=20_000, words=300, topics=3, alpha=0.1, mean_length=20, seed=1)
+    chance = 0.08 * (1 + 4 * population.proportions[:, 0])
+    drawn = np.random.default_rng(1).random(20_000) < chance
+    counts = population.counts[drawn]
+
+    def bias(weights):
+        fit = fit_lda(counts, weights, 3, seed=0)
+        order = matches(population, fit)["estimated_topic"] - 1
+        shares = np.average(lda.share_scores(fit, counts), axis=0, weights=weights)
+        return np.array([shares, fit.alpha / fit.alpha.sum()])[:, order] - population.proportions.mean(axis=0)
+
+    assert np.abs(bias(1 / chance[drawn])).max() < 0.025
+    assert bias(ones(counts))[:, 0].min() > 0.2
+
+
+def test_the_unit_of_the_weights_and_the_order_of_the_rows_change_nothing():
+    weights = np.random.default_rng(0).lognormal(size=300)
+    assert_same(
+        fit_lda(SMALL.counts, weights, 3, seed=0), fit_lda(SMALL.counts[::-1], 731.7 * weights[::-1], 3, seed=0)
+    )
+
+
+def test_the_number_of_threads_changes_nothing(monkeypatch):
+    counts = simulate_lda(seed=0).counts
+    side_by_side = fit_lda(counts, ones(counts), 10, seed=0)
+    monkeypatch.setattr(lda_variational, "ThreadPoolExecutor", lambda blocks: ThreadPoolExecutor(1))
+    assert_same(side_by_side, fit_lda(counts, ones(counts), 10, seed=0))
+
+
+def test_a_corpus_beyond_memory_is_fitted_on_a_sample_and_says_so(monkeypatch):
+    corpus = simulate_lda(documents=4000, words=200, topics=3, mean_length=30, seed=0)
+    monkeypatch.setattr(lda_variational, "_MOST_RESPONSIBILITIES", 3 * corpus.counts.nnz)
+    fit = fit_lda(corpus.counts, np.ones(4000), 3, seed=0)
+    assert fit.fitted_fraction == pytest.approx(0.3, abs=0.01)
+    assert matches(corpus, fit)["correlation"].min() > 0.95
+
+
+@pytest.mark.parametrize("fit", [fit_lda, fit_lda_gibbs])
+def test_a_given_alpha_is_kept_and_a_seed_fixes_the_result(fit):
+    first = fit(SMALL.counts, np.full(300, 2.5), 3, alpha=0.7, seed=0)
+    assert first.alpha.tolist() == [0.7] * 3
+    assert_same(first, fit(SMALL.counts, np.ones(300), 3, alpha=0.7, seed=0))
+
+
+def test_a_fit_that_is_cut_short_says_so():
+    assert not fit_lda(SMALL.counts, np.ones(300), 3, seed=0, max_sweeps=3).converged
+
+
+@given(
+    arrays(int, (6, 5), elements=st.integers(0, 3)), arrays(float, 6, elements=st.floats(1e-6, 1e6)), st.integers(1, 2)
+)
+def test_any_tiny_corpus_gives_distributions(counts, weights, topics):
+    counts = csr_array(np.vstack([np.eye(5, dtype=int)[:2], counts[2:]]))
+    fit = fit_lda(counts, weights, topics, seed=0)
+    assert (fit.word_probabilities > 0).all()
+    np.testing.assert_allclose(fit.word_probabilities.sum(axis=1), 1)
+    np.testing.assert_allclose(lda.document_proportions(fit, counts).sum(axis=1), 1)
+    assert np.isfinite(lda.share_scores(fit, counts)).all()
+
+
+def test_gibbs_visits_each_assignment_as_often_as_the_exact_posterior_says():
+    starts, words, alpha, eta = np.array([0, 2, 4]), np.array([0, 1, 1, 2], np.int32), np.array([0.6, 0.3]), 0.4
+    exact = []
+    for assigned in product(range(2), repeat=4):
+        indicators = np.eye(2)[list(assigned)]
+        by_word, by_document = np.eye(3)[words].T @ indicators, indicators.reshape(2, 2, 2).sum(axis=1)
+        exact.append(
+            gammaln(by_document + alpha).sum() + gammaln(by_word + eta).sum() - gammaln(by_word.sum(0) + 3 * eta).sum()
+        )
+    rng, visits = np.random.default_rng(0), np.zeros(16)
+    assigned, word_counts = np.zeros(4, np.int32), np.array([[1.0, 0], [2, 0], [1, 0]])
+    for _ in range(40_000):
+        resample(starts, words, assigned, word_counts, alpha, eta, rng)
+        visits[assigned @ [8, 4, 2, 1]] += 1
+    np.testing.assert_allclose(visits / visits.sum(), np.exp(exact) / np.exp(exact).sum(), atol=0.012)
+
+
+@pytest.mark.parametrize(
+    ("fit", "changes", "message"),
+    [
+        (fit_lda_gibbs, {"weights": np.linspace(1, 2, 300)}, "cannot use survey weights"),
+        (fit_lda_gibbs, {"sweeps": 3}, "at least 40"),
+        (fit_lda, {"weights": np.zeros(300)}, "no topics to find"),
+        (fit_lda, {"weights": np.full(300, np.nan)}, "finite weight"),
+        (fit_lda, {"counts": SMALL.counts * 0.5}, "whole numbers"),
+        (fit_lda, {"counts": SMALL.counts[[0, 1] * 150]}, "2 distinct"),
+        (fit_lda, {"topics": 201}, "over the limit"),
+        (fit_lda, {"alpha": 0}, "alpha must be"),
+        (fit_lda, {"eta": np.nan}, "eta must be"),
+    ],
+)
+def test_mistakes_are_named(fit, changes, message):
+    with pytest.raises(InputError, match=message):
+        fit(**{"counts": SMALL.counts, "weights": np.ones(300), "topics": 3, "seed": 0} | changes)
+
+
+def test_topics_of_the_inaugural_addresses_follow_their_dates(real_data):
+    addresses = pd.read_csv(real_data / "inaugural.csv")
+    counts = build_corpus(addresses["text"].tolist(), Cleaning(spelling=False)).counts
+    theta = lda.document_proportions(fit_lda(counts, ones(counts), 5, seed=0), counts)
+    trends = np.corrcoef(addresses["year"], theta, rowvar=False)[0, 1:]
+    assert trends.max() > 0.6
+    assert trends.min() < -0.6
+
+
+def test_topics_of_longer_survey_answers_tell_likes_from_dislikes(real_data):
+    from sklearn.linear_model import LogisticRegression
+
+    answers = pd.read_csv(real_data / "anes2016_candidates.csv", usecols=["V161069", "V161072", "V161075", "V161078"])
+    answers = answers.stack().dropna()
+    counts = build_corpus(answers.tolist(), Cleaning(spelling=False)).counts
+    worded = counts.sum(axis=1) > 0
+    theta = lda.document_proportions(fit_lda(counts, ones(counts), 10, seed=0), counts[worded])
+    question = answers.index.get_level_values(1)[worded]
+    assert (
+        LogisticRegression().fit(theta, question).score(theta, question)
+        > question.value_counts(normalize=True).max() + 0.2
+    )
