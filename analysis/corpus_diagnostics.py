@@ -72,7 +72,7 @@ def lsa(counts: csr_array, vocabulary: Sequence[str], *, components: int = 30) -
     from scipy.sparse.linalg import aslinearoperator, svds
 
     lengths, frequencies = counts.sum(axis=1), counts.sum(axis=0)
-    most = min(np.count_nonzero(lengths), np.count_nonzero(frequencies))
+    most = min(int(np.count_nonzero(totals)) for totals in (lengths, frequencies))
     if min(most, components) < 2:
         raise InputError("LSA needs at least two components, two documents with words and two distinct words.")
     row_scale, column_scale = (diags_array(np.where(n > 0, n, 1.0) ** -0.5) for n in (lengths, frequencies))
