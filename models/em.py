@@ -145,38 +145,27 @@ def _split_and_merge(problem: _Problem, mode: Mode, rng: np.random.Generator) ->
     """Try the most promising ways to merge two topics and split one (after Ueda and others, 2000)."""
     expected = problem.expect(mode)
     weights, belongs = problem.patterns.weights, expected.responsibilities
-    answers, word_counts = expected.cell_counts[0] + problem.alpha, expected.word_counts + problem.eta
+    answers, word_counts = expected.cell_counts[0] + problem.alpha, expected.word_counts
     merges = _merges(problem, expected)
     splits = [_split(problem, weights * column, rng) for column in belongs.T]
 
-    moves = [
-        (gain - loss, pair, (*pair, topic), halves)
+    # A move is its promise, the topics to merge, the topics to share out afresh, and their two halves.
+    moves: list[tuple[float, list[int], list[int], Mode]] = [
+        (gain - loss, list(pair), [topic], halves)
         for loss, pair in merges
         for topic, (gain, halves) in enumerate(splits)
         if topic not in pair
     ]
-    moves.sort(key=lambda move: -move[0])
+    moves = sorted(moves, key=lambda move: -move[0])[: MOVES_PER_ROUND - 1]
     # Sharing out one pair afresh is the only move that two topics allow.
-    pair = merges[0][1]
-    moves = [*moves[: MOVES_PER_ROUND - 1], (0.0, (), pair, _split(problem, weights * belongs[:, pair].sum(1), rng)[1])]
+    closest = list(merges[0][1])
+    moves.append((0.0, [], closest, _split(problem, weights * belongs[:, closest].sum(axis=1), rng)[1]))
 
-    for _, merged, replaced, halves in moves:
-        groups = [[topic] for topic in range(len(answers)) if topic not in replaced] + [list(merged)] * bool(merged)
-        trial = problem.climb(
-            np.array(
-                [
-                    *(answers[group].sum() for group in groups),
-                    *halves.shares * answers[list(replaced[len(merged) :])].sum(),
-                ]
-            ),
-            np.array(
-                [
-                    *(word_counts[group].sum(axis=0) - problem.eta * (len(group) - 1) for group in groups),
-                    *halves.word_probabilities,
-                ]
-            ),
-            SHORT_RUN,
-        )
+    for _, merged, divided, halves in moves:
+        groups = [[topic] for topic in range(len(answers)) if topic not in merged + divided] + [merged] * bool(merged)
+        shares = [*(answers[group].sum() for group in groups), *halves.shares * answers[divided].sum()]
+        words = [*(word_counts[group].sum(axis=0) + problem.eta for group in groups), *halves.word_probabilities]
+        trial = problem.climb(np.array(shares), np.array(words), SHORT_RUN)
         if trial.log_posterior > mode.log_posterior + 0.1:
             return problem.climb(trial.shares, trial.word_probabilities)
     return None

@@ -12,8 +12,21 @@ def match_topics(reference: np.ndarray, word_probabilities: np.ndarray) -> np.nd
     nearest = affinity.argmax(axis=1)
     if len(set(nearest)) == len(nearest):
         return nearest
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+    from scipy.optimize import linear_sum_assignment
 
-    # Adding 1 keeps every pair an edge. scipy.optimize would do too, but is slow to import.
-    return min_weight_full_bipartite_matching(csr_array(1 + affinity), maximize=True)[1]
+    return linear_sum_assignment(affinity, maximize=True)[1]
+
+
+class RunningMatch:
+    """Match each of a series of (topics, words) tables to the sum of those before it.
+
+    A fixed reference would scatter any topic that it lacks over several labels, and make a chain look well mixed.
+    """
+
+    def __init__(self) -> None:
+        self.total: np.ndarray | None = None
+
+    def order(self, table: np.ndarray) -> np.ndarray:
+        order = np.arange(len(table)) if self.total is None else match_topics(self.total, table)
+        self.total = table[order] if self.total is None else self.total + table[order]
+        return order
