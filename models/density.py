@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from threading import Lock
+from typing import cast
 
 import numba
 import numpy as np
@@ -83,7 +84,7 @@ def _unconstrained(model: pm.Model, starts: Sequence[Mapping[str, np.ndarray]]) 
         transform = model.rvs_to_transforms[rv]
         outputs.append(value if transform is None else transform.forward(value, *rv.owner.inputs))
     outputs = clone_replace(outputs, dict(zip(model.free_RVs, inputs, strict=True)))
-    forward = pytensor.function(inputs, outputs, mode=pytensor.compile.Mode("py", None))
+    forward = pytensor.function(inputs, outputs, mode=pytensor.compile.Mode("py", "None"))
     return [[np.array(part) for part in forward(*(start[rv.name] for rv in model.free_RVs))] for start in starts]
 
 
@@ -98,10 +99,12 @@ def _structure(inputs: list[Variable], outputs: list[Variable]) -> Hashable:
     return tuple(steps), tuple(known[output] for output in outputs)
 
 
-def _compile(free: list[Variable], shared: list[Variable], outputs: list[Variable]) -> tuple[Callable, Callable]:
+def _compile(
+    free: Sequence[pt.TensorVariable], shared: Sequence[Variable], outputs: list[Variable]
+) -> tuple[Callable, Callable]:
     # Rewriting merges repeated transforms, which would otherwise each get a gradient of their own.
-    log_density = rewrite_graph(outputs[0], include=["canonicalize", "stabilize"], clone=False)
-    gradient = pt.concatenate([part.ravel() for part in pt.grad(log_density, free)])
+    log_density = cast(Variable, rewrite_graph(outputs[0], include=["canonicalize", "stabilize"], clone=False))
+    gradient = pt.concatenate([part.ravel() for part in cast(list, pt.grad(log_density, free))])
 
     # `layout` holds where each variable begins and ends in `point`, and then their shapes.
     point, layout, data = pt.dvector(), pt.lvector(), [variable.type() for variable in shared]

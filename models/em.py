@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -75,7 +76,7 @@ def search_modes(
 
     begun = sorted(run(partial(_begin, searched, topics), seeds[:starts]), key=_rank)
     finalists = zip(begun[:FINALISTS], seeds[starts:], strict=False)
-    best, *others = sorted(run(partial(_finish, problem, searched, words), finalists), key=_rank)
+    best, *others = sorted(chain(*run(partial(_finish, problem, searched, words), finalists)), key=_rank)
     best = best.reorder(np.argsort(-best.shares, kind="stable"))
     return Modes(best, _rivals(problem, best, others))
 
@@ -128,17 +129,19 @@ def _lean(words: np.ndarray, counts: csr_array, row: int) -> np.ndarray:
 
 def _finish(
     problem: _Problem, searched: _Problem, words: np.ndarray, task: tuple[Mode, np.random.SeedSequence]
-) -> Mode:
-    mode, rng = searched.climb(task[0].shares, task[0].word_probabilities), np.random.default_rng(task[1])
-    for _ in range(3 * len(mode.shares) if len(mode.shares) > 1 else 0):
-        better = _split_and_merge(searched, mode, rng)
-        if better is None:
-            break
-        mode = better
-    # Words that the search did not see are equally likely under every topic.
-    start = np.full((len(mode.shares), problem.patterns.counts.shape[1]), 1e-12)
-    start[:, words] = mode.word_probabilities
-    return problem.climb(mode.shares, start, 500, 1e-9 if searched is problem else 1e-7)
+) -> list[Mode]:
+    """The mode that the moves lead to and, as a likely rival, the one before it, both converged on all the data."""
+    path, rng = [searched.climb(task[0].shares, task[0].word_probabilities)], np.random.default_rng(task[1])
+    topics = len(path[0].shares)
+    while topics > 1 and len(path) <= 3 * topics and (better := _split_and_merge(searched, path[-1], rng)):
+        path.append(better)
+    finished = []
+    for mode in path[-2:] if searched is problem else path[-1:]:
+        # Words that the search did not see are equally likely under every topic.
+        start = np.full((topics, problem.patterns.counts.shape[1]), 1e-12)
+        start[:, words] = mode.word_probabilities
+        finished.append(problem.climb(mode.shares, start, 500, 1e-9 if searched is problem else 1e-7))
+    return finished
 
 
 def _split_and_merge(problem: _Problem, mode: Mode, rng: np.random.Generator) -> Mode | None:

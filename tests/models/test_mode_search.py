@@ -1,0 +1,98 @@
+from itertools import pairwise
+
+import joblib
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+from scipy.special import logsumexp
+
+from surveytopics.models import em
+from surveytopics.models.ascent import climb
+from surveytopics.models.em import search_modes
+from surveytopics.models.matching import RunningMatch, match_topics
+from surveytopics.models.patterns import Patterns, merge_identical
+
+seeds = st.integers(0, 10_000)
+SHARES = np.array([0.4, 0.28, 0.2, 0.1, 0.02])
+
+
+def short_answers(seed, answers=2000):
+    rng = np.random.default_rng(seed)
+    words = 0.8 * np.kron(np.eye(5), np.full(8, 1 / 8)) + 0.2 / 40
+    counts = rng.multinomial(2 + rng.poisson(2, answers), words[rng.choice(5, answers, p=SHARES)])
+    return merge_identical(csr_array(counts), rng.gamma(4, 1 / 4, answers)), words
+
+
+def unmerged(counts, weights):
+    return Patterns(csr_array(counts), weights, np.zeros(len(weights), int), np.arange(len(weights)))
+
+
+@given(seeds, st.sampled_from([0.05, 1, 3]))
+def test_em_never_falls_and_reports_its_objective(seed, eta):
+    rng = np.random.default_rng(seed)
+    counts, weights = rng.poisson(0.4, (40, 9)), rng.gamma(2, size=40)
+    start = rng.dirichlet(np.ones(3)), rng.dirichlet(np.ones(9), 3)
+    path = [climb(unmerged(counts, weights), *start, alpha=2, eta=eta, cycles=cycles) for cycles in range(10)]
+    assert all(after.log_posterior >= before.log_posterior - 1e-9 for before, after in pairwise(path))
+    assert path[-1].log_posterior > path[0].log_posterior
+    theta, phi = np.log(path[-1].shares), np.log(path[-1].word_probabilities)
+    objective = weights @ logsumexp(theta + counts @ phi.T, axis=1) + 2 * theta.sum() + eta * phi.sum()
+    assert path[-1].log_posterior == pytest.approx(objective)
+
+
+@given(seeds)
+def test_integer_weights_equal_repeated_rows(seed):
+    rng = np.random.default_rng(seed)
+    counts, weights = rng.poisson(0.5, (30, 6)), rng.integers(0, 4, 30)
+    start = rng.dirichlet(np.ones(2)), rng.dirichlet(np.ones(6), 2)
+    weighted = climb(unmerged(counts, weights), *start, alpha=1, eta=1, cycles=3)
+    repeated = climb(unmerged(counts.repeat(weights, 0), np.ones(weights.sum())), *start, alpha=1, eta=1, cycles=3)
+    np.testing.assert_allclose(weighted.word_probabilities, repeated.word_probabilities, rtol=1e-6)
+
+
+@pytest.mark.parametrize("searched", [20_000, 900])
+@pytest.mark.parametrize("seed", range(4))
+def test_search_finds_a_two_percent_topic(seed, searched, monkeypatch):
+    monkeypatch.setattr(em, "SEARCHED_PATTERNS", searched)
+    patterns, words = short_answers(seed)
+    best = search_modes(patterns, 5, seed=seed).best
+    assert best.log_posterior > climb(patterns, SHARES, words, alpha=1, eta=1).log_posterior - 0.01
+    np.testing.assert_allclose(best.shares, SHARES, atol=0.035)
+    assert best.word_probabilities[4, 32:].sum() > 0.5
+
+
+def test_workers_do_not_change_the_mode():
+    patterns, _ = short_answers(0, 4000)
+    found = []
+    for workers in (1, 3):
+        with joblib.parallel_config(n_jobs=workers):
+            found.append(search_modes(patterns, 6, seed=3).best.word_probabilities)
+    np.testing.assert_array_equal(*found)
+
+
+def test_three_equal_groups_in_two_topics_have_rival_modes():
+    modes = search_modes(merge_identical(csr_array(5 * np.eye(3)), np.array([30, 30.1, 30.2])), 2, seed=0, starts=4)
+    assert modes.rivals
+    assert 0 <= modes.rivals[0].gap < 2
+    assert modes.rivals[0].recoded == pytest.approx(1 / 3, abs=0.01)
+
+
+def test_one_topic_is_the_smoothed_word_frequencies():
+    best = search_modes(merge_identical(csr_array([[2, 0], [1, 1]]), np.array([1.5, 0.5])), 1, seed=0).best
+    np.testing.assert_allclose(best.word_probabilities, [[4.5 / 6, 1.5 / 6]])
+
+
+@given(seeds, st.integers(1, 8))
+def test_matching_undoes_relabelling(seed, topics):
+    rng = np.random.default_rng(seed)
+    # Sizes differ, so that a large topic is the nearest to several.
+    truth, match = rng.dirichlet(np.ones(60), topics) * rng.uniform(200, 5000, (topics, 1)), RunningMatch()
+    first = rng.permutation(topics)
+    match.order(truth[first])
+    for _ in range(5):
+        labels = rng.permutation(topics)
+        draw = rng.poisson(truth)[labels]
+        np.testing.assert_array_equal(labels[match_topics(truth, draw)], np.arange(topics))
+        np.testing.assert_array_equal(labels[match.order(draw)], first)
