@@ -37,7 +37,7 @@ from surveytopics.models.sampling import Draw, Sampling
 from surveytopics.models.simulate import draw_corpus
 
 TOPICS = 6
-SHARES = np.array([0.28, 0.22, 0.16, 0.13, 0.11, 0.10])
+SHARES = np.array([0.22, 0.19, 0.17, 0.15, 0.14, 0.13])
 AXES = {"chain_axis": 0, "draw_axis": 1}
 
 
@@ -74,7 +74,7 @@ def simulated_case(answers: int, words: int, *, hierarchical: bool = False) -> C
     """Synthetic answers with topics that are distinct enough for any sampler to mix."""
     rng, regressors = np.random.default_rng(0), None
     zipf = 1 / np.arange(1, words + 1)
-    topics = 0.85 * rng.dirichlet(np.full(words, 10 / words), TOPICS) + 0.15 * zipf / zipf.sum()
+    topics = 0.9 * rng.dirichlet(np.full(words, 5 / words), TOPICS) + 0.1 * zipf / zipf.sum()
     logits = np.tile(np.log(SHARES), (answers, 1))
     if hierarchical:
         sizes = {"gender": 2, "age_group": 4, "race": 3, "state": 34}

@@ -23,8 +23,9 @@ class LevelCoordinates(Coordinates):
     ndim_supp = 2
 
     def __init__(self, fixed: np.ndarray, cell_weights: np.ndarray) -> None:
-        is_intercept = np.eye(fixed.shape[1], 1)
-        arrays = fixed * (1 - is_intercept.T), np.log(np.maximum(cell_weights, 1e-300))[:, None], is_intercept
+        rows, row_of_cell = np.unique(fixed, axis=0, return_inverse=True)
+        weights, is_intercept = np.bincount(row_of_cell, cell_weights), np.eye(fixed.shape[1], 1)
+        arrays = rows * (1 - is_intercept.T), np.log(np.maximum(weights, 1e-300))[:, None], is_intercept
         self.constants = tuple(pt.constant(np.ascontiguousarray(array, dtype=np.float64)) for array in arrays)
 
     def forward(self, value: pt.TensorVariable, *inputs: Variable) -> pt.TensorVariable:

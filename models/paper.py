@@ -1,7 +1,7 @@
 """Fit the paper's model: find the best mode, run NUTS from around it, and match and summarise the draws."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 LEADING_WORDS = 5
 SMALL_TOPIC = 0.01
+MANY_COORDINATES = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +122,9 @@ def sample_from(
 
     topics, rng = len(starts[0]["topic_shares"]), np.random.default_rng(seed)
     near = expectation(starts[0])
+    if regressors is None and min(alpha, eta) >= 1 and near.word_counts.size >= MANY_COORDINATES:
+        # Rejections then come from many small errors in nearly normal coordinates, so bolder steps are safe.
+        settings = replace(settings, target_accept=settings.target_accept or 0.7, max_depth=settings.max_depth or 5)
     model = mixture_of_unigrams(patterns, topics, regressors, alpha=alpha, eta=eta, prior=prior, near=near)
     kept = ("topic_shares", "word_probabilities", "fixed_effects", "random_effects", "random_sd")
     return sample(

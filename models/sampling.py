@@ -30,21 +30,20 @@ STATISTICS = ("diverging", "energy", "logp", "n_steps", "step_size", "maxdepth_r
 class Sampling:
     """`draws` and `tune` are per chain. `cores` changes only the speed. `progress` is told (done, total).
 
-    `target_accept` is 0.8 unless given, and 0.95 for a model with fixed effects. A draw takes fewer than
-    2^`max_depth` steps.
+    A draw takes fewer than 2^`max_depth` steps. Unless given, that and `target_accept` are chosen to suit the model.
     """
 
     chains: int = 4
     draws: int = 500
     tune: int = 150
     target_accept: float | None = None
-    max_depth: int = 6
+    max_depth: int | None = None
     cores: int | None = None
     progress: Callable[[int, int], None] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        if self.chains < 1 or self.draws < 4 or self.tune < 10:
-            raise InputError("Sampling needs at least 1 chain, 4 draws and 10 tuning steps.")
+        if self.chains < 1 or self.draws < 8 or self.tune < 10:
+            raise InputError("Sampling needs at least 1 chain, 8 draws and 10 tuning steps.")
         if self.target_accept is not None and not 0 < self.target_accept < 1:
             raise InputError(f"target_accept must lie between 0 and 1, and is {self.target_accept}.")
 
@@ -98,7 +97,7 @@ def sample(
     dims = {name: model.named_vars_to_dims.get(name, ()) for name in names}
     values, strides = _allocate(density.values(density.starts[0]), len(starts), settings.draws)
     topic_axes = {name: dims[name].index("topic") for name in names if "topic" in dims[name]}
-    target_accept = settings.target_accept or (0.95 if "fixed_effects" in model else 0.8)
+    target_accept = settings.target_accept or (0.95 if "fixed_effects" in model else 0.9)
     run = _Run(density, settings, target_accept, values, strides, topic_axes, fingerprint)
     seeds = np.random.SeedSequence(seed).generate_state(len(starts))
     with ThreadPoolExecutor(settings.cores or cpu_count()) as pool:
@@ -168,7 +167,7 @@ def _run_chain(run: _Run, chain: int, seed: int) -> tuple[dict[str, np.ndarray],
         target_accept=run.target_accept,
         progress_bar=False,
         save_warmup=False,
-        maxdepth=settings.max_depth,
+        maxdepth=settings.max_depth or 6,
         # Integrates the normal part of the density exactly, which is most of it in these coordinates.
         exact_normal_trajectory=True,
     )

@@ -72,7 +72,7 @@ def test_fit_recovers_the_truth_in_order_of_share(survey):
     np.testing.assert_allclose(fit.draws.posterior.topic_shares.mean(("chain", "draw")), [0.5, 0.3, 0.2], atol=0.04)
     truth = WORDS[[1, 2, 0]]
     np.testing.assert_allclose(fit.word_probabilities, truth, atol=0.05)
-    assert 0.8 < ((fit.word_lower < truth) & (truth < fit.word_upper)).mean()
+    assert ((fit.word_lower < truth) & (truth < fit.word_upper)).mean() > 0.8
     assert (fit.word_upper - fit.word_lower).max() < 0.1
 
 
