@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -46,6 +47,11 @@ class Corpus:
     @property
     def vocabulary(self) -> Sequence[str]:
         return self.lexicon.vocabulary
+
+    @property
+    def wordless(self) -> np.ndarray:
+        """The answers of which cleaning left nothing."""
+        return (self.status == ANSWERED) & (np.diff(self.starts) == 0)
 
     @cached_property
     def counts(self) -> csr_array:
@@ -179,12 +185,14 @@ def _related_stems(stems: set[str], cleaning: Cleaning) -> dict[str, str]:
     return {stem: short for stem, short in shortened if short != stem and len(short) >= 6 and short in stems}
 
 
-def term_keys(text: str, lexicon: Lexicon) -> list[str]:
-    """The keys of the words of a keyword or phrase that a user typed, before phrases are joined."""
-    tokens = split(normalise(as_arrow([text]), lexicon.cleaning)).rewrite(dict(lexicon.corrections))
-    words, _, _ = _content_words(tokens, lexicon.cleaning)
-    stems = _stems([words.words[position] for position in words.ids], lexicon.cleaning)
-    return [lexicon.families.get(stem, stem) for stem in stems]
+def term_keys(texts: Sequence[str], lexicon: Lexicon) -> list[list[str]]:
+    """For each keyword or phrase that a user typed, the keys of its words."""
+    if not texts:
+        return []
+    tokens = split(normalise(as_arrow(texts), lexicon.cleaning))
+    words, _, _ = _content_words(tokens.rewrite(dict(lexicon.corrections)), lexicon.cleaning)
+    keys = [lexicon.families.get(stem, stem) for stem in _stems(words.words, lexicon.cleaning)]
+    return [[keys[position] for position in words.ids[start:end]] for start, end in pairwise(words.starts)]
 
 
 def _phrases(
@@ -192,7 +200,7 @@ def _phrases(
 ) -> dict[str, str]:
     cleaning = lexicon.cleaning
     pairs = find_phrases(keyed, joinable, repeats) if cleaning.phrases else []
-    asked = (term_keys(phrase, lexicon) for phrase in cleaning.extra_phrases)
+    asked = term_keys(cleaning.extra_phrases, lexicon)
     pairs += [(keys[0], keys[1]) for keys in asked if len(keys) == 2]
     phrases = {f"{a} {b}": f"{a} {b}" for a, b in pairs}
     return phrases | _open_compounds(keyed, words, joinable, repeats) if cleaning.phrases else phrases
@@ -240,7 +248,7 @@ def _prune(terms: Tokens, repeats: np.ndarray, lexicon: Lexicon) -> list[str]:
     present = count_terms(terms.ids, terms.starts, len(terms.words)).sign()
     answers = (repeats @ present).tolist()
     most = cleaning.max_share * repeats[np.diff(terms.starts) > 0].sum()
-    kept_anyway = {key for word in cleaning.keep_words for key in term_keys(word, lexicon)}
+    kept_anyway = {key for keys in term_keys(cleaning.keep_words, lexicon) for key in keys}
     ranked = sorted((-count, key) for key, count in zip(terms.words, answers, strict=True) if count)
     keys = [key for count, key in ranked if cleaning.min_answers <= -count <= most or key in kept_anyway]
     limits.refuse_beyond(limits.MAX_VOCABULARY, len(keys), "distinct words", "Prune rare words with --min-answers.")

@@ -40,7 +40,9 @@ def _load(model: str) -> tuple[Any, Any]:
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
     except ImportError:
-        raise InputError('Embeddings need an extra. In the project\'s folder, run: pip install ".[embeddings]"') from None
+        raise InputError(
+            'Embeddings need an extra. In the project\'s folder, run: pip install ".[embeddings]"'
+        ) from None
     onnxruntime.disable_telemetry_events()
     tokenizer = Tokenizer.from_file(_model_file(model, "tokenizer.json"))
     tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MOST_TOKENS)

@@ -67,6 +67,9 @@ def dictionary(language: str) -> dict[str, int]:
 
 def stem(words: Sequence[str], language: str) -> list[str]:
     """Snowball stems, by the algorithms that NLTK also ships."""
+    known = dictionary(language)
+    # Snowball takes only the s off "gases" and "viruses".
+    words = [w[:-2] if w.endswith("ses") and w[:-2] in known and w[:-1] not in known else w for w in words]
     return Stemmer.Stemmer(LANGUAGES[language], 0).stemWords(words)
 
 

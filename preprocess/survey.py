@@ -168,6 +168,10 @@ class Survey:
             parts.append(f"{len(self.design.replicates.factors)} {self.design.replicates.method} replicates")
         return f"<{'Synthetic survey' if self.synthetic else 'Survey'}: {', '.join(parts)}>"
 
+    @property
+    def column_names(self) -> list[str]:
+        return [str(name) for name in self._table.frame.columns]
+
     def covariate(self, name: str) -> pd.Series:
         """A column as a Categorical, or as floats if it holds unlabelled numbers. Missing values are NaN."""
         column = self._column(name, "column")

@@ -1,1 +1,38 @@
 """Topics and population shares from the open-ended answers of a complex survey."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# This file runs on every import of the package, `--help` included, so each name is loaded when it is first used.
+_HOMES = {
+    "Cleaning": "preprocess.cleaning",
+    "Codebook": "analysis.codebook",
+    "Fit": "fit",
+    "HierarchicalMoU": "estimators",
+    "InputError": "preprocess.errors",
+    "LDA": "estimators",
+    "MoU": "estimators",
+    "Sampling": "models.sampling",
+    "Survey": "preprocess.survey",
+    "demo_survey": "demo",
+    "load": "fit",
+    "load_anes": "preprocess.anes",
+    "paper_simulation": "analysis.studies.paper_simulation",
+    "read_corrections": "analysis.spelling_table",
+    "read_survey": "preprocess.survey",
+    "synthetic_survey": "preprocess.synthetic",
+    "using_workers": "workers",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,211 @@
+"""Find topics by each method without MCMC, choosing their number if asked to."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.codebook import UNNAMED, Codebook, Entry
+from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.topics import Meaning, Topics, distinct_form, with_other
+from surveytopics.models import anchors, lda, semantic
+from surveytopics.models.anchored import fit_anchored
+from surveytopics.models.anchors import Keywords
+from surveytopics.models.patterns import Patterns, merge_identical, scale_weights
+from surveytopics.models.word_model import WordModel
+from surveytopics.preprocess import limits
+from surveytopics.preprocess.corpus import Corpus
+from surveytopics.preprocess.embeddings import encode
+from surveytopics.preprocess.errors import InputError
+
+SMALLEST_SHARE = 0.01
+FEWEST_ANSWERS = 5
+MOST_PAPER_TOPICS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """The modelled answers. `psus` and `strata` serve only to split them."""
+
+    corpus: Corpus
+    weights: np.ndarray
+    strata: np.ndarray
+    psus: np.ndarray
+    meaning: Meaning | None = None
+    vectors: np.ndarray | None = None
+    text_codes: np.ndarray | None = None  # with embeddings, answers are alike only if their texts are
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return merge_identical(self.corpus.counts, self.weights, self.text_codes)
+
+    @cached_property
+    def examples(self) -> np.ndarray:
+        """One answer for each pattern."""
+        return np.unique(self.patterns.of_answer, return_index=True)[1]
+
+    def take(self, rows: np.ndarray) -> "Answers":
+        vectors, codes = (None if values is None else values[rows] for values in (self.vectors, self.text_codes))
+        weights = scale_weights(self.weights[rows])
+        return Answers(
+            self.corpus.take(rows), weights, self.strata[rows], self.psus[rows], self.meaning, vectors, codes
+        )
+
+    def encoded(self, texts: pd.Series, encoder: str) -> "Answers":
+        corpus = self.corpus
+        word_vectors, centre = semantic.weigh_words(
+            encode(corpus.vocabulary, encoder), corpus.counts.sign().sum(axis=0), len(self.weights)
+        )
+        meaning = Meaning(encoder, centre, word_vectors, np.empty((0, len(centre))))
+        codes = pd.factorize(distinct_form(texts), sort=True)[0]
+        return replace(self, meaning=meaning, vectors=meaning.vectors(texts, corpus), text_codes=codes)
+
+    def log_offsets(self, meaning: Meaning | None) -> np.ndarray | None:
+        return None if meaning is None or self.vectors is None else meaning.log_offsets(self.vectors, self.corpus)
+
+    def folds(self, folds: int, seed: int) -> np.ndarray:
+        """Each answer's fold. A PSU stays whole, and each stratum's PSUs are spread over the folds."""
+        psus, first, psu_of_answer = np.unique(self.psus, return_index=True, return_inverse=True)
+        if len(psus) < folds:
+            raise InputError(f"The answers come from {len(psus)} PSUs, which is too few to split into {folds} folds.")
+        order = np.lexsort((np.random.default_rng(seed).random(len(psus)), self.strata[first]))
+        return (np.argsort(order) % folds)[psu_of_answer]
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    topics: Topics
+    diagnostics: dict[str, object] = field(default_factory=dict)
+    reason: str = ""  # for the number of topics, if it was chosen
+    path: pd.DataFrame | None = None  # what was seen on the way to it
+
+
+def find_topics(settings: Settings, answers: Answers, seed: int) -> Found:
+    if isinstance(settings.topics, int):
+        distinct = np.count_nonzero(np.diff(answers.patterns.counts.indptr))
+        if settings.topics > distinct and settings.codebook is None:
+            raise InputError(
+                f"{settings.topics} topics are more than the {distinct:,} distinct answers that cleaning leaves. "
+                "Ask for fewer topics."
+            )
+        entries = settings.topics * len(answers.weights)
+        limits.refuse_beyond(limits.MAX_ANSWER_TOPICS, entries, "answers times topics", "Ask for fewer topics.")
+    return {"anchored": _anchored, "paper": _paper, "lda": _lda}[settings.method](settings, answers, seed)
+
+
+def concentrations(settings: Settings) -> dict[str, float]:
+    return {"alpha": settings.alpha or 1.0, "eta": settings.eta or 1.0}
+
+
+def _paper(settings: Settings, answers: Answers, seed: int) -> Found:
+    from surveytopics.models.em import search_modes
+
+    priors, automatic = concentrations(settings), settings.topics == "auto"
+    most = min(MOST_PAPER_TOPICS, len(answers.patterns.weights))
+    searches = []
+    for topics in range(1, most + 1) if automatic else [int(settings.topics)]:
+        searches.append(search_modes(answers.patterns, topics, seed=seed, **priors))
+        if searches[-1].best.shares.min() < SMALLEST_SHARE:
+            break
+    smallest = [modes.best.shares.min() for modes in searches]
+    modes = searches[-2] if automatic and smallest[-1] < SMALLEST_SHARE else searches[-1]
+    topics_found = Topics(WordModel.plain(modes.best.word_probabilities, **priors), modes.best.shares)
+    verdict = "This is the best mode that EM found; no draws were taken."
+    found = Found(topics_found, {"verdict": verdict, "log_posterior": modes.best.log_posterior})
+    if not automatic:
+        return found
+    path = pd.DataFrame({"topics": np.arange(len(smallest)) + 1, "smallest_share": smallest})
+    reason = (
+        f"{len(modes.best.shares)} is the last number of topics at which every topic has at least 1% of the answers."
+    )
+    return replace(found, reason=reason, path=path)
+
+
+def _lda(settings: Settings, answers: Answers, seed: int) -> Found:
+    from surveytopics.models.lda_gibbs import fit_lda_gibbs
+    from surveytopics.models.lda_selection import sweep_topics
+    from surveytopics.models.lda_variational import ETA, fit_lda
+
+    counts, weights, eta = answers.corpus.counts, answers.weights, settings.eta or ETA
+    topics, reason, path = settings.topics, "", None
+    if topics == "auto":
+        held_out = answers.folds(5, seed) == 0
+        path = sweep_topics(counts, weights, ~held_out, held_out, alpha=settings.alpha, eta=eta, seed=seed)
+        topics = path["topics"][path["chosen"]].item()
+        reason = f"{topics} is the smallest number of topics within 1% of the lowest held-out perplexity."
+    fit = fit_lda_gibbs if settings.inference == "gibbs" else fit_lda
+    words = fit(counts, weights, int(topics), alpha=settings.alpha, eta=eta, seed=seed)
+    shares = weights @ with_other(lda.share_scores(words, counts), counts) / weights.sum()
+    verdict = f"The fit {'settled' if words.converged else 'had not settled'} after {words.sweeps} sweeps."
+    if words.fitted_fraction < 1:
+        verdict += f" To save memory the topics were learned from {words.fitted_fraction:.0%} of the distinct answers."
+    return Found(Topics(words, shares), {"verdict": verdict, "converged": words.converged}, reason, path)
+
+
+def _anchored(settings: Settings, answers: Answers, seed: int) -> Found:
+    codebook = settings.codebook if isinstance(settings.codebook, Codebook) else None
+    lexicon, wanted = answers.corpus.lexicon, None if settings.topics == "auto" else int(settings.topics)
+    given = codebook.keywords_in(lexicon) if codebook else Keywords.none(len(lexicon.keys))
+    if codebook and wanted is not None and wanted < len(codebook.entries):
+        raise InputError(f"The codebook has {len(codebook.entries)} topics, which is more than the {wanted} asked for.")
+    if codebook and not given.support.any():
+        raise InputError("No answer holds any of the codebook's keywords. Check the codebook and --language.")
+    if codebook and codebook.complete and wanted in (None, len(codebook.entries)):
+        return _fit_keywords(answers, given, given, codebook, _directions(answers, given, len(given.anchors))[0])
+
+    searched, fixed = anchors.searched_answers(answers.patterns), given.support.any(axis=0)
+    keywords, candidates = anchors.find_anchors(searched, lexicon.keys, given, wanted), None
+    while True:
+        if answers.meaning is None:
+            directions, grown = None, anchors.add_related(searched, keywords, fixed)
+        else:
+            directions, grown = _directions(answers, given, len(keywords.anchors))
+        found = _fit_keywords(answers, grown, given, codebook, directions)
+        if wanted is not None:
+            return found
+        candidates = candidates or len(keywords.anchors)
+        shares = found.topics.shares[1:]
+        large = (shares >= SMALLEST_SHARE) & (
+            searched.repeats @ (searched.counts @ grown.support.T > 0) >= FEWEST_ANSWERS
+        )
+        kept = large | (np.arange(len(shares)) < max(len(given.anchors), not large.any()))
+        if kept.all():
+            reason = (
+                f"Of {candidates} candidate topics, {len(kept)} have at least 1% of the answers and {FEWEST_ANSWERS} people"
+                f"{', or come from the codebook' if codebook else ''}."
+            )
+            return replace(found, reason=reason)
+        keywords = keywords.take(kept)
+
+
+def _directions(answers: Answers, given: Keywords, topics: int) -> tuple[np.ndarray | None, Keywords]:
+    if answers.vectors is None:
+        return None, given
+    few = anchors.searched_answers(answers.patterns, semantic.SEARCHED_ANSWERS)
+    directions = semantic.find_directions(answers.vectors[answers.examples[few.rows]], few, given, topics)
+    many = anchors.searched_answers(answers.patterns)
+    return directions, semantic.direction_keywords(
+        answers.vectors[answers.examples[many.rows]], many, directions, given
+    )
+
+
+def _fit_keywords(
+    answers: Answers, keywords: Keywords, given: Keywords, codebook: Codebook | None, directions: np.ndarray | None
+) -> Found:
+    """The fit goes by way of a codebook, so that the one it writes reproduces it."""
+    vocabulary = np.array(answers.corpus.vocabulary, dtype=object)
+    entries = list(codebook.entries) if codebook else []
+    for topic, (anchored, related) in enumerate(zip(keywords.anchors, keywords.related, strict=True)):
+        if topic < len(given.anchors):
+            added = tuple(vocabulary[related & ~given.related[topic]])
+            entries[topic] = replace(entries[topic], related=entries[topic].related + added)
+        else:
+            entries.append(Entry(f"{UNNAMED}{topic}", tuple(vocabulary[anchored]), tuple(vocabulary[related])))
+    complete = Codebook(tuple(entries), complete=True)
+    meaning = None if answers.meaning is None or directions is None else replace(answers.meaning, directions=directions)
+    offsets = answers.log_offsets(meaning)
+    support = complete.keywords_in(answers.corpus.lexicon).support
+    fit = fit_anchored(answers.patterns, support, None if offsets is None else offsets[answers.examples])
+    verdict = "EM converged." if fit.converged else "EM stopped before the shares had settled. Try fewer topics."
+    return Found(Topics(fit.words, fit.shares, complete, meaning), {"verdict": verdict, "converged": fit.converged})

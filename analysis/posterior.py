@@ -1,0 +1,147 @@
+"""The PyMC form of a mixture, and its draws by NUTS."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from surveytopics.analysis.finding import Answers, concentrations
+from surveytopics.analysis.regression import effective_scale
+from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.stages import Stages
+from surveytopics.analysis.topics import Topics
+from surveytopics.models.anchored import AnchoredFit
+from surveytopics.models.patterns import Patterns, merge_identical
+from surveytopics.models.regressors import Regressors
+from surveytopics.models.sampling import Sampling, sample
+from surveytopics.models.word_model import WordModel
+
+if TYPE_CHECKING:
+    import pymc as pm
+    import xarray as xr
+
+    from surveytopics.models.graphs import Prior
+
+
+@dataclass(frozen=True, eq=False)
+class Sampled:
+    topics: Topics  # with posterior means
+    draws: "xr.DataTree"
+    word_bounds: np.ndarray | None
+    diagnostics: dict[str, Any]
+
+
+def graph(settings: Settings, answers: Answers, topics: Topics, regressors: Regressors | None) -> "pm.Model":
+    from surveytopics.models.anchored_graph import anchored_mixture
+    from surveytopics.models.graphs import mixture_of_unigrams
+
+    patterns, offsets = _patterns(settings, answers, topics, regressors)
+    if settings.method == "anchored":
+        return anchored_mixture(patterns, _mode(topics), regressors, offsets)
+    vocabulary, priors = list(answers.corpus.vocabulary), concentrations(settings)
+    return mixture_of_unigrams(
+        patterns,
+        len(topics.shares),
+        regressors,
+        alpha=priors["alpha"],
+        eta=priors["eta"],
+        prior=_prior(settings),
+        vocabulary=vocabulary,
+    )
+
+
+def sample_topics(
+    settings: Settings, answers: Answers, topics: Topics, regressors: Regressors | None, seed: int, stages: Stages
+) -> Sampled:
+    """Draw from around the mode `topics`."""
+    stages.progress("sampling", 0, 1)
+    sampling = replace(settings.sampling, progress=partial(stages.progress, "sampling"))
+    draw = _sample_anchored if settings.method == "anchored" else _sample_paper
+    return draw(settings, answers, topics, regressors, sampling, seed, stages)
+
+
+def reorder_draws(draws: "xr.DataTree", order: np.ndarray) -> "xr.DataTree":
+    posterior, reordered = draws["posterior"].to_dataset(), draws.copy()
+    reordered["posterior"] = posterior.isel(topic=order).assign_coords(topic=posterior["topic"].values)
+    return reordered
+
+
+def _sample_paper(
+    settings: Settings,
+    answers: Answers,
+    topics: Topics,
+    regressors: Regressors | None,
+    sampling: Sampling,
+    seed: int,
+    stages: Stages,
+) -> Sampled:
+    from surveytopics.models.paper import sample_paper
+
+    priors = concentrations(settings)
+    drawn = sample_paper(
+        answers.corpus.counts,
+        answers.weights,
+        len(topics.shares),
+        regressors,
+        alpha=priors["alpha"],
+        eta=priors["eta"],
+        seed=seed,
+        settings=sampling,
+        prior=_prior(settings),
+    )
+    stages.seconds |= drawn.seconds
+    means = Topics(WordModel.plain(drawn.word_probabilities, **priors), _mean_shares(drawn.draws))
+    diagnostics = asdict(drawn.convergence) | {"converged": drawn.convergence.converged}
+    return Sampled(means, drawn.draws, np.array([drawn.word_lower, drawn.word_upper]), diagnostics)
+
+
+def _sample_anchored(
+    settings: Settings,
+    answers: Answers,
+    topics: Topics,
+    regressors: Regressors | None,
+    sampling: Sampling,
+    seed: int,
+    stages: Stages,
+) -> Sampled:
+    """Keywords pin the labels, so the draws need no matching. Answers are coded by the mode, as without NUTS."""
+    from surveytopics.models.anchored_graph import anchored_mixture, anchored_starts
+    from surveytopics.models.convergence import diagnose
+
+    topics = topics.reorder(topics.by_falling_share(topics.shares))
+    patterns, offsets = _patterns(settings, answers, topics, regressors)
+    model = anchored_mixture(patterns, _mode(topics), regressors, offsets)
+    starts = anchored_starts(patterns, _mode(topics), regressors, offsets, sampling.chains, seed)
+    names = [name for name in ("topic_shares", "fixed_effects", "random_effects", "random_sd") if name in model]
+    samples = sample(model, starts, sampling, seed, names=names)
+    stages.seconds |= samples.seconds
+    shares = samples.draws["posterior"]["topic_shares"].values
+    divergences = int(samples.draws["sample_stats"]["diverging"].sum())
+    convergence = diagnose({topic: [shares[..., [topic]]] for topic in range(shares.shape[-1])}, divergences)
+    return Sampled(topics, samples.draws, None, asdict(convergence) | {"converged": convergence.converged})
+
+
+def _patterns(
+    settings: Settings, answers: Answers, topics: Topics, regressors: Regressors | None
+) -> tuple[Patterns, np.ndarray | None]:
+    """Distinct answers within the covariates' cells, and their offsets."""
+    weights, cells = answers.weights, np.zeros(len(answers.weights), int)
+    if regressors is not None:
+        weights, cells = weights * effective_scale(weights, paper=settings.method == "paper"), regressors.cells
+    patterns = merge_identical(answers.corpus.counts, weights, answers.patterns.of_answer * (cells.max() + 1) + cells)
+    examples, offsets = np.unique(patterns.of_answer, return_index=True)[1], answers.log_offsets(topics.meaning)
+    return replace(patterns, cells=cells[examples]), None if offsets is None else offsets[examples].astype(float)
+
+
+def _mode(topics: Topics) -> AnchoredFit:
+    assert isinstance(topics.words, WordModel)
+    return AnchoredFit(topics.words, topics.shares, converged=True)
+
+
+def _prior(settings: Settings) -> "Prior":
+    return "paper_per_topic" if settings.variance_per_topic else "paper"
+
+
+def _mean_shares(draws: "xr.DataTree") -> np.ndarray:
+    return draws["posterior"]["topic_shares"].mean(("chain", "draw")).values

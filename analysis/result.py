@@ -1,0 +1,109 @@
+"""A fitted survey: the same kind of result for every method."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.direct import MixtureEvidence, Sample, ScoreEvidence
+from surveytopics.analysis.estimate import Estimate, from_draws
+from surveytopics.analysis.regression import ModelEstimator, Regression
+from surveytopics.analysis.respondents import Respondents
+from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.topics import Topics, with_other
+from surveytopics.analysis.variance import Variance
+from surveytopics.models import lda
+from surveytopics.models.patterns import Patterns, merge_identical
+from surveytopics.models.sensitivity import word_sensitivity
+from surveytopics.models.word_model import WordModel, likelihoods
+from surveytopics.preprocess.corpus import Corpus
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The fields are what is stored. The properties follow from them."""
+
+    settings: Settings
+    seed: int
+    respondents: Respondents
+    corpus: Corpus  # of the modelled answers
+    topics: Topics
+    log_offsets: np.ndarray | None = None  # (answers, topics), from embeddings
+    regression: Regression | None = None
+    draws: "xr.DataTree | None" = None
+    word_bounds: np.ndarray | None = None  # (2, topics, words), the posterior's central 95%
+    words_fixed: bool = False  # if so, the topics were fitted to other data
+    by: tuple[str, ...] = ()  # the columns whose groups the saved tables and the report show
+    command: str = ""  # the command line that made the fit, if one did
+    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # those that take fits to make
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return self.respondents.weights(self.settings.weighted)
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        offsets = self.log_offsets
+        cells = None if offsets is None else np.unique(offsets, axis=0, return_inverse=True)[1]
+        return merge_identical(self.corpus.counts, self.weights, cells)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample(
+            self.weights, Variance(self.respondents.design, self.respondents.modelled), self.settings.intervals
+        )
+
+    @cached_property
+    def evidence(self) -> MixtureEvidence | ScoreEvidence:
+        words, shares = self.topics.words, self.topics.shares
+        if not isinstance(words, WordModel):
+            return ScoreEvidence(
+                self.sample, with_other(lda.share_scores(words, self.corpus.counts), self.corpus.counts)
+            )
+        patterns, offsets = self.patterns, self.log_offsets
+        if offsets is not None:
+            offsets = offsets[np.unique(patterns.of_answer, return_index=True)[1]]
+        sensitivity = None if self.words_fixed else partial(word_sensitivity, words, patterns, shares, offsets)
+        return MixtureEvidence(
+            self.sample, likelihoods(words, patterns.counts, offsets), patterns.of_answer, shares, sensitivity
+        )
+
+    @cached_property
+    def model_estimator(self) -> ModelEstimator:
+        assert self.regression is not None and isinstance(self.evidence, MixtureEvidence)
+        columns = {name: self.covariate(name) for name in self.regression.coding.columns}
+        return ModelEstimator(self.regression, self.evidence, columns, self.draws)
+
+    @cached_property
+    def overall(self) -> Estimate:
+        if self.draws is not None and self.settings.intervals == "posterior":
+            shares = self.draws["posterior"]["topic_shares"].values
+            return from_draws(shares.reshape(-1, shares.shape[-1]), self.weights)
+        return self.evidence.shares(self.weights)
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """(answers, topics)."""
+        shares = None if self.regression is None else self.model_estimator.answer_shares()
+        return self.topics.probabilities(self.corpus.counts, self.log_offsets, shares)
+
+    @cached_property
+    def word_probabilities(self) -> np.ndarray:
+        return self.topics.word_probabilities(self.corpus.counts, self.weights)
+
+    @property
+    def group_columns(self) -> list[str]:
+        """`by`, and then the model's covariates."""
+        return list(dict.fromkeys([*self.by, *(self.regression.coding.columns if self.regression else ())]))
+
+    def covariate(self, name: str) -> pd.Series:
+        """A column's values for the modelled answers."""
+        return self.respondents.covariate(name).iloc[self.respondents.modelled].reset_index(drop=True)

@@ -1,0 +1,35 @@
+"""CSV files in which text stays text when a spreadsheet opens them."""
+
+import re
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+# A spreadsheet evaluates a cell that begins like this, unless it is a plain number.
+_FORMULA = r"\s*[=+@-]|[\t\r]"
+_NUMBER = r"[+-]?\d+(\.\d+)?"
+
+
+def write_csv(table: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Write UTF-8 without the index. An apostrophe goes before any text that would be read as a formula."""
+    texts = {name: _as_text(column) for name, column in table.items() if column.dtype.kind not in "biuf"}
+    safe = table.copy(deep=False)
+    for name, column in texts.items():
+        safe[name] = column
+    safe.columns = _as_text(pd.Series(table.columns))
+    # Without a byte-order mark Excel garbles accents. Files that have none to garble stay plain.
+    plain = all(column.str.isascii().all() for column in [*texts.values(), pd.Series(safe.columns)])
+    safe.to_csv(
+        Path(path), index=False, float_format="%.8g", encoding="utf-8" if plain else "utf-8-sig", lineterminator="\n"
+    )
+
+
+def restore_text(cell: str) -> str:
+    """Undo what `write_csv` did to a cell."""
+    return cell[1:] if re.match(f"'({_FORMULA})", cell) else cell
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    text = column.astype("str").fillna("")
+    return text.mask(text.str.match(f"({_FORMULA})") & ~text.str.fullmatch(_NUMBER), "'" + text)

@@ -1,0 +1,140 @@
+"""The anchored mixture of unigrams, fitted by weighted EM for given keywords.
+
+A topic's own words are its keywords, and the own words of "other" are all the rest. Any word can also come from the
+background, which explains filler and the mention of a second topic.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from surveytopics.models.patterns import Patterns
+from surveytopics.models.word_model import LENGTH_BANDS, Banded, WordModel, band, expect_banded, sources
+
+ETA = 0.1
+_SHARE_PRIOR = 1e-6
+LEAST_ANSWERS = 3  # rarer words that are no keyword share a term, or each would confirm the topic of its one answer
+MOST_TERMS = 3_000
+# An answer on a topic has none of its keywords with at most this chance, beyond what one-word answers show.
+KEYWORDLESS = 0.02
+# With sentence vectors the meaning can speak for a topic, so the words must not be able to rule it out.
+SEMANTIC_RATE = 0.5
+# Above 1, an answer that names two topics leans to the rarer, which is the more informative of the two.
+SPECIFICITY = 1.2
+
+_TYPICAL_LENGTHS = np.array([1, 2, 3.5, 6, 12, 25])
+_TOLERANCE = 1e-6  # on the shares, per cycle
+_MOST_CYCLES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class AnchoredFit:
+    """Row and position 0 are "other"."""
+
+    words: WordModel
+    shares: np.ndarray
+    converged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    banded: Banded
+    weights: np.ndarray
+    log_offsets: np.ndarray | None
+    start: WordModel
+
+    def step(self, point: np.ndarray) -> np.ndarray:
+        """One EM step, on the parameters laid end to end."""
+        model, shares = self.unpack(point)
+        expected = expect_banded(model, self.banded, self.weights, shares, self.log_offsets)
+        own, background = sources(model, self.banded)
+        per_chance = expected.word_counts / np.maximum(own + background, 1e-300)
+        own_counts, background_counts = per_chance * own, per_chance * background
+
+        terms, bands = len(model.background), len(model.background_rates)
+        psi = np.array([np.bincount(self.banded.terms, row, terms) for row in own_counts])[self.start.own > 0] + ETA
+        b = np.bincount(self.banded.terms, background_counts.sum(axis=0), terms) + ETA
+        # Keywords keep their proportions in the background. Left free, the larger topic would win every tie.
+        tied = self.start.is_keyword
+        b[tied] = b[tied].sum() * self.start.background[tied] / self.start.background[tied].sum()
+        from_background = np.bincount(self.banded.bands, background_counts[1:].sum(axis=0), bands) + ETA
+        rates = from_background / (
+            from_background + np.bincount(self.banded.bands, own_counts[1:].sum(axis=0), bands) + ETA
+        )
+        return np.concatenate([expected.cell_counts.sum(axis=0) + _SHARE_PRIOR, rates, b, psi])
+
+    def unpack(self, point: np.ndarray) -> tuple[WordModel, np.ndarray]:
+        start = self.start
+        shares, rates, b, psi = np.split(
+            point, np.cumsum([len(start.own), len(start.background_rates), len(start.background)])
+        )
+        own = np.zeros(start.own.shape)
+        own[start.own > 0] = psi
+        highest = np.maximum(KEYWORDLESS ** (1 / _TYPICAL_LENGTHS), min(rates[0], 0.9))
+        bounded = np.minimum(rates, highest)
+        if self.log_offsets is not None:
+            bounded = np.maximum(bounded, SEMANTIC_RATE)
+        own /= own.sum(axis=1, keepdims=True)
+        model = replace(
+            start, own=own, background=b / b.sum(), background_rates=bounded, estimated_rates=bounded == rates
+        )
+        return model, shares / shares.sum()
+
+
+def fit_anchored(patterns: Patterns, keywords: np.ndarray, log_offsets: np.ndarray | None = None) -> AnchoredFit:
+    """`keywords` is (topics, words) and boolean. `log_offsets`, if any, are (patterns, 1 + topics)."""
+    start = _start(patterns, keywords)
+    banded = band(patterns.counts, start.term_of_word, len(LENGTH_BANDS) + 1)
+    problem = _Problem(banded, patterns.weights, log_offsets, start)
+    topics = len(start.own)
+    point = problem.step(
+        np.concatenate([np.ones(topics), start.background_rates, start.background, start.own[start.own > 0]])
+    )
+    moved = np.inf
+    for _ in range(_MOST_CYCLES):
+        before, point = point, _cycle(problem, point)
+        moved = np.abs(point[:topics] - before[:topics]).max() / patterns.weights.sum()
+        if moved < _TOLERANCE:
+            break
+    return AnchoredFit(*problem.unpack(point), converged=bool(moved < 100 * _TOLERANCE))
+
+
+def _cycle(problem: _Problem, point: np.ndarray) -> np.ndarray:
+    """Two EM steps, a leap along their path, and a third step (SQUAREM; Varadhan and Roland, 2008)."""
+    once = problem.step(point)
+    twice = problem.step(once)
+    first, bend = np.sqrt(once) - np.sqrt(point), np.sqrt(twice) - 2 * np.sqrt(once) + np.sqrt(point)
+    stride = np.clip(np.linalg.norm(first) / max(np.linalg.norm(bend), 1e-300), 1, 16)
+    leap = np.sqrt(point) + 2 * stride * first + stride**2 * bend
+    return problem.step(np.clip(leap, np.sqrt(twice) / 2, np.sqrt(twice) * 2) ** 2)
+
+
+def _start(patterns: Patterns, keywords: np.ndarray) -> WordModel:
+    answers = np.bincount(patterns.of_answer, minlength=len(patterns.weights)) @ patterns.counts.sign()
+    frequent = answers >= max(LEAST_ANSWERS, np.sort(answers)[::-1][MOST_TERMS : MOST_TERMS + 1].sum())
+    alone = frequent | keywords.any(axis=0)
+    term_of_word = np.where(alone, np.cumsum(alone) - 1, alone.sum())
+    # After the rare words' term comes one that never occurs, for topics whose keywords nobody used.
+    term_of_word = np.append(term_of_word, alone.sum() + 1)
+    frequencies = np.bincount(term_of_word, np.append(patterns.weights @ patterns.counts, 0)) + ETA
+
+    support = np.column_stack([keywords[:, alone], np.zeros(len(keywords), bool), ~keywords.any(axis=1)])
+    is_keyword = support.any(axis=0)
+    own = np.vstack([~is_keyword, support]) * frequencies
+    # Each keyword weighs in the background as its topic's typical word does, so a topic's leading word is the
+    # strongest evidence for it.
+    totals = own[1:].sum(axis=1, keepdims=True)
+    typical = (own[1:] ** 2).sum(axis=1, keepdims=True) / totals ** (2 - SPECIFICITY)
+    mentions = (support * typical).max(axis=0)
+    background = 0.2 * mentions / mentions.sum() + 0.8 * own[0] / own[0].sum()
+    rates = np.maximum(KEYWORDLESS ** (1 / _TYPICAL_LENGTHS), 0.1)
+    own /= own.sum(axis=1, keepdims=True)
+    return WordModel(own, background, rates, term_of_word, np.ones(len(rates), bool), ETA, _SHARE_PRIOR, has_other=True)
+
+
+def topic_words(model: WordModel, counts: csr_array, weights: np.ndarray) -> np.ndarray:
+    """(topics, words): each topic's own word probabilities, with a shared term divided by the words' frequencies."""
+    terms = model.term_of_word[: counts.shape[1]]
+    frequencies = weights @ counts + 1e-9
+    return model.own[:, terms] * frequencies / np.bincount(terms, frequencies)[terms]

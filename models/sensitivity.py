@@ -1,0 +1,169 @@
+"""How each answer's weight moves the estimated word distributions, and through them any other estimate.
+
+At EM's fixed point every parameter is a ratio of expected counts t, so d log p = dt / t less its distribution's mean,
+and dt = S' dw + C d log p. Here S holds each answer's expected counts, and C is the covariance of the counts given the
+words (Louis, 1982). The smallest counts of each distribution move as one, which keeps the system small.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse import csr_array
+
+from surveytopics.models.patterns import Patterns
+from surveytopics.models.word_model import Banded, WordModel, band, expect_banded, sources
+
+_FREE_COUNTS = 700
+_NEGLIGIBLE = 1e-3  # a topic with a smaller probability is ruled out for that answer
+_CHUNK = 100_000
+_MOST_MISSING = 0.99  # the largest fraction of information that may be missing in any direction
+
+
+@dataclass(frozen=True, eq=False)
+class Sensitivity:
+    """A pair is a pattern and one of its plausible topics."""
+
+    pair_starts: np.ndarray  # (patterns + 1,)
+    pair_topics: np.ndarray
+    pair_counts: csr_array  # (pairs, counts), expected counts if the pattern has that topic
+    pair_probabilities: csr_array  # (patterns, pairs)
+    response: np.ndarray  # (counts, counts), from a direct change of t to the change of log p
+    topics: int
+
+    def influence(
+        self,
+        patterns: np.ndarray,
+        weighted: np.ndarray,
+        cells: np.ndarray,
+        effects: np.ndarray,
+        mean_effects: np.ndarray,
+    ) -> np.ndarray:
+        """(patterns, estimates): the derivative by each pattern's weight, through the word distributions alone.
+
+        The estimates respond to row d's topic probabilities by `effects[cells[d]]`, (topics, estimates). `weighted`
+        holds those probabilities times the row's weight, and `mean_effects` the effects' mean under them.
+        """
+        gradient = np.zeros((len(self.response), effects.shape[2]))
+        for first in range(0, len(patterns), _CHUNK):
+            chunk = patterns[first : first + _CHUNK]
+            sizes = np.diff(self.pair_starts)[chunk]
+            rows = np.repeat(np.arange(len(chunk)), sizes)
+            pairs = self.pair_starts[chunk][rows] + np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[rows]
+            rows, topics = rows + first, self.pair_topics[pairs]
+            slopes = weighted[rows, topics, None] * (effects[cells[rows], topics] - mean_effects[rows])
+            gradient += self.pair_counts[pairs].T @ slopes
+        gradient[: self.topics] = 0  # the pooled shares act only through the words
+        return self.pair_probabilities @ (self.pair_counts @ (self.response @ gradient))
+
+
+def word_sensitivity(
+    model: WordModel, patterns: Patterns, shares: np.ndarray, log_offsets: np.ndarray | None = None
+) -> Sensitivity:
+    banded = band(patterns.counts, model.term_of_word, len(model.background_rates))
+    expected = expect_banded(model, banded, patterns.weights, shares, log_offsets)
+    tokens, covariance, totals, groups = _token_counts(model, banded, expected.word_counts)
+    topics, columns = expected.word_counts.shape
+    totals[:topics] = expected.cell_counts.sum(axis=0) + model.share_prior
+
+    rows, pair_topics = np.nonzero(expected.responsibilities > _NEGLIGIBLE)
+    chances = expected.responsibilities[rows, pair_topics]
+    chances /= np.bincount(rows, chances)[rows]
+    pair_starts = np.searchsorted(rows, np.arange(len(patterns.weights) + 1))
+    probabilities = csr_array((chances, np.arange(len(rows)), pair_starts), (len(patterns.weights), len(rows)))
+
+    blocks = []
+    for first in range(0, len(patterns.weights), _CHUNK):
+        chunk = probabilities[first : first + _CHUNK]
+        pairs = slice(pair_starts[first], pair_starts[first + chunk.shape[0]])
+        words, topic = banded.counts[rows[pairs]], pair_topics[pairs]
+        shifted = words.indices + np.repeat(topic, np.diff(words.indptr)) * columns
+        counts = csr_array((words.data, shifted, words.indptr), (len(topic), topics * columns)) @ tokens
+        counts = counts + sparse.eye_array(len(totals), format="csr")[topic]
+        blocks.append(counts.astype(np.float32))
+        # Only an answer with several plausible topics adds to the covariance.
+        weights, doubtful = patterns.weights[first : first + _CHUNK], chances[pairs] < 1
+        means = (chunk[:, pairs][:, doubtful]) @ counts[doubtful]
+        covariance += _gram(counts[doubtful], (patterns.weights[rows[pairs]] * chances[pairs])[doubtful])
+        covariance -= _gram(means, weights)
+    pair_counts = sparse.vstack(blocks, format="csr")
+    return Sensitivity(
+        pair_starts, pair_topics, pair_counts, probabilities, _response(covariance, totals, groups), topics
+    )
+
+
+def _gram(rows: csr_array, weights: np.ndarray) -> np.ndarray:
+    return (rows.T.tocsr() @ (sparse.diags_array(weights) @ rows)).toarray()
+
+
+def _token_counts(
+    model: WordModel, banded: Banded, word_counts: np.ndarray
+) -> tuple[csr_array, np.ndarray, np.ndarray, np.ndarray]:
+    """The counts that one token adds, for each topic and column; the covariance from doubt about a token's source;
+    and each count's total and distribution. The first counts are the topics' own."""
+    topics, terms = model.own.shape
+    own, background = sources(model, banded)
+    is_own = (own / np.maximum(own + background, 1e-300)).ravel()
+    topic, column = np.divmod(np.arange(is_own.size), own.shape[1])
+
+    # Distributions: each topic's own words, then the background.
+    possible = np.vstack([model.own, model.background]) > 0
+    own_cells, background_cells = topic * terms + banded.terms[column], topics * terms + banded.terms[column]
+    uses = word_counts.ravel()
+    cell_totals = np.bincount(own_cells, uses * is_own, possible.size) + model.eta * possible.ravel()
+    cell_totals += np.bincount(background_cells, uses * (1 - is_own), possible.size)
+    ranked = cell_totals.copy()
+    ranked[topics * terms :][model.is_keyword] = 0
+    free = np.argsort(-ranked, kind="stable")[: min(_FREE_COUNTS, (ranked > 0).sum())]
+    distribution = np.repeat(np.arange(topics + 1), terms)
+    count_of_cell = topics + distribution
+    count_of_cell[topics * terms :][model.is_keyword] = 2 * topics + 1
+    count_of_cell[free] = 2 * topics + 2 + np.arange(len(free))
+    first_rate = 2 * topics + 2 + len(free)
+    size = first_rate + 2 * len(model.background_rates)
+    groups = np.concatenate(
+        [
+            np.full(topics, -1),
+            np.arange(topics + 1),
+            [topics],
+            distribution[free],
+            topics + 1 + np.arange(size - first_rate) // 2,
+        ]
+    )
+
+    def indicator(counts: np.ndarray, rate_side: int) -> csr_array:
+        bands = banded.bands[column]
+        values = np.column_stack(
+            [np.ones(len(counts)), model.estimated_rates[bands] & (topic >= model.has_other)]
+        ).ravel()
+        positions = np.column_stack([counts, first_rate + 2 * bands + rate_side]).ravel()
+        return csr_array((values, positions, 2 * np.arange(len(counts) + 1)), (len(counts), size))
+
+    as_own, as_background = indicator(count_of_cell[own_cells], 0), indicator(count_of_cell[background_cells], 1)
+    tokens = sparse.diags_array(is_own) @ as_own + sparse.diags_array(1 - is_own) @ as_background
+    tokens.data[tokens.data < _NEGLIGIBLE] = 0
+    tokens.eliminate_zeros()
+    totals = np.bincount(count_of_cell, cell_totals, size)
+    totals[first_rate:] = (uses @ tokens)[first_rate:] + model.eta
+    return tokens.tocsr(), _gram(as_own - as_background, uses * is_own * (1 - is_own)), totals, groups
+
+
+def _response(covariance: np.ndarray, totals: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Solve for d log p, in units in which complete data would have an information of 1."""
+    roots = np.sqrt(np.maximum(totals, 1e-12))
+    # Each distribution sums to 1, so one direction in each is projected out.
+    normals = (groups[:, None] == np.unique(groups)) * roots[:, None]
+    normals /= np.linalg.norm(normals, axis=0)
+
+    def projected(matrix: np.ndarray) -> np.ndarray:
+        matrix = matrix - normals @ (normals.T @ matrix)
+        return matrix - (matrix @ normals) @ normals.T
+
+    missing, identity = projected(covariance / np.outer(roots, roots)), np.eye(len(roots))
+    try:
+        linalg.cholesky(_MOST_MISSING * identity - missing, check_finite=False)
+        inverse = linalg.inv(identity - missing, check_finite=False, assume_a="pos")
+    except linalg.LinAlgError:
+        fractions, directions = linalg.eigh(missing, check_finite=False, driver="evd")
+        inverse = directions / (1 - np.minimum(fractions, _MOST_MISSING)) @ directions.T
+    return projected(inverse) / np.outer(roots, roots)

@@ -1,0 +1,103 @@
+"""What each topic of a mixture says: its own words, and words from a background that all topics share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from surveytopics.models.kernel import Expectation, expect
+
+# The shortest answer of each band but the first. Longer answers hold more background words.
+LENGTH_BANDS = np.array([2, 3, 5, 9, 17])
+# The background rate of "other". It is low, so that an answer with a keyword is seldom "other", however long it is.
+OTHER_RATE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class WordModel:
+    """In an answer of length band s and topic j, a word is term t with chance (1 - e_s) own[j, t] + e_s background[t].
+
+    The paper's model is the case with one band, e = 0, and a term for each word.
+    """
+
+    own: np.ndarray  # (topics, terms), psi
+    background: np.ndarray  # (terms,), b
+    background_rates: np.ndarray  # (bands,), e
+    term_of_word: np.ndarray  # (words,); rare words may share a term
+    estimated_rates: np.ndarray  # (bands,), False where e is held at a bound
+    eta: float  # the prior's count for each term that a distribution can produce
+    share_prior: float  # the prior's count for each topic
+    has_other: bool  # if so, row 0 is "other"
+
+    @classmethod
+    def plain(cls, word_probabilities: np.ndarray, eta: float, alpha: float) -> "WordModel":
+        words = word_probabilities.shape[1]
+        return cls(
+            word_probabilities, np.zeros(words), np.zeros(1), np.arange(words), np.zeros(1, bool), eta, alpha, False
+        )
+
+    @property
+    def is_keyword(self) -> np.ndarray:
+        """(terms,): whether a topic besides "other" has the term as its own."""
+        return self.own[int(self.has_other) :].any(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Banded:
+    """Counts with a column for each pair of length band and term that occurs, so that the one kernel serves."""
+
+    counts: csr_array
+    bands: np.ndarray  # (columns,)
+    terms: np.ndarray  # (columns,)
+    wordless: np.ndarray  # (answers,)
+
+
+def band(counts: csr_array, term_of_word: np.ndarray, bands: int) -> Banded:
+    lengths, terms = counts.sum(axis=1), int(term_of_word.max()) + 1
+    bands_of_entries = np.repeat(np.digitize(lengths, LENGTH_BANDS[: bands - 1]), np.diff(counts.indptr))
+    pairs = bands_of_entries * terms + term_of_word[counts.indices]
+    occurs = np.bincount(pairs, minlength=bands * terms) > 0
+    columns = (np.cumsum(occurs) - 1).astype(np.int32)[pairs]
+    banded = csr_array((counts.data.astype(float), columns, counts.indptr.copy()), (len(lengths), occurs.sum()))
+    banded.sum_duplicates()
+    return Banded(banded, *np.divmod(np.flatnonzero(occurs), terms), lengths == 0)
+
+
+def rate_table(model: WordModel, bands: np.ndarray) -> np.ndarray:
+    """(topics, columns): the background rate."""
+    rates = np.tile(model.background_rates[bands], (len(model.own), 1))
+    rates[: int(model.has_other)] = OTHER_RATE
+    return rates
+
+
+def sources(model: WordModel, banded: Banded) -> tuple[np.ndarray, np.ndarray]:
+    """The chance of each column as a topic's own word and as a background word, both (topics, columns)."""
+    rates = rate_table(model, banded.bands)
+    return (1 - rates) * model.own[:, banded.terms], rates * model.background[banded.terms]
+
+
+def expect_banded(
+    model: WordModel, banded: Banded, weights: np.ndarray, shares: np.ndarray, log_offsets: np.ndarray | None = None
+) -> Expectation:
+    """The kernel's expectation. Unless offsets say more about it, an answer without words is "other"."""
+    own, background = sources(model, banded)
+    with np.errstate(divide="ignore"):
+        log_shares = np.log([shares, shares * (np.arange(len(shares)) == 0)])
+    cells = banded.wordless & (model.has_other and log_offsets is None)
+    return expect(banded.counts, weights, own + background, log_shares, cells, log_offsets)
+
+
+def likelihoods(model: WordModel, counts: csr_array, log_offsets: np.ndarray | None = None) -> np.ndarray:
+    """(answers, topics): the chance of each answer under each topic, scaled to sum to 1 over the topics."""
+    banded = band(counts, model.term_of_word, len(model.background_rates))
+    return expect_banded(model, banded, np.ones(counts.shape[0]), np.ones(len(model.own)), log_offsets).responsibilities
+
+
+def log_likelihood(
+    model: WordModel, counts: csr_array, weights: np.ndarray, shares: np.ndarray, frequencies: np.ndarray
+) -> float:
+    """The weighted log chance of the answers' words. Words that share a term divide it by their `frequencies`."""
+    terms = model.term_of_word[: counts.shape[1]]
+    within_terms = weights @ counts @ np.log(frequencies / np.bincount(terms, frequencies)[terms])
+    banded = band(counts, model.term_of_word, len(model.background_rates))
+    return expect_banded(model, banded, weights, shares).log_likelihood + within_terms

@@ -1,0 +1,3 @@
+from surveytopics.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""The command line."""
+
+import sys
+
+import typer
+
+from surveytopics.commands import fitting, results
+from surveytopics.preprocess.errors import InputError
+
+app = typer.Typer(
+    help="Topics and population shares from the open-ended answers of a complex survey.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, which hold respondents' answers
+    rich_markup_mode=None,
+)
+for command in (
+    fitting.demo,
+    fitting.inspect,
+    fitting.fit,
+    results.predict,
+    results.waves,
+    results.sample,
+    results.validate,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,246 @@
+"""The commands that start from a survey file."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from surveytopics.commands.options import (
+    Encoding,
+    File,
+    Id,
+    Join,
+    JoinId,
+    OutFolder,
+    Scheduler,
+    Seed,
+    Sheet,
+    Workers,
+    option,
+)
+from surveytopics.preprocess.errors import InputError
+
+if TYPE_CHECKING:
+    from surveytopics.estimators import MoU
+    from surveytopics.fit import Fit
+    from surveytopics.preprocess.cleaning import Cleaning
+    from surveytopics.preprocess.survey import Survey
+
+_STEPS = (
+    "repair_accents",
+    "remove_marks",
+    "remove_numbers",
+    "nonanswers",
+    "stop_words",
+    "filler",
+    "spelling",
+    "families",
+    "phrases",
+)
+
+
+def demo(out: OutFolder = Path("results"), seed: Seed = 0) -> None:
+    """Fit a synthetic survey whose true shares are known."""
+    from surveytopics.commands.terminal import show_table
+    from surveytopics.demo import beside_truth, demo_survey
+    from surveytopics.estimators import MoU
+
+    fitted = _fit_and_save(MoU(topics=8), demo_survey(seed), seed, ["party", "age_group"], out)
+    show_table(beside_truth(fitted, seed), "Beside the synthetic population's true shares")
+
+
+def inspect(
+    file: File, sheet: Sheet = None, encoding: Encoding = None, join: Join = None, id: Id = None, join_id: JoinId = None
+) -> None:
+    """Show a file's likely text, weight and design columns, and a command to start from."""
+    from surveytopics.commands.terminal import say, show_table
+    from surveytopics.preprocess.inspection import inspect_file
+
+    found = inspect_file(file, sheet=sheet, encoding=encoding, join=join, id=id, join_id=join_id)
+    show_table(found.columns, f"{file.name}: {found.rows:,} rows")
+    for line in (*found.notes, "", found.command):
+        say(line)
+
+
+def fit(
+    file: File,
+    text: Annotated[list[str], option("The column of answers. Further ones count towards mentions.", "COL")],
+    out: OutFolder,
+    id: Id = None,
+    weight: Annotated[str | None, option("The survey weight.", "COL")] = None,
+    strata: Annotated[str | None, option("The design's strata.", "COL")] = None,
+    psu: Annotated[str | None, option("The primary sampling units, numbered within strata.", "COL")] = None,
+    fpc: Annotated[
+        str | None, option("Each stratum's number of PSUs in the population, or its sampling fraction.", "COL")
+    ] = None,
+    lonely_psu: Annotated[
+        str, option("For a stratum with one PSU: adjust, average, certainty or fail.", "RULE")
+    ] = "adjust",
+    replicates: Annotated[
+        str | None, option("The replicate weights: a prefix, glob or regular expression.", "PATTERN")
+    ] = None,
+    replicate_method: Annotated[str | None, option("brr, fay, jk1, jkn, bootstrap or sdr.", "METHOD")] = None,
+    fay: Annotated[float | None, option("Fay's coefficient, if the weights do not show it.", "RHO")] = None,
+    replicate_scales: Annotated[
+        str | None, option("R's rscales: one number, or one per replicate with commas.", "NUMBERS")
+    ] = None,
+    mse: Annotated[bool, option("Centre replicates on the full-sample estimate.", None, "--mse")] = False,
+    where: Annotated[
+        list[str] | None, option("Model only these rows. The others stay in the design.", "COL=VALUE")
+    ] = None,
+    population: Annotated[str | None, option("Whom the shares describe, for tables and the report.", "TEXT")] = None,
+    topics: Annotated[str, option('The number of topics, not counting "other".', "N|auto")] = "auto",
+    method: Annotated[str, option("anchored, paper or lda.", "METHOD")] = "anchored",
+    embeddings: Annotated[bool, option("Use a sentence encoder beside the words.", None, "--embeddings")] = False,
+    encoder: Annotated[str | None, option("Another encoder: a Hugging Face name or a folder.", "MODEL")] = None,
+    codebook: Annotated[Path | None, option("Labels and keywords for some or all topics.", "FILE")] = None,
+    by: Annotated[list[str] | None, option("Give direct estimates for this column's groups.", "COL")] = None,
+    fixed: Annotated[
+        list[str] | None, option("A fixed effect of the hierarchical model; a:b is an interaction.", "COL")
+    ] = None,
+    random: Annotated[list[str] | None, option("A random effect of the hierarchical model.", "COL")] = None,
+    intervals: Annotated[str, option("design, or posterior for the paper's.", "KIND")] = "design",
+    inference: Annotated[
+        str, option("mode or nuts; for lda, variational or gibbs. By default the method's own.", "KIND")
+    ] = "",
+    chains: Annotated[int | None, option("NUTS chains.", "N")] = None,
+    draws: Annotated[int | None, option("NUTS draws per chain.", "N")] = None,
+    tune: Annotated[int | None, option("NUTS warm-up steps per chain.", "N")] = None,
+    target_accept: Annotated[float | None, option("NUTS acceptance rate.", "RATE")] = None,
+    alpha: Annotated[float | None, option("For paper and lda, the concentration of the topics' prior.", "X")] = None,
+    eta: Annotated[float | None, option("For paper and lda, the concentration of the words' prior.", "X")] = None,
+    compare_topics: Annotated[
+        bool, option("Also measure and draw other numbers of topics.", None, "--compare-topics")
+    ] = False,
+    language: Annotated[str, option("The answers' language.", "CODE")] = "en",
+    spelling: Annotated[Path | None, option("An edited spelling.csv, which overrules spelling repair.", "FILE")] = None,
+    stop_word: Annotated[list[str] | None, option("A further word to drop.", "WORD")] = None,
+    keep_word: Annotated[list[str] | None, option("A word never to drop or respell.", "WORD")] = None,
+    nonanswer: Annotated[list[str] | None, option("A further text that counts as no answer.", "TEXT")] = None,
+    min_answers: Annotated[int, option("Drop words found in fewer answers.", "N")] = 1,
+    skip: Annotated[list[str] | None, option(f"Switch off a cleaning step: {', '.join(_STEPS)}.", "STEP")] = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: Annotated[
+        str | None, option('The decimal mark, where a number such as "1,234" could be either.', ".|,")
+    ] = None,
+    join: Join = None,
+    join_id: JoinId = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find topics and their population shares, and write a results folder."""
+    from surveytopics.estimators import MoU
+    from surveytopics.models.sampling import Sampling
+    from surveytopics.preprocess.survey import read_survey
+    from surveytopics.workers import using_workers
+
+    words = {"extra_stop_words": stop_word or (), "keep_words": keep_word or (), "extra_nonanswers": nonanswer or ()}
+    sampling: dict = {"chains": chains, "draws": draws, "tune": tune, "target_accept": target_accept, "cores": workers}
+    model = MoU(
+        topics,
+        method=method.lower(),
+        intervals=intervals.lower(),
+        inference=inference.lower(),
+        cleaning=_cleaning(method.lower(), spelling, skip or [], language=language, min_answers=min_answers, **words),
+        codebook=codebook,
+        embeddings=encoder or embeddings,
+        fixed=fixed or (),
+        random=random or (),
+        alpha=alpha,
+        eta=eta,
+        sampling=Sampling(**{name: value for name, value in sampling.items() if value is not None}),
+    )
+    survey = read_survey(
+        file,
+        text,
+        id,
+        sheet=sheet,
+        encoding=encoding,
+        decimal=decimal,
+        join=join,
+        join_id=join_id,
+        weight=weight,
+        strata=strata,
+        psu=psu,
+        fpc=fpc,
+        lonely_psu=lonely_psu,
+        replicates=replicates,
+        replicate_method=replicate_method,
+        fay=fay,
+        replicate_scales=_numbers(replicate_scales),
+        mse=mse,
+        where=_conditions(where or []),
+        population=population,
+    )
+    with using_workers(workers, scheduler):
+        _fit_and_save(model, survey, seed, by or [], out, compare_topics=compare_topics)
+
+
+def _fit_and_save(
+    model: "MoU", survey: "Survey", seed: int, by: list[str], out: Path, *, compare_topics: bool = False
+) -> "Fit":
+    from dataclasses import replace
+
+    from surveytopics.analysis.stages import Stages
+    from surveytopics.commands.terminal import progress_bars
+    from surveytopics.folders import require_writable
+    from surveytopics.saving import save_result
+
+    require_writable(out)
+    with progress_bars() as progress:
+        stages = Stages(progress)
+        fitted = replace(
+            model.fit(survey, seed, by=by, progress=progress), command=shlex.join(["surveytopics", *sys.argv[1:]])
+        )
+        if compare_topics:
+            with stages("comparing topics"):
+                fitted.tables["topic_choice"] = model.choose_topics(survey, seed=seed).table
+        save_result(fitted, out, stages=stages)
+    _summarise(fitted, out)
+    return fitted
+
+
+def _summarise(fitted: "Fit", out: Path) -> None:
+    from surveytopics.commands.terminal import explain, intervals, say, show_table
+
+    table, words = fitted.shares(), fitted.top_words(5).groupby("topic")["word"].agg(", ".join)
+    shown = {"95% interval": intervals(table), "top words": table["topic"].map(words)}
+    show_table(table[["topic", "label", "share"]].assign(**shown))
+    explain(table)
+    say(f"Rows: {', '.join(f'{n:,} {status}' for status, n in fitted.statuses()[['status', 'n']].to_numpy())}.")
+    diagnostics = [fitted.diagnostics.get(name) for name in ("number_of_topics", "verdict")]
+    for line in filter(None, (*fitted.respondents.about["notes"], *diagnostics, f"Open {out / 'report.html'}")):
+        say(line)
+
+
+def _cleaning(method: str, spelling: Path | None, skipped: list[str], **changes: object) -> "Cleaning":
+    from surveytopics.analysis.spelling_table import read_corrections
+    from surveytopics.preprocess.cleaning import Cleaning
+
+    steps = [step.lower().replace("-", "_") for step in skipped]
+    if unknown := [step for step in steps if step not in _STEPS]:
+        raise InputError(f"There is no cleaning step {unknown[0]!r}. The steps are {', '.join(_STEPS)}.")
+    settings: dict = (
+        changes | dict.fromkeys(steps, False) | {"corrections": read_corrections(spelling) if spelling else {}}
+    )
+    return Cleaning.paper(**settings) if method == "paper" else Cleaning(**settings)
+
+
+def _conditions(where: list[str]) -> dict[str, list[str]]:
+    conditions: dict[str, list[str]] = {}
+    for condition in where:
+        name, equals, value = condition.partition("=")
+        if not equals:
+            raise InputError(f"--where takes COL=VALUE, not {condition!r}.")
+        conditions.setdefault(name.strip(), []).append(value.strip())
+    return conditions
+
+
+def _numbers(text: str | None) -> float | list[float] | None:
+    try:
+        numbers = None if text is None else [float(number) for number in text.split(",")]
+    except ValueError:
+        raise InputError(f"--replicate-scales takes numbers separated by commas, not {text!r}.") from None
+    return numbers[0] if numbers and len(numbers) == 1 else numbers

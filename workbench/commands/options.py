@@ -1,0 +1,26 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(help: str, metavar: str | None = None, *flags: str) -> Any:
+    return typer.Option(*flags, help=help, metavar=metavar)
+
+
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="CSV, TSV, Excel, Stata, SPSS, SAS or Parquet, zipped or not.")
+]
+Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
+OutFolder = Annotated[Path, option("The folder to write.", "DIR")]
+OutFile = Annotated[Path, option("The file to write.", "FILE")]
+Id = Annotated[str | None, option("The column of ids. Without it, rows are numbered from 1.", "COL")]
+Sheet = Annotated[str | None, option("A workbook's sheet, by name or by number from 1.", "NAME")]
+Encoding = Annotated[str | None, option("The text encoding, such as cp1250.", "NAME")]
+Join = Annotated[Path | None, option("A second file with more columns, matched by --id.", "FILE")]
+JoinId = Annotated[str | None, option("The second file's id column, if it has another name.", "COL")]
+Seed = Annotated[int, option("The same seed gives the same result.", "N")]
+Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="How many cores to use. By default all.")]
+Scheduler = Annotated[str | None, option("A Dask scheduler to run independent fits on.", "ADDRESS")]

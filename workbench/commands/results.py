@@ -1,0 +1,101 @@
+"""The commands that apply or check a saved fit."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from surveytopics.commands.options import Encoding, File, OutFile, Results, Seed, Sheet, option
+from surveytopics.preprocess.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+OptionalOut = Annotated[Path | None, option("A CSV file for the table.", "FILE")]
+
+
+def predict(
+    results: Results,
+    file: File,
+    text: Annotated[str, option("The column of answers.", "COL")],
+    out: OutFile,
+    id: Annotated[str | None, option("The column of ids. By default the fit's, if the file has it.", "COL")] = None,
+    probabilities: Annotated[bool, option("Add every topic's probability.", None, "--probabilities")] = False,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """Code new answers with a saved fit."""
+    from surveytopics.commands.terminal import say
+    from surveytopics.fit import load
+    from surveytopics.preprocess.columns import matching_columns
+    from surveytopics.preprocess.files import read_file
+    from surveytopics.preprocess.survey import Survey
+
+    fitted, table = load(results), read_file(file, sheet=sheet, encoding=encoding, expected=[text])
+    own_id = fitted.respondents.about["columns"]["id"]
+    id = id or (own_id if own_id and matching_columns(table.frame.columns, own_id) else None)
+    coded = fitted.predict(Survey(table, text, id), probabilities=probabilities)
+    _write(coded, out, results, file)
+    unseen = coded.attrs["unseen_word_rate"]
+    say(
+        f"Coded {coded['topic'].count():,} of {len(coded):,} rows into {out}. The fit never saw {unseen:.1%} of their words."
+    )
+
+
+def waves(
+    results: Results,
+    later: Annotated[Path, typer.Argument(metavar="LATER", help="The results folder of a later, independent survey.")],
+    out: OptionalOut = None,
+) -> None:
+    """Code a later survey with an earlier fit's topics, and show how the shares changed."""
+    from surveytopics.commands.terminal import explain, intervals, say, show_table
+    from surveytopics.fit import load
+
+    table = load(results).compare_waves(load(later))
+    shown = table[["topic", "label"]].assign(
+        earlier=table["share_2"], later=table["share_1"], change=table["difference"]
+    )
+    show_table(shown.assign(**{"95% interval": intervals(table)}))
+    explain(table)
+    say(f"The earlier fit never saw {table['unseen_word_rate'].iloc[0]:.1%} of the later survey's words.")
+    _write(table, out, results, later)
+
+
+def sample(
+    results: Results, out: OutFile, size: Annotated[int, option("How many answers.", "N")] = 300, seed: Seed = 0
+) -> None:
+    """Draw answers for a person to code, stratified by topic."""
+    from surveytopics.commands.terminal import say
+    from surveytopics.fit import load
+
+    if out.exists():
+        raise InputError(f"{str(out)!r} exists, and may hold someone's codes. Choose another name.")
+    drawn = load(results).validation_sample(size, seed)
+    _write(drawn, out, results)
+    say(f"Wrote {len(drawn):,} answers to {out}. Fill in `code` with a number or label from {results / 'topics.csv'}.")
+
+
+def validate(results: Results, file: File, out: OptionalOut = None) -> None:
+    """Read a coded sample back, for agreement and corrected shares."""
+    from surveytopics.commands.terminal import explain, intervals, say, show_table
+    from surveytopics.fit import load
+    from surveytopics.preprocess.files import read_table
+
+    checked = load(results).validate(read_table(file, expected=["id", "code"]))
+    shown = checked.table[["topic", "label", "coded", "precision", "recall", "model_share", "share"]]
+    show_table(shown.rename(columns={"share": "corrected"}).assign(**{"95% interval": intervals(checked.table)}))
+    explain(checked.table)
+    say(f"On {checked.coded:,} answers, weighted agreement is {checked.agreement:.1%} and kappa {checked.kappa:.2f}.")
+    _write(checked.table, out, results, file)
+
+
+def _write(table: "pd.DataFrame", out: Path | None, *inputs: Path) -> None:
+    from surveytopics.analysis.spreadsheet import write_csv
+    from surveytopics.folders import refuse_inputs, write_file
+
+    if out is not None:
+        if out.suffix.lower() != ".csv":
+            raise InputError(f"The table is written as CSV, so {out.name!r} should end in .csv.")
+        refuse_inputs(out, inputs)
+        write_file(out, partial(write_csv, table))
