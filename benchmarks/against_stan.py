@@ -152,7 +152,7 @@ def run_stan(case: Case, starts: list[Draw], settings: Sampling, seed: int) -> R
             data, inits=inits, seed=seed, parallel_chains=len(starts), output_dir=folder, show_progress=False, **lengths
         )
         # Stan's own clock leaves out starting the program and reading its output.
-        logs = "".join(Path(file).read_text() for file in fit.runset.stdout_files)
+        logs = "".join(Path(file).read_text() for file in fit.stdout_files)
         facts["sampling"] = max(map(float, re.findall(r"(\S+) seconds \(Total\)", logs)))
         facts |= {"steps": fit.method_variables()["n_leapfrog__"].mean(), "divergences": fit.divergences.sum()}
         shares, words = (fit.stan_variable(name) for name in ("theta", "phi"))

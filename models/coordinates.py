@@ -12,6 +12,13 @@ class Coordinates(Transform):
     constants: tuple[pt.TensorConstant, ...]
 
 
+def constant_of_any_size(array: np.ndarray, shape: tuple[int | None, ...]) -> pt.TensorConstant:
+    """PyTensor would put the size in the type, from where it spreads through the graph and into the compiled code."""
+    constant = pt.constant(np.ascontiguousarray(array, dtype=np.float64))
+    constant.type = pt.TensorType("float64", shape)
+    return constant
+
+
 class LevelCoordinates(Coordinates):
     """For fixed effects, (terms, topics): each intercept is replaced by the log of the topic's mean odds over cells.
 
@@ -25,8 +32,11 @@ class LevelCoordinates(Coordinates):
     def __init__(self, fixed: np.ndarray, cell_weights: np.ndarray) -> None:
         rows, row_of_cell = np.unique(fixed, axis=0, return_inverse=True)
         weights, is_intercept = np.bincount(row_of_cell, cell_weights), np.eye(fixed.shape[1], 1)
-        arrays = rows * (1 - is_intercept.T), np.log(np.maximum(weights, 1e-300))[:, None], is_intercept
-        self.constants = tuple(pt.constant(np.ascontiguousarray(array, dtype=np.float64)) for array in arrays)
+        self.constants = (
+            constant_of_any_size(rows * (1 - is_intercept.T), (None, None)),
+            constant_of_any_size(np.log(np.maximum(weights, 1e-300))[:, None], (None, 1)),
+            constant_of_any_size(is_intercept, (None, 1)),
+        )
 
     def forward(self, value: pt.TensorVariable, *inputs: Variable) -> pt.TensorVariable:
         return value + self._shift(value)

@@ -39,8 +39,10 @@ def compile_density(model: pm.Model, names: Sequence[str], starts: Sequence[Mapp
         points = _unconstrained(model, starts)
         outputs = [_log_density(model), *model.replace_rvs_by_values([model[name] for name in names])]
         transforms = [each for each in model.rvs_to_transforms.values() if isinstance(each, Coordinates)]
-        arguments = {constant: _as_shared(constant) for each in transforms for constant in each.constants}
-        outputs = clone_replace(outputs, arguments, rebuild_strict=False)
+        constants = [constant for each in transforms for constant in each.constants]
+        outputs = clone_replace(
+            outputs, [(each, pytensor.shared(each.data, shape=each.type.shape)) for each in constants]
+        )
         shared = [root for root in graph_inputs(outputs) if isinstance(root, SharedVariable)]
         structure = _structure([*model.value_vars, *shared], outputs)
         if structure not in _COMPILED:
@@ -62,12 +64,6 @@ def compile_density(model: pm.Model, names: Sequence[str], starts: Sequence[Mapp
     density.log_density(density.starts[0])
     density.values(density.starts[0])
     return density
-
-
-def _as_shared(constant: pt.TensorConstant) -> SharedVariable:
-    """Of any size, except that a column stays a column."""
-    shape = [1 if axis and size == 1 else None for axis, size in enumerate(constant.data.shape)]
-    return pytensor.shared(constant.data, shape=shape)
 
 
 def _log_density(model: pm.Model) -> pt.TensorVariable:

@@ -17,7 +17,7 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_type
 from pytensor.graph.basic import Variable
 
-from surveytopics.models.coordinates import Coordinates
+from surveytopics.models.coordinates import Coordinates, constant_of_any_size
 from surveytopics.models.numba_op import NumbaOp
 
 SCALE = 0.03
@@ -38,7 +38,9 @@ class GammaCoordinates(Coordinates):
     def __init__(self, concentration: np.ndarray, counts: np.ndarray | float = 0.0) -> None:
         self.is_cubic = bool(concentration.min() >= 1)
         self.is_flat = bool((concentration == 1).all())
-        self.total = pt.constant(np.atleast_1d(concentration.sum(axis=-1) + counts).astype(np.float64))
+        self.total = constant_of_any_size(
+            concentration.sum(axis=-1) + counts, (None if concentration.ndim == 2 else 1,)
+        )
         self.constants = (self.total,)
 
     def forward(self, value: pt.TensorVariable, *inputs: Variable) -> pt.TensorVariable:

@@ -7,7 +7,7 @@ from arviz_stats.base import array_stats
 from scipy.sparse import csr_array
 from scipy.special import roots_jacobi, softmax
 
-from surveytopics.models import sampling
+from surveytopics.models import density, sampling
 from surveytopics.models.convergence import diagnose
 from surveytopics.models.em import Rival
 from surveytopics.models.graphs import mixture_of_unigrams
@@ -126,6 +126,20 @@ def test_hierarchical_model_recovers_its_effects(prior):
     assert 0.25 < drawn.random_sd.mean() < 0.75
     assert fit.convergence.divergences == 0
     assert fit.convergence.max_r_hat < 1.05
+
+
+def test_compiled_code_serves_other_sizes(survey):
+    counts, weights = survey
+    compiled = []
+    for rows, words, topics, terms in ((900, 15, 3, 2), (300, 14, 4, 3)):
+        rng, levels = np.random.default_rng(rows), tuple(map(str, range(topics + 2)))
+        fixed = np.column_stack([np.ones(len(levels)), rng.normal(size=(len(levels), terms - 1))])
+        cells, random = rng.integers(len(levels), size=rows), np.arange(len(levels))[:, None]
+        regressors = Regressors(cells, fixed, tuple("abc"[:terms]), random, ("area",), levels, 0 * random[:, 0])
+        for given in (None, regressors):
+            sample_paper(counts[:rows, :words], weights[:rows], topics, given, seed=1, settings=Sampling(1, 8, 10))
+        compiled.append(len(density._COMPILED))
+    assert compiled[0] == compiled[1]
 
 
 def test_verdicts():
