@@ -1,0 +1,186 @@
+"""The page that every figure is drawn on. Sizes are in inches, so that no layout engine has to run."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, Concatenate
+from unicodedata import east_asian_width
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+
+from surveytopics.analysis.figures.palette import INK, MUTED, RULE
+from surveytopics.analysis.spreadsheet import write_csv
+
+WIDTH, MARGIN = 7.2, 0.12  # a journal's full page
+SIZE, SMALL = 8.0, 7.0  # in points
+_TITLE_SIZE, _LEADING = 10.0, 1.3
+_LETTER_WIDTH = 0.56  # DejaVu Sans's average, as a share of the font's size
+# DejaVu Sans comes with matplotlib. The others, where installed, supply the scripts that it lacks.
+_FONTS = (
+    *("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Tamil", "Noto Sans Thai"),
+    *("WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei", "Nirmala UI"),
+)
+_STYLE = {
+    "font.size": SIZE,
+    "text.parse_math": False,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 300,
+    "axes.axisbelow": True,
+    "axes.edgecolor": MUTED,
+    "axes.linewidth": 0.6,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": SIZE,
+    "axes.titleweight": "bold",
+    "axes.titley": 1.0,
+    "grid.color": RULE,
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "xtick.labelsize": SMALL,
+    "ytick.labelsize": SMALL,
+} | dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), INK)
+_SOURCES = {
+    ("direct", "design"): "Direct estimates with 95% design-based intervals",
+    ("direct", "posterior"): "Direct estimates with 95% intervals that ignore the design",
+    ("model", "design"): "Model estimates with 95% design-based intervals",
+    ("model", "model"): "Model estimates with 95% intervals from the model, not the design",
+    ("model", "posterior"): "Model estimates with 95% posterior intervals, which ignore the design",
+}
+
+
+@cache
+def _settings() -> dict[Any, Any]:
+    installed = {font.name for font in fontManager.ttflist}
+    defaults = {name: mpl.rcParamsDefault[name] for name in mpl.rcParamsDefault if name != "backend"}
+    del defaults["interactive"]
+    return defaults | _STYLE | {"font.family": [name for name in _FONTS if name in installed]}
+
+
+@contextmanager
+def journal_style() -> Iterator[None]:
+    with mpl.rc_context(_settings()), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+class Page(Figure):
+    """A figure with the `table` behind it. It keeps its style wherever it is drawn, and shows itself in Jupyter."""
+
+    table: pd.DataFrame
+    title: str
+    top: float  # where the space between the title and the footer begins, from the bottom of the page
+    drawn_by: str  # the drawing function's name
+    asked_of: tuple[Any, str, dict[str, Any]] | None = None  # the fit, its plot method and the arguments
+
+    def draw(self, renderer: Any) -> None:
+        with journal_style():  # matplotlib makes the ticks only now
+            super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with journal_style():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(image := io.BytesIO(), format="png", dpi=110)
+        return image.getvalue()
+
+    def axes_at(self, left: float, down: float, width: float, height: float) -> Axes:
+        """`down` is measured from below the title."""
+        across, up = self.get_size_inches()
+        return self.add_axes((left / across, (self.top - down - height) / up, width / across, height / up))
+
+    def write(self, left: float, down: float, text: str, **style: Any) -> None:
+        self.text(left, self.top - down, text, transform=self.dpi_scale_trans, **{"va": "center_baseline"} | style)
+
+
+def drawing[**Options](
+    draw: Callable[Concatenate[pd.DataFrame, Options], Page],
+) -> Callable[Concatenate[pd.DataFrame, Options], Page]:
+    """Run a drawing function in the journal style. The table's `attrs["title"]`, if it has one, is the title."""
+
+    @wraps(draw)
+    def styled(table: pd.DataFrame, /, *arguments: Options.args, **options: Options.kwargs) -> Page:
+        with journal_style():
+            page = draw(table, *arguments, **options)
+        page.table, page.drawn_by = table, draw.__name__
+        return page
+
+    return styled
+
+
+def new_page(table: pd.DataFrame, title: str, height: float, *notes: str) -> Page:
+    """A page with `height` inches free between its title and a footer of the notes and the table's own."""
+    title = table.attrs.get("title", title)
+    synthetic = bool(table.attrs.get("synthetic"))
+    heading = wrapped(title, WIDTH - 2 * MARGIN - 1.1 * synthetic, _TITLE_SIZE * 1.15, lines=3)
+    small_print = " ".join(filter(None, (*notes, table.attrs.get("note"), table.attrs.get("caution"))))
+    footer = wrapped(small_print, WIDTH - 2 * MARGIN, SMALL * 0.97, lines=14)
+    above, below = MARGIN + text_height(heading, _TITLE_SIZE) + 0.08, MARGIN + text_height(footer, SMALL) + 0.06
+    page = Page((WIDTH, above + height + below))
+    page.title, page.top = title, height + below
+    page.write(MARGIN, MARGIN - above, heading, size=_TITLE_SIZE, weight="bold", va="top")
+    page.write(MARGIN, height + 0.06, footer, size=SMALL, color=MUTED, va="top", linespacing=_LEADING)
+    if synthetic:
+        page.write(WIDTH - MARGIN, MARGIN - above, "Synthetic data", style="italic", ha="right", va="top")
+    return page
+
+
+def wrapped(text: object, inches: float, size: float = SIZE, lines: int = 2) -> str:
+    """Text on as many lines as it needs, and cut short after `lines`."""
+    plain = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    letters = max(int(inches * len(plain) / max(text_width([plain], size), 1e-9)), 2)
+    return "\n".join(textwrap.wrap(plain, letters, max_lines=lines, placeholder="…")).replace("\n…", "…")
+
+
+def text_width(texts: Iterable[object], size: float = SIZE) -> float:
+    """An estimate for the longest line, since measuring text costs as much as drawing it."""
+    lines = (line for text in texts for line in str(text).split("\n"))
+    wide = (sum(1.8 if east_asian_width(c) in "WF" else 1.2 if c.isupper() else 1 for c in line) for line in lines)
+    return max(wide, default=0) * _LETTER_WIDTH * size / 72
+
+
+def text_height(text: str, size: float = SIZE) -> float:
+    return (text.count("\n") + 1) * size * _LEADING / 72
+
+
+def topic_name(topic: object, label: object) -> str:
+    return f"{topic}  {label}" if str(topic).isdecimal() and str(topic) != "0" else str(label)
+
+
+def topic_names(table: pd.DataFrame) -> list[str]:
+    return [topic_name(*row) for row in zip(table["topic"], table["label"], strict=True)]
+
+
+def other_last(table: pd.DataFrame) -> pd.DataFrame:
+    return table.sort_values("topic", key=lambda topics: topics.astype(str) == "0", kind="stable")
+
+
+def sources(table: pd.DataFrame) -> str:
+    """Whether the estimates are direct or the model's, which intervals they have, and what the open marks mean."""
+    kinds = dict.fromkeys(zip(table["estimator"], table["interval"], strict=True))
+    flags = sorted(set(table["flag"]) - {""})
+    marks = [f"Open marks rest on {' or '.join(flags)}."] if flags else []
+    return " ".join([*(f"{_SOURCES[kind]}." for kind in kinds), *marks])
+
+
+def save_png(page: Page, path: Path, *, quick: bool = False) -> None:
+    """`quick` is for the screen: fewer dots, and less compression."""
+    options = {"dpi": 130, "pil_kwargs": {"compress_level": 2}} if quick else {}
+    page.savefig(path, format="png", metadata={"Software": None}, **options)
+
+
+def save_figure(page: Page, folder: Path, name: str) -> None:
+    """Write NAME.png, NAME.pdf and the table as NAME.csv. The same table gives the same bytes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    save_png(page, folder / f"{name}.png")
+    page.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None, "Producer": None, "Creator": None})
+    write_csv(page.table, folder / f"{name}.csv")
