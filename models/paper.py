@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 LEADING_WORDS = 5
 SMALL_TOPIC = 0.01
 MANY_COORDINATES = 5_000
+WELL_FILLED = 20  # answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +123,13 @@ def sample_from(
 
     topics, rng = len(starts[0]["topic_shares"]), np.random.default_rng(seed)
     near = expectation(starts[0])
-    if regressors is None and min(alpha, eta) >= 1 and near.word_counts.size >= MANY_COORDINATES:
+    is_sparse = regressors is not None and not _is_well_filled(patterns, regressors, starts[0]["topic_shares"])
+    if is_sparse and prior != "weak":
+        settings = replace(settings, target_accept=settings.target_accept or 0.98)
+    elif not is_sparse and min(alpha, eta) >= 1 and near.word_counts.size >= MANY_COORDINATES:
         # Rejections then come from many small errors in nearly normal coordinates, so bolder steps are safe.
-        settings = replace(settings, target_accept=settings.target_accept or 0.7, max_depth=settings.max_depth or 5)
+        target_accept = settings.target_accept or (0.7 if regressors is None else 0.8)
+        settings = replace(settings, target_accept=target_accept, max_depth=settings.max_depth or 5)
     model = mixture_of_unigrams(patterns, topics, regressors, alpha=alpha, eta=eta, prior=prior, near=near)
     kept = ("topic_shares", "word_probabilities", "fixed_effects", "random_effects", "random_sd")
     return sample(
@@ -135,6 +140,12 @@ def sample_from(
         names=[name for name in kept if name in model],
         fingerprint=lambda draw: expectation(draw).word_counts,
     )
+
+
+def _is_well_filled(patterns: Patterns, regressors: Regressors, shares: np.ndarray) -> bool:
+    """Whether every group should have several answers in every topic. An effect that has none meets a steep wall."""
+    cell_weights = np.bincount(patterns.cells, patterns.weights, len(regressors.fixed))
+    return bool((cell_weights @ (regressors.fixed != 0)).min() * shares.min() >= WELL_FILLED)
 
 
 def _summarise(samples: Samples, modes: Modes, prior: "Prior", seconds: dict[str, float]) -> Posterior:
