@@ -12,6 +12,7 @@ from scipy.special import digamma
 from surveytopics.models import lda_kernels
 from surveytopics.models.lanes import LANES
 from surveytopics.models.lda import LdaTopics, as_counts
+from surveytopics.models.parallel import local_cores
 from surveytopics.models.patterns import merge_identical, scale_weights
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
@@ -177,8 +178,9 @@ def _iterate(state: _State, max_sweeps: int, for_alpha: Documents | None) -> tup
         starts, rows = blocks[block]
         return lda_kernels.count_tables(starts, counts.data, sample.weights[rows], state.responsibilities, state.alpha)
 
-    with ThreadPoolExecutor(len(blocks)) as pool:
-        each = pool.map if len(blocks) > 1 else map
+    threads = min(len(blocks), local_cores())
+    with ThreadPoolExecutor(threads) as pool:
+        each = pool.map if threads > 1 else map
         for done in range(1, max_sweeps + 1):
             list(each(sweep, range(len(blocks))))
             moved = lda_kernels.pool_changes(copies, state.word_counts, totals)

@@ -1,6 +1,8 @@
 """Independent tasks on local cores, or on whatever back end joblib is configured with."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from functools import partial
 
 
 def run_tasks[Task, Result](
@@ -9,10 +11,32 @@ def run_tasks[Task, Result](
     """Apply `work` to each task and keep the order. A task carries its own seed, so workers cannot change results.
 
     Threads start at once and suit kernels that release the GIL; `processes` suits long tasks in plain Python.
+    A task has one core: its linear algebra has one thread, and any tasks of its own run in turn where it is.
     """
     from joblib import Parallel, delayed
     from joblib.parallel import get_active_backend
+    from threadpoolctl import threadpool_limits
 
     prefer = "processes" if processes else "threads"
-    _, configured_jobs = get_active_backend()
-    return Parallel(n_jobs=configured_jobs or -1, prefer=prefer)(delayed(work)(task) for task in tasks)
+    elsewhere = not getattr(get_active_backend(prefer)[0], "uses_threads", False)
+    # Tasks are bound, not passed: Dask keeps a large argument on one worker only, and loses it with that worker.
+    calls = (delayed(partial(_on_one_core, work, task, elsewhere))() for task in tasks)
+    with threadpool_limits(1):
+        return Parallel(n_jobs=local_cores(), prefer=prefer)(calls)
+
+
+def _on_one_core[Task, Result](work: Callable[[Task], Result], task: Task, elsewhere: bool) -> Result:
+    from joblib import parallel_config
+    from threadpoolctl import threadpool_limits
+
+    with parallel_config("sequential", n_jobs=1), threadpool_limits(1) if elsewhere else nullcontext():
+        return work(task)
+
+
+def local_cores() -> int:
+    """How many threads this caller may use for work that cannot leave the process."""
+    from joblib import cpu_count
+    from joblib.parallel import get_active_backend
+
+    jobs = get_active_backend()[1] or -1
+    return jobs if jobs > 0 else max(cpu_count() + 1 + jobs, 1)

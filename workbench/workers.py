@@ -1,13 +1,32 @@
 """Where independent tasks run."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+
+from surveytopics.preprocess.errors import InputError
 
 
 @contextmanager
 def using_workers(cores: int | None = None, scheduler: str | None = None) -> Iterator[None]:
-    """Use this many local cores, or a Dask cluster. Results are the same either way."""
-    from joblib import parallel_config
+    """Use at most `cores` cores of this machine, and send independent fits to the Dask `scheduler` if one is named.
 
-    with parallel_config(n_jobs=cores):
+    Results are the same either way. A cluster's workers receive the cleaned answers, and need this package installed.
+    """
+    import scipy.linalg  # noqa: F401  (a limit reaches only the BLAS libraries that are already loaded)
+    from joblib import parallel_config
+    from threadpoolctl import threadpool_limits
+
+    if cores is not None and (not isinstance(cores, int) or cores < 1):
+        raise InputError(f"The number of cores is {cores!r}, but must be a whole number from 1.")
+    with ExitStack() as stack:
+        # The cores go to tasks. Threads in BLAS would also make the last digits depend on how many there are.
+        stack.enter_context(threadpool_limits(1))
+        stack.enter_context(parallel_config(n_jobs=cores))
+        if scheduler is not None:
+            if find_spec("distributed") is None:
+                raise InputError("A scheduler needs Dask. In the project's folder, run: pip install '.[cluster]'")
+            from surveytopics.cluster import connected
+
+            stack.enter_context(parallel_config(stack.enter_context(connected(scheduler)), n_jobs=cores))
         yield
