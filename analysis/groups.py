@@ -72,8 +72,18 @@ def uses_model(result: Result, names: Sequence[str], estimator: str) -> bool:
 
 
 def level_estimates(result: Result, groups: Grouping, estimator: str) -> list[Estimate]:
+    """Those of the fit's own group columns are found once."""
+    from_model = uses_model(result, groups.names, estimator)
+    if len(groups.names) > 1 or groups.names[0] not in result.group_columns:
+        return _level_estimates(result, groups, from_model)
+    if (key := ("model" if from_model else "direct", *groups.names)) not in result.remembered:
+        result.remembered[key] = _level_estimates(result, groups, from_model)
+    return result.remembered[key]
+
+
+def _level_estimates(result: Result, groups: Grouping, from_model: bool) -> list[Estimate]:
     members = [rows[result.respondents.modelled] for rows in groups]
-    if not uses_model(result, groups.names, estimator):
+    if not from_model:
         return [result.evidence.shares(result.weights * chosen) for chosen in members]
     described = [_sampled(result, chosen, chosen, {}) for chosen in members]
     return result.model_estimator.estimate(described, small_area=_names_area(result, groups.names))

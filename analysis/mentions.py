@@ -22,6 +22,14 @@ def mentions(result: Result, by: Columns | None = None, columns: Sequence[str] |
 
     The shares are of the people with an answer in any of the columns, and can add up to more than 1.
     """
+    if by is not None or columns is not None:
+        return _mentions(result, by, columns)
+    if ("mentions",) not in result.remembered:
+        result.remembered["mentions",] = _mentions(result, None, None)
+    return result.remembered["mentions",].copy()
+
+
+def _mentions(result: Result, by: Columns | None, columns: Sequence[str] | None) -> pd.DataFrame:
     people, topics = result.respondents, result.topics
     assert topics.codebook is not None
     names = people.texts if columns is None else [find_column(people.texts, name, "text column") for name in columns]

@@ -99,6 +99,11 @@ class Result:
     def word_probabilities(self) -> np.ndarray:
         return self.topics.word_probabilities(self.corpus.counts, self.weights)
 
+    @cached_property
+    def remembered(self) -> dict[tuple[str, ...], Any]:
+        """Costly estimates that the saved tables, the figures and the report all need."""
+        return {}
+
     @property
     def group_columns(self) -> list[str]:
         """`by`, and then the model's covariates."""

@@ -23,6 +23,7 @@ _HOMES = {
     "read_corrections": "analysis.spelling_table",
     "read_survey": "preprocess.survey",
     "synthetic_survey": "preprocess.synthetic",
+    "to_latex": "analysis.latex",
     "using_workers": "workers",
 }
 __all__ = list(_HOMES)

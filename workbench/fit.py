@@ -24,9 +24,10 @@ from surveytopics.analysis.result import Result
 from surveytopics.analysis.shares import Sums
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.survey import Survey
+from surveytopics.sharing import Sharing
 
 
-class Fit(Result):
+class Fit(Sharing):
     """Every method that gives a table gives a DataFrame, whose `attrs` name the population and the answer rate."""
 
     # Population estimates

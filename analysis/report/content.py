@@ -1,0 +1,177 @@
+"""The report's tables as plain rows. A public report's rows never hold what is withheld, so no template can leak it."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis import reading, shares
+from surveytopics.analysis.groups import Grouping, grouping
+from surveytopics.analysis.mentions import mentions
+from surveytopics.analysis.report import disclosure
+from surveytopics.analysis.report.disclosure import FEWEST_RESPONDENTS
+from surveytopics.analysis.result import Result
+from surveytopics.analysis.spelling_table import spelling
+from surveytopics.analysis.stability import recorded_stability
+from surveytopics.analysis.variance import kish_size
+from surveytopics.preprocess.errors import InputError
+
+MOST_TESTED_LEVELS = 60  # the test holds every level's deviations several times over
+MOST_SPELLINGS = 200
+
+type Row = dict[str, Any]
+
+
+class Content:
+    def __init__(self, result: Result, *, public: bool = False) -> None:
+        if public and len(result.weights) < FEWEST_RESPONDENTS:
+            raise InputError(f"A public report needs at least {FEWEST_RESPONDENTS} coded answers.")
+        self.result, self.public, self._words = result, public, disclosure.Words(result)
+        self._overall = shares.shares(result)
+        population = self._overall.attrs["population"]
+        self.population = disclosure.public_population(result, population) if public else population
+        self.answer_rate, self.synthetic = self._overall.attrs["answer_rate"], self._overall.attrs["synthetic"]
+        self.note = self._note(self._overall)
+        self.mean_probability = result.probabilities.max(axis=1).mean()
+
+    @cached_property
+    def coded(self) -> np.ndarray:
+        """The position of each modelled answer's topic."""
+        numbers = reading.answers(self.result)["topic"].dropna().to_numpy(int)
+        return numbers - self.result.topics.numbers[0]
+
+    @cached_property
+    def topics(self) -> list[Row]:
+        """The overall shares, in the order of the result's arrays."""
+        return self._rows(self._overall)
+
+    @cached_property
+    def found_again(self) -> dict[int, float]:
+        table = recorded_stability(self.result)
+        return {} if table is None else dict(table.query("topic > 0")[["topic", "found_again"]].itertuples(index=False))
+
+    def words(self) -> dict[int, list[str]]:
+        table = reading.top_words(self.result)
+        if self.public:
+            table = table[(table["n"] >= FEWEST_RESPONDENTS) & table["word"].map(self._words.are_common).astype(bool)]
+        return {topic: list(words) for topic, words in table.groupby("topic")["word"]}
+
+    def examples(self) -> list[Row]:
+        return [] if self.public else reading.examples(self.result, each=4).to_dict("records")
+
+    def mentions(self) -> tuple[list[Row], str]:
+        """The rows, and their note."""
+        table = mentions(self.result)
+        # Whoever is coded to a topic mentions it, so those counts bound the mentions' from below.
+        return self._rows(table, self._withheld | (self.public & (self._counts == 0))), self._note(table)
+
+    def counted(self) -> list[Row]:
+        """Each share beside the weighted count of the answers that are coded to its topic."""
+        counted = np.bincount(self.coded, self.result.weights, len(self._counts)) / self.result.weights.sum()
+        return self._rows(self._overall.assign(counted=counted, coded=self._counts))
+
+    def weight_effects(self) -> Row | None:
+        weights = self.result.respondents.weights(weighted=True)
+        if not np.ptp(weights):
+            return None
+        rows = self._rows(shares.weight_effects(self.result))
+        shown = [row for row in rows if not row["withheld"]]
+        largest = max(shown, key=lambda row: abs(row["difference"]), default=None)
+        return {"rows": rows, "largest": largest, "kish_size": kish_size(weights)}
+
+    def groups(self) -> list[Row]:
+        return [self._comparison(name) for name in self.result.group_columns]
+
+    def statuses(self) -> list[Row]:
+        """A public report has no total of rows and no weighted shares, from which a small count would follow."""
+        rows = reading.statuses(self.result).to_dict("records")
+        if not self.public:
+            return rows
+        return [{"reason": row["reason"], "n": row["n"] if row["n"] >= FEWEST_RESPONDENTS else None} for row in rows]
+
+    def spelling(self) -> Row:
+        table = spelling(self.result).query("word != correction and n > 0")
+        shown = table.head(MOST_SPELLINGS).to_dict("records")
+        if self.public:
+            shown = [row for row in shown if self._words.are_common(f"{row['word']} {row['correction']}")]
+        return {"changed": len(table), "rows": shown}
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return np.bincount(self.coded, minlength=len(self._overall))
+
+    @cached_property
+    def _withheld(self) -> np.ndarray:
+        """For each topic. One to which nobody is coded tells of nobody, so it is shown."""
+        withheld = np.zeros(len(self._overall), bool)
+        if self.public:
+            withheld[self._counts > 0] = disclosure.withheld_parts(self._counts[self._counts > 0])
+        return withheld
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        topics = self.result.topics
+        if not self.public:
+            return topics.labels
+        named = [self._words.masked(label) for label in topics.labels[topics.has_other :]]
+        return topics.labels[: topics.has_other] + [label if label.strip("… ") else "(rare words)" for label in named]
+
+    def _note(self, table: pd.DataFrame) -> str:
+        return table.attrs["note"].replace(table.attrs["population"], self.population)
+
+    def _rows(self, table: pd.DataFrame, withheld: np.ndarray | None = None) -> list[Row]:
+        """A table of one row per topic, with the labels that may be shown and without the figures that may not."""
+        withheld, rows = self._withheld if withheld is None else withheld, []
+        for row in table.to_dict("records"):
+            position = row["topic"] - self.result.topics.numbers[0]
+            keys = {"topic": row["topic"], "label": self._labels[position], "withheld": bool(withheld[position])}
+            rows.append(keys if withheld[position] else row | keys)
+        return rows
+
+    def _comparison(self, name: str) -> Row:
+        table, groups = shares.shares(self.result, name), grouping(self.result, name)
+        level_of_answer = groups.of_row[self.result.respondents.modelled]
+        shape = len(groups.levels), len(self._overall)
+        counts = np.bincount(level_of_answer * shape[1] + self.coded, minlength=shape[0] * shape[1]).reshape(shape)
+        sizes, withheld, unsized = counts.sum(axis=1), np.zeros(shape, bool), np.zeros(shape[0], bool)
+        if self.public:
+            used, unsized = self._counts > 0, disclosure.withheld_parts(sizes)
+            withheld[:, used] = disclosure.withheld_cells(counts[:, used], np.tile(self._withheld[used], (shape[0], 1)))
+            withheld[:, ~used] = True
+        levels = [
+            {
+                "name": level,
+                "n": None if unsized[place] else sizes[place],
+                "answer_rate": None if self.public else table["answer_rate"].iloc[place * shape[1]],
+                "cells": self._rows(table.iloc[place * shape[1] : (place + 1) * shape[1]], withheld[place]),
+            }
+            for place, level in enumerate(self._level_names(groups))
+            if not self.public or sizes[place] >= FEWEST_RESPONDENTS
+        ]
+        return {
+            "name": name,
+            "levels": levels,
+            "unnamed_levels": shape[0] - len(levels),
+            "cells": [cell for level in levels for cell in level["cells"] if not cell["withheld"]],
+            "estimator": table["estimator"].iloc[0],
+            "interval": table["interval"].iloc[0],
+            "test": self._test(name) if shape[0] <= MOST_TESTED_LEVELS else None,
+        }
+
+    def _level_names(self, groups: Grouping) -> list[str]:
+        """The ends of a measurement's ranges are single respondents' values."""
+        names = [name for (name,) in groups.levels]
+        if not self.public or isinstance(self.result.covariate(groups.names[0]).dtype, pd.CategoricalDtype):
+            return names
+        return [f"range {place + 1}{' (lowest)' * (not place)}" if " to " in n else n for place, n in enumerate(names)]
+
+    def _test(self, name: str) -> Row | None:
+        try:
+            together, *each = shares.homogeneity_test(self.result, name).to_dict("records")
+        except InputError:  # fewer than two levels are known
+            return None
+        return {key: together[key] for key in ("f", "df_numerator", "df_denominator", "p_value", "levels", "flag")} | {
+            "some_left_out": bool(together["left_out"]),
+            "of_topic": {row["topic"]: row["p_value"] for row, no in zip(each, self._withheld, strict=True) if not no},
+        }

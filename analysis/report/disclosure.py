@@ -1,0 +1,109 @@
+"""What a public report may show: no word or cell that rests on few respondents, or that subtraction would give back."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import block_array, csr_array
+from scipy.sparse.csgraph import connected_components
+
+from surveytopics.analysis.result import Result
+from surveytopics.preprocess.columns import fold, matching_columns
+from surveytopics.preprocess.corpus import count_terms
+from surveytopics.preprocess.tokens import BREAK, Tokens, as_arrow, normalise, split
+
+FEWEST_RESPONDENTS = 5
+
+
+def withheld_parts(counts: np.ndarray, withheld: np.ndarray | None = None) -> np.ndarray:
+    """Which parts of a known total to withhold: the small ones, and the next smallest until their sum is safe."""
+    withheld = (counts < FEWEST_RESPONDENTS) | (False if withheld is None else withheld)
+    for part in np.argsort(counts, kind="stable"):
+        if not withheld.any() or (withheld.sum() > 1 and counts[withheld].sum() >= FEWEST_RESPONDENTS):
+            break
+        withheld[part] = True
+    return withheld
+
+
+def withheld_cells(counts: np.ndarray, withheld: np.ndarray) -> np.ndarray:
+    """The same for a table whose row and column totals are known. `withheld` are the cells already decided on."""
+    while True:
+        before = withheld
+        withheld = np.array([withheld_parts(*row) for row in zip(counts, withheld, strict=True)])
+        withheld = np.array([withheld_parts(*column) for column in zip(counts.T, withheld.T, strict=True)]).T
+        if (withheld == before).all():
+            if (cover := _cover_for_a_solvable_cell(counts, withheld)) is None:
+                return withheld
+            withheld[cover] = True
+
+
+def _cover_for_a_solvable_cell(counts: np.ndarray, withheld: np.ndarray) -> tuple[int, int] | None:
+    """Withheld cells link rows with columns. The totals give a cell away exactly if it lies on no cycle of links."""
+    degrees = np.diag(np.concatenate([withheld.sum(axis=1), withheld.sum(axis=0)]))
+    inverse, rows = np.linalg.pinv(degrees - _links(withheld).toarray(), 1e-9, hermitian=True), len(counts)
+    # With a unit resistor for each link, the resistance across a link on no cycle is 1.
+    resistance = inverse.diagonal()[:rows, None] + inverse.diagonal()[rows:] - 2 * inverse[:rows, rows:]
+    for row, column in np.argwhere(withheld & (resistance > 1 - 1e-6)):
+        others = withheld.copy()
+        others[row, column] = False
+        part = connected_components(_links(others))[1]
+        near, far = part == part[row], part == part[rows + column]
+        joining = (np.outer(near[:rows], far[rows:]) | np.outer(far[:rows], near[rows:])) & ~withheld
+        if joining.any():
+            return divmod(int(np.where(joining, counts, np.inf).argmin()), counts.shape[1])
+    return None
+
+
+def _links(cells: np.ndarray) -> csr_array:
+    block = csr_array(cells.astype(float))
+    return block_array([[None, block], [block.T, None]], format="csr")
+
+
+class Words:
+    """Judges each word as it was typed, because a common word family can go by a form that few people used."""
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+
+    def are_common(self, text: str) -> bool:
+        return all(self._users.get(word, 0) >= FEWEST_RESPONDENTS for word in self._words([text]))
+
+    def masked(self, label: str) -> str:
+        """A label without its rare words. A word that is in no answer and no keyword is the researcher's, and stays."""
+        pieces = ["…" if self._words([piece]) & self._rare else piece for piece in label.split()]
+        return " ".join(pieces)
+
+    @cached_property
+    def _users(self) -> dict[str, int]:
+        people = self._result.respondents
+        distinct = as_arrow(people.main_text.iloc[people.modelled]).dictionary_encode()
+        tokens = self._tokens(distinct.dictionary)
+        present = count_terms(tokens.ids, tokens.starts, len(tokens.words)).sign()
+        return dict(zip(tokens.words, np.bincount(distinct.indices.to_numpy()) @ present, strict=True))
+
+    @cached_property
+    def _rare(self) -> set[str]:
+        codebook = self._result.topics.codebook
+        assert codebook is not None
+        keywords = [word for entry in codebook.entries for word in entry.keywords + entry.related]
+        known = self._words([*self._result.corpus.vocabulary, *keywords]) | self._users.keys()
+        return {word for word in known if self._users.get(word, 0) < FEWEST_RESPONDENTS}
+
+    def _tokens(self, texts: Iterable[str]) -> Tokens:
+        return split(normalise(as_arrow(texts), self._result.corpus.lexicon.cleaning))
+
+    def _words(self, texts: list[str]) -> set[str]:
+        return set(self._tokens(texts).words) - {BREAK, ""}
+
+
+def public_population(result: Result, population: str) -> str:
+    """A domain's conditions are spelled out only if each value in them is a level with enough respondents."""
+    whole, _, conditions = population.partition(", where ")
+    for condition in filter(None, conditions.split(" and ")):
+        name, _, values = condition.partition(" is ")
+        stored = matching_columns(result.respondents.covariates, name)
+        sizes = result.covariate(stored[0]).value_counts() if stored else {}
+        large = {fold(level) for level, size in sizes.items() if size >= FEWEST_RESPONDENTS}
+        if not large.issuperset(map(fold, values.split(" or "))):
+            return f"a chosen part of {whole}"
+    return population

@@ -1,0 +1,99 @@
+"""From a result to HTML. Every value passes through Jinja's escaping, and nothing is loaded from outside the page."""
+
+import base64
+import hashlib
+import math
+import re
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from surveytopics.analysis import estimate
+from surveytopics.analysis.figures.palette import topic_colour
+from surveytopics.analysis.report.content import Content, Row
+from surveytopics.analysis.report.disclosure import FEWEST_RESPONDENTS
+from surveytopics.analysis.report.explorer import explorer_data
+from surveytopics.analysis.report.methods import anes_study, methods
+from surveytopics.analysis.report.reproduction import python_for
+from surveytopics.analysis.result import Result
+
+FLAGS = {
+    "few answers": f"the share, or what it leaves, amounts to fewer than {estimate.FEWEST_ANSWERS} effective answers",
+    "few people": f"the group has an effective size under {estimate.FEWEST_PEOPLE}",
+    "few PSUs": f"the variance has fewer than {estimate.FEWEST_DEGREES} degrees of freedom",
+    "no sample": "nobody in the group answered",
+}
+
+
+def report_html(result: Result, *, public: bool = False) -> str:
+    content = Content(result, public=public)
+    groups, script = content.groups(), _source("report.js")
+    paragraph, references = methods(content, groups)
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(
+            content=content,
+            result=result,
+            public=public,
+            question=next(iter(result.respondents.texts)),
+            groups=groups,
+            paragraph=paragraph,
+            references=references,
+            anes=anes_study(result),
+            command="" if public else result.command,
+            python=python_for(result, public=public),
+            explorer=None if public else explorer_data(content),
+            style=Markup(_source("report.css")),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def notebook_html(result: Result) -> str:
+    """The overall shares alone, with no script and no respondent's answer."""
+    return _environment().get_template("notebook.html").render(content=Content(result), result=result)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FunctionLoader(_source), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters |= {
+        "percent": lambda share, digits=1: f"{share:.{digits}%}",
+        "points": lambda difference: f"{100 * difference:+z.1f}".replace("-", "−"),
+        "thousands": "{:,.0f}".format,
+        "p_value": _p_value,
+        "along": lambda share, end: f"{100 * min(round(share, 3) / end, 1.05):.1f}%",
+        "axis_end": _axis_end,
+        "flags": lambda rows: {flag: why for flag, why in FLAGS.items() if any(r.get("flag") == flag for r in rows)},
+        "colour": topic_colour,
+        "no_maths": _no_maths,
+    }
+    environment.globals["fewest"] = FEWEST_RESPONDENTS
+    return environment
+
+
+def _source(name: str) -> str:
+    return (files("surveytopics.analysis.report") / "templates" / name).read_text(encoding="utf-8")
+
+
+def _p_value(p: float) -> str:
+    return "no test" if math.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def _axis_end(rows: list[Row]) -> float:
+    """A round share beyond the intervals. Those of very small groups may run off the axis, or they would set it."""
+    shown = [row for row in rows if not row["withheld"]]
+    ends = [row["upper"] for row in shown if row["flag"] != "few people"] or [row["upper"] for row in shown]
+    return max(math.ceil(max(ends, default=1) * 20), 1) / 20
+
+
+def _no_maths(text: str) -> Markup:
+    """MathJax finds no formula whose delimiters stand in elements of their own."""
+    return Markup(re.sub(r"[$\\]", r"<span>\g<0></span>", str(escape(text))))

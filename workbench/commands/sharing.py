@@ -1,0 +1,33 @@
+"""The commands that hand a saved fit to other people and programs."""
+
+from pathlib import Path
+from typing import Annotated
+
+from surveytopics.commands.options import Results, option
+
+
+def report(
+    results: Results,
+    public: Annotated[
+        bool, option("Write report-public.html: no ids, no answers, and no rare word or cell.", None, "--public")
+    ] = False,
+) -> None:
+    """Write a saved fit's report again, or a version that is safe to share."""
+    from surveytopics.commands.terminal import say
+    from surveytopics.fit import load
+    from surveytopics.folders import opened
+    from surveytopics.presentation import add_report
+
+    with opened(results):  # or another run could replace the fit before its report is added
+        say(str(add_report(load(results), results, public=public)))
+
+
+def export(
+    results: Results,
+    out: Annotated[Path, option("Coded answers as .xlsx, .dta, .sav or .csv, or tables of shares as .tex.", "FILE")],
+) -> None:
+    """Export the coded answers with labels, ready to merge by id."""
+    from surveytopics.commands.terminal import say
+    from surveytopics.fit import load
+
+    say(str(load(results).export(out)))
