@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from surveytopics.commands import fitting, results, sharing
+from surveytopics.commands import fitting, results, series, sharing
 from surveytopics.preprocess.errors import InputError
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ for command in (
     results.waves,
     results.sample,
     results.validate,
+    series.reproduce,
+    series.figures,
     sharing.report,
     sharing.export,
 ):

@@ -8,6 +8,7 @@ from surveytopics.analysis import choosing, fitting
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Progress, Stages
 from surveytopics.fit import Fit
+from surveytopics.plots import TopicChoice
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.survey import Survey
 
@@ -34,9 +35,11 @@ class MoU(Settings):
 
     def choose_topics(
         self, survey: Survey, candidates: Sequence[int] | None = None, *, folds: int = 5, seed: int = 0
-    ) -> choosing.TopicChoice:
+    ) -> TopicChoice:
         """The recommended number of topics with its reason, and a table of measures for the candidates."""
-        return choosing.choose_topics(self, fitting.prepare(self, survey, Stages())[1], candidates, folds, seed)
+        choice = choosing.choose_topics(self, fitting.prepare(self, survey, Stages())[1], candidates, folds, seed)
+        choice.table.attrs = {"synthetic": survey.synthetic, "note": choice.reason}
+        return TopicChoice(choice.topics, choice.reason, choice.table)
 
 
 @dataclass(frozen=True)

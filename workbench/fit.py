@@ -12,6 +12,7 @@ from surveytopics.analysis import (
     mentions,
     prediction,
     reading,
+    refits,
     shares,
     small_areas,
     spelling_table,
@@ -22,12 +23,13 @@ from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.respondents import respondents_of
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.shares import Sums
+from surveytopics.plots import Plots
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.survey import Survey
 from surveytopics.sharing import Sharing
 
 
-class Fit(Sharing):
+class Fit(Sharing, Plots):
     """Every method that gives a table gives a DataFrame, whose `attrs` name the population and the answer rate."""
 
     # Population estimates
@@ -49,6 +51,8 @@ class Fit(Sharing):
     stability = stability.stability
     validation_sample = validation.validation_sample
     validate = validation.validate
+    trace = refits.trace
+    match_refit = refits.match_refit
 
     @property
     def codebook(self) -> Codebook:
@@ -64,6 +68,10 @@ class Fit(Sharing):
                 "Two topics would share a label. To merge them, fit again with codebook=fit.codebook.merge(...)."
             )
         return replace(self, topics=replace(self.topics, codebook=renamed))
+
+    def with_intervals(self, kind: str) -> Self:
+        """The same fit with "design" or "posterior" intervals. Nothing is fitted again."""
+        return replace(self, settings=replace(self.settings, intervals=kind))
 
     def predict(
         self, answers: Survey | pd.DataFrame | Sequence[str] | str, *, probabilities: bool = False

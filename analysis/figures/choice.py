@@ -24,7 +24,7 @@ def draw_topic_choice(table: pd.DataFrame) -> Page:
     """A `TopicChoice`'s table, or a fit's `tables["topic_path"]`: a panel for each measure that it has."""
     measures = [name for name in _MEASURES if name in table and table[name].fillna(0).any()]
     chosen = next((table["topics"][table[name]] for name in ("recommended", "chosen") if name in table), [])
-    across, notes = min(len(measures), 3), [f"The ring marks the chosen number, {number}." for number in chosen]
+    across, notes = min(len(measures), 3), [f"The ring marks {number} topics." for number in chosen]
     notes += ["The dashed line is 1%."] * ("smallest_share" in measures)
     notes += ["The likelihood is per word. In it and the panels after it, higher is better."] * ("held_out" in measures)
     pitch = 2.4 if across == 1 else 1.9

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
-from surveytopics.analysis.figures.palette import INK, RULE, topic_colour
+from surveytopics.analysis.figures.palette import RULE, topic_colour
 from surveytopics.analysis.figures.style import MARGIN, SIZE, SMALL, WIDTH, Page, text_width, wrapped
 
 AXIS = 0.42  # the room for an axis's numbers and name
+_STEPS = {1: 2, 1.5: 3, 2: 2, 3: 3, 4: 2, 6: 3, 8: 2}  # where a small scale may end, and in how many steps
 PERCENT = FuncFormatter(lambda share, _: f"{round(100 * share, 6):g}%")
 POINTS = FuncFormatter(lambda gap, _: f"{round(100 * gap, 6):+g}".replace("-", "−") if abs(gap) > 1e-9 else "0")
 
@@ -32,14 +33,12 @@ def dots(axes: Axes, y: ArrayLike, table: pd.DataFrame, value: str = "share", ma
     axes.scatter(table[value], heights, 18, marker=marker, facecolors=faces, edgecolors=ink, zorder=3, clip_on=False)
 
 
-def key(page: Page, left: float, marks: dict[str, str]) -> None:
-    """A line under the title that names each marker."""
-    handles = [Line2D([], [], color=INK, marker=marker, markersize=4, linestyle="") for marker in marks.values()]
-    names = [wrapped(name, (WIDTH - left) / len(marks) - 0.4, SMALL) for name in marks]
-    place = {"loc": "center left", "bbox_to_anchor": (left, page.top - 0.1), "bbox_transform": page.dpi_scale_trans}
-    legend = page.legend(handles, [""] * len(names), ncols=len(marks), fontsize=SMALL, handletextpad=0.1, **place)
-    for text, name in zip(legend.get_texts(), names, strict=True):  # A legend would skip a name that begins with "_".
-        text.set_text(name)
+def key(page: Page, left: float, handles: Sequence[Artist], names: Sequence[object], across: int = 1) -> None:
+    """A legend under the title. Its names are set afterwards, since it would skip one that begins with "_"."""
+    place = {"loc": "upper left", "bbox_to_anchor": (left, page.top), "bbox_transform": page.dpi_scale_trans}
+    legend = page.legend(handles, [""] * len(names), ncols=across, fontsize=SMALL, borderaxespad=0, **place)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(wrapped(name, (WIDTH - left) / across - 0.5, SMALL, 1))
 
 
 @dataclass(frozen=True)
@@ -91,10 +90,9 @@ def rules(axes: Axes, segments: list, colour: str | list[str] = RULE, width: flo
 
 def round_ticks(largest: float) -> np.ndarray:
     """From 0 to at least `largest`, in two or three round steps."""
-    largest = min(max(largest, 1e-3), 1)
-    steps = np.outer(10.0 ** np.arange(-4, 0), [1, 2, 5]).ravel()
-    step = steps[np.argmax(steps * 3 >= largest - 1e-9)]
-    return np.arange(np.ceil(largest / step - 1e-9) + 1) * step
+    ends = np.outer(10.0 ** np.arange(-3, 1), list(_STEPS)).ravel()
+    place = np.argmax(ends >= min(largest, 1) - 1e-9)
+    return np.linspace(0, ends[place], list(_STEPS.values())[place % len(_STEPS)] + 1)
 
 
 def with_interval(table: pd.DataFrame, value: str = "share", sign: str = "") -> list[str]:

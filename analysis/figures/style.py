@@ -79,7 +79,7 @@ class Page(Figure):
     title: str
     top: float  # where the space between the title and the footer begins, from the bottom of the page
     drawn_by: str  # the drawing function's name
-    asked_of: tuple[Any, str, dict[str, Any]] | None = None  # the fit, its plot method and the arguments
+    asked_of: tuple[Any, str, tuple, dict] | None = None  # the fit, the method that gave the table, and its arguments
 
     def draw(self, renderer: Any) -> None:
         with journal_style():  # matplotlib makes the ticks only now
@@ -152,12 +152,10 @@ def text_height(text: str, size: float = SIZE) -> float:
     return (text.count("\n") + 1) * size * _LEADING / 72
 
 
-def topic_name(topic: object, label: object) -> str:
-    return f"{topic}  {label}" if str(topic).isdecimal() and str(topic) != "0" else str(label)
-
-
 def topic_names(table: pd.DataFrame) -> list[str]:
-    return [topic_name(*row) for row in zip(table["topic"], table["label"], strict=True)]
+    """Labels with their numbers, except for "other" and for sums."""
+    rows = zip(map(str, table["topic"]), table["label"], strict=True)
+    return [f"{topic}  {label}" if topic.isdecimal() and topic != "0" else label for topic, label in rows]
 
 
 def other_last(table: pd.DataFrame) -> pd.DataFrame:
@@ -168,7 +166,7 @@ def sources(table: pd.DataFrame) -> str:
     """Whether the estimates are direct or the model's, which intervals they have, and what the open marks mean."""
     kinds = dict.fromkeys(zip(table["estimator"], table["interval"], strict=True))
     flags = sorted(set(table["flag"]) - {""})
-    marks = [f"Open marks rest on {' or '.join(flags)}."] if flags else []
+    marks = [f"Open marks are flagged: {', '.join(flags)}."] if flags else []
     return " ".join([*(f"{_SOURCES[kind]}." for kind in kinds), *marks])
 
 

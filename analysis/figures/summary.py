@@ -1,7 +1,7 @@
 """The figures of every results folder."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -27,28 +27,30 @@ def summary_figures(
     result: Result, groups: Mapping[str, pd.DataFrame] | None, words: int
 ) -> Iterator[tuple[str, Page]]:
     """Each figure with the name of its file."""
-    yield "shares", draw_shares(shares.shares(result))
-    yield "top_words", draw_top_words(reading.top_words(result, words))
-    for column, name in file_names(result).items():
-        yield (
-            f"shares_by_{name}",
-            draw_shares(groups[column] if groups and column in groups else shares.shares(result, column)),
-        )
+    yield "shares", draw_shares(cautioned(result, shares.shares(result)))
+    yield "top_words", draw_top_words(cautioned(result, reading.top_words(result, words)))
+    for column, name in file_names(result.group_columns).items():
+        table = groups[column] if groups and column in groups else shares.shares(result, column)
+        yield f"shares_by_{name}", draw_shares(cautioned(result, table))
     if (choice := result.tables.get("topic_choice", result.tables.get("topic_path"))) is not None:
-        choice = choice if "recommended" in choice else _with_chosen(result, choice)
-        yield "topic_choice", draw_topic_choice(shares.described(result, choice))
+        chosen = choice.assign(chosen=choice["topics"] == result.topics.numbers[-1])
+        yield "topic_choice", draw_topic_choice(shares.described(result, chosen))
 
 
-def file_names(result: Result) -> dict[str, str]:
-    """For each group column, a name that is safe and distinct on any file system."""
+def cautioned(result: Result, table: pd.DataFrame) -> pd.DataFrame:
+    """A figure travels without its fit, so its footer repeats the verdict of a fit that did not converge."""
+    if not result.diagnostics.get("converged", True):
+        table = table.copy(deep=False)
+        table.attrs["caution"] = f"Caution: {result.diagnostics['verdict']}"
+    return table
+
+
+def file_names(columns: Iterable[str]) -> dict[str, str]:
+    """For each column, a name that is safe and distinct on any file system."""
     names: dict[str, str] = {}
-    for column in result.group_columns:
+    for column in columns:
         name = re.sub(r"\W+", "_", column.lower()).strip("_")[:40] or "column"
         while name in names.values():
             name += "_"
         names[column] = name
     return names
-
-
-def _with_chosen(result: Result, path: pd.DataFrame) -> pd.DataFrame:
-    return path.assign(chosen=path["topics"] == result.topics.numbers[-1])

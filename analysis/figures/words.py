@@ -14,8 +14,9 @@ from surveytopics.analysis.figures.style import (
     drawing,
     new_page,
     other_last,
+    sources,
     text_width,
-    topic_name,
+    topic_names,
     wrapped,
 )
 
@@ -24,14 +25,15 @@ _STEP = 0.125
 
 @drawing
 def draw_top_words(table: pd.DataFrame) -> Page:
-    """The table of `top_words`. With a column `share`, each panel's heading gives the topic's share."""
+    """The table of `top_words`. Headings give the topics' shares too, if it has share, share_lower and share_upper."""
     topics = other_last(table.drop_duplicates("topic"))
     lines = -(-len(topics) // (3 if len(topics) <= 9 and len(topics) not in (4, 7, 8) else 4))
     across = -(-len(topics) // lines)
     width, bounded = (WIDTH - MARGIN) / across, "lower" in table
-    names = [wrapped(topic_name(*row), width - 0.1, SMALL * 1.13) for row in topics[["topic", "label"]].to_numpy()]
+    names = [wrapped(name, width - 0.1, SMALL * 1.13) for name in topic_names(topics)]
     if "share" in table:
-        names = [f"{name}\n{share:.1%} of answers" for name, share in zip(names, topics["share"], strict=True)]
+        ends = topics[["share", "share_lower", "share_upper"]].to_numpy()
+        names = [f"{name}\n{'{:.1%} ({:.1%} to {:.1%})'.format(*row)}" for name, row in zip(names, ends, strict=True)]
     words = [wrapped(word, 0.58 * width, SMALL, 1) for word in table["word"]]
     indent = text_width(words, SMALL) + 0.08
     head, body = 0.12 * max(name.count("\n") + 1 for name in names) + 0.08, _STEP * table["rank"].max()
@@ -39,6 +41,7 @@ def draw_top_words(table: pd.DataFrame) -> Page:
 
     notes = ["Bars are a word's probability within its topic. Each panel has its own scale."]
     notes += ["Lines are 95% posterior intervals, which ignore the design."] * bounded
+    notes += [f"Under each label is the topic's share. {sources(table.assign(flag=''))}"] if "share" in table else []
     page = new_page(table, "Leading words of each topic", lines * pitch, *notes)
     panel, longest = pd.Index(topics["topic"]).get_indexer(table["topic"]), table["upper" if bounded else "probability"]
     lefts = MARGIN + indent + np.arange(len(topics)) % across * width

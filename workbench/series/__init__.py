@@ -1,0 +1,1 @@
+"""The notebook series: its parameters, stored fits, output folder and runner."""

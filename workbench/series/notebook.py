@@ -1,0 +1,171 @@
+"""What a notebook of the series works with."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from IPython.display import HTML, display
+
+from surveytopics.analysis.figures.style import Page, save_figure
+from surveytopics.analysis.figures.summary import file_names
+from surveytopics.analysis.refits import numbered_like
+from surveytopics.analysis.spreadsheet import write_csv
+from surveytopics.analysis.studies.paper_simulation import paper_simulation
+from surveytopics.estimators import MoU
+from surveytopics.fit import Fit, load
+from surveytopics.folders import write_file
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.survey import Survey
+from surveytopics.series import cache, output
+from surveytopics.series.parameters import read_parameters, undeclared_in_notebook
+from surveytopics.series.study import Study
+from surveytopics.workers import using_workers
+
+_QUICK = "A quick trial run, not for publication."
+_FIGURES_A_YEAR = 8
+_MOST_INDEXED_ROWS = 40
+
+
+class Series(Study):
+    """The survey and the models that the parameters describe, a cache of fits, and the folder for what is drawn.
+
+    `params` is a YAML or JSON file, or a mapping. Any parameter can also be given by name, unless its value is None.
+    """
+
+    def __init__(
+        self,
+        params: str | PathLike[str] | Mapping[str, Any] | None = None,
+        out: str | PathLike[str] = "out",
+        **changes: Any,
+    ) -> None:
+        super().__init__(read_parameters(params, changes | undeclared_in_notebook()))
+        self.out, self._fits = Path(out).resolve(), dict[str, Fit]()
+        # Making the models and the fingerprint finds any mistake before the earlier figures are removed.
+        models = MoU(self.parameters.get("topics", "auto"), **self.paper), self.own_model
+        self._key = cache.key(self.parameters, models, cache.fingerprint(self.survey, self.columns))
+        about = ["Synthetic data."] * self.survey.synthetic + [_QUICK] * self.quick
+        about.append(f"The figures and tables describe {self.survey.population}.")
+        title = "Topic models for the open-ended answers of a complex survey"
+        output.begin(self.out, self._key, {"title": title, "about": about, "parameters": self.parameters})
+
+    @cached_property
+    def topics(self) -> int:
+        """J for the paper's models: the parameter `topics`, or else the 1% rule's, but at least 2."""
+        asked = MoU(self.parameters.get("topics", "auto")).topics
+        if isinstance(asked, int):
+            return asked
+        return max(len(self.fit(MoU("auto", inference="mode", **self.paper), "mode").topics.numbers), 2)
+
+    def fit(
+        self, model: MoU, name: str, *, survey: Survey | None = None, by: Sequence[str] = (), like: Fit | None = None
+    ) -> Fit:
+        """`model.fit`, unless it is stored. With `like`, topics take the numbers and labels of their matches there."""
+        survey, by = survey or self.survey, [by] if isinstance(by, str) else list(by)
+        named = [name for name in survey.column_names if any(name in term for term in (*model.fixed, *model.random))]
+        reference = like and (like.topics.labels, like.probabilities.argmax(axis=1).tolist())
+        key = cache.key(model, self.seed, by, reference, cache.fingerprint(survey, [*named, *by]))
+        folder = self.out / output.FITS / f"{_safe(name)}-{key}"
+        with suppress(InputError):  # It is not stored, or it is damaged.
+            self._fits[folder.name] = load(folder)
+        if folder.name not in self._fits:
+            fitted = model.fit(survey, self.seed, by=by)
+            self._fits[folder.name] = load((numbered_like(fitted, like) if like else fitted).save(folder, report=False))
+        return self._fits[folder.name]
+
+    def choose_topics(self, model: MoU, candidates: Sequence[int], folds: int) -> pd.DataFrame:
+        """The table of `model.choose_topics`, unless it is stored."""
+        key = cache.key(model, list(candidates), folds, self.seed, cache.fingerprint(self.survey))
+        return self._stored(
+            f"choice-{key}", lambda: model.choose_topics(self.survey, candidates, folds=folds, seed=self.seed).table
+        )
+
+    def simulation(self) -> pd.DataFrame:
+        """The table of `paper_simulation`, unless it is stored."""
+        samples, length = (4, {"draws": 200, "tune": 100}) if self.quick else (self.parameters.get("samples", 100), {})
+        with using_workers(1 if self.quick else None):  # A few short fits take less time than starting a process.
+            name = f"simulation-{cache.key(samples, self.seed, length)}"
+            table = self._stored(name, lambda: paper_simulation(samples, self.seed, **length))
+        table.attrs = {"synthetic": True, "note": f"Synthetic data: {samples} informative samples of one population."}
+        return table
+
+    def figure(self, page: Page, name: str, title: str, *, paper: int | None = None) -> None:
+        """Show a figure under this title, and save it. `paper` is the number, 1 to 8, of the paper's 2020 figure."""
+        name = self._name(name, paper)
+        attrs = {"title": title, "caution": f"{page.table.attrs.get('caution', '')} {_QUICK * self.quick}".strip()}
+        recipe, page = self._recipe(page), output.retitled(page, attrs)
+
+        def write(staging: Path) -> output.Entries:
+            save_figure(page, staging / "figures", name)
+            if "fit" not in recipe:
+                output.table_path(staging, name).parent.mkdir(parents=True)
+                page.table.to_parquet(output.table_path(staging, name))
+            return {"figures": {name: recipe | {"attrs": attrs}}}
+
+        self.add(write)
+        display(page)
+
+    def table(self, table: pd.DataFrame, name: str, title: str, *, verbatim: bool = False) -> None:
+        """Show a table, and save it. One with `verbatim` answers is kept off the index page."""
+        name, cells = _safe(name), _cells(table)
+        rows = [] if verbatim or len(table) > _MOST_INDEXED_ROWS else [list(cells.columns), *cells.to_numpy().tolist()]
+        note = "This table holds respondents' own words." if verbatim else table.attrs.get("note", "")
+
+        def write(staging: Path) -> output.Entries:
+            (staging / "tables").mkdir()
+            write_csv(table, staging / "tables" / f"{name}.csv")
+            return {"tables": {name: {"title": title, "rows": rows, "note": note}}}
+
+        self.add(write)
+        self.show(table)
+
+    def show(self, table: pd.DataFrame) -> None:
+        """Show a table in full, with its note. Its text is never read as markup or mathematics."""
+        display(HTML(_cells(table).to_html(index=False, border=0, classes="tex2jax_ignore mathjax_ignore")))
+        if "note" in table.attrs:
+            print(table.attrs["note"])
+
+    def skip(self, name: str, reason: str, *, paper: int | None = None) -> None:
+        """Say here and on the index page why a figure is missing."""
+        self.add(lambda _: {"skipped": {self._name(name, paper): reason}})
+        print(f"Skipped {self._name(name, paper)}: {reason}")
+
+    def add(self, write: Callable[[Path], output.Entries]) -> None:
+        output.add(self.out, self._key, write)
+
+    def _name(self, name: str, paper: int | None) -> str:
+        """The paper's Figures 9 to 16 repeat Figures 1 to 8 for 2016."""
+        number = paper and paper + _FIGURES_A_YEAR * (self.year == 2016)
+        return f"figure_{number:02}_{_safe(name)}" if number else _safe(name)
+
+    def _recipe(self, page: Page) -> dict[str, Any]:
+        """How to ask a stored fit for the figure again. Any other figure is drawn from its stored table."""
+        fit, method, arguments, options = page.asked_of or (None, "", (), {})
+        for name, stored in self._fits.items():
+            if fit is not None and fit.topics is stored.topics and fit.respondents is stored.respondents:
+                with suppress(TypeError):  # An argument, such as a population table, is not JSON.
+                    asked = json.loads(json.dumps({"method": method, "arguments": arguments, "options": options}))
+                    return {"fit": name, "intervals": fit.settings.intervals} | asked
+        return {"drawing": page.drawn_by.removeprefix("draw_")}
+
+    def _stored(self, name: str, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        path = self.out / output.FITS / f"{name}.parquet"
+        with suppress(FileNotFoundError, ValueError):  # It is not stored, or it is damaged.
+            return pd.read_parquet(path)
+        write_file(path, make().to_parquet)
+        return pd.read_parquet(path)
+
+
+def _safe(name: str) -> str:
+    return file_names([name])[name]
+
+
+def _cells(table: pd.DataFrame) -> pd.DataFrame:
+    def text(cell: Any) -> str:
+        return "" if pd.isna(cell) else f"{cell:.4f}".removesuffix(".0000") if isinstance(cell, float) else str(cell)
+
+    return table.astype(object).map(text).rename(columns=str)

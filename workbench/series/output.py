@@ -1,0 +1,131 @@
+"""The folder that the series writes: its record, its index page, and the figures that can be drawn again from it."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+
+from surveytopics.analysis import figures
+from surveytopics.analysis.figures.style import Page, save_figure
+from surveytopics.analysis.figures.summary import file_names, summary_figures
+from surveytopics.fit import Fit, load
+from surveytopics.folders import RECORD, Record, opened, publish, read_record
+from surveytopics.preprocess.errors import InputError
+
+SERIES_RECORD = "series.json"
+FORMAT_VERSION = 1
+FITS = "fits"
+_SECTIONS = ("figures", "tables", "skipped", "notebooks")
+
+type Entries = dict[str, dict[str, Any]]  # for some of the sections, each new entry by its name
+
+
+def begin(out: Path, key: str, about: Record) -> None:
+    """Unless the folder is of this very run, remove what the last run drew. Its fits stay."""
+    if (out / RECORD).exists():
+        raise InputError(f"{str(out)!r} is the results folder of a single fit. Choose another folder.")
+    with opened(out, SERIES_RECORD):
+        earlier = read_record(out, SERIES_RECORD)
+    if earlier is None or earlier.get("key") != key:
+        record = {"format_version": FORMAT_VERSION, "key": key, **about, **{name: {} for name in _SECTIONS}}
+        publish(out, partial(_with_index, record), record=SERIES_RECORD)
+
+
+def add(out: Path, key: str, write: Callable[[Path], Entries]) -> None:
+    """Add the files that `write` makes, and list its entries in the record and on the index page."""
+
+    def merged(staging: Path) -> Record:
+        record = read_record(out, SERIES_RECORD)
+        if record is None or record.get("key") != key:
+            raise InputError(f"A run with other parameters has since begun in {str(out)!r}. Give each its own folder.")
+        added = {section: record[section] | entries for section, entries in write(staging).items()}
+        return _with_index(record | added, staging)
+
+    publish(out, merged, add=True, record=SERIES_RECORD)
+
+
+def retitled(page: Page, attrs: dict[str, Any]) -> Page:
+    table = page.table.copy(deep=False)
+    table.attrs |= attrs
+    return getattr(figures, page.drawn_by)(table)
+
+
+def redraw(folder: Path) -> int:
+    """Draw the figures of a series' folder or of a single fit's again, without fitting. Gives their number."""
+    with opened(folder, SERIES_RECORD):
+        record = read_record(folder, SERIES_RECORD)
+    if record is None:
+        return _draw_fit(load(folder), folder)
+    if record["format_version"] != FORMAT_VERSION:
+        raise InputError(f"{str(folder)!r} was written by another version of surveytopics. Run `reproduce` again.")
+    stored_fit = cache(lambda name: load(folder / FITS / Path(name).name))
+
+    def write(staging: Path) -> Entries:
+        for name, entry in record["figures"].items():
+            save_figure(_from_recipe(folder, name, entry, stored_fit), staging / "figures", Path(name).name)
+        return {}
+
+    add(folder, record["key"], write)
+    return len(record["figures"])
+
+
+def table_path(out: Path, name: str) -> Path:
+    """Where the table of a figure that no single fit gives is stored. A CSV would lose digits and types."""
+    return out / FITS / "drawn" / f"{Path(name).name}.parquet"
+
+
+def _from_recipe(folder: Path, name: str, entry: dict[str, Any], stored_fit: Callable[[str], Fit]) -> Page:
+    """A record can name only a fit's plot methods and the drawing functions, so nothing in it runs as code."""
+    try:
+        if "fit" not in entry:
+            draw = getattr(figures, f"draw_{entry['drawing']}")
+            return draw(pd.read_parquet(table_path(folder, name)))
+        plot = getattr(stored_fit(entry["fit"]).with_intervals(entry["intervals"]), f"plot_{entry['method']}")
+        return retitled(plot(*entry["arguments"], **entry["options"]), entry["attrs"])
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError, FileNotFoundError) as error:
+        raise InputError(
+            f"The figure {name!r} cannot be drawn from {str(folder)!r} ({error}). Run `reproduce` again."
+        ) from error
+
+
+def _draw_fit(fit: Fit, folder: Path) -> int:
+    entries = {}
+
+    def write(staging: Path) -> Record:
+        for name, page in _fit_figures(fit):
+            save_figure(page, staging / "figures", name)
+            entries[name] = {"attrs": {"title": page.title}}
+        _with_index({"title": "Figures", "about": [fit.shares().attrs["note"]], "figures": entries}, staging)
+        return {}
+
+    publish(folder, write, add=True)
+    return len(entries)
+
+
+def _fit_figures(fit: Any) -> Iterator[tuple[str, Page]]:
+    yield from summary_figures(fit, None, 10)
+    yield "mentions", fit.plot_mentions()
+    if fit.respondents.about["columns"]["weight"]:
+        yield "weight_effects", retitled(fit.plot_weight_effects(), {"title": "What the weights change"})
+    for column, name in file_names(fit.regression.coding.random if fit.regression else ()).items():
+        yield f"small_areas_{name}", fit.plot_small_areas(column)
+    if "stability" in fit.tables:
+        labelled = fit.shares()[["topic", "label"]]
+        table = labelled.merge(fit.tables["stability"], on="topic")
+        table.attrs = labelled.attrs
+        yield "stability", figures.draw_stability(table)
+    if fit.draws is not None:
+        yield "trace", fit.plot_trace()
+
+
+def _with_index(record: Record, staging: Path) -> Record:
+    template = Environment(loader=PackageLoader("surveytopics.series", "."), autoescape=True).get_template("index.html")
+    names = list(record["figures"])
+    order = sorted(names, key=lambda name: (0, name) if name.startswith("figure_") else (1, ""))
+    (staging / "index.html").write_text(template.render(record, order=order), encoding="utf-8")
+    return record
