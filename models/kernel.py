@@ -41,13 +41,9 @@ def expect(
         raise ValueError("The shapes of the counts and the word probabilities do not agree.")
     offsets = np.empty((0, topics)) if log_offsets is None else log_offsets
     responsibilities = np.empty((answers, topics))
-    log_likelihood, word_counts, cell_counts = accumulate(
-        *kernel_data(counts, weights, cells),
-        _floats(word_probabilities),
-        _floats(log_shares),
-        _floats(offsets),
-        responsibilities,
-    )
+    parameters = map(_floats, (word_probabilities, log_shares, offsets))
+    arguments = (*kernel_data(counts, weights, cells), *parameters, responsibilities)
+    log_likelihood, word_counts, cell_counts = accumulate(*arguments)
     return Expectation(log_likelihood, word_counts, cell_counts, responsibilities)
 
 
@@ -116,7 +112,7 @@ def accumulate(
                     joint[j] = np.exp(log_shares[cell, j] + log_offsets[d, j])
             for block in range(0, width, LANES):
                 product = load(joint, block) if len(log_offsets) else load(shares, cell * width + block)
-                tokens = last - first
+                tokens = float(last - first)
                 for k in range(first, last):
                     factor = load(table, indices[k] * width + block)
                     product = multiply(product, factor)
