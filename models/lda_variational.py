@@ -1,17 +1,18 @@
 """Survey-weighted LDA by collapsed variational EM."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import digamma
 
 from surveytopics.models import lda_kernels
 from surveytopics.models.lanes import LANES
 from surveytopics.models.lda import LdaTopics, as_counts
+from surveytopics.models.lda_documents import ALPHA_RANGE, Documents, best_alpha, smooth_and_order, usable_documents
+from surveytopics.models.lda_sampler import sample_topics
 from surveytopics.models.parallel import local_cores
 from surveytopics.models.patterns import merge_identical, scale_weights
 from surveytopics.preprocess import limits
@@ -19,7 +20,6 @@ from surveytopics.preprocess.errors import InputError
 
 ETA = 0.1
 MAX_SWEEPS = 500
-_ALPHA_RANGE = (1e-4, 1e3)
 _STARTING_ALPHA = 0.1
 _SEARCH_ALPHA = 0.3  # Larger, so that short documents do not settle on their first topic.
 _SEARCH_SWEEPS = 15
@@ -29,36 +29,9 @@ _TOLERANCE = 2e-3  # The fraction of tokens that a sweep still moves between top
 _ALPHA_TOLERANCE = 0.02
 _MOST_RESPONSIBILITIES = 120_000_000  # About 1 GB.
 _MOST_BLOCKS = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Documents:
-    """Documents that have words, and their weights."""
-
-    counts: csr_array
-    weights: np.ndarray
-
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        return self.counts.sum(axis=1)
-
-    @cached_property
-    def weight_by_length(self) -> tuple[np.ndarray, np.ndarray]:
-        weights = np.bincount(self.lengths.astype(np.int64), self.weights)
-        return np.flatnonzero(weights), weights[weights > 0]
-
-    def sample_weights(self, fraction: float, rng: np.random.Generator) -> np.ndarray:
-        """The weights of a priority sample, which keeps weighted totals in proportion."""
-        size = int(np.ceil(fraction * len(self.weights)))
-        if size >= len(self.weights):
-            return self.weights
-        priority = self.weights / (1 - rng.random(len(self.weights)))
-        threshold = np.partition(priority, -size - 1)[-size - 1]
-        return np.where(priority > threshold, np.maximum(self.weights, threshold) / max(threshold, 1), 0)
-
-    def sample(self, fraction: float, rng: np.random.Generator) -> "Documents":
-        weights = self.sample_weights(fraction, rng)
-        return self if weights.all() else Documents(as_counts(self.counts[weights > 0]), weights[weights > 0])
+_SHORT_DOCUMENT = 20  # The mean number of tokens under which sampling finishes the fit.
+_SHORT_SLACK = 5  # Then the variational fit is only a start, and its tolerances are this much wider.
+_FINISHING_SWEEPS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,19 +44,6 @@ class _State:
     responsibilities: np.ndarray  # (non-zero counts, topics)
     word_counts: np.ndarray  # (words, topics)
     alpha: np.ndarray
-
-
-def usable_documents(counts: csr_array, weights: np.ndarray) -> Documents:
-    """The documents that say something about the topics."""
-    counts, weights = as_counts(counts), np.asarray(weights, dtype=np.float64)
-    if weights.shape != counts.shape[:1] or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError("LDA needs one finite weight of 0 or more for each document.")
-    if not (np.isfinite(counts.data) & (counts.data > 0) & (counts.data == np.floor(counts.data))).all():
-        raise InputError("LDA needs counts of words, which are whole numbers of 0 or more.")
-    usable = (weights > 0) & (np.diff(counts.indptr) > 0)
-    if not usable.any():
-        raise InputError("No answer with a positive weight has any words left, so there are no topics to find.")
-    return Documents(counts[usable], weights[usable])
 
 
 def fit_lda(
@@ -102,6 +62,9 @@ def fit_lda(
     Weights are scaled to a mean of 1, unless they are `frequency_weights`, which count copies of a document. Alpha is
     estimated for each topic unless it is given. The search starts with spare topics on a sample and merges the
     most alike, because a start with just enough topics often ends with two true ones in one.
+
+    Variational updates treat the topics of a document's tokens, and of a rare word's, as independent. In short
+    documents that inflates small topics, so there the last sweeps sample the tokens' topics instead (stochastic EM).
     """
     documents = usable_documents(counts, weights)
     patterns = merge_identical(
@@ -121,23 +84,22 @@ def fit_lda(
     state = _start(fitted, word_counts, by_size if alpha is None else np.full(topics, alpha), eta)
     # A pass for alpha costs several sweeps, and a sample is enough for so few parameters.
     for_alpha = Documents(fitted.counts, fitted.sample_weights(max(1 / 10, 300 * topics / len(fitted.weights)), rng))
-    sweeps, converged = _iterate(state, max_sweeps, for_alpha if alpha is None else None)
+    short = np.average(fitted.lengths, weights=fitted.weights) < _SHORT_DOCUMENT
+    sweeps, converged = _iterate(state, max_sweeps, for_alpha if alpha is None else None, _SHORT_SLACK if short else 1)
     phi, alphas = smooth_and_order(np.maximum(state.word_counts[:, :topics], 0), state.alpha, eta)
-    return LdaTopics(phi, alphas, eta, sweeps, converged, len(fitted.weights) / distinct)
-
-
-def smooth_and_order(word_counts: np.ndarray, alpha: np.ndarray, eta: float) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior mean of phi given `word_counts` (words, topics), and alpha, with the largest topic first."""
-    order = np.argsort(-word_counts.sum(axis=0), kind="stable")
-    smoothed = word_counts.T[order] + eta
-    return smoothed / smoothed.sum(axis=1, keepdims=True), alpha[order]
+    found = LdaTopics(phi, alphas, eta, sweeps, converged, len(fitted.weights) / distinct)
+    if not (short and converged):
+        return found
+    del state  # Its responsibilities are the fit's largest array.
+    finished, _ = sample_topics(fitted, found, _FINISHING_SWEEPS, rng, fit_alpha=alpha is None)
+    return replace(finished, sweeps=sweeps + _FINISHING_SWEEPS)
 
 
 def _check_settings(topics: int, distinct: int, alpha: float | None, eta: float, max_sweeps: int) -> None:
     limits.refuse_beyond(limits.MAX_TOPICS, topics, "topics", "Ask for fewer.")
     if not 1 <= topics <= distinct:
         raise InputError(f"Cannot fit {topics} topics to {distinct:,} distinct answers. Ask for 1 to {distinct:,}.")
-    low, high = _ALPHA_RANGE
+    low, high = ALPHA_RANGE
     for name, value in (("alpha", alpha), ("eta", eta)):
         if value is not None and not low <= value <= high:
             raise InputError(f"{name} must be between {low:g} and {high:g}, not {value}.")
@@ -153,7 +115,7 @@ def _start(documents: Documents, affinities: np.ndarray, alpha: np.ndarray, eta:
     return _State(documents, len(alpha), eta, responsibilities, by_word, lda_kernels.pad_topics(alpha))
 
 
-def _iterate(state: _State, max_sweeps: int, for_alpha: Documents | None) -> tuple[int, bool]:
+def _iterate(state: _State, max_sweeps: int, for_alpha: Documents | None, slack: float = 1) -> tuple[int, bool]:
     """Sweep until little moves; returns the number of sweeps and whether that happened. Alpha is fitted to `for_alpha`.
 
     Blocks of documents sweep side by side, each on its own copy of the word counts. The data alone decide the blocks,
@@ -189,18 +151,10 @@ def _iterate(state: _State, max_sweeps: int, for_alpha: Documents | None) -> tup
                 if for_alpha:
                     expected = sum(each(partial(tables, for_alpha), range(len(blocks))), np.zeros_like(state.alpha))
                     alpha[:] = best_alpha(expected[: state.topics], alpha, for_alpha)
-                if moved < _TOLERANCE * tokens and np.abs(alpha - before).sum() < _ALPHA_TOLERANCE * before.sum():
+                drift = np.abs(alpha - before).sum() / before.sum()
+                if moved < slack * _TOLERANCE * tokens and drift < slack * _ALPHA_TOLERANCE:
                     return done, True
     return max_sweeps, False
-
-
-def best_alpha(tables: np.ndarray, alpha: np.ndarray, documents: Documents) -> np.ndarray:
-    """The M-step for alpha: Minka's fixed point, iterated with the expected `tables` held."""
-    lengths, weights = documents.weight_by_length
-    total, all_tables = alpha.sum(), tables.sum()
-    for _ in range(5):
-        total = all_tables / (weights * (digamma(total + lengths) - digamma(total))).sum()
-    return np.clip(tables * (total / all_tables), *_ALPHA_RANGE)
 
 
 def _search(documents: Documents, topics: int, eta: float, rng: np.random.Generator) -> np.ndarray:

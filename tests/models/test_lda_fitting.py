@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numpy as np
@@ -11,7 +10,8 @@ from scipy.sparse import csr_array
 from scipy.special import gammaln
 
 from surveytopics.models import lda, lda_kernels, lda_variational
-from surveytopics.models.lda_gibbs import fit_lda_gibbs, resample
+from surveytopics.models.lda_gibbs import fit_lda_gibbs
+from surveytopics.models.lda_sampler import resample
 from surveytopics.models.lda_selection import sweep_topics
 from surveytopics.models.lda_variational import fit_lda
 from surveytopics.models.simulate import simulate_lda, topic_correlations
@@ -61,6 +61,19 @@ def test_small_topics_are_found_and_gibbs_also_gets_their_alphas():
     np.testing.assert_allclose(shares, corpus.proportions.mean(axis=0), atol=0.01)
     sampled = fit_lda_gibbs(corpus.counts, ones(corpus.counts), 10, seed=0)
     np.testing.assert_allclose(sampled.alpha[matches(corpus, sampled)["estimated_topic"] - 1], alpha, rtol=0.25)
+
+
+@pytest.mark.parametrize("weight_spread", [0, 0.6])
+def test_a_small_topic_is_not_inflated_in_short_answers(weight_spread):
+    """Variational updates alone overstate it by 1.5 to 2 points here."""
+    errors = []
+    for seed in range(12):
+        corpus = simulate_lda(topics=5, alpha=[0.2, 0.125, 0.085, 0.06, 0.03], mean_length=3.5, seed=seed)
+        weights = np.random.default_rng(seed).lognormal(0, weight_spread, 2000)
+        fit = fit_lda(corpus.counts, weights, 5, seed=seed)
+        scores = lda.share_scores(fit, corpus.counts)[:, matches(corpus, fit)["estimated_topic"] - 1]
+        errors.append(np.average(scores - corpus.proportions, axis=0, weights=weights))
+    assert np.abs(np.mean(errors, axis=0)).max() < 0.01
 
 
 def test_held_out_perplexity_chooses_the_true_number_of_topics():
@@ -134,8 +147,9 @@ def test_the_unit_of_the_weights_and_the_order_of_the_rows_change_nothing():
 
 def test_the_number_of_threads_changes_nothing(monkeypatch):
     counts = simulate_lda(seed=0).counts
+    monkeypatch.setattr(lda_variational, "local_cores", lambda: 2)
     side_by_side = fit_lda(counts, ones(counts), 10, seed=0)
-    monkeypatch.setattr(lda_variational, "ThreadPoolExecutor", lambda blocks: ThreadPoolExecutor(1))
+    monkeypatch.setattr(lda_variational, "local_cores", lambda: 1)
     assert_same(side_by_side, fit_lda(counts, ones(counts), 10, seed=0))
 
 
@@ -180,11 +194,13 @@ def test_gibbs_visits_each_assignment_as_often_as_the_exact_posterior_says():
             gammaln(by_document + alpha).sum() + gammaln(by_word + eta).sum() - gammaln(by_word.sum(0) + 3 * eta).sum()
         )
     rng, visits = np.random.default_rng(0), np.zeros(16)
-    assigned, word_counts = np.zeros(4, np.int32), np.array([[1.0, 0], [2, 0], [1, 0]])
+    assigned, word_counts = np.zeros(4, np.int32), lda_kernels.pad_topics(np.array([[1.0, 0], [2, 0], [1, 0]]))
+    totals, alpha, chances = word_counts.sum(axis=0) + 3 * eta, lda_kernels.pad_topics(alpha), 0 * word_counts
     for _ in range(40_000):
-        resample(starts, words, assigned, word_counts, alpha, eta, rng)
+        resample(starts, words, np.ones(2), assigned, word_counts, totals, alpha, eta, chances, rng)
         visits[assigned @ [8, 4, 2, 1]] += 1
     np.testing.assert_allclose(visits / visits.sum(), np.exp(exact) / np.exp(exact).sum(), atol=0.012)
+    assert chances[0, 1] / 40_000 == pytest.approx(np.exp(exact)[8:].sum() / np.exp(exact).sum(), abs=0.012)
 
 
 @pytest.mark.parametrize(
