@@ -192,8 +192,9 @@ def main() -> None:
         run(warm_up, first)
     for name, counts, topics in corpora(arguments.data, arguments.seed):
         curves, tables[name] = compare(make_task(counts, topics, arguments.seed, cores))
+        print(name, tables[name].round(3).to_string(index=False), sep="\n", flush=True)
         if arguments.curves:
-            print(name, curves.round(3).to_string(index=False), sep="\n", flush=True)
+            print(curves.round(3).to_string(index=False), flush=True)
     print(f"{cores} cores", pd.concat(tables).droplevel(1).round(3).to_string(), sep="\n")
 
 

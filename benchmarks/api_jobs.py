@@ -1,0 +1,117 @@
+"""One feature through the Python API, for run.py to measure in a process of its own.
+
+    python api_jobs.py JOB FILE SAVED OUT
+
+SAVED is a results folder fitted to FILE. The last line printed is the seconds of the feature without its set-up.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from features import GROUPS, PAPER_SAMPLING, PAPER_TOPICS, TOPICS, design_columns
+
+import surveytopics as st
+
+type Timed = Callable[[], object]
+
+
+def read(file: Path) -> "st.Survey":
+    return st.read_survey(file, **design_columns(file))
+
+
+def all_shares(fit: "st.Fit") -> list:
+    return [fit.shares(), *(fit.shares(by=name) for name in GROUPS)]
+
+
+def file_to_shares(model: "st.MoU", file: Path, *_: Path) -> Timed:
+    return lambda: all_shares(model.fit(read(file), by=GROUPS))
+
+
+def prepared(file: Path) -> Callable[[], tuple]:
+    from surveytopics.analysis.fitting import prepare
+    from surveytopics.analysis.stages import Stages
+
+    return partial(prepare, st.MoU(TOPICS), read(file), Stages(), GROUPS)
+
+
+def from_matrix(file: Path, *_: Path) -> Timed:
+    from surveytopics.analysis.fitting import fit_answers
+    from surveytopics.analysis.shares import shares
+    from surveytopics.analysis.stages import Stages
+
+    ready = prepared(file)()
+
+    def fit() -> list:
+        result = fit_answers(st.MoU(TOPICS), *ready, 0, Stages())
+        return [shares(result), *(shares(result, name) for name in GROUPS)]
+
+    return fit
+
+
+def topica_from_matrix(file: Path, *_: Path) -> Timed:
+    """topica gets our matrix, already in its own format."""
+    import numpy as np
+    import pandas as pd
+    import topica
+    from peers import stm_effects
+
+    respondents, answers, _ = prepared(file)()
+    counts = answers.corpus.counts
+    worded = counts.sum(axis=1) > 0
+    tokens = np.repeat(counts.indices, counts.data.astype(int)).astype(str)
+    documents = np.split(tokens, counts.sum(axis=1)[worded].cumsum().astype(int)[:-1])
+    people = pd.DataFrame({name: respondents.covariate(name).iloc[respondents.modelled] for name in GROUPS})
+    people = people.astype("str").fillna("missing").assign(weight=answers.weights, cluster=answers.psus)
+    corpus = topica.Corpus.from_documents([words.tolist() for words in documents])
+    return partial(stm_effects, corpus, people[worded].reset_index(drop=True))
+
+
+def saving(_: Path, saved: Path, out: Path) -> Timed:
+    return partial(st.load(saved).save, out, report=False)
+
+
+def report(_: Path, saved: Path, out: Path) -> Timed:
+    from surveytopics.analysis.stages import Stages
+    from surveytopics.presentation import write_presentation
+
+    out.mkdir()
+    return partial(write_presentation, st.load(saved), out, Stages())
+
+
+def generate(answers: Path, _: Path, out: Path) -> Timed:
+    from generated_text import generated_survey
+
+    return lambda: generated_survey(int(answers.name)).drop(columns="true_theme").to_csv(out, index=False)
+
+
+# Each takes FILE, SAVED and OUT, does its set-up, and returns what is to be timed.
+JOBS: dict[str, Callable[[Path, Path, Path], Timed]] = {
+    "generate": generate,
+    "reading": lambda file, *_: partial(st.read_survey, file, **design_columns(file)),
+    "cleaning": lambda file, *_: prepared(file),
+    "anchored": lambda *paths: file_to_shares(st.MoU(TOPICS), *paths),
+    "embeddings": lambda *paths: file_to_shares(st.MoU(TOPICS, embeddings=True), *paths),
+    "hierarchical": lambda *paths: file_to_shares(st.HierarchicalMoU(TOPICS, fixed=GROUPS), *paths),
+    "lda": lambda *paths: file_to_shares(st.LDA(TOPICS), *paths),
+    "paper": lambda *paths: file_to_shares(
+        st.MoU(PAPER_TOPICS, method="paper", sampling=st.Sampling(**PAPER_SAMPLING)), *paths
+    ),
+    "choosing": lambda file, *_: partial(st.MoU().choose_topics, read(file)),
+    "intervals": lambda _, saved, __: partial(all_shares, st.load(saved)),
+    "prediction": lambda file, saved, _: partial(st.load(saved).predict, read(file)),
+    "saving": saving,
+    "loading": lambda _, saved, __: partial(st.load, saved),
+    "report": report,
+    "notebooks": lambda _, __, out: partial(st.reproduce, out, quick=True),
+    "from-matrix": from_matrix,
+    "topica-from-matrix": topica_from_matrix,
+}
+
+if __name__ == "__main__":
+    timed = JOBS[sys.argv[1]](*map(Path, sys.argv[2:]))
+    began = time.perf_counter()
+    timed()
+    print(f"\n{time.perf_counter() - began}")
