@@ -68,7 +68,7 @@ def draw_small_areas(table: pd.DataFrame) -> Page:
     height = 8 * _TILE + 0.1 - 0.32
     pitch = 0.2 + height + below + 0.06
     notes = ["Each topic has its own scale."]
-    notes += ["Hatched states have no estimate."] * bool(states and codes.count() < len(TILES))
+    notes += ["Hatched states have no estimate."] * bool(states and codes.notna().sum() < len(TILES))
     notes += [f"The {len(levels):,} areas are too many to name."] * (not labelled)
     page = new_page(table, f"Topic shares by {table['variable'].iloc[0]}", pitch * len(topics), sources(table), *notes)
     right = WIDTH - MARGIN - states * (11 * _TILE + 0.1)
