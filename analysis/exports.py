@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from surveytopics.analysis import reading, shares
@@ -75,40 +74,41 @@ def _latex(result: Result, path: Path) -> None:
 
 
 def _stata(result: Result, path: Path) -> None:
-    coded = _coded(result)
-    table, value_labels = _labelled_numbers(coded, most_bytes=1_000)
+    import pyreadstat
+
+    table, labels = _labelled(_coded(result), variable_bytes=80, value_bytes=1_000)
     ids = table.iloc[:, 0]
-    if ids.dtype.kind == "i" and ids.abs().max() > 2_147_483_620:  # Stata's largest long
-        table[ids.name] = ids.astype(float)
-    labels = {name: _shortened(text, 80) for name, text in coded.descriptions.items() if name in table}
-    options: dict[str, Any] = {"variable_labels": labels, "value_labels": value_labels, "data_label": coded.note}
-    table.to_stata(path, write_index=False, version=118, **options)
+    if ids.dtype.kind == "i":
+        fits_a_long = ids.abs().max() <= 2_147_483_620
+        table[ids.name], labels["variable_format"] = ids.astype("int32" if fits_a_long else float), {ids.name: "%16.0f"}
+    pyreadstat.write_dta(table, path, version=14, **labels)
 
 
 def _spss(result: Result, path: Path) -> None:
     import pyreadstat
 
-    coded = _coded(result)
-    table, value_labels = _labelled_numbers(coded, most_bytes=120)
-    whole = {name: "F16.0" for name, column in table.items() if column.dtype.kind == "i"}
+    table, labels = _labelled(_coded(result), variable_bytes=255, value_bytes=120)
+    whole = dict.fromkeys(table.select_dtypes("integer"), "F16.0")
     pyreadstat.write_sav(
         table.astype(dict.fromkeys(whole, float)),
         path,
-        file_label=coded.note,
-        column_labels=[_shortened(coded.descriptions[name], 255) for name in table],
-        variable_value_labels=value_labels,
-        variable_format={name: "F8.4" for name in table.columns[1:]} | whole,
+        variable_format=dict.fromkeys(table.columns[1:], "F8.4") | whole,
         variable_measure={"status": "nominal", "topic": "nominal"},
+        **labels,
     )
 
 
-def _labelled_numbers(coded: _Coded, most_bytes: int) -> tuple[pd.DataFrame, dict[str, dict[int, str]]]:
-    """A shortened label ends in its topic's number, so that no two become the same."""
+def _labelled(coded: _Coded, variable_bytes: int, value_bytes: int) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The table as numbers, and pyreadstat's labels. A shortened label ends in its topic's number, to stay distinct."""
     statuses = dict(enumerate(reading.REASONS, 1))
-    codes = coded.table["status"].map({status: code for code, status in statuses.items()}).astype(np.int8)
-    topics = {number: _shortened(label, most_bytes, f"… ({number})") for number, label in coded.topics.items()}
-    table = coded.table.drop(columns="label").assign(status=codes, topic=coded.table["topic"].astype("Int16"))
-    return table, {"status": statuses, "topic": topics}
+    codes = coded.table["status"].map({status: code for code, status in statuses.items()}).astype("int32")
+    topics = {number: _shortened(label, value_bytes, f"… ({number})") for number, label in coded.topics.items()}
+    table = coded.table.drop(columns="label").assign(status=codes, topic=coded.table["topic"].astype("Int32"))
+    return table, {
+        "file_label": coded.note,
+        "column_labels": [_shortened(coded.descriptions[name], variable_bytes) for name in table],
+        "variable_value_labels": {"status": statuses, "topic": topics},
+    }
 
 
 def _shortened(text: str, most_bytes: int, ending: str = "…") -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis import reading, shares
+from surveytopics.analysis.covariate_coding import MISSING
 from surveytopics.analysis.groups import Grouping, grouping
 from surveytopics.analysis.mentions import mentions
 from surveytopics.analysis.report import disclosure
@@ -15,6 +16,7 @@ from surveytopics.analysis.result import Result
 from surveytopics.analysis.spelling_table import spelling
 from surveytopics.analysis.stability import recorded_stability
 from surveytopics.analysis.variance import kish_size
+from surveytopics.preprocess.corpus import ANSWERED
 from surveytopics.preprocess.errors import InputError
 
 MOST_TESTED_LEVELS = 60  # the test holds every level's deviations several times over
@@ -31,7 +33,7 @@ class Content:
         self._overall = shares.shares(result)
         population = self._overall.attrs["population"]
         self.population = disclosure.public_population(result, population) if public else population
-        self.answer_rate, self.synthetic = self._overall.attrs["answer_rate"], self._overall.attrs["synthetic"]
+        self.answer_rate, self.synthetic = self._answer_rate(self._overall), self._overall.attrs["synthetic"]
         self.note = self._note(self._overall)
         self.mean_probability = result.probabilities.max(axis=1).mean()
 
@@ -54,7 +56,7 @@ class Content:
     def words(self) -> dict[int, list[str]]:
         table = reading.top_words(self.result)
         if self.public:
-            table = table[(table["n"] >= FEWEST_RESPONDENTS) & table["word"].map(self._words.are_common).astype(bool)]
+            table = table[(table["n"] >= FEWEST_RESPONDENTS) & self._words.are_common(table["word"].tolist())]
         return {topic: list(words) for topic, words in table.groupby("topic")["word"]}
 
     def examples(self) -> list[Row]:
@@ -84,18 +86,23 @@ class Content:
         return [self._comparison(name) for name in self.result.group_columns]
 
     def statuses(self) -> list[Row]:
-        """A public report has no total of rows and no weighted shares, from which a small count would follow."""
-        rows = reading.statuses(self.result).to_dict("records")
+        """The coded rows come first. A public report has no weighted shares, which would give small counts away."""
+        table = reading.statuses(self.result)
         if not self.public:
-            return rows
-        return [{"reason": row["reason"], "n": row["n"] if row["n"] >= FEWEST_RESPONDENTS else None} for row in rows]
+            return table.to_dict("records")
+        people, withheld = self.result.respondents, table["n"].to_numpy() < FEWEST_RESPONDENTS
+        # The answer rate gives the total of those who are eligible and have no coded answer.
+        unanswered = table["status"].isin(set(people.status[people.eligible]) - {ANSWERED}).to_numpy()
+        withheld[unanswered] = disclosure.withheld_parts(table["n"].to_numpy()[unanswered])
+        rows = zip(table["reason"], table["n"], withheld, strict=True)
+        return [{"reason": reason, "n": None if hidden else n} for reason, n, hidden in rows]
 
     def spelling(self) -> Row:
         table = spelling(self.result).query("word != correction and n > 0")
-        shown = table.head(MOST_SPELLINGS).to_dict("records")
-        if self.public:
-            shown = [row for row in shown if self._words.are_common(f"{row['word']} {row['correction']}")]
-        return {"changed": len(table), "rows": shown}
+        shown = table.head(MOST_SPELLINGS)
+        if self.public and len(shown):
+            shown = shown[self._words.are_common((shown["word"] + " " + shown["correction"]).tolist())]
+        return {"changed": len(table), "rows": shown.to_dict("records")}
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -114,11 +121,18 @@ class Content:
         topics = self.result.topics
         if not self.public:
             return topics.labels
-        named = [self._words.masked(label) for label in topics.labels[topics.has_other :]]
+        named = self._words.masked(topics.labels[topics.has_other :])
         return topics.labels[: topics.has_other] + [label if label.strip("… ") else "(rare words)" for label in named]
 
     def _note(self, table: pd.DataFrame) -> str:
-        return table.attrs["note"].replace(table.attrs["population"], self.population)
+        note = table.attrs["note"].replace(f"{table.attrs['answer_rate']:.0%}", self._answer_rate(table), 1)
+        return note.replace(table.attrs["population"], self.population)
+
+    def _answer_rate(self, table: pd.DataFrame) -> str:
+        """With the number of answers, the rate would tell how many people gave none."""
+        unanswered = self.result.respondents.eligible.sum() - table["n"].iloc[0]
+        too_few = self.public and 0 < unanswered < FEWEST_RESPONDENTS
+        return "all but a few" if too_few else f"{table.attrs['answer_rate']:.0%}"
 
     def _rows(self, table: pd.DataFrame, withheld: np.ndarray | None = None) -> list[Row]:
         """A table of one row per topic, with the labels that may be shown and without the figures that may not."""
@@ -135,10 +149,14 @@ class Content:
         shape = len(groups.levels), len(self._overall)
         counts = np.bincount(level_of_answer * shape[1] + self.coded, minlength=shape[0] * shape[1]).reshape(shape)
         sizes, withheld, unsized = counts.sum(axis=1), np.zeros(shape, bool), np.zeros(shape[0], bool)
+        untested = self._withheld
         if self.public:
             used, unsized = self._counts > 0, disclosure.withheld_parts(sizes)
             withheld[:, used] = disclosure.withheld_cells(counts[:, used], np.tile(self._withheld[used], (shape[0], 1)))
             withheld[:, ~used] = True
+            # A topic's p-value would narrow down a small cell that it compares.
+            known = [level != (MISSING,) for level in groups.levels]
+            untested = self._withheld | (counts[known] < FEWEST_RESPONDENTS).any(axis=0)
         levels = [
             {
                 "name": level,
@@ -156,7 +174,7 @@ class Content:
             "cells": [cell for level in levels for cell in level["cells"] if not cell["withheld"]],
             "estimator": table["estimator"].iloc[0],
             "interval": table["interval"].iloc[0],
-            "test": self._test(name) if shape[0] <= MOST_TESTED_LEVELS else None,
+            "test": self._test(name, untested) if shape[0] <= MOST_TESTED_LEVELS else None,
         }
 
     def _level_names(self, groups: Grouping) -> list[str]:
@@ -166,12 +184,12 @@ class Content:
             return names
         return [f"range {place + 1}{' (lowest)' * (not place)}" if " to " in n else n for place, n in enumerate(names)]
 
-    def _test(self, name: str) -> Row | None:
+    def _test(self, name: str, withheld: np.ndarray) -> Row | None:
         try:
             together, *each = shares.homogeneity_test(self.result, name).to_dict("records")
         except InputError:  # fewer than two levels are known
             return None
         return {key: together[key] for key in ("f", "df_numerator", "df_denominator", "p_value", "levels", "flag")} | {
             "some_left_out": bool(together["left_out"]),
-            "of_topic": {row["topic"]: row["p_value"] for row, no in zip(each, self._withheld, strict=True) if not no},
+            "of_topic": {row["topic"]: row["p_value"] for row, no in zip(each, withheld, strict=True) if not no},
         }

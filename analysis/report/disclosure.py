@@ -1,7 +1,8 @@
 """What a public report may show: no word or cell that rests on few respondents, or that subtraction would give back."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import block_array, csr_array
@@ -65,13 +66,24 @@ class Words:
     def __init__(self, result: Result) -> None:
         self._result = result
 
-    def are_common(self, text: str) -> bool:
-        return all(self._users.get(word, 0) >= FEWEST_RESPONDENTS for word in self._words([text]))
+    def are_common(self, texts: Sequence[str]) -> np.ndarray:
+        return np.array([words <= self._common for words in self._words(texts)], bool)
 
-    def masked(self, label: str) -> str:
-        """A label without its rare words. A word that is in no answer and no keyword is the researcher's, and stays."""
-        pieces = ["…" if self._words([piece]) & self._rare else piece for piece in label.split()]
-        return " ".join(pieces)
+    def masked(self, labels: Sequence[str]) -> list[str]:
+        """Labels without their rare words. A word in no answer and no keyword is the researcher's, and stays."""
+        codebook = self._result.topics.codebook
+        assert codebook is not None
+        keywords = [word for entry in codebook.entries for word in entry.keywords + entry.related]
+        rare = set(self._users).union(*self._words([*self._result.corpus.vocabulary, *keywords])) - self._common
+        pieces = " ".join(labels).split()
+        shown = {
+            piece: "…" if words & rare else piece for piece, words in zip(pieces, self._words(pieces), strict=True)
+        }
+        return [" ".join(shown[piece] for piece in label.split()) for label in labels]
+
+    @cached_property
+    def _common(self) -> set[str]:
+        return {word for word, users in self._users.items() if users >= FEWEST_RESPONDENTS}
 
     @cached_property
     def _users(self) -> dict[str, int]:
@@ -81,19 +93,14 @@ class Words:
         present = count_terms(tokens.ids, tokens.starts, len(tokens.words)).sign()
         return dict(zip(tokens.words, np.bincount(distinct.indices.to_numpy()) @ present, strict=True))
 
-    @cached_property
-    def _rare(self) -> set[str]:
-        codebook = self._result.topics.codebook
-        assert codebook is not None
-        keywords = [word for entry in codebook.entries for word in entry.keywords + entry.related]
-        known = self._words([*self._result.corpus.vocabulary, *keywords]) | self._users.keys()
-        return {word for word in known if self._users.get(word, 0) < FEWEST_RESPONDENTS}
-
-    def _tokens(self, texts: Iterable[str]) -> Tokens:
+    def _tokens(self, texts: Sequence[str]) -> Tokens:
         return split(normalise(as_arrow(texts), self._result.corpus.lexicon.cleaning))
 
-    def _words(self, texts: list[str]) -> set[str]:
-        return set(self._tokens(texts).words) - {BREAK, ""}
+    def _words(self, texts: Sequence[str]) -> list[set[str]]:
+        tokens = self._tokens(texts)
+        return [
+            {tokens.words[i] for i in tokens.ids[start:end]} - {BREAK, ""} for start, end in pairwise(tokens.starts)
+        ]
 
 
 def public_population(result: Result, population: str) -> str:

@@ -88,16 +88,16 @@ def _cleaning(result: Result) -> str:
         f"words found in over {cleaning.max_share:.0%} of the answers": cleaning.max_share < 1,
     }
     steps = {
-        f"removed {_and([what for what, done in removed.items() if done])}": True,
         "repaired spelling": cleaning.spelling or cleaning.corrections,
         "merged words by their stems": cleaning.families,
         "joined frequent pairs of words": cleaning.phrases,
     }
     left_out = "Blank answers and non-answers" if cleaning.nonanswers else "Blank answers"
     left_out += ", and answers that cleaning left without words," * (result.settings.method == "paper")
+    removals, further = (_and([what for what, done in kind.items() if done]) for kind in (removed, steps))
     return (
-        f"{left_out} were left out. Cleaning of the {LANGUAGES[cleaning.language].title()} text "
-        f"{'; '.join(step for step, done in steps.items() if done)}. It left {len(result.corpus.vocabulary):,} terms."
+        f"{left_out} were left out. Cleaning removed {removals} from the {LANGUAGES[cleaning.language].title()} text."
+        f"{f' It also {further}.' if further else ''} The vocabulary had {len(result.corpus.vocabulary):,} terms."
     )
 
 
@@ -110,9 +110,10 @@ def _model(result: Result, public: bool) -> str:
     mixture = f"We fitted a mixture of unigrams (Nigam et al., 2000) with {topics}"
     if settings.method == "paper":
         priors = "concentration {alpha:g} on the shares and {eta:g} on the words".format(**concentrations(settings))
-        if settings.is_hierarchical:
+        if settings.is_hierarchical and result.draws is not None:
             priors = f"concentration {concentrations(settings)['eta']:g} on the words"
-        return f"{mixture}, as in the model of Pais et al., 2025, with Dirichlet priors of {priors}.{chosen}"
+        published = "in its published form for surveys (Pais et al., 2025)"
+        return f"{mixture}, {published}, with Dirichlet priors of {priors}.{chosen}"
     given = len(settings.codebook.entries) if isinstance(settings.codebook, Codebook) else 0
     source = "were found in the answers" if not given else "came from a codebook"
     source += f" for {given} of the topics, and were found in the answers for the rest" * (0 < given < number)
@@ -130,6 +131,8 @@ def _model(result: Result, public: bool) -> str:
 def _weights(result: Result) -> str:
     if not np.ptp(result.weights):
         return "All answers had the same weight."
+    if result.settings.method == "lda":
+        return "Each answer counted in proportion to its survey weight."
     return (
         "Each answer's likelihood was raised to the power of its survey weight, with the weights scaled to sum to the "
         "number of answers (Pais et al., 2025)."
@@ -169,8 +172,8 @@ def _estimand(content: Content) -> str:
         what = 'Shares are mean topic proportions within answers, with answers that have no words as "other",'
     elif result.overall.from_draws:
         what = "Shares are posterior means of the mixture's proportions"
-    rate = "weighted answer rate" if np.ptp(result.weights) else "answer rate"
-    return f"{what} among those who answered ({rate} {content.answer_rate:.0%}), and describe {content.population}."
+    rate = content.answer_rate + ", weighted" * bool(np.ptp(result.weights))
+    return f"{what} among those who answered ({rate}). They refer to {content.population}."
 
 
 def _intervals(result: Result) -> str:

@@ -60,16 +60,15 @@ def notebook_html(result: Result) -> str:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=FunctionLoader(_source), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = Environment(loader=FunctionLoader(_source), autoescape=True, undefined=StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {
         "percent": lambda share, digits=1: f"{share:.{digits}%}",
         "points": lambda difference: f"{100 * difference:+z.1f}".replace("-", "−"),
         "thousands": "{:,.0f}".format,
         "p_value": _p_value,
-        "along": lambda share, end: f"{100 * min(round(share, 3) / end, 1.05):.1f}%",
+        "along": lambda share, end: f"{100 * min(round(share, 3) / end, 1):.1f}%",
+        "other_last": lambda rows: sorted(rows, key=lambda row: row["topic"] == 0),
         "axis_end": _axis_end,
         "flags": lambda rows: {flag: why for flag, why in FLAGS.items() if any(r.get("flag") == flag for r in rows)},
         "colour": topic_colour,
