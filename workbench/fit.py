@@ -23,13 +23,14 @@ from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.respondents import respondents_of
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.shares import Sums
+from surveytopics.lda_tables import LdaTables
 from surveytopics.plots import Plots
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.survey import Survey
 from surveytopics.sharing import Sharing
 
 
-class Fit(Sharing, Plots):
+class Fit(Sharing, Plots, LdaTables):
     """Every method that gives a table gives a DataFrame, whose `attrs` name the population and the answer rate."""
 
     # Population estimates

@@ -13,6 +13,9 @@ _MODULES = {
     ],
     "shares": ["draw_mentions", "draw_shares"],
     "style": ["save_figure"],
+    "teaching": [
+        f"draw_{kind}" for kind in ("curves", "histogram", "pairs", "proportions", "topic_correlations", "zipf")
+    ],
     "words": ["draw_top_words"],
 }
 HOMES = {name: module for module, names in _MODULES.items() for name in names}
