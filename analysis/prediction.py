@@ -44,8 +44,7 @@ def recode(result: Result, people: Respondents) -> Result:
     people, corpus, offsets = _reread(result, people)
     if not len(people.modelled):
         raise InputError("The other survey has no answer that these topics can code.")
-    settings = replace(result.settings, fixed=(), random=(), variance_per_topic=False)
-    return Result(settings, result.seed, people, corpus, result.topics, offsets, words_fixed=True)
+    return Result(result.settings, result.seed, people, corpus, result.topics, offsets, words_fixed=True)
 
 
 def compare_waves(
