@@ -10,6 +10,7 @@ from surveytopics.analysis.posterior import reorder_draws
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.shares import described, shares, topic_rows
 from surveytopics.analysis.stability import SAME_TOPIC, overlaps
+from surveytopics.preprocess.columns import listed
 from surveytopics.preprocess.errors import InputError
 
 
@@ -27,7 +28,11 @@ def trace(result: Result) -> pd.DataFrame:
 def side_by_side(results: Mapping[str, Result]) -> pd.DataFrame:
     """The shares of several fits, stacked under their names in the column `fit`. The note is the first fit's."""
     tables = [shares(result).assign(fit=name) for name, result in results.items()]
-    return described(next(iter(results.values())), pd.concat(tables)[["fit", *tables[0].columns[:-1]]])
+    table = described(next(iter(results.values())), pd.concat(tables)[["fit", *tables[0].columns[:-1]]])
+    table.attrs["synthetic"] = any(part.attrs["synthetic"] for part in tables)
+    if failed := [name for name, result in results.items() if not result.diagnostics.get("converged", True)]:
+        table.attrs["caution"] = f"Caution: {listed(failed)} did not pass the checks of convergence."
+    return table
 
 
 def match_refit(result: Result, refit: Result) -> pd.DataFrame:
@@ -35,7 +40,10 @@ def match_refit(result: Result, refit: Result) -> pd.DataFrame:
     order, overlap = _matching(result, refit)
     ours, theirs = shares(result), shares(refit).iloc[order].reset_index(drop=True)
     other = {f"refit_{name}": theirs[name] for name in ("topic", "label", "share", "lower", "upper", "flag")}
-    return described(result, ours.assign(**other, overlap=overlap))
+    table = described(result, ours.assign(**other, overlap=overlap))
+    if not refit.diagnostics.get("converged", True):
+        table.attrs["caution"] = "The refit did not pass the checks of convergence."
+    return table
 
 
 def numbered_like[R: Result](refit: R, result: Result) -> R:

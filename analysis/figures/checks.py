@@ -36,7 +36,7 @@ _SCORES = {"rmse": "RMSE", "absolute_bias": "Absolute bias", "interval_score": "
 def draw_trace(table: pd.DataFrame) -> Page:
     """The chains follow one another along the axis, so that a chain which went elsewhere shows as a step."""
     topics, chains, draws = other_last(table.drop_duplicates("topic")), table["chain"].max(), table["draw"].max()
-    pitch, note = 0.82, "Draws after warm-up, with a histogram outline for each chain. Good chains look alike."
+    pitch, note = 0.82, "Draws after warm-up, with each chain's density on the right. Good chains look alike."
     page = new_page(table, "Draws of each topic's share", pitch * len(topics) + 0.2, note)
     for place, (topic, name) in enumerate(zip(topics["topic"], topic_names(topics), strict=True)):
         part, down = table[table["topic"] == topic], place * pitch + 0.18
@@ -45,7 +45,7 @@ def draw_trace(table: pd.DataFrame) -> Page:
         axes, spread = page.axes_at(0.6, down, 5.4, pitch - 0.26), page.axes_at(6.1, down, 0.95, pitch - 0.26)
         steps = (part["chain"] - 1) * draws + part["draw"]
         sns.lineplot(part.assign(step=steps), x="step", y="share", estimator=None, linewidth=0.4, ax=axes, **style)
-        sns.histplot(part, y="share", bins=16, element="poly", fill=False, linewidth=0.6, ax=spread, **style)
+        sns.kdeplot(part, y="share", gridsize=60, cut=1, warn_singular=False, linewidth=0.6, ax=spread, **style)
         for chain in range(1, chains):
             axes.axvline(chain * draws + 0.5, color=MUTED, linewidth=0.5)
         named = range(chains if place == len(topics) - 1 else 0)
@@ -67,7 +67,7 @@ def draw_stability(table: pd.DataFrame) -> Page:
     width = (WIDTH - rows.left) / len(measures)
     for place, name in enumerate(measures):
         left = rows.left + place * width
-        _rates(rows.panel(page, left, left + width - 0.4, wrapped(_RATES[name], width - 0.2)), shown, name)
+        _rates(rows, rows.panel(page, left, left + width - 0.4, wrapped(_RATES[name], width - 0.2)), shown, name)
     rows.label(page)
     return page
 
@@ -84,7 +84,7 @@ def draw_validation(table: pd.DataFrame) -> Page:
     axes.scatter(shown["model_share"], heights, 60, INK, marker="|", linewidths=1, zorder=4)
     axes.set_xlim(0, None)
     for left, name in ((WIDTH - 2.55, "precision"), (WIDTH - 1.2, "recall")):
-        _rates(rows.panel(page, left, left + 0.95, name.capitalize(), _KEY), shown, name)
+        _rates(rows, rows.panel(page, left, left + 0.95, name.capitalize(), _KEY), shown, name)
     handles = [Line2D([], [], color=INK, marker=mark, markersize=size, ls="") for mark, size in (("o", 4), ("|", 8))]
     key(page, rows.left, handles, ["corrected by the codes", "the model's share"], across=2)
     rows.label(page, _KEY)
@@ -102,17 +102,18 @@ def draw_simulation(table: pd.DataFrame) -> Page:
         style = {"palette": palette, "saturation": 1, "errorbar": None, "legend": False}
         sns.barplot(table, x="parameter", y=measure, hue="model", ax=axes, **style)
         for bars in axes.containers:
-            axes.bar_label(bars, fmt="{:.2g}", size=5.5, padding=1)
+            axes.bar_label(bars, fmt="{:.3f}", size=6, padding=2, rotation=90)
         axes.set(title=name, xlabel="", ylabel="")
-        axes.margins(y=0.1)
+        axes.margins(y=0.24)
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     key(page, MARGIN, [Line2D([], [], color=colour, linewidth=6) for colour in palette.values()], list(palette), 2)
     return page
 
 
-def _rates(axes: Axes, table: pd.DataFrame, name: str) -> None:
+def _rates(rows: Rows, axes: Axes, table: pd.DataFrame, name: str) -> None:
     heights, ink = np.arange(len(table)), list(colours(table))
     style = {"hue": heights, "palette": ink, "legend": False, "linewidth": 0, "zorder": 3, "clip_on": False}
     label = axes.get_xlabel()
+    rows.guides(axes)
     sns.scatterplot(x=table[name].to_numpy(), y=heights, s=24, ax=axes, **style)
     axes.set(xlim=(0, 1), xlabel=label)

@@ -26,22 +26,23 @@ def draw_topic_choice(table: pd.DataFrame) -> Page:
     chosen = next((table["topics"][table[name]] for name in ("recommended", "chosen") if name in table), [])
     across, notes = min(len(measures), 3), [f"The ring marks {number} topics." for number in chosen]
     notes += ["The dashed line is 1%."] * ("smallest_share" in measures)
-    notes += ["The likelihood is per word. In it and the panels after it, higher is better."] * ("held_out" in measures)
+    notes += ["Likelihood is per word. From that panel on, higher is better."] * ("held_out" in measures)
     pitch = 2.4 if across == 1 else 1.9
     page = new_page(table, "Choosing the number of topics", pitch * -(-len(measures) // across), *notes)
     for place, name in enumerate(measures):
         left, down = 0.65 + place % across * WIDTH / across, 0.22 + place // across * pitch
         axes = page.axes_at(left, down, WIDTH / across - 0.8, pitch - 0.27 - AXIS)
-        axes.plot(table["topics"], table[name], "o-", color=TOPIC_COLOURS[0], markersize=3, linewidth=1)
+        axes.plot(table["topics"], table[name], "o-", color=TOPIC_COLOURS[0], markersize=3, linewidth=1, clip_on=False)
         best = table[table["topics"].isin(chosen)]
         axes.plot(best["topics"], best[name], "o", color=TOPIC_COLOURS[1], markersize=9, fillstyle="none")
         axes.set(title=_MEASURES[name], xlabel="Topics")
         axes.margins(0.08)
         axes.xaxis.set_major_locator(MaxNLocator(18 // across, integer=True, min_n_ticks=1))
-        axes.yaxis.set_major_locator(MaxNLocator(4))
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         if name == "smallest_share":
             axes.axhline(_SMALLEST_SHARE, color=MUTED, linestyle="--", linewidth=0.8)
-            axes.set_yscale("symlog", linthresh=0.001, linscale=0.3)
+            axes.set_yscale("symlog", linthresh=0.001, linscale=0.6)
+            axes.set_ylim(0, 1.6 * max(table[name].max(), _SMALLEST_SHARE))
         if name.endswith("_share"):
             axes.yaxis.set_major_formatter(PERCENT)
         axes.grid(axis="y")

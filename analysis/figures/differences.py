@@ -9,9 +9,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from surveytopics.analysis.figures.marks import AXIS, POINTS, Rows, colours, dots, key, with_interval
-from surveytopics.analysis.figures.palette import INK, MUTED, TOPIC_COLOURS
+from surveytopics.analysis.figures.palette import INK, MUTED
 from surveytopics.analysis.figures.panels import panels
 from surveytopics.analysis.figures.style import MARGIN, WIDTH, Page, drawing, new_page, other_last, sources, topic_names
+from surveytopics.preprocess.columns import counted
 
 _KEY, _BAR = 0.42, 0.38
 _SMALLEST_P = 1e-4
@@ -74,6 +75,7 @@ def draw_test(table: pd.DataFrame) -> Page:
     axes, ink = rows.panel(page, rows.left, WIDTH - 0.9, "p-value"), colours(shown)
     faces = np.where(shown["flag"] == "", ink, "white")
     axes.scatter(p_values.clip(_SMALLEST_P), np.arange(len(shown)), 18, facecolors=faces, edgecolors=ink, zorder=3)
+    rows.guides(axes)
     axes.axvline(0.05, color=MUTED, linestyle="--", linewidth=0.8)
     axes.set(xscale="log", xlim=(0.7 * _SMALLEST_P, 1.3))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda p, _: f"{'≤ ' * bool(p < 2 * _SMALLEST_P)}{p:g}"))
@@ -103,21 +105,24 @@ def draw_side_by_side(table: pd.DataFrame) -> Page:
 @drawing
 def draw_composition(table: pd.DataFrame) -> Page:
     """The table of `side_by_side`, for fits whose topics differ: each is a bar, split into its topics."""
-    fits = list(table.groupby("fit", sort=False))
-    rows = Rows.of([name for name, _ in fits], 0.34)
+    fits = {name: other_last(part) for name, part in table.groupby("fit", sort=False)}
+    rows = Rows.of(list(fits), 0.34)
     note = "A bar's parts are its fit's topics by falling share. They are not the same topics from bar to bar."
+    note += ' The white part is "other".' * bool((table["topic"] == 0).any())
     page = new_page(table, "How each fit divides the answers", rows.height + AXIS, note)
     axes = rows.panel(page, rows.left, WIDTH - 0.95, "Share")
-    for row, (_, part) in enumerate(fits):
-        ends, shades = part["share"].cumsum(), sns.light_palette(TOPIC_COLOURS[0], len(part) + 2, reverse=True)
-        bars = axes.barh(row, part["share"], 0.7, ends - part["share"], color=shades, edgecolor="white", linewidth=0.8)
-        for place, (bar, share) in enumerate(zip(bars, part["share"], strict=True)):
-            if share >= 0.06:
-                ink = "white" if place < 0.5 * len(part) else INK
-                axes.text(*bar.get_center(), f"{share:.0%}", color=ink, size=7, ha="center", va="center_baseline")
-    axes.set_xlim(0, 1)
+    for row, part in enumerate(fits.values()):
+        shares, named = part["share"].to_numpy(), part["topic"].to_numpy() > 0
+        shades = np.where(named[:, None], sns.light_palette(INK, len(part) + 2, reverse=True)[: len(part)], 1)
+        edges = np.where(named, "white", MUTED)
+        bars = axes.barh(row, shares, 0.7, shares.cumsum() - shares, color=shades, edgecolor=edges, linewidth=0.6)
+        for bar, share, shade, is_named in zip(bars, shares, shades, named, strict=True):
+            if share >= (0.05 if is_named else 0.06):
+                style = {"color": "white" if shade[0] < 0.55 else INK, "size": 6.5, "ha": "center", "va": "center"}
+                axes.text(*bar.get_center(), f"{share:.0%}" if is_named else f"other\n{share:.0%}", **style)
+    axes.set_xlim(0, 1.002)
     rows.label(page)
-    rows.column(page, WIDTH - MARGIN, [f"{len(part)} topic{'s' * (len(part) > 1)}" for _, part in fits])
+    rows.column(page, WIDTH - MARGIN, [counted((part["topic"] > 0).sum(), "topic") for part in fits.values()])
     return page
 
 

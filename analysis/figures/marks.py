@@ -66,10 +66,14 @@ class Rows:
         for row, cell in enumerate(cells):
             page.write(right, down + (row + 0.5) * self.step, cell, ha="right", size=SMALL)
 
+    def guides(self, axes: Axes) -> None:
+        """Faint lines that lead the eye from each label to a lone mark."""
+        axes.hlines(range(len(self.labels)), 0, 1, RULE, ":", transform=axes.get_yaxis_transform(), linewidth=0.8)
+
     def panel(self, page: Page, left: float, right: float, name: str, down: float = 0.0) -> Axes:
         axes = page.axes_at(left, down, right - left, self.height)
         axes.set(ylim=(len(self.labels) - 0.5, -0.5), yticks=[], xlabel=name)
-        axes.xaxis.set_major_locator(MaxNLocator(max(int((right - left) / 0.6), 2), steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(max(int((right - left) / 0.45), 2), steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(PERCENT)
         axes.spines["left"].set_visible(False)
         axes.grid(axis="x")

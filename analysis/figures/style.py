@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
+from os import PathLike
 from pathlib import Path
 from typing import Any, Concatenate
 from unicodedata import east_asian_width
@@ -176,8 +177,9 @@ def save_png(page: Page, path: Path, *, quick: bool = False) -> None:
     page.savefig(path, format="png", metadata={"Software": None}, **options)
 
 
-def save_figure(page: Page, folder: Path, name: str) -> None:
+def save_figure(page: Page, folder: str | PathLike[str], name: str) -> None:
     """Write NAME.png, NAME.pdf and the table as NAME.csv. The same table gives the same bytes."""
+    folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     save_png(page, folder / f"{name}.png")
     page.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None, "Producer": None, "Creator": None})

@@ -41,7 +41,7 @@ def cautioned(result: Result, table: pd.DataFrame) -> pd.DataFrame:
     """A figure travels without its fit, so its footer repeats the verdict of a fit that did not converge."""
     if not result.diagnostics.get("converged", True):
         table = table.copy(deep=False)
-        table.attrs["caution"] = f"Caution: {result.diagnostics['verdict']}"
+        table.attrs["caution"] = f"Caution: {result.diagnostics['verdict']} {table.attrs.get('caution', '')}".strip()
     return table
 
 

@@ -55,12 +55,15 @@ def retitled(page: Page, attrs: dict[str, Any]) -> Page:
 
 def redraw(folder: Path) -> int:
     """Draw the figures of a series' folder or of a single fit's again, without fitting. Gives their number."""
+    if not (folder / SERIES_RECORD).exists():
+        return _draw_fit(load(folder), folder)
     with opened(folder, SERIES_RECORD):
         record = read_record(folder, SERIES_RECORD)
-    if record is None:
-        return _draw_fit(load(folder), folder)
-    if record["format_version"] != FORMAT_VERSION:
-        raise InputError(f"{str(folder)!r} was written by another version of surveytopics. Run `reproduce` again.")
+    if record is None or record["format_version"] != FORMAT_VERSION or not {"key", *_SECTIONS} <= record.keys():
+        raise InputError(
+            f"The {SERIES_RECORD} in {str(folder)!r} is damaged, or from another version of surveytopics. "
+            "Run `reproduce` into a new folder."
+        )
     stored_fit = cache(lambda name: load(folder / FITS / Path(name).name))
 
     def write(staging: Path) -> Entries:

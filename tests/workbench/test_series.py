@@ -1,0 +1,192 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pandas as pd
+import papermill
+import pytest
+from typer.testing import CliRunner
+
+import surveytopics as st
+from surveytopics.analysis import fitting
+from surveytopics.cli import app
+from surveytopics.series import cache, output
+from surveytopics.series.parameters import read_parameters
+from surveytopics.series.runner import notebooks, run_series
+from surveytopics.series.study import Study
+
+PAPER_FIGURES = [
+    *("figure_01_words_unweighted", "figure_02_words_weighted", "figure_03_words_hierarchical", "figure_04_age"),
+    *("figure_05_gender", "figure_06_race", "figure_07_state", "figure_08_two_groups"),
+]
+
+
+@pytest.fixture
+def params(tmp_path):
+    """A small survey without a state, and the file that describes it."""
+    st.synthetic_survey(0, 400).frame.drop(columns="state").to_csv(tmp_path / "survey.csv", index=False)
+    (tmp_path / "params.yaml").write_text("file: survey.csv\ntext: text\nweight: weight\nsynthetic: true\n")
+    return tmp_path / "params.yaml"
+
+
+def forbid_fitting(monkeypatch):
+    monkeypatch.setattr(fitting, "fit_answers", lambda *_: pytest.fail("A model was fitted."))
+
+
+def contents(folder, pattern="*"):
+    return {path.name: path.read_bytes() for path in folder.glob(pattern)}
+
+
+def test_the_quick_series_samples_and_gives_every_figure_and_they_can_be_drawn_again(tmp_path, monkeypatch):
+    out = tmp_path / "a {b}"
+    subprocess.run([sys.executable, "-m", "surveytopics", "reproduce", "--quick", "--out", out], check=True)
+    drawn, index = contents(out / "figures"), (out / "index.html").read_text(encoding="utf-8")
+    for name in (*PAPER_FIGURES, "simulation", "topics_by_prior", "trace_weighted", "anchored_shares", "own_shares"):
+        assert {f"{name}.{kind}" for kind in ("png", "pdf", "csv")} <= drawn.keys() and f"{name}.png" in index
+    assert {"table_1_simulation.csv", "table_3_answers.csv"} <= contents(out / "tables").keys()
+    assert "published" not in (out / "tables" / "corpus_size.csv").read_text()
+    for path in notebooks():
+        cells = nbformat.read(out / "notebooks" / path.name, 4).cells
+        assert all(cell.execution_count for cell in cells if cell.cell_type == "code")
+    for name in ("weighted", "unweighted", "hierarchical"):
+        (folder,) = (out / "fits").glob(f"{name}-*")
+        assert st.load(folder).draws["posterior"]["topic_shares"].std("draw").min() > 0
+
+    shutil.rmtree(out / "figures")
+    forbid_fitting(monkeypatch)
+    assert output.redraw(out) == len(drawn) / 3
+    again = contents(out / "figures")
+    assert again.keys() == drawn.keys() and [name for name in drawn if again[name] != drawn[name]] == []
+
+
+def test_notebooks_are_kept_without_output_and_have_a_parameters_cell():
+    assert [path.name[:2] for path in notebooks()][:8] == [f"{number:02}" for number in range(1, 9)]
+    for path in notebooks():
+        code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        assert not any(cell.outputs or cell.execution_count for cell in code)
+        assert sum("parameters" in cell.metadata.get("tags", ()) for cell in code) == 1
+
+
+def test_plain_papermill_refuses_a_mistyped_parameter(tmp_path):
+    with pytest.raises(papermill.PapermillExecutionError, match=r"no parameter 'datset'.*'dataset'"):
+        papermill.execute_notebook(notebooks()[0], None, {"datset": "demo", "out": str(tmp_path)}, progress_bar=False)
+
+
+def test_a_mistake_in_a_notebook_is_reported_as_one_and_the_notebook_is_kept(params, tmp_path):
+    cells = [nbformat.v4.new_code_cell("out = None", metadata={"tags": ["parameters"]})]
+    cells.append(nbformat.v4.new_code_cell("import sys, surveytopics as st\nraise st.InputError(sys.executable + out)"))
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata=nbformat.read(notebooks()[0], 4).metadata)
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    series = st.Series(params, tmp_path / "out")
+    with pytest.raises(st.InputError) as raised:
+        run_series(series, [tmp_path / "mine.ipynb"], print)
+    assert str(raised.value) == f"{sys.executable}{series.out}"
+    assert (series.out / "notebooks" / "mine.ipynb").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file: a.csv\ntext: t\nwieght: w", "no parameter 'wieght'. The nearest names are 'weight'"),
+        ("seed: soon", "'seed' is 'soon', but must be a whole number"),
+        ("eta: .nan", "must be a number"),
+        ("quick: perhaps", "true or false"),
+        ("first_group: women", "columns with their values"),
+        ("dataset: anes2012", "must be one of"),
+        ("dataset: anes2020\nfile: a.csv\ntext: t", "not both"),
+        ("weight: w", "Name the survey `file`"),
+        ("data: raw", "needs a `dataset`"),
+        ("file: a.csv", "needs `text`"),
+        ("- text", "names with values"),
+        ("text: [a", "not valid YAML"),
+        ("fixed: [gendr]", "'gendr'.*'gender'"),
+        ("topics: many", "number of topics"),
+        ("dataset: anes2020\ndata: raw", "electionstudies.org"),
+    ],
+)
+def test_a_mistake_in_the_parameters_is_named_before_anything_is_written(tmp_path, text, message):
+    (tmp_path / "params.yaml").write_text(text)
+    with pytest.raises(st.InputError, match=message):
+        st.Series(tmp_path / "params.yaml", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_yaml_and_json_give_the_same_parameters(tmp_path):
+    (tmp_path / "a.yaml").write_text("file: s.csv\ntext: q\nlanguage: no\neta: 1e-2\nlonely-psu: fail\nid:\nseed: 3")
+    written = {"file": "s.csv", "text": ["q"], "language": "no", "eta": 0.01, "lonely_psu": "fail", "seed": 3}
+    (tmp_path / "a.json").write_text(json.dumps(written, indent="\t"))
+    expected = written | {"file": str(tmp_path.resolve() / "s.csv"), "seed": 4}
+    assert all(read_parameters(tmp_path / name, {"seed": 4, "eta": None}) == expected for name in ("a.yaml", "a.json"))
+    assert read_parameters(expected, {}) == expected
+    assert read_parameters(notebooks()[0].with_name("parameters.yaml"), {})["first_group"]["age_group"] == ["35-50"]
+
+
+def test_the_papers_values_and_numbers_go_with_their_own_year_and_question(params, tmp_path):
+    assert Study({"dataset": "anes2016"}).published.topics == 8
+    assert Study({"dataset": "anes2020"}).published.topics == 6
+    others = ({}, {"dataset": "anes2024"}, {"dataset": "anes2020", "question": "V201107"})
+    assert all(Study(parameters).published is None for parameters in others)
+    series = st.Series(params, tmp_path / "out")
+    assert series.random == [] and "state" not in series.two_groups[0]
+    series.year = 2016
+    series.skip("state", "It has no <state>.", paper=7)
+    assert "figure_15_state: It has no &lt;state&gt;." in (series.out / "index.html").read_text()
+
+
+def test_a_fit_is_made_again_only_if_its_data_settings_or_code_changed(params, tmp_path, monkeypatch):
+    def stored(topics=2, **changes):
+        st.Series(params, tmp_path / "out", **changes).fit(st.MoU(topics, method="paper", inference="mode"), "fit")
+        return len(list((tmp_path / "out" / "fits").iterdir()))
+
+    assert stored() == 1
+    with monkeypatch.context() as patch:
+        forbid_fitting(patch)
+        assert stored() == stored(eta=0.5) == 1
+    assert [stored(3), stored(seed=1), stored(where={"gender": "Woman"}, population="all")] == [2, 3, 4]
+    assert stored(where={"gender": "Man"}, population="all") == 5
+    frame = pd.read_csv(tmp_path / "survey.csv")
+    frame.assign(weight=frame["weight"] + 1).to_csv(tmp_path / "survey.csv", index=False)
+    assert stored() == 6
+    monkeypatch.setattr(cache, "code_version", lambda: "later")
+    assert stored() == 7
+    for path in (tmp_path / "out").rglob("fit.nc"):
+        path.write_bytes(b"damaged")
+    assert stored() == 7
+
+
+def test_other_parameters_remove_the_old_figures_but_never_a_users_file(params, tmp_path):
+    out = tmp_path / "out"
+    first = st.Series(params, out)
+    page = first.fit(st.MoU(2, method="paper", inference="mode"), "fit").plot_shares()
+    first.figure(page, "old", "<script>")
+    first.table(pd.DataFrame({"text": ["a secret"]}), "answers", "Answers", verbatim=True)
+    index = (out / "index.html").read_text()
+    assert "&lt;script&gt;" in index and "<script>" not in index and "a secret" not in index
+    (out / "figures" / "mine.png").write_text("mine")
+    (out / "figures" / "old.csv").write_text("edited")
+
+    st.Series(params, out)
+    assert (out / "figures" / "old.png").exists()
+    second = st.Series(params, out, seed=1)
+    assert contents(out / "figures") == {"mine.png": b"mine", "old-edited.csv": b"edited"}
+    with pytest.raises(st.InputError, match=r"mine\.png"):
+        second.figure(page, "mine", "Mine")
+    with pytest.raises(st.InputError, match="other parameters"):
+        first.figure(page, "late", "Late")
+
+
+def test_figures_draws_a_single_fits_folder_and_the_next_fit_clears_them(tmp_path):
+    fit = st.MoU(2).fit(st.demo_survey(respondents=300), by="gender")
+    folder = fit.save(tmp_path / "results", report=False)
+    assert CliRunner().invoke(app, ["figures", str(folder)]).exit_code == 0
+    names = {"shares", "top_words", "shares_by_gender", "mentions", "weight_effects", "stability"}
+    assert contents(folder / "figures").keys() == {f"{name}.{kind}" for name in names for kind in ("png", "pdf", "csv")}
+    assert pd.read_csv(folder / "figures" / "shares.csv")["share"].to_numpy() == pytest.approx(fit.shares()["share"])
+    with pytest.raises(st.InputError, match="single fit"):
+        st.Series(out=folder)
+    fit.save(folder, report=False)
+    assert not contents(folder / "figures") and not (folder / "index.html").exists()
+    with pytest.raises(st.InputError, match="holds no results"):
+        output.redraw(tmp_path)
