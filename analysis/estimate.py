@@ -1,7 +1,8 @@
 """A group's shares with their covariance, and the intervals, flags and tests that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,11 +42,16 @@ def from_draws(draws: np.ndarray, weights: np.ndarray) -> Estimate:
 
 def share_table(estimate: Estimate) -> pd.DataFrame:
     """share, se, lower, upper, n, n_eff, deff, df, estimator, interval and flag, for each topic."""
+    return pd.DataFrame(_share_columns(estimate))
+
+
+def _share_columns(estimate: Estimate) -> dict[str, Any]:
     shares, se = np.clip(estimate.shares, 0, 1), np.linalg.norm(estimate.deviations, axis=0)
     spread = shares * (1 - shares)
     # At 0 or 1 the variance says nothing of the sample's size.
     effective = np.where(spread > 1e-6, spread / np.maximum(se**2, 1e-300), estimate.kish_size)
-    sparse = np.minimum(shares, 1 - shares) * estimate.kish_size < FEWEST_ANSWERS
+    # Ten effective answers are a relative standard error of about 30%.
+    sparse = np.minimum(shares, 1 - shares) * np.minimum(effective, estimate.kish_size) < FEWEST_ANSWERS
     if estimate.from_draws:
         lower, upper = _quantiles(shares, estimate.deviations, 1 - LEVEL)
     else:
@@ -54,15 +60,19 @@ def share_table(estimate: Estimate) -> pd.DataFrame:
         lower, upper = _wilson(
             shares, np.where(bounded, np.minimum(effective, estimate.kish_size), effective), estimate.df
         )
-    table = pd.DataFrame({"share": shares, "se": se, "lower": lower, "upper": upper, "n": estimate.people})
-    return table.assign(
-        n_eff=effective,
-        deff=estimate.people / np.maximum(effective, 1e-300),
-        df=estimate.df,
-        estimator=estimate.estimator,
-        interval=estimate.interval,
-        flag=_flags(estimate, sparse),
-    )
+    return {
+        "share": shares,
+        "se": se,
+        "lower": lower,
+        "upper": upper,
+        "n": estimate.people,
+        "n_eff": effective,
+        "deff": estimate.people / np.maximum(effective, 1e-300),
+        "df": estimate.df,
+        "estimator": estimate.estimator,
+        "interval": estimate.interval,
+        "flag": _flags(estimate, sparse),
+    }
 
 
 def _wilson(shares: np.ndarray, sizes: np.ndarray, df: float) -> tuple[np.ndarray, np.ndarray]:
@@ -94,47 +104,43 @@ def difference_table(
     first: Estimate, second: Estimate, *, independent: bool = False, comparisons: int = 1
 ) -> pd.DataFrame:
     """The first's shares less the second's. The intervals hold jointly for `comparisons` of them, by Bonferroni."""
-    tables = share_table(first), share_table(second)
-    difference = (tables[0]["share"] - tables[1]["share"]).to_numpy()
-    deviations = (
-        np.vstack([first.deviations, second.deviations]) if independent else first.deviations - second.deviations
-    )
-    se, df, tails = np.linalg.norm(deviations, axis=0), _joint_df(first, second), (1 - LEVEL) / comparisons
+    one, two = _share_columns(first), _share_columns(second)
+    difference, tails = one["share"] - two["share"], (1 - LEVEL) / comparisons
+    if independent:
+        deviations = np.vstack([first.deviations, second.deviations])
+    else:
+        deviations = first.deviations - second.deviations
+    df = min(first.df, second.df)  # the smaller group's variance usually dominates
+    se = scale = np.linalg.norm(deviations, axis=0)
     if first.from_draws and not independent:
         lower, upper = _quantiles(difference, deviations, tails)
-        p_value = 2 * stdtr(df, -np.abs(difference) / np.maximum(se, 1e-12))
     else:
-        # A share near 0 has almost no estimated variance, though its interval shows how little is known.
-        unseen = sum(
-            (table["flag"] != "").to_numpy() * np.maximum(_interval_variance(table) - table["se"].to_numpy() ** 2, 0)
-            for table in tables
-        )
-        scale = np.sqrt(se**2 + unseen)
+        scale = np.sqrt(se**2 + _unseen_variance(one) + _unseen_variance(two))
         lower, upper = np.clip(difference + np.outer([-1, 1], _quantile(df, tails) * scale), -1, 1)
-        p_value = 2 * stdtr(max(df, 1), -np.abs(difference) / np.maximum(scale, 1e-12))
-    columns = {"share_1": tables[0]["share"], "share_2": tables[1]["share"], "difference": difference, "se": se}
-    return pd.DataFrame(columns).assign(
-        lower=lower,
-        upper=upper,
-        p_value=p_value,
-        **{f"{end}_{side + 1}": tables[side][end] for side in (0, 1) for end in ("lower", "upper")},
-        n_1=first.people,
-        n_2=second.people,
-        df=df,
-        estimator=first.estimator,
-        interval=first.interval,
-        flag=tables[0]["flag"].where(tables[0]["flag"] != "", tables[1]["flag"]),
+    return pd.DataFrame(
+        {
+            "share_1": one["share"],
+            "share_2": two["share"],
+            "difference": difference,
+            "se": se,
+            "lower": lower,
+            "upper": upper,
+            "p_value": 2 * stdtr(max(df, 1), -np.abs(difference) / np.maximum(scale, 1e-12)),
+            **{f"{end}_{number}": side[end] for number, side in ((1, one), (2, two)) for end in ("lower", "upper")},
+            "n_1": first.people,
+            "n_2": second.people,
+            "df": df,
+            "estimator": first.estimator,
+            "interval": first.interval,
+            "flag": np.where(one["flag"] != "", one["flag"], two["flag"]),
+        }
     )
 
 
-def _interval_variance(table: pd.DataFrame) -> np.ndarray:
-    """The variance that the half-width of each interval implies."""
-    return ((table["upper"] - table["lower"]).to_numpy() / 2 / _quantile(table["df"].iloc[0], 1 - LEVEL)) ** 2
-
-
-def _joint_df(first: Estimate, second: Estimate) -> np.floating:
-    """The smaller group's, since its variance usually dominates."""
-    return np.minimum(first.df, second.df)
+def _unseen_variance(side: Mapping[str, Any]) -> np.ndarray:
+    """A flagged share near 0 has almost no estimated variance. This is how much more its interval implies."""
+    implied = ((side["upper"] - side["lower"]) / 2 / _quantile(side["df"], 1 - LEVEL)) ** 2
+    return (side["flag"] != "") * np.maximum(implied - side["se"] ** 2, 0)
 
 
 def adjust_p_values(p_values: np.ndarray, method: str) -> np.ndarray:

@@ -13,6 +13,7 @@ from surveytopics.models import anchors, lda, semantic
 from surveytopics.models.anchored import fit_anchored
 from surveytopics.models.anchors import Keywords
 from surveytopics.models.patterns import Patterns, merge_identical, scale_weights
+from surveytopics.models.refinement import refine
 from surveytopics.models.word_model import WordModel
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.corpus import Corpus
@@ -152,7 +153,7 @@ def _anchored(settings: Settings, answers: Answers, seed: int) -> Found:
     if codebook and not given.support.any():
         raise InputError("No answer holds any of the codebook's keywords. Check the codebook and --language.")
     if codebook and codebook.complete and wanted in (None, len(codebook.entries)):
-        return _fit_keywords(answers, given, given, codebook, _directions(answers, given, len(given.anchors))[0])
+        return _fit_keywords(answers, given, given, codebook, _directions(answers, given, given)[0])
 
     searched, fixed = anchors.searched_answers(answers.patterns), given.support.any(axis=0)
     keywords, candidates = anchors.find_anchors(searched, lexicon.keys, given, wanted), None
@@ -160,7 +161,7 @@ def _anchored(settings: Settings, answers: Answers, seed: int) -> Found:
         if answers.meaning is None:
             directions, grown = None, anchors.add_related(searched, keywords, fixed)
         else:
-            directions, grown = _directions(answers, given, len(keywords.anchors))
+            directions, grown = _directions(answers, given, keywords)
         found = _fit_keywords(answers, grown, given, codebook, directions)
         if wanted is not None:
             return found
@@ -171,19 +172,22 @@ def _anchored(settings: Settings, answers: Answers, seed: int) -> Found:
         )
         kept = large | (np.arange(len(shares)) < max(len(given.anchors), not large.any()))
         if kept.all():
+            rule = f"hold at least 1% of the answers and {FEWEST_ANSWERS} people"
             reason = (
-                f"Of {candidates} candidate topics, {len(kept)} have at least 1% of the answers and {FEWEST_ANSWERS} people"
-                f"{', or come from the codebook' if codebook else ''}."
+                f"Of {candidates} candidate topics, {len(kept)} {rule}{', or come from the codebook' * bool(codebook)}."
             )
             return replace(found, reason=reason)
-        keywords = keywords.take(kept)
+        # With embeddings the anchors only start the search, so only their number carries over.
+        keywords = keywords.take(kept if answers.meaning is None else np.arange(kept.sum()))
 
 
-def _directions(answers: Answers, given: Keywords, topics: int) -> tuple[np.ndarray | None, Keywords]:
+def _directions(answers: Answers, given: Keywords, keywords: Keywords) -> tuple[np.ndarray | None, Keywords]:
     if answers.vectors is None:
         return None, given
     few = anchors.searched_answers(answers.patterns, semantic.SEARCHED_ANSWERS)
-    directions = semantic.find_directions(answers.vectors[answers.examples[few.rows]], few, given, topics)
+    directions = semantic.find_directions(
+        answers.vectors[answers.examples[few.rows]], few, keywords, len(given.anchors)
+    )
     many = anchors.searched_answers(answers.patterns)
     return directions, semantic.direction_keywords(
         answers.vectors[answers.examples[many.rows]], many, directions, given
@@ -205,7 +209,8 @@ def _fit_keywords(
     complete = Codebook(tuple(entries), complete=True)
     meaning = None if answers.meaning is None or directions is None else replace(answers.meaning, directions=directions)
     offsets = answers.log_offsets(meaning)
-    support = complete.keywords_in(answers.corpus.lexicon).support
-    fit = fit_anchored(answers.patterns, support, None if offsets is None else offsets[answers.examples])
+    keywords = complete.keywords_in(answers.corpus.lexicon)
+    fit = fit_anchored(answers.patterns, keywords, None if offsets is None else offsets[answers.examples])
+    fit = refine(answers.patterns, fit) if offsets is None else fit
     verdict = "EM converged." if fit.converged else "EM stopped before the shares had settled. Try fewer topics."
     return Found(Topics(fit.words, fit.shares, complete, meaning), {"verdict": verdict, "converged": fit.converged})

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from surveytopics.analysis.finding import Answers, concentrations
-from surveytopics.analysis.regression import effective_scale
+from surveytopics.analysis.regression import regression_weights
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.topics import Topics
@@ -128,7 +128,7 @@ def _patterns(
     """Distinct answers within the covariates' cells, and their offsets."""
     weights, cells = answers.weights, np.zeros(len(answers.weights), int)
     if regressors is not None:
-        weights, cells = weights * effective_scale(weights, paper=settings.method == "paper"), regressors.cells
+        weights, cells = regression_weights(weights, regressors, paper=settings.method == "paper"), regressors.cells
     patterns = merge_identical(answers.corpus.counts, weights, answers.patterns.of_answer * (cells.max() + 1) + cells)
     examples, offsets = np.unique(patterns.of_answer, return_index=True)[1], answers.log_offsets(topics.meaning)
     return replace(patterns, cells=cells[examples]), None if offsets is None else offsets[examples].astype(float)

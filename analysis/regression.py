@@ -28,12 +28,12 @@ _BLOCK = 2_000_000
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """`mode` is for the fitted word distributions. With draws, `coefficients` is their mean, and otherwise the mode's."""
+    """`mode` is for the fitted word distributions. `coefficients` are the draws' mean, or else the mode's."""
 
     coding: Coding
     mode: Prevalence
     coefficients: np.ndarray
-    weight_scale: float  # the weights that sum to the sample size were multiplied by this
+    weights: np.ndarray  # (answers,), see `regression_weights`
 
     def shares(self, columns: Mapping[str, pd.Series]) -> np.ndarray:
         """(rows, topics) for any people. A level that the fit never saw has a random effect of zero."""
@@ -52,31 +52,40 @@ class Group:
     sampled: np.ndarray | None = None  # the answers that the rows come from, unless a population table gave them
 
 
-def effective_scale(weights: np.ndarray, *, paper: bool) -> float:
-    """Weights that sum to the sample size overstate what it knows, and random effects would then shrink too little."""
-    return 1.0 if paper else kish_size(weights) / len(weights)
+def regression_weights(weights: np.ndarray, regressors: Regressors, *, paper: bool) -> np.ndarray:
+    """The paper's weights sum to the sample size. Otherwise they sum to the effective size within each area.
+
+    An area's effect should shrink by how little its sample knows, not by how few people live there (Pfeffermann and
+    others, 1998). The areas are the levels of the finest random effect.
+    """
+    if paper:
+        return weights
+    areas = np.zeros(len(weights), int)
+    if regressors.factors:
+        areas = regressors.random[regressors.cells, np.bincount(regressors.level_factors).argmax()]
+    return weights * np.bincount(areas, weights)[areas] / np.bincount(areas, weights**2)[areas]
 
 
 def fit_regression(
     coding: Coding, regressors: Regressors, evidence: MixtureEvidence, draws: "xr.DataTree | None", *, paper: bool
 ) -> Regression:
-    scale = effective_scale(evidence.sample.weights, paper=paper)
-    logit, _ = _logit(regressors, evidence, scale)
+    weights = regression_weights(evidence.sample.weights, regressors, paper=paper)
+    logit, _ = _logit(regressors, evidence, weights)
     spreads = None
     if draws is not None and regressors.factors:
         sampled = draws["posterior"]["random_sd"]
         spreads = np.sqrt((sampled**2).median([dim for dim in sampled.dims if dim != "factor"]).values)
     mode = fit_prevalence(logit, regressors, evidence.pooled_shares, paper=paper, random_sd=spreads)
     return Regression(
-        coding, mode, mode.coefficients if draws is None else _coefficient_draws(draws).mean(axis=0), scale
+        coding, mode, mode.coefficients if draws is None else _coefficient_draws(draws).mean(axis=0), weights
     )
 
 
-def _logit(regressors: Regressors, evidence: MixtureEvidence, scale: float) -> tuple[Logit, np.ndarray]:
+def _logit(regressors: Regressors, evidence: MixtureEvidence, weights: np.ndarray) -> tuple[Logit, np.ndarray]:
     """Also gives each answer's row."""
     cells = len(regressors.fixed)
     pairs, row_of_answer = np.unique(evidence.of_answer * cells + regressors.cells, return_inverse=True)
-    weights = np.bincount(row_of_answer, evidence.sample.weights) * scale
+    weights = np.bincount(row_of_answer, weights)
     return Logit(evidence.likelihoods[pairs // cells], weights, pairs % cells, design_matrix(regressors)), row_of_answer
 
 
@@ -172,9 +181,8 @@ class ModelEstimator:
         mean_effects = spread @ effects.reshape(-1, self._topics)
         scores = mean_effects - np.einsum("cj,cjk->ck", shares, effects)[logit.cells]
 
-        weights = evidence.sample.weights
         own = (scores - logit.weights @ scores / logit.weights.sum())[row_of_answer]
-        own *= (weights * self._regression.weight_scale)[:, None]
+        own *= self._regression.weights[:, None]
         if sampled is not None:
             own[sampled] += composition
         patterns = np.zeros(len(belongs), int)
@@ -184,7 +192,7 @@ class ModelEstimator:
 
     @cached_property
     def _logit(self) -> tuple[Logit, np.ndarray]:
-        return _logit(self.regressors, self._evidence, self._regression.weight_scale)
+        return _logit(self.regressors, self._evidence, self._regression.weights)
 
     @cached_property
     def _factor(self) -> tuple[np.ndarray, bool]:

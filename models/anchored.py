@@ -1,6 +1,6 @@
 """The anchored mixture of unigrams, fitted by weighted EM for given keywords.
 
-A topic's own words are its keywords, and the own words of "other" are all the rest. Any word can also come from the
+A topic's own words are its keywords, and those of "other" are all but the anchors. Any word can also come from the
 background, which explains filler and the mention of a second topic.
 """
 
@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
+from surveytopics.models.anchors import Keywords
 from surveytopics.models.patterns import Patterns
 from surveytopics.models.word_model import LENGTH_BANDS, Banded, WordModel, band, expect_banded, sources
 
@@ -24,6 +25,7 @@ SEMANTIC_RATE = 0.5
 SPECIFICITY = 1.2
 
 _TYPICAL_LENGTHS = np.array([1, 2, 3.5, 6, 12, 25])
+_OTHER_START = 0.3  # the part of a related word's uses that "other" starts with
 _TOLERANCE = 1e-6  # on the shares, per cycle
 _MOST_CYCLES = 100
 
@@ -55,8 +57,8 @@ class _Problem:
         terms, bands = len(model.background), len(model.background_rates)
         psi = np.array([np.bincount(self.banded.terms, row, terms) for row in own_counts])[self.start.own > 0] + ETA
         b = np.bincount(self.banded.terms, background_counts.sum(axis=0), terms) + ETA
-        # Keywords keep their proportions in the background. Left free, the larger topic would win every tie.
-        tied = self.start.is_keyword
+        # Anchors keep their proportions in the background. Left free, the larger topic would win every tie.
+        tied = self.start.is_anchor
         b[tied] = b[tied].sum() * self.start.background[tied] / self.start.background[tied].sum()
         from_background = np.bincount(self.banded.bands, background_counts[1:].sum(axis=0), bands) + ETA
         rates = from_background / (
@@ -82,8 +84,8 @@ class _Problem:
         return model, shares / shares.sum()
 
 
-def fit_anchored(patterns: Patterns, keywords: np.ndarray, log_offsets: np.ndarray | None = None) -> AnchoredFit:
-    """`keywords` is (topics, words) and boolean. `log_offsets`, if any, are (patterns, 1 + topics)."""
+def fit_anchored(patterns: Patterns, keywords: Keywords, log_offsets: np.ndarray | None = None) -> AnchoredFit:
+    """`log_offsets`, if any, are (patterns, 1 + topics)."""
     start = _start(patterns, keywords)
     banded = band(patterns.counts, start.term_of_word, len(LENGTH_BANDS) + 1)
     problem = _Problem(banded, patterns.weights, log_offsets, start)
@@ -110,23 +112,24 @@ def _cycle(problem: _Problem, point: np.ndarray) -> np.ndarray:
     return problem.step(np.clip(leap, np.sqrt(twice) / 2, np.sqrt(twice) * 2) ** 2)
 
 
-def _start(patterns: Patterns, keywords: np.ndarray) -> WordModel:
+def _start(patterns: Patterns, keywords: Keywords) -> WordModel:
     answers = np.bincount(patterns.of_answer, minlength=len(patterns.weights)) @ patterns.counts.sign()
     frequent = answers >= max(LEAST_ANSWERS, np.sort(answers)[::-1][MOST_TERMS : MOST_TERMS + 1].sum())
-    alone = frequent | keywords.any(axis=0)
+    alone = frequent | keywords.support.any(axis=0)
     term_of_word = np.where(alone, np.cumsum(alone) - 1, alone.sum())
     # After the rare words' term comes one that never occurs, for topics whose keywords nobody used.
     term_of_word = np.append(term_of_word, alone.sum() + 1)
     frequencies = np.bincount(term_of_word, np.append(patterns.weights @ patterns.counts, 0)) + ETA
 
-    support = np.column_stack([keywords[:, alone], np.zeros(len(keywords), bool), ~keywords.any(axis=1)])
-    is_keyword = support.any(axis=0)
-    own = np.vstack([~is_keyword, support]) * frequencies
-    # Each keyword weighs in the background as its topic's typical word does, so a topic's leading word is the
+    rare, unused = np.zeros(len(keywords.anchors), bool), ~keywords.anchors.any(axis=1)
+    anchors = np.column_stack([keywords.anchors[:, alone], rare, unused])
+    support = anchors | np.column_stack([keywords.related[:, alone], rare, rare])
+    own = np.vstack([_OTHER_START ** support.any(axis=0) * ~anchors.any(axis=0), support]) * frequencies
+    # Each anchor weighs in the background as its topic's typical word does, so a topic's leading word is the
     # strongest evidence for it.
     totals = own[1:].sum(axis=1, keepdims=True)
     typical = (own[1:] ** 2).sum(axis=1, keepdims=True) / totals ** (2 - SPECIFICITY)
-    mentions = (support * typical).max(axis=0)
+    mentions = (anchors * typical).max(axis=0)
     background = 0.2 * mentions / mentions.sum() + 0.8 * own[0] / own[0].sum()
     rates = np.maximum(KEYWORDLESS ** (1 / _TYPICAL_LENGTHS), 0.1)
     own /= own.sum(axis=1, keepdims=True)

@@ -22,6 +22,7 @@ _TELLING_PART = 0.25  # an answer is accounted for once this much of it is ancho
 _LEAST_GAIN = 0.0025
 # A related word has this share of its companions in the topic, and a log likelihood ratio this far above chance.
 _RELATED_SHARE, _RELATED_EVIDENCE = 0.2, 3.0
+_SHARED_SHARE = 0.05  # the same share, for a word that is already another topic's anchor
 _GROWTH_ROUNDS = 3
 
 
@@ -122,7 +123,7 @@ def _choose(
         listing = pairs[taken][:, taken][topic_of[taken, None] != topic_of[taken]].sum() / expected[taken].sum()
         still_open = np.maximum(1 - (parts @ taken) / _TELLING_PART, listing)
         # A word that accompanies earlier topics more than they do each other is filler, or part of one of them.
-        independence = np.minimum((1 - pairs @ taken / expected) / (1 - listing), 1)
+        independence = np.minimum((1 - pairs @ taken / expected) / (1 - listing), 1) ** 2
         gains = np.where(free, squares @ (answers.importance * still_open) * independence, -1)
         best = int(gains.argmax())
         if gains[best] < (0 if topics else least_gain):
@@ -167,12 +168,18 @@ def add_related(answers: Searched, keywords: Keywords, fixed: np.ndarray) -> Key
     open_words = (uses >= 2) & ~fixed
     open_words[leading] = False
 
+    is_anchor = keywords.anchors.any(axis=0)
+    least = np.maximum(np.where(is_anchor, _SHARED_SHARE, _RELATED_SHARE) * expected, 0.9)
+
     support = keywords.support
     for _ in range(_GROWTH_ROUNDS):
         company = _company(present, repeats, support)
-        chance = np.clip(company.sum(axis=1, keepdims=True) / accompanied.sum(), 1e-4, 0.99)
-        topic, word = np.nonzero((company >= 1.5) & (company >= _RELATED_SHARE * expected) & open_words)
-        seen, base = np.minimum(company[topic, word] / accompanied[word], 1 - 1e-9), chance[topic, 0]
+        # A free word is held against chance, and an anchor against those of its topic that no other topic has.
+        chance, sole = company.sum(axis=1) / accompanied.sum(), keywords.anchors & (support.sum(axis=0) == 1)
+        usual = (company @ sole.T + 5 * chance[:, None]) / (sole @ accompanied + 5)
+        topic, word = np.nonzero((company >= least) & open_words)
+        base = np.where(is_anchor[word], usual[topic, keywords.anchors[:, word].argmax(axis=0)], chance[topic])
+        seen, base = np.minimum(company[topic, word] / accompanied[word], 1 - 1e-9), np.clip(base, 1e-4, 0.99)
         evidence = accompanied[word] * (seen * np.log(seen / base) + (1 - seen) * np.log((1 - seen) / (1 - base)))
         support = keywords.support
         support[topic, word] |= (seen > base) & (evidence >= _RELATED_EVIDENCE)

@@ -26,24 +26,39 @@ def weigh_words(encoded: np.ndarray, answers_with_word: np.ndarray, answers: int
     return (_unit(encoded - centre) * rarity[:, None]).astype(np.float32), centre
 
 
-def find_directions(vectors: np.ndarray, answers: Searched, given: Keywords, topics: int) -> np.ndarray:
-    """(topics, dimensions). The given topics point to the answers with their anchors; k-means finds the rest."""
-    has_anchor = (answers.counts @ given.anchors.T > 0) * answers.repeats[:, None]
-    directions = list(_unit(has_anchor.T @ vectors))
-    if topics > len(directions):
-        closeness = np.maximum(vectors @ vectors.T - _UNRELATED_COSINE, 0)
-        served = np.max([np.zeros(len(vectors)), *(vectors @ d - _UNRELATED_COSINE for d in directions)], axis=0)
-        importance = answers.repeats.astype(np.float32)
-        while len(directions) < topics:
-            best = int((np.maximum(closeness - served.astype(np.float32), 0) @ importance).argmax())
-            directions.append(vectors[best])
-            served = np.maximum(served, closeness[best])
-    found = np.array(directions)
+def find_directions(vectors: np.ndarray, answers: Searched, keywords: Keywords, given: int) -> np.ndarray:
+    """(topics, dimensions). The first `given` point to the answers with their anchors, and k-means moves the rest.
+
+    It starts both from the anchors and from the answers that are closest to the most others, and the better fit wins.
+    """
+    has_anchor = (answers.counts @ keywords.anchors.T > 0) * answers.repeats[:, None]
+    anchored = _unit(has_anchor.T @ vectors)
+    if given == len(anchored):
+        return anchored
+    starts = anchored, _central_answers(vectors, answers.repeats, anchored[:given], len(anchored))
+    return max(
+        (_k_means(vectors, answers.repeats, start, given) for start in starts),
+        key=lambda directions: answers.repeats @ (vectors @ directions.T).max(axis=1, initial=OTHER_COSINE),
+    )
+
+
+def _central_answers(vectors: np.ndarray, repeats: np.ndarray, given: np.ndarray, topics: int) -> np.ndarray:
+    closeness, directions = np.maximum(vectors @ vectors.T - _UNRELATED_COSINE, 0), list(given)
+    served = (vectors @ given.T - _UNRELATED_COSINE).max(axis=1, initial=0).astype(np.float32)
+    while len(directions) < topics:
+        best = int((np.maximum(closeness - served, 0) @ repeats.astype(np.float32)).argmax())
+        directions.append(vectors[best])
+        served = np.maximum(served, closeness[best])
+    return np.array(directions)
+
+
+def _k_means(vectors: np.ndarray, repeats: np.ndarray, start: np.ndarray, fixed: int) -> np.ndarray:
+    directions = start.astype(float)
     for _ in range(_ROUNDS):
-        members = _members(vectors, found) * answers.repeats[:, None]
-        moves = members.any(axis=0) & (np.arange(topics) >= len(given.anchors))
-        found[moves] = _unit(members.T @ vectors)[moves]
-    return found
+        members = _members(vectors, directions) * repeats[:, None]
+        moves = members.any(axis=0) & (np.arange(len(directions)) >= fixed)
+        directions[moves] = _unit(members.T @ vectors)[moves]
+    return directions
 
 
 def direction_keywords(vectors: np.ndarray, answers: Searched, directions: np.ndarray, given: Keywords) -> Keywords:

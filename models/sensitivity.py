@@ -113,11 +113,11 @@ def _token_counts(
     cell_totals = np.bincount(own_cells, uses * is_own, possible.size) + model.eta * possible.ravel()
     cell_totals += np.bincount(background_cells, uses * (1 - is_own), possible.size)
     ranked = cell_totals.copy()
-    ranked[topics * terms :][model.is_keyword] = 0
+    ranked[topics * terms :][model.is_anchor] = 0
     free = np.argsort(-ranked, kind="stable")[: min(_FREE_COUNTS, (ranked > 0).sum())]
     distribution = np.repeat(np.arange(topics + 1), terms)
     count_of_cell = topics + distribution
-    count_of_cell[topics * terms :][model.is_keyword] = 2 * topics + 1
+    count_of_cell[topics * terms :][model.is_anchor] = 2 * topics + 1
     count_of_cell[free] = 2 * topics + 2 + np.arange(len(free))
     first_rate = 2 * topics + 2 + len(free)
     size = first_rate + 2 * len(model.background_rates)

@@ -44,7 +44,9 @@ def group_words(counts: csr_array, repeats: np.ndarray, cohesion: float) -> list
         a, b = divmod(int(strength.argmax()), len(words))
         if strength[a, b] <= 0:
             break
-        weakest[a] = min(weakest[a], weakest[b], excess[a, b] / (expected[a] + 1) / (expected[b] + 1))
+        # A merge counts against its group only as far as it is surely weak.
+        at_most = excess[a, b] + np.sqrt(pairs[a, b])
+        weakest[a] = min(weakest[a], weakest[b], at_most / (expected[a] + 1) / (expected[b] + 1))
         for vector in (sizes, expected):
             vector[a] += vector[b]
         for matrix in (pairs, excess):

@@ -37,9 +37,9 @@ class WordModel:
         )
 
     @property
-    def is_keyword(self) -> np.ndarray:
-        """(terms,): whether a topic besides "other" has the term as its own."""
-        return self.own[int(self.has_other) :].any(axis=0)
+    def is_anchor(self) -> np.ndarray:
+        """(terms,): the terms that "other" does not have as its own."""
+        return (self.own[0] == 0) & self.has_other
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def band(counts: csr_array, term_of_word: np.ndarray, bands: int) -> Banded:
 def rate_table(model: WordModel, bands: np.ndarray) -> np.ndarray:
     """(topics, columns): the background rate."""
     rates = np.tile(model.background_rates[bands], (len(model.own), 1))
-    rates[: int(model.has_other)] = OTHER_RATE
+    rates[: int(model.has_other)] = OTHER_RATE * model.background.any()
     return rates
 
 

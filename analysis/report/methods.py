@@ -112,7 +112,7 @@ def _model(result: Result, public: bool) -> str:
         priors = "concentration {alpha:g} on the shares and {eta:g} on the words".format(**concentrations(settings))
         if settings.is_hierarchical and result.draws is not None:
             priors = f"concentration {concentrations(settings)['eta']:g} on the words"
-        published = "in its published form for surveys (Pais et al., 2025)"
+        published = "in its form for complex surveys (Pais et al., 2025)"
         return f"{mixture}, {published}, with Dirichlet priors of {priors}.{chosen}"
     given = len(settings.codebook.entries) if isinstance(settings.codebook, Codebook) else 0
     source = "were found in the answers" if not given else "came from a codebook"
@@ -161,8 +161,10 @@ def _hierarchy(result: Result) -> str:
     parts = [f"{kind} effects of {_and(names)}" for kind, names in effects.items() if names]
     text = f"The topic shares followed a multinomial logit with {', and '.join(parts)}"
     text += ", fitted with the topics' words held fixed" * (result.draws is None)
-    scaled = result.regression.weight_scale < 1 - 1e-9
-    return text + "." + " For it the weights were scaled to sum to Kish's effective sample size." * scaled
+    if np.allclose(result.regression.weights, result.weights):
+        return f"{text}."
+    within = " within each level of the finest random effect" * bool(coding.random)
+    return f"{text}. For it the weights were scaled to sum to Kish's effective sample size{within}."
 
 
 def _estimand(content: Content) -> str:

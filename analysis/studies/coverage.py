@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -36,7 +36,7 @@ def match_truth(result: Result, drawn: Drawn) -> tuple[np.ndarray, bool]:
 
 def coverage_study(settings: Settings, samples: int = 1000, seed: int = 0) -> pd.DataFrame:
     """One row per sample and cell. A sample in which a topic was not found counts like any other."""
-    return _repeat(partial(_synthetic_sample, replace(settings, topics=len(SHARES))), samples, seed)
+    return repeat(partial(_synthetic_sample, replace(settings, topics=len(SHARES))), samples, seed)
 
 
 def codebook_study(
@@ -60,7 +60,7 @@ def codebook_study(
     sample = partial(
         _real_sample, Settings(codebook=whole.topics.codebook), frame.assign(weight=1 / rates), truth, respondents
     )
-    return _repeat(sample, samples, seed)
+    return repeat(sample, samples, seed)
 
 
 def cells(study: pd.DataFrame) -> pd.DataFrame:
@@ -91,7 +91,7 @@ def summarise(study: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _repeat(sample: Callable[[int], pd.DataFrame], samples: int, seed: int) -> pd.DataFrame:
+def repeat(sample: Callable[[int], pd.DataFrame], samples: int, seed: int) -> pd.DataFrame:
     seeds = np.random.SeedSequence(seed).generate_state(samples).tolist()
     return pd.concat(run_tasks(sample, seeds, processes=True), ignore_index=True)
 
@@ -100,8 +100,12 @@ def _synthetic_sample(settings: Settings, seed: int) -> pd.DataFrame:
     drawn = draw_sample(population(), seed)
     result = fit(settings, drawn.survey, seed)
     positions, found = match_truth(result, drawn)
-    truth = pd.concat([true_shares(population(), "group"), true_shares(population()).set_axis(["everyone"])])
-    return _score(result, truth, positions).assign(failed=not found)
+    return _score(result, _synthetic_truth(), positions).assign(failed=not found)
+
+
+@cache
+def _synthetic_truth() -> pd.DataFrame:
+    return pd.concat([true_shares(population(), "group"), true_shares(population()).set_axis(["everyone"])])
 
 
 def _real_sample(
@@ -117,7 +121,7 @@ def _score(result: Result, truth: pd.DataFrame, positions: np.ndarray) -> pd.Dat
     """`truth` has a row for "everyone" and for each level of `group`, and a column for each topic of `positions`."""
     groups, tables = list(truth.index.drop("everyone")), []
     for intervals in ("design", "posterior"):
-        fitted = replace(result, settings=replace(result.settings, intervals=intervals))
+        fitted = replace(result, by=("group",), settings=replace(result.settings, intervals=intervals))
         by_group, pairs = (
             shares.shares(fitted, "group"),
             shares.pairwise(fitted, "group").rename(columns={"difference": "share"}),
