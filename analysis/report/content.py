@@ -154,10 +154,10 @@ class Content:
             used, unsized = self._counts > 0, disclosure.withheld_parts(sizes)
             withheld[:, used] = disclosure.withheld_cells(counts[:, used], np.tile(self._withheld[used], (shape[0], 1)))
             withheld[:, ~used] = True
-            # A topic's p-value would narrow down a small cell that it compares.
+            # A topic's p-value would narrow down a withheld cell that it compares.
             known = [level != (MISSING,) for level in groups.levels]
-            untested = self._withheld | (counts[known] < FEWEST_RESPONDENTS).any(axis=0)
-        levels = [
+            untested = self._withheld | withheld[known].any(axis=0)
+        levels: list[Row] = [
             {
                 "name": level,
                 "n": None if unsized[place] else sizes[place],

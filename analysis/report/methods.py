@@ -9,6 +9,7 @@ from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.finding import concentrations
 from surveytopics.analysis.report.content import Content, Row
 from surveytopics.analysis.result import Result
+from surveytopics.models.word_model import WordModel
 from surveytopics.preprocess.embeddings import ENGLISH_ENCODER
 from surveytopics.preprocess.languages import LANGUAGES, stop_words, word_list
 
@@ -121,6 +122,8 @@ def _model(result: Result, public: bool) -> str:
         f'{mixture}, a class "other" and a background distribution of words that all topics share. '
         f"Each topic was anchored by keywords, which {source}.{chosen}"
     )
+    if isinstance(result.topics.words, WordModel) and not result.topics.words.background.any():
+        text += " That fit was the start for the final one, with no background and with every word open to every topic."
     if settings.encoder:
         # Another encoder's name may be a path on the researcher's machine.
         name = f" ({settings.encoder})" * (settings.encoder == ENGLISH_ENCODER or not public)
@@ -143,7 +146,7 @@ def _inference(result: Result) -> str:
     settings = result.settings
     how = {
         "mode": "The model was fitted at a posterior mode by the EM algorithm",
-        "variational": "The model was fitted by collapsed variational EM",
+        "variational": "The model was fitted by collapsed variational EM, which stochastic EM finishes on short texts",
         "gibbs": "The model was fitted by collapsed Gibbs sampling",
         "nuts": "From a mode found by the EM algorithm, the posterior was sampled by the No-U-Turn Sampler (Hoffman "
         f"and Gelman, 2014) on a PyMC model (Abril-Pla et al., 2023), in {settings.sampling.chains} "

@@ -24,7 +24,7 @@ function exploreAnswers() {
   function inOrder(name) {
     // Texts that were left out have no probability, and come last either way.
     const key = (row) => (data.chance[row] < 0 ? 2000 : name === "uncertain" ? data.chance[row] : -data.chance[row]);
-    return (orders[name] ??= orders.file.toSorted((one, two) => key(one) - key(two)));
+    return (orders[name] ??= [...orders.file].sort((one, two) => key(one) - key(two)));
   }
 
   function filter() {
@@ -134,15 +134,5 @@ function editCodebook() {
   refresh();
 }
 
-function unfoldForPrinting() {
-  let folded = [];
-  addEventListener("beforeprint", () => {
-    folded = document.querySelectorAll("details:not([open])");
-    folded.forEach((details) => (details.open = true));
-  });
-  addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)));
-}
-
 exploreAnswers();
 editCodebook();
-unfoldForPrinting();
