@@ -18,7 +18,7 @@ def trace(result: Result) -> pd.DataFrame:
     """Every draw of every topic's share, with the labels matched across chains."""
     if result.draws is None:
         raise InputError('This fit has no draws. Fit it with inference="nuts".')
-    values = result.draws["posterior"]["topic_shares"].values
+    values = np.asarray(result.draws["posterior"]["topic_shares"])
     chain, draw, position = np.indices(values.shape).reshape(3, -1)
     return described(
         result, topic_rows(result).keys.iloc[position].assign(chain=chain + 1, draw=draw + 1, share=values.ravel())

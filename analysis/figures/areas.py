@@ -90,7 +90,7 @@ def _ranked(axes: Axes, part: pd.DataFrame, colour: str, labelled: bool) -> None
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(PERCENT)
     axes.grid(axis="y")
-    style = {"size": _LABEL_SIZE, "rotation": 90, "ha": "center", "va": "top"}
+    style: dict = {"size": _LABEL_SIZE, "rotation": 90, "ha": "center", "va": "top"}
     for place, name in enumerate(part["name"] if labelled else []):
         axes.text(place, -0.03, name, transform=axes.get_xaxis_transform(), **style)
 
@@ -101,7 +101,7 @@ def _tile_map(axes: Axes, part: pd.DataFrame, colour: str) -> None:
     scale, shades = Normalize(shares.min(), shares.max()), sns.light_palette(colour, as_cmap=True)
     for code, (column, row) in TILES.items():
         face = shades(scale(shares[code])) if code in shares else "white"
-        empty = {} if code in shares else {"hatch": "/////", "edgecolor": RULE, "linewidth": 0}
+        empty: dict = {} if code in shares else {"hatch": "/////", "edgecolor": RULE, "linewidth": 0}
         axes.add_artist(Rectangle((column + 0.04, row + 0.04), 0.92, 0.92, facecolor=face, **empty))
         ink = "white" if np.dot(to_rgb(face), (0.3, 0.59, 0.11)) < 0.5 else INK if code in shares else MUTED
         axes.text(column + 0.5, row + 0.53, code, size=_LABEL_SIZE, color=ink, ha="center", va="center")

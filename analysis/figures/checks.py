@@ -1,9 +1,12 @@
 """Checks of a fit: its chains, its stability, its agreement with a person's codes, and the simulation study."""
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
@@ -101,7 +104,7 @@ def draw_simulation(table: pd.DataFrame) -> Page:
         axes = page.axes_at(0.45 + place * width, _KEY + 0.25, width - 0.55, 1.45)
         style = {"palette": palette, "saturation": 1, "errorbar": None, "legend": False}
         sns.barplot(table, x="parameter", y=measure, hue="model", ax=axes, **style)
-        for bars in axes.containers:
+        for bars in cast(list[BarContainer], axes.containers):
             axes.bar_label(bars, fmt="{:.3f}", size=6, padding=2, rotation=90)
         axes.set(title=name, xlabel="", ylabel="")
         axes.margins(y=0.24)

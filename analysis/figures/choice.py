@@ -1,5 +1,7 @@
 """The choice of the number of topics."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
@@ -23,7 +25,9 @@ _SMALLEST_SHARE = 0.01
 def draw_topic_choice(table: pd.DataFrame) -> Page:
     """A `TopicChoice`'s table, or a fit's `tables["topic_path"]`: a panel for each measure that it has."""
     measures = [name for name in _MEASURES if name in table and table[name].fillna(0).any()]
-    chosen = next((table["topics"][table[name]] for name in ("recommended", "chosen") if name in table), [])
+    chosen: Iterable[int] = next(
+        (table["topics"][table[name]] for name in ("recommended", "chosen") if name in table), []
+    )
     across, notes = min(len(measures), 3), [f"The ring marks {number} topics." for number in chosen]
     notes += ["The dashed line is 1%."] * ("smallest_share" in measures)
     notes += ["Likelihood is per word. From that panel on, higher is better."] * ("held_out" in measures)

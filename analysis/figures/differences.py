@@ -74,7 +74,9 @@ def draw_test(table: pd.DataFrame) -> Page:
     page = new_page(table, f"Do the shares differ by {table['variable'].iloc[0]}?", rows.height + AXIS, *notes)
     axes, ink = rows.panel(page, rows.left, WIDTH - 0.9, "p-value"), colours(shown)
     faces = np.where(shown["flag"] == "", ink, "white")
-    axes.scatter(p_values.clip(_SMALLEST_P), np.arange(len(shown)), 18, facecolors=faces, edgecolors=ink, zorder=3)
+    axes.scatter(
+        p_values.clip(_SMALLEST_P), np.arange(len(shown)), 18, facecolors=faces, edgecolors=list(ink), zorder=3
+    )
     rows.guides(axes)
     axes.axvline(0.05, color=MUTED, linestyle="--", linewidth=0.8)
     axes.set(xscale="log", xlim=(0.7 * _SMALLEST_P, 1.3))
@@ -118,8 +120,8 @@ def draw_composition(table: pd.DataFrame) -> Page:
         bars = axes.barh(row, shares, 0.7, shares.cumsum() - shares, color=shades, edgecolor=edges, linewidth=0.6)
         for bar, share, shade, is_named in zip(bars, shares, shades, named, strict=True):
             if share >= (0.05 if is_named else 0.06):
-                style = {"color": "white" if shade[0] < 0.55 else INK, "size": 6.5, "ha": "center", "va": "center"}
-                axes.text(*bar.get_center(), f"{share:.0%}" if is_named else f"other\n{share:.0%}", **style)
+                text, ink = f"{share:.0%}" if is_named else f"other\n{share:.0%}", "white" if shade[0] < 0.55 else INK
+                axes.text(bar.get_x() + share / 2, row, text, color=ink, size=6.5, ha="center", va="center")
     axes.set_xlim(0, 1.002)
     rows.label(page)
     rows.column(page, WIDTH - MARGIN, [counted((part["topic"] > 0).sum(), "topic") for part in fits.values()])

@@ -30,12 +30,14 @@ def dots(axes: Axes, y: ArrayLike, table: pd.DataFrame, value: str = "share", ma
     ends = np.stack([np.column_stack([table[end], heights]) for end in ("lower", "upper")], axis=1)
     axes.add_collection(LineCollection(list(ends), colors=list(ink), linewidths=1.2))
     faces = np.where(table["flag"] == "", ink, "white")
-    axes.scatter(table[value], heights, 18, marker=marker, facecolors=faces, edgecolors=ink, zorder=3, clip_on=False)
+    axes.scatter(
+        table[value], heights, 18, marker=marker, facecolors=faces, edgecolors=list(ink), zorder=3, clip_on=False
+    )
 
 
 def key(page: Page, left: float, handles: Sequence[Artist], names: Sequence[object], across: int = 1) -> None:
     """A legend under the title. Its names are set afterwards, since it would skip one that begins with "_"."""
-    place = {"loc": "upper left", "bbox_to_anchor": (left, page.top), "bbox_transform": page.dpi_scale_trans}
+    place: dict = {"loc": "upper left", "bbox_to_anchor": (left, page.top), "bbox_transform": page.dpi_scale_trans}
     legend = page.legend(handles, [""] * len(names), ncols=across, fontsize=SMALL, borderaxespad=0, **place)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(wrapped(name, (WIDTH - left) / across - 0.5, SMALL, 1))

@@ -48,19 +48,19 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
     lefts, tops = left + np.arange(len(topics)) % across * width, head + np.arange(len(topics)) // across * pitch
 
     page = new_page(table, title, lines * pitch, sources(shown), "Each panel has its own scale.", *notes)
-    grid, shades = [], []
+    grid, zeros = list[list](), list[list]()
     for x, y, name, marks in zip(lefts, tops, names, ticks, strict=True):
         page.write(x - 0.03, y - 0.05, name, size=SMALL, weight="bold", va="bottom")
         for tick, at in zip(marks, x + np.linspace(0, span, len(marks)), strict=True):
             text = POINTS(tick) if value == "difference" else PERCENT(tick)[: None if tick == marks[-1] else -1]
             page.write(at, y + body + 0.08, text, size=SMALL - 0.5, color=MUTED, ha="center")
-            (shades if tick == 0 else grid).append([(at, y), (at, y + body)])
+            (zeros if tick == 0 else grid).append([(at, y), (at, y + body)])
     for y in tops[::across]:
         for position, label in enumerate(labels):
             page.write(left - 0.1, y + (position + 0.5) * step, label, size=SMALL, ha="right", va="center")
     axes, heights = canvas(page, lines * pitch), tops[panel] + (row + 0.5) * step
     rules(axes, grid)
-    rules(axes, shades, MUTED, 0.5)
+    rules(axes, zeros, MUTED, 0.5)
     placed = {
         name: lefts[panel] + span * ((shown[name].to_numpy() - least) / (most - least)).clip(0, 1)
         for name in (value, "lower", "upper")

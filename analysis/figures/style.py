@@ -3,6 +3,7 @@
 import io
 import textwrap
 import warnings
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
@@ -32,6 +33,7 @@ _FONTS = (
 _STYLE = {
     "font.size": SIZE,
     "text.parse_math": False,
+    "text.hinting": "no_hinting",  # quicker, and the PNG then has the PDF's letter widths
     "pdf.fonttype": 42,
     "savefig.dpi": 300,
     "axes.axisbelow": True,
@@ -99,8 +101,8 @@ class Page(Figure):
         across, up = self.get_size_inches()
         return self.add_axes((left / across, (self.top - down - height) / up, width / across, height / up))
 
-    def write(self, left: float, down: float, text: str, **style: Any) -> None:
-        self.text(left, self.top - down, text, transform=self.dpi_scale_trans, **{"va": "center_baseline"} | style)
+    def write(self, left: float, down: float, text: str, va: str = "center_baseline", **style: Any) -> None:
+        self.text(left, self.top - down, text, transform=self.dpi_scale_trans, va=va, **style)
 
 
 def drawing[**Options](
@@ -172,8 +174,8 @@ def sources(table: pd.DataFrame) -> str:
 
 
 def save_png(page: Page, path: Path, *, quick: bool = False) -> None:
-    """`quick` is for the screen: fewer dots, and less compression."""
-    options = {"dpi": 130, "pil_kwargs": {"compress_level": 2}} if quick else {}
+    """`quick` is for the screen: fewer dots, and the cheapest compression."""
+    options = {"dpi": 130, "pil_kwargs": {"compress_type": zlib.Z_RLE}} if quick else {}
     page.savefig(path, format="png", metadata={"Software": None}, **options)
 
 

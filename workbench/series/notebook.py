@@ -86,11 +86,13 @@ class Series(Study):
 
     def simulation(self) -> pd.DataFrame:
         """The table of `paper_simulation`, unless it is stored."""
-        samples, length = (4, {"draws": 200, "tune": 100}) if self.quick else (self.parameters.get("samples", 100), {})
+        samples = 4 if self.quick else self.parameters.get("samples", 100)
+        length = {"draws": self._sampling.draws, "tune": self._sampling.tune}
         with using_workers(1 if self.quick else None):  # A few short fits take less time than starting a process.
             name = f"simulation-{cache.key(samples, self.seed, length)}"
             table = self._stored(name, lambda: paper_simulation(samples, self.seed, **length))
-        table.attrs = {"synthetic": True, "note": f"Synthetic data: {samples} informative samples of one population."}
+        note = f"Synthetic data: {samples} informative samples of one population, and {length['draws']:,} draws a fit."
+        table.attrs = {"synthetic": True, "note": note}
         return table
 
     def figure(self, page: Page, name: str, title: str, *, paper: int | None = None) -> None:

@@ -1,7 +1,7 @@
 """The series' parameters, from a file, a mapping or a notebook's parameters cell."""
 
-import ast
 import json
+import re
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 from os import PathLike
@@ -106,15 +106,14 @@ def undeclared_in_notebook() -> dict[str, Any]:
     shell = get_ipython()
     cells = shell.user_ns["In"] if shell else []
     for declared, injected in reversed(list(pairwise(cells))):
-        if injected.startswith(_INJECTED):
-            names = _assigned(injected) - _assigned(declared) - {"params", "out"}
+        if injected.startswith(_INJECTED) and "out" in _assigned(declared):
+            names = _assigned(injected) - _assigned(declared)
             return {name: shell.user_ns[name] for name in sorted(names)}
     return {}
 
 
 def _assigned(cell: str) -> set[str]:
-    nodes = ast.walk(ast.parse(cell))
-    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return set(re.findall(r"^(\w+) *[=:]", cell, re.MULTILINE))
 
 
 def _read_file(path: Path) -> Mapping[str, Any]:

@@ -1,9 +1,10 @@
 """Run the notebooks one after another in one kernel, so that libraries are imported and models compiled only once."""
 
+import asyncio
 import os
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -11,9 +12,9 @@ from pathlib import Path
 import nbformat
 from jupyter_client import AsyncKernelManager
 from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_core.utils import run_sync
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
+from nbformat.v4 import new_code_cell, new_notebook
 from papermill.inspection import inspect_notebook
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
@@ -22,8 +23,6 @@ from surveytopics.preprocess.errors import InputError
 from surveytopics.series.notebook import Series
 from surveytopics.series.output import Entries
 
-_FORGET = "get_ipython().reset()"
-
 
 def notebooks() -> list[Path]:
     return sorted(Path(str(files("surveytopics.notebooks"))).glob("*.ipynb"))
@@ -31,27 +30,45 @@ def notebooks() -> list[Path]:
 
 def run_series(series: Series, paths: list[Path], report: Callable[[str], None]) -> None:
     """Each notebook gets those of `params`, `out`, `quick` and `seed` that its parameters cell names."""
+
+    async def run_all() -> None:
+        async with _kernel() as client:
+            for path in paths:
+                report(f"Running {path.stem}")
+                await _run(client, series, path)
+
+    asyncio.run(run_all())
+
+
+async def _run(client: NotebookClient, series: Series, path: Path) -> None:
     offered = {"params": series.parameters, "out": str(series.out), "quick": series.quick, "seed": series.seed}
-    with _kernel() as client:
-        for path in paths:
-            report(f"Running {path.stem}")
-            declared = inspect_notebook(str(path))
-            given = {name: value for name, value in offered.items() if name in declared}
-            notebook = parameterize_notebook(load_notebook_node(str(path)), given)
-            try:
-                for client.nb in (nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(_FORGET)]), notebook):
-                    client.execute()
-            except CellExecutionError as error:
-                if error.ename == InputError.__name__:
-                    raise InputError(error.evalue) from None
-                saved = series.out / "notebooks" / path.name
-                raise ChildProcessError(f"{error.ename}: {error.evalue}\nThe traceback is in {saved}.") from None
-            except DeadKernelError:
-                raise ChildProcessError(
-                    f"{path.stem} was interrupted, or ran out of memory. The same command resumes from the stored fits."
-                ) from None
-            finally:
-                series.add(partial(_write, notebook, path))
+    given = {name: offered[name] for name in inspect_notebook(str(path)) if name in offered}
+    notebook = parameterize_notebook(load_notebook_node(str(path)), given)
+    try:
+        await _execute(client, new_notebook(cells=[new_code_cell("get_ipython().reset()")]))
+        await _execute(client, notebook)
+    except CellExecutionError as error:
+        if error.ename == InputError.__name__:
+            raise InputError(error.evalue) from None
+        saved = series.out / "notebooks" / path.name
+        raise ChildProcessError(f"{error.ename}: {error.evalue}\nThe traceback is in {saved}.") from None
+    except DeadKernelError:
+        # nbclient reports Ctrl-C, which cancels this task, as a dead kernel too.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError from None
+        raise ChildProcessError(
+            f"Python was stopped in {path.stem}, perhaps for lack of memory. The same command resumes the run."
+        ) from None
+    finally:
+        series.add(partial(_write, notebook, path))
+
+
+async def _execute(client: NotebookClient, notebook: nbformat.NotebookNode) -> None:
+    """Cell by cell, because the client's own loop takes over Ctrl-C and shuts down a kernel that it does not own."""
+    client.nb = notebook
+    client.reset_execution_trackers()
+    for index, cell in enumerate(notebook.cells):
+        await client.async_execute_cell(cell, index, execution_count=client.code_cells_executed + 1)
 
 
 def _write(notebook: nbformat.NotebookNode, path: Path, staging: Path) -> Entries:
@@ -60,18 +77,20 @@ def _write(notebook: nbformat.NotebookNode, path: Path, staging: Path) -> Entrie
     return {"notebooks": {path.stem: path.name}}
 
 
-@contextmanager
-def _kernel() -> Iterator[NotebookClient]:
+@asynccontextmanager
+async def _kernel() -> AsyncIterator[NotebookClient]:
     """With no folder of kernels to search, the only one is the running interpreter's. On POSIX it opens no port."""
     with tempfile.TemporaryDirectory() as folder:
         sockets = {"transport": "ipc", "ip": str(Path(folder) / "kernel")} if os.name == "posix" else {}
         manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **sockets)
         settings = {"resources": {"metadata": {"path": folder}}, "startup_timeout": 300, "record_timing": False}
-        client = NotebookClient(nbformat.v4.new_notebook(), manager, **settings)
+        client = NotebookClient(new_notebook(), manager, **settings)
         try:
+            await client.async_start_new_kernel()
+            await client.async_start_new_kernel_client()
             yield client
         finally:
             if client.kc is not None:
                 client.kc.stop_channels()
             if manager.has_kernel:
-                run_sync(manager.shutdown_kernel)()
+                await manager.shutdown_kernel()

@@ -100,7 +100,7 @@ class Study:
     @property
     def own_model(self) -> MoU:
         """What `surveytopics fit` makes of the same options."""
-        settings = self.anchored | {"sampling": self._sampling}
+        settings: dict[str, Any] = self.anchored | {"sampling": self._sampling}
         if (method := self.parameters.get("method", "anchored")) != "anchored":
             settings |= self._given("alpha", "eta") | (
                 {"cleaning": self.paper["cleaning"]} if method == "paper" else {}
