@@ -135,6 +135,7 @@ def _lda(settings: Settings, answers: Answers, seed: int) -> Found:
         path = sweep_topics(counts, weights, ~held_out, held_out, alpha=settings.alpha, eta=eta, seed=seed)
         topics = path["topics"][path["chosen"]].item()
         reason = f"{topics} is the smallest number of topics within 1% of the lowest held-out perplexity."
+        reason += " No more were tried, and more may predict better." * (topics == path["topics"].max().item())
     fit = fit_lda_gibbs if settings.inference == "gibbs" else fit_lda
     words = fit(counts, weights, int(topics), alpha=settings.alpha, eta=eta, seed=seed)
     shares = weights @ with_other(lda.share_scores(words, counts), counts) / weights.sum()

@@ -83,9 +83,8 @@ class Topics:
         if isinstance(self.words, WordModel):
             words: WordModel | lda.LdaTopics = replace(self.words, own=self.words.own[order])
         else:
-            words = replace(
-                self.words, word_probabilities=self.words.word_probabilities[named], alpha=self.words.alpha[named]
-            )
+            by_topic = ("word_probabilities", "alpha", "tokens")
+            words = replace(self.words, **{name: getattr(self.words, name)[named] for name in by_topic})
         codebook = self.codebook and replace(self.codebook, entries=tuple(self.codebook.entries[i] for i in named))
         meaning = self.meaning and replace(self.meaning, directions=self.meaning.directions[named])
         return Topics(words, self.shares[order], codebook, meaning)

@@ -51,7 +51,8 @@ class Task:
         return float(run_ours(self)[2].mean())
 
     def score(self, phi: np.ndarray, alpha: np.ndarray) -> float:
-        topics = LdaTopics(phi / phi.sum(axis=1, keepdims=True), np.asarray(alpha, float), ETA, 0, True, 1.0)
+        known = np.full(len(phi), np.inf)
+        topics = LdaTopics(phi / phi.sum(axis=1, keepdims=True), np.asarray(alpha, float), known, ETA, 0, True, 1.0)
         return perplexity(topics, self.test, np.ones(self.test.shape[0]))
 
 

@@ -11,6 +11,7 @@ from surveytopics.preprocess.errors import InputError
 
 _DOCUMENTS_PER_CHUNK = 50_000
 _MOST_PASSES = 200
+_KEPT_SMOOTHING = 1e-3  # Enough to give a score to a word that no fitted document has.
 _TOLERANCE = 1e-4  # The fraction of a document's tokens that a last pass moves.
 
 
@@ -20,6 +21,7 @@ class LdaTopics:
 
     word_probabilities: np.ndarray  # (topics, words), phi
     alpha: np.ndarray  # (topics,), the Dirichlet parameter of a document's topic proportions
+    tokens: np.ndarray  # (topics,), the weighted counts that phi was estimated from; infinite if phi is known
     eta: float
     sweeps: int
     converged: bool
@@ -81,11 +83,14 @@ def share_scores(topics: LdaTopics, counts: csr_array) -> np.ndarray:
     A document's word frequencies have expectation theta @ phi whatever its length or prior. The scores are their
     generalised least-squares coefficients on phi, so they sum to 1 but can fall outside 0 to 1. A document without
     words has zeros.
+
+    Here phi is without the prior's smoothing, which no document has. Left in, it would widen the gaps between groups,
+    and a nearly empty topic would get a large negative share to cancel it.
     """
-    phi = topics.word_probabilities
-    precision_weighted = phi / np.einsum(
-        "k,kw->w", topics.alpha, phi
-    )  # einsum adds in one order on any number of cores
+    smoothing = topics.eta / (topics.tokens + topics.eta * topics.word_probabilities.shape[1])
+    phi = _normalised(topics.word_probabilities - (1 - _KEPT_SMOOTHING) * smoothing[:, None])
+    # einsum adds in one order on any number of cores.
+    precision_weighted = phi / np.einsum("k,kw->w", topics.alpha, phi)
     information = np.einsum("jw,kw->jk", precision_weighted, phi)
     word_scores = np.einsum("jk,kw->wj", np.linalg.pinv(information, rtol=1e-10), precision_weighted, order="C")
     scores = np.empty((counts.shape[0], len(phi)))
@@ -123,5 +128,5 @@ def perplexity(topics: LdaTopics, counts: csr_array, weights: np.ndarray, *, see
         )
         tokens += np.sum(weights[rows] * hidden.sum(axis=1))
     if tokens == 0:
-        raise InputError("The held-out answers have too few words to measure perplexity. Give the number of topics.")
+        raise InputError("The held-out answers have too few words that the fit knows to measure perplexity.")
     return float(np.exp(-log_probability / tokens))

@@ -65,8 +65,11 @@ def best_alpha(tables: np.ndarray, alpha: np.ndarray, documents: Documents) -> n
     return np.clip(tables * (total / all_tables), *ALPHA_RANGE)
 
 
-def smooth_and_order(word_counts: np.ndarray, alpha: np.ndarray, eta: float) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior mean of phi given `word_counts` (words, topics), and alpha, with the largest topic first."""
-    order = np.argsort(-word_counts.sum(axis=0), kind="stable")
+def smooth_and_order(
+    word_counts: np.ndarray, alpha: np.ndarray, eta: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The posterior mean of phi given `word_counts` (words, topics), alpha and the tokens, largest topic first."""
+    tokens = word_counts.sum(axis=0)
+    order = np.argsort(-tokens, kind="stable")
     smoothed = word_counts.T[order] + eta
-    return smoothed / smoothed.sum(axis=1, keepdims=True), alpha[order]
+    return smoothed / smoothed.sum(axis=1, keepdims=True), alpha[order], tokens[order]

@@ -49,8 +49,8 @@ def sample_topics(
             alpha[:topics] = best_alpha(tables[:topics], alpha[:topics], documents)
         if trace_every and done > warm_up and done % trace_every == 0:
             trace.append((gammaln(word_counts[word_counts > 0] + eta) - gammaln(eta)).sum() - gammaln(totals).sum())
-    phi, alphas = smooth_and_order(expected[:, :topics] / (sweeps - warm_up), alpha, eta)
-    return replace(start, word_probabilities=phi, alpha=alphas), np.array(trace)
+    phi, alphas, tokens = smooth_and_order(expected[:, :topics] / (sweeps - warm_up), alpha, eta)
+    return replace(start, word_probabilities=phi, alpha=alphas, tokens=tokens), np.array(trace)
 
 
 @njit(cache=True, nogil=True)

@@ -31,7 +31,7 @@ _MOST_RESPONSIBILITIES = 120_000_000  # About 1 GB.
 _MOST_BLOCKS = 8
 _SHORT_DOCUMENT = 20  # The mean number of tokens under which sampling finishes the fit.
 _SHORT_SLACK = 5  # Then the variational fit is only a start, and its tolerances are this much wider.
-_FINISHING_SWEEPS = 50
+_FINISHING_SWEEPS = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +86,8 @@ def fit_lda(
     for_alpha = Documents(fitted.counts, fitted.sample_weights(max(1 / 10, 300 * topics / len(fitted.weights)), rng))
     short = np.average(fitted.lengths, weights=fitted.weights) < _SHORT_DOCUMENT
     sweeps, converged = _iterate(state, max_sweeps, for_alpha if alpha is None else None, _SHORT_SLACK if short else 1)
-    phi, alphas = smooth_and_order(np.maximum(state.word_counts[:, :topics], 0), state.alpha, eta)
-    found = LdaTopics(phi, alphas, eta, sweeps, converged, len(fitted.weights) / distinct)
+    estimates = smooth_and_order(np.maximum(state.word_counts[:, :topics], 0), state.alpha, eta)
+    found = LdaTopics(*estimates, eta, sweeps, converged, len(fitted.weights) / distinct)
     if not (short and converged):
         return found
     del state  # Its responsibilities are the fit's largest array.

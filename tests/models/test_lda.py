@@ -15,7 +15,9 @@ from surveytopics.preprocess.errors import InputError
 
 
 def known(phi, alpha):
-    return lda.LdaTopics(np.asarray(phi, float), np.full(len(phi), alpha, float), 0.1, 0, True, 1.0)
+    return lda.LdaTopics(
+        np.asarray(phi, float), np.full(len(phi), alpha, float), np.full(len(phi), np.inf), 0.1, 0, True, 1.0
+    )
 
 
 SMALL = known([[0.6, 0.3, 0.05, 0.05], [0.05, 0.25, 0.6, 0.1], [0.1, 0.1, 0.1, 0.7]], [0.5, 0.2, 0.3])

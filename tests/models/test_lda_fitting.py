@@ -76,6 +76,16 @@ def test_a_small_topic_is_not_inflated_in_short_answers(weight_spread):
     assert np.abs(np.mean(errors, axis=0)).max() < 0.01
 
 
+def test_spare_topics_take_no_negative_shares_and_smoothing_does_not_widen_gaps():
+    corpus = simulate_lda(documents=3000, words=4000, topics=3, alpha=0.1, mean_length=8, seed=0)
+    spare = fit_lda(corpus.counts, np.ones(3000), 12, seed=0)
+    assert lda.share_scores(spare, corpus.counts).mean(axis=0).min() > -0.005
+    fit = fit_lda(corpus.counts, np.ones(3000), 3, seed=0)
+    scores = lda.share_scores(fit, corpus.counts)[:, matches(corpus, fit)["estimated_topic"] - 1]
+    group = corpus.proportions[:, 0] > 0.5
+    assert scores[group, 0].mean() == pytest.approx(corpus.proportions[group, 0].mean(), abs=0.05)
+
+
 def test_held_out_perplexity_chooses_the_true_number_of_topics():
     counts = simulate_lda(seed=0).counts
     test = np.arange(2000) % 5 == 0
