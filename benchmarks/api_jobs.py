@@ -73,12 +73,10 @@ def saving(_: Path, saved: Path, out: Path) -> Timed:
     return partial(st.load(saved).save, out, report=False)
 
 
-def report(_: Path, saved: Path, out: Path) -> Timed:
-    from surveytopics.analysis.stages import Stages
-    from surveytopics.presentation import write_presentation
+def notebooks(_: Path, __: Path, out: Path) -> Timed:
+    from surveytopics.series import runner
 
-    out.mkdir()
-    return partial(write_presentation, st.load(saved), out, Stages())
+    return lambda: runner.run_series(st.Series(out=out, quick=True), runner.notebooks(), print)
 
 
 def generate(answers: Path, _: Path, out: Path) -> Timed:
@@ -104,8 +102,8 @@ JOBS: dict[str, Callable[[Path, Path, Path], Timed]] = {
     "prediction": lambda file, saved, _: partial(st.load(saved).predict, read(file)),
     "saving": saving,
     "loading": lambda _, saved, __: partial(st.load, saved),
-    "report": report,
-    "notebooks": lambda _, __, out: partial(st.reproduce, out, quick=True),
+    "report": lambda _, saved, out: partial(st.load(saved).report, out.with_suffix(".html")),
+    "notebooks": notebooks,
     "from-matrix": from_matrix,
     "topica-from-matrix": topica_from_matrix,
 }

@@ -3,19 +3,22 @@
     SURVEYTOPICS_TEST_DATA=DIR python benchmarks/coded_quality.py
 
 DIR/coded/*.csv have the columns text, weight and code. BERTopic runs if SURVEYTOPICS_BERTOPIC_PYTHON names a Python
-that has it. Every row counts, and the rows that a method leaves out form one cluster.
+that has it. Every row counts, and the rows that a method leaves out form one cluster. The peers' models have their default
+settings. Those that count words drop scikit-learn's stop words and the words of a single answer, which helps them.
 
 ami          adjusted mutual information with the codes, unweighted; the mean of seeds 0, 1 and 2
 other        the weighted share of rows in "other", among outliers, or left out
 seed_ari     the mean adjusted Rand index between two seeds
 Each code belongs to the topic that holds the most of its answers. Against its codes, each topic has a weighted
 precision and recall, and a share error: its estimated share less theirs. The summary weights topics by their size.
+A topic that lumps many codes together is not marked down by these, but only by the AMI.
 """
 
 import argparse
 import os
 import subprocess
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +29,7 @@ import numpy as np
 import pandas as pd
 import peers
 from peers import SEEDS, TOPICS
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 import surveytopics as st
@@ -52,7 +56,8 @@ def ours(rows: pd.DataFrame, *, embeddings: bool) -> Iterator[Coding]:
 def topica_model(name: str, rows: pd.DataFrame) -> Iterator[Coding]:
     import topica
 
-    corpus = topica.from_dataframe(rows.assign(row=np.arange(len(rows))), text_col="text", stopwords="english")
+    cleaning = {"stopwords": ENGLISH_STOP_WORDS, "min_doc_freq": 2}
+    corpus = topica.from_dataframe(rows.assign(row=np.arange(len(rows))), text_col="text", **cleaning)
     for seed in SEEDS:
         model, topics = getattr(topica, name)(TOPICS, seed=seed), np.full(len(rows), LEFT_OUT)
         model.fit(corpus, progress=False)
@@ -62,9 +67,8 @@ def topica_model(name: str, rows: pd.DataFrame) -> Iterator[Coding]:
 
 def nmf(rows: pd.DataFrame) -> Iterator[Coding]:
     from sklearn.decomposition import NMF
-    from sklearn.feature_extraction.text import TfidfVectorizer
 
-    matrix = TfidfVectorizer(stop_words="english").fit_transform(rows["text"])
+    matrix = TfidfVectorizer(stop_words="english", min_df=2).fit_transform(rows["text"])
     for seed in SEEDS:
         loadings = NMF(TOPICS, random_state=seed).fit_transform(matrix)
         yield Coding(np.where(loadings.any(axis=1), loadings.argmax(axis=1) + 1, LEFT_OUT))
@@ -107,7 +111,7 @@ def against_codes(rows: pd.DataFrame, coding: Coding) -> pd.DataFrame:
     joint = pd.crosstab(coding.topics, rows["code"], weights, aggfunc="sum").fillna(0)
     holder = pd.crosstab(coding.topics, rows["code"]).idxmax()
     holds = pd.DataFrame(joint.index.to_numpy()[:, None] == holder.to_numpy(), joint.index, joint.columns)
-    size, right, true_share = joint.sum(axis=1), (joint * holds).sum(axis=1), holds @ joint.sum()
+    size, right, true_share = joint.sum(axis=1), (joint * holds).sum(axis=1), (holds * joint.sum()).sum(axis=1)
     table = pd.DataFrame(
         {
             "codes": holds.apply(lambda held: " ".join(map(str, held.index[held])), axis=1),
@@ -144,6 +148,7 @@ def main() -> None:
         parser.error("SURVEYTOPICS_TEST_DATA must name a folder with coded/*.csv")
     frames = [pd.read_csv(file, keep_default_na=False).assign(question=file.stem) for file in files]
     coded, scores, topics = pd.concat(frames, ignore_index=True), [], []
+    warnings.filterwarnings("ignore", "GSDMM used")  # It may, since the number of topics is given.
     options.out.mkdir(parents=True, exist_ok=True)
 
     for name in options.methods:
