@@ -10,7 +10,6 @@ from surveytopics.analysis.posterior import reorder_draws
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.shares import described, shares, topic_rows
 from surveytopics.analysis.stability import SAME_TOPIC, overlaps
-from surveytopics.preprocess.columns import listed
 from surveytopics.preprocess.errors import InputError
 
 
@@ -31,7 +30,7 @@ def side_by_side(results: Mapping[str, Result]) -> pd.DataFrame:
     table = described(next(iter(results.values())), pd.concat(tables)[["fit", *tables[0].columns[:-1]]])
     table.attrs["synthetic"] = any(part.attrs["synthetic"] for part in tables)
     if failed := [name for name, result in results.items() if not result.diagnostics.get("converged", True)]:
-        table.attrs["caution"] = f"Caution: {listed(failed)} did not pass the checks of convergence."
+        table.attrs["caution"] = f"Caution: the checks of convergence failed for: {'; '.join(failed)}."
     return table
 
 

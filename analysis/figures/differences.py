@@ -45,13 +45,16 @@ def draw_comparison(table: pd.DataFrame) -> Page:
 def draw_refit(table: pd.DataFrame) -> Page:
     """The table of `match_refit`."""
     shown = other_last(table)
-    rows = Rows.of(topic_names(shown), 0.3)
-    note = "Overlap is the weighted share of either topic's answers that both have; 100% is the same topic."
+    names = zip(topic_names(shown), shown["label"], shown["refit_label"], strict=True)
+    rows = Rows.of([name if ours == theirs else f"{name} / {theirs}" for name, ours, theirs in names], 0.3, 2.4)
+    note = "After a slash is the refit's own label. " * bool((shown["label"] != shown["refit_label"]).any())
+    note += "Overlap is the weighted share of either topic's answers that both have; 100% is the same topic."
     page = new_page(table, "Topic shares in two separate fits", _KEY + rows.height + AXIS, sources(table), note)
     sides = [shown[[f"{side}{name}" for name in ("share", "lower", "upper")]].to_numpy() for side in ("", "refit_")]
     _paired_bars(rows.panel(page, rows.left, WIDTH - 2.1, "Share", _KEY), shown, sides)
     _bar_key(page, ["this fit", "the refit"])
     axes = rows.panel(page, WIDTH - 1.7, WIDTH - 0.3, "Overlap", _KEY)
+    rows.guides(axes)
     axes.scatter(shown["overlap"], np.arange(len(shown)), 18, colours(shown), zorder=3, clip_on=False)
     axes.set_xlim(0, 1)
     rows.label(page, _KEY)
@@ -94,9 +97,14 @@ def draw_side_by_side(table: pd.DataFrame) -> Page:
     fits = {name: other_last(part) for name, part in table.groupby("fit", sort=False)}
     rows = Rows.of(topic_names(next(iter(fits.values()))), 0.08 + 0.1 * len(fits))
     page = new_page(table, "Topic shares side by side", 0.3 + rows.height + AXIS, sources(table))
-    axes, markers = rows.panel(page, rows.left, WIDTH - 0.3, "Share", 0.3), dict(zip(fits, "osD^v", strict=False))
+    axes, markers = rows.panel(page, rows.left, WIDTH - 2.1, "Share", 0.3), dict(zip(fits, "osD^v", strict=False))
+    widths = rows.panel(page, WIDTH - 1.7, WIDTH - 0.3, "Width of the interval", 0.3)
     for place, (name, marker) in enumerate(markers.items()):
-        dots(axes, np.arange(len(rows.labels)) + 0.8 * (place + 0.5) / len(fits) - 0.4, fits[name], marker=marker)
+        part, heights = fits[name], np.arange(len(rows.labels)) + 0.8 * (place + 0.5) / len(fits) - 0.4
+        dots(axes, heights, part, marker=marker)
+        width = part["upper"] - part["lower"]
+        dots(widths, heights, part.assign(share=width, lower=0, upper=width), marker=marker)
+    widths.set_xlim(0, None)
     axes.set_xlim(0, min(1.05 * table["upper"].max(), 1))
     handles = [Line2D([], [], color=INK, marker=marker, markersize=4, linestyle="") for marker in markers.values()]
     key(page, rows.left, handles, list(markers), across=len(markers))

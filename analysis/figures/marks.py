@@ -104,4 +104,4 @@ def round_ticks(largest: float) -> np.ndarray:
 def with_interval(table: pd.DataFrame, value: str = "share", sign: str = "") -> list[str]:
     """Such as "12.3 (10.1, 14.6)", in percentage points."""
     cells = 100 * table[[value, "lower", "upper"]].to_numpy(float)
-    return [f"{mid:{sign}.1f} ({low:.1f}, {high:.1f})".replace("-", "−") for mid, low, high in cells]
+    return [f"{mid:{sign}z.1f} ({low:z.1f}, {high:z.1f})".replace("-", "−") for mid, low, high in cells]

@@ -126,7 +126,7 @@ def new_page(table: pd.DataFrame, title: str, height: float, *notes: str) -> Pag
     synthetic = bool(table.attrs.get("synthetic"))
     heading = wrapped(title, WIDTH - 2 * MARGIN - 1.1 * synthetic, _TITLE_SIZE * 1.15, lines=3)
     small_print = " ".join(filter(None, (*notes, table.attrs.get("note"), table.attrs.get("caution"))))
-    footer = wrapped(small_print, WIDTH - 2 * MARGIN, SMALL * 0.97, lines=14)
+    footer = wrapped(small_print, WIDTH - 2 * MARGIN, SMALL * 0.95, lines=14)
     above, below = MARGIN + text_height(heading, _TITLE_SIZE) + 0.08, MARGIN + text_height(footer, SMALL) + 0.06
     page = Page((WIDTH, above + height + below))
     page.title, page.top = title, height + below

@@ -30,12 +30,13 @@ GROUPS_2016 = (
 
 
 def simulation() -> pd.DataFrame:
-    """Table 1."""
+    """Table 1. Its interval scores fit the scale of our `scaled_interval_score`."""
     rows = [
-        ("phi", "unweighted", 0.0126, 0.0023, 0.0013),
-        ("phi", "weighted", 0.0127, 0.0021, 0.0016),
-        ("theta", "unweighted", 0.2419, 0.2202, 0.1421),
-        ("theta", "weighted", 0.0458, 0.004, 0.0062),
+        ("phi", "rmse", 0.0126, 0.0127),
+        ("phi", "absolute_bias", 0.0023, 0.0021),
+        ("phi", "scaled_interval_score", 0.0013, 0.0016),
+        ("theta", "rmse", 0.2419, 0.0458),
+        ("theta", "absolute_bias", 0.2202, 0.004),
+        ("theta", "scaled_interval_score", 0.1421, 0.0062),
     ]
-    measures = ["published_rmse", "published_absolute_bias", "published_interval_score"]
-    return pd.DataFrame(rows, columns=["parameter", "model", *measures])
+    return pd.DataFrame(rows, columns=["parameter", "measure", "published_unweighted", "published_weighted"])
