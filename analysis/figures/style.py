@@ -147,8 +147,11 @@ def wrapped(text: object, inches: float, size: float = SIZE, lines: int = 2) -> 
 def text_width(texts: Iterable[object], size: float = SIZE) -> float:
     """An estimate for the longest line, since measuring text costs as much as drawing it."""
     lines = (line for text in texts for line in str(text).split("\n"))
-    wide = (sum(1.8 if east_asian_width(c) in "WF" else 1.2 if c.isupper() else 1 for c in line) for line in lines)
-    return max(wide, default=0) * _LETTER_WIDTH * size / 72
+    return max((sum(map(_relative_width, line)) for line in lines), default=0) * _LETTER_WIDTH * size / 72
+
+
+def _relative_width(letter: str) -> float:
+    return 1.8 if east_asian_width(letter) in "WF" else 1.2 if letter.isupper() or not letter.isascii() else 1
 
 
 def text_height(text: str, size: float = SIZE) -> float:
