@@ -3,8 +3,9 @@
     SURVEYTOPICS_TEST_DATA=DIR python benchmarks/coded_quality.py
 
 DIR/coded/*.csv have the columns text, weight and code. BERTopic runs if SURVEYTOPICS_BERTOPIC_PYTHON names a Python
-that has it. Every row counts, and the rows that a method leaves out form one cluster. The peers' models have their default
-settings. Those that count words drop scikit-learn's stop words and the words of a single answer, which helps them.
+that has it. Every row counts, and the rows that a method leaves out form one cluster.
+The peers' models have their default settings, but k-means gets ten starts. Those that count words drop scikit-learn's
+stop words and the words of a single answer, which helps them.
 
 ami          adjusted mutual information with the codes, unweighted; the mean of seeds 0, 1 and 2
 other        the weighted share of rows in "other", among outliers, or left out
