@@ -151,7 +151,7 @@ def _anchored(settings: Settings, answers: Answers, seed: int) -> Found:
     given = codebook.keywords_in(lexicon) if codebook else Keywords.none(len(lexicon.keys))
     if codebook and wanted is not None and wanted < len(codebook.entries):
         raise InputError(f"The codebook has {len(codebook.entries)} topics, which is more than the {wanted} asked for.")
-    if codebook and not given.support.any():
+    if codebook and not given.support.any(axis=0)[answers.patterns.counts.indices].any():
         raise InputError("No answer holds any of the codebook's keywords. Check the codebook and --language.")
     if codebook and codebook.complete and wanted in (None, len(codebook.entries)):
         return _fit_keywords(answers, given, given, codebook, _directions(answers, given, given)[0])

@@ -25,6 +25,7 @@ SEMANTIC_RATE = 0.5
 SPECIFICITY = 1.2
 
 _TYPICAL_LENGTHS = np.array([1, 2, 3.5, 6, 12, 25])
+_LONE_RATE = 0.001
 _OTHER_START = 0.3  # the part of a related word's uses that "other" starts with
 _TOLERANCE = 1e-6  # on the shares, per cycle
 _MOST_CYCLES = 100
@@ -60,10 +61,10 @@ class _Problem:
         # Anchors keep their proportions in the background. Left free, the larger topic would win every tie.
         tied = self.start.is_anchor
         b[tied] = b[tied].sum() * self.start.background[tied] / self.start.background[tied].sum()
-        from_background = np.bincount(self.banded.bands, background_counts[1:].sum(axis=0), bands) + ETA
-        rates = from_background / (
-            from_background + np.bincount(self.banded.bands, own_counts[1:].sum(axis=0), bands) + ETA
+        from_background, from_own = (
+            np.bincount(self.banded.bands, counts[1:].sum(axis=0), bands) for counts in (background_counts, own_counts)
         )
+        rates = (from_background + self.start.background_rates) / (from_background + from_own + 1)
         return np.concatenate([expected.cell_counts.sum(axis=0) + _SHARE_PRIOR, rates, b, psi])
 
     def unpack(self, point: np.ndarray) -> tuple[WordModel, np.ndarray]:
@@ -131,7 +132,8 @@ def _start(patterns: Patterns, keywords: Keywords) -> WordModel:
     typical = (own[1:] ** 2).sum(axis=1, keepdims=True) / totals ** (2 - SPECIFICITY)
     mentions = (anchors * typical).max(axis=0)
     background = 0.2 * mentions / mentions.sum() + 0.8 * own[0] / own[0].sum()
-    rates = np.maximum(KEYWORDLESS ** (1 / _TYPICAL_LENGTHS), 0.1)
+    # These are also the prior's. Unless longer answers show otherwise, a lone word that is no keyword is "other".
+    rates = np.append(_LONE_RATE, KEYWORDLESS ** (1 / _TYPICAL_LENGTHS[1:]))
     own /= own.sum(axis=1, keepdims=True)
     return WordModel(own, background, rates, term_of_word, np.ones(len(rates), bool), ETA, _SHARE_PRIOR, has_other=True)
 

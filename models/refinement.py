@@ -14,46 +14,50 @@ from surveytopics.models.anchored import AnchoredFit
 from surveytopics.models.patterns import Patterns
 from surveytopics.models.word_model import WordModel, band, expect_banded
 
-ETA = 0.35
+ETA = 0.3
+MOST_TERMS = 5_000
 MOST_OTHER = 0.1
 MOST_DISPERSION = 2.5
 OTHER_EVIDENCE = 20.0  # in log posterior
 LARGEST_SHIFT = 0.06  # of any one share
+_ABSENT = 1e-9
 
 
 def refine(patterns: Patterns, fit: AnchoredFit) -> AnchoredFit:
-    plain = band(patterns.counts, fit.words.term_of_word, 1)
-    worded = ~plain.wordless
-    other = fit.shares[0] - patterns.weights[plain.wordless].sum() / patterns.weights.sum()
+    worded = np.diff(patterns.counts.indptr) > 0
+    other = fit.shares[0] - np.average(~worded, weights=patterns.weights)
     if other > MOST_OTHER or not _is_plain_mixture(patterns, fit.words):
         return fit
     from surveytopics.models.ascent import Mode, climb
 
+    # Rare words keep terms of their own. Pooled, they would pass for one common word and attract a small topic.
+    ranks = np.argsort(np.argsort(-(patterns.weights @ patterns.counts), kind="stable"))
+    term_of_word = np.minimum(ranks, MOST_TERMS)
+    plain = band(patterns.counts, term_of_word, 1)
     banded = band(patterns.counts, fit.words.term_of_word, len(fit.words.background_rates))
     belongs = (
         expect_banded(fit.words, banded, patterns.weights, fit.shares).responsibilities * patterns.weights[:, None]
     )
-    start = (plain.counts.T @ belongs).T + ETA
     answers = replace(
         patterns, counts=plain.counts[worded], weights=patterns.weights[worded], cells=patterns.cells[worded]
     )
+    start = (plain.counts.T @ belongs).T + ETA
     start /= start.sum(axis=1, keepdims=True)
     settle = partial(climb, answers, alpha=fit.words.share_prior, eta=ETA, tolerance=1e-8)
     mode, without = settle(fit.shares, start), settle(fit.shares[1:] / fit.shares[1:].sum(), start[1:])
     # An "other" that is not needed would compete with the smallest topic for its answers.
     flat = np.full(start.shape[1], 1 / start.shape[1])
     if mode.log_posterior < without.log_posterior + ETA * np.log(flat).sum() + OTHER_EVIDENCE:
-        mode = Mode(np.append(0, without.shares), np.vstack([flat * 1e-9, without.word_probabilities]), np.nan)
+        mode = Mode(np.append(0, without.shares), np.vstack([flat * _ABSENT, without.word_probabilities]), np.nan)
     shares = mode.shares * np.average(worded, weights=patterns.weights)
     shares[0] += 1 - shares.sum()
     if np.abs(shares - fit.shares).max() > LARGEST_SHIFT:
         return fit
     # A term that the fit never saw is as likely under every topic.
-    own = np.full(fit.words.own.shape, 1e-9)
+    own = np.full((len(shares), term_of_word.max() + 1), ETA / (patterns.weights @ plain.counts).sum())
+    own[0] *= mode.word_probabilities[0].sum()
     own[:, plain.terms] = mode.word_probabilities
-    words = replace(
-        WordModel.plain(own, ETA, fit.words.share_prior), term_of_word=fit.words.term_of_word, has_other=True
-    )
+    words = replace(WordModel.plain(own, ETA, fit.words.share_prior), term_of_word=term_of_word, has_other=True)
     return AnchoredFit(words, np.maximum(shares, 1e-12), fit.converged)
 
 

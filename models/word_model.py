@@ -9,7 +9,7 @@ from surveytopics.models.kernel import Expectation, expect
 
 # The shortest answer of each band but the first. Longer answers hold more background words.
 LENGTH_BANDS = np.array([2, 3, 5, 9, 17])
-# The background rate of "other". It is low, so that an answer with a keyword is seldom "other", however long it is.
+# The highest background rate of "other". It is low, so that an answer with a keyword is seldom "other", however long it is.
 OTHER_RATE = 0.1
 
 
@@ -66,7 +66,7 @@ def band(counts: csr_array, term_of_word: np.ndarray, bands: int) -> Banded:
 def rate_table(model: WordModel, bands: np.ndarray) -> np.ndarray:
     """(topics, columns): the background rate."""
     rates = np.tile(model.background_rates[bands], (len(model.own), 1))
-    rates[: int(model.has_other)] = OTHER_RATE * model.background.any()
+    rates[: int(model.has_other)] = np.minimum(rates[0], OTHER_RATE)
     return rates
 
 

@@ -109,9 +109,9 @@ def _clean(texts: Sequence[str], lexicon: Lexicon, *, learn: bool) -> Corpus:
     terms, first = join_phrases(keyed, joinable, pairs)
 
     if learn:
-        names = _commonest_forms(used, key_of)
-        names = _phrase_names(keyed, first, spelled, places, pairs) | names
-        keys = _prune(terms, repeats, lexicon)
+        protected = _protected_terms(lexicon)
+        names = protected | _phrase_names(keyed, first, spelled, places, pairs) | _commonest_forms(used, key_of)
+        keys = _prune(terms, repeats, cleaning, protected)
         lexicon = replace(lexicon, keys=keys, vocabulary=[names.get(key, key) for key in keys])
     return _as_columns(terms, status, lexicon).take(text_of_row)
 
@@ -242,15 +242,21 @@ def _phrase_names(
     return {key: min(counts, key=lambda wording: (-counts[wording], wording)) for key, counts in wordings.items()}
 
 
-def _prune(terms: Tokens, repeats: np.ndarray, lexicon: Lexicon) -> list[str]:
+def _protected_terms(lexicon: Lexicon) -> dict[str, str]:
+    """The user's words and phrases by key. They get a column even if nobody used them, since later answers may."""
+    asked = [*lexicon.cleaning.keep_words, *lexicon.cleaning.extra_phrases]
+    keys = (" ".join(keys) if len(keys) <= 2 else "" for keys in term_keys(asked, lexicon))
+    return {lexicon.phrases.get(key, key): word for key, word in zip(keys, asked, strict=True) if key}
+
+
+def _prune(terms: Tokens, repeats: np.ndarray, cleaning: Cleaning, protected: Mapping[str, str]) -> list[str]:
     """The keys that get a column, commonest first."""
-    cleaning = lexicon.cleaning
     present = count_terms(terms.ids, terms.starts, len(terms.words)).sign()
     answers = (repeats @ present).tolist()
     most = cleaning.max_share * repeats[np.diff(terms.starts) > 0].sum()
-    kept_anyway = {key for keys in term_keys(cleaning.keep_words, lexicon) for key in keys}
     ranked = sorted((-count, key) for key, count in zip(terms.words, answers, strict=True) if count)
-    keys = [key for count, key in ranked if cleaning.min_answers <= -count <= most or key in kept_anyway]
+    keys = [key for count, key in ranked if cleaning.min_answers <= -count <= most or key in protected]
+    keys += sorted(protected.keys() - set(keys))
     limits.refuse_beyond(limits.MAX_VOCABULARY, len(keys), "distinct words", "Prune rare words with --min-answers.")
     return [*keys, OOV] if cleaning.oov else keys
 

@@ -76,7 +76,7 @@ def find_nonanswers(texts: pa.Array, normalised: pa.Array, cleaning: Cleaning) -
     """Missing codes such as "-9" or "-8. Don't know", bare punctuation, and the language's ways of not answering."""
     extra = normalise(pa.array(cleaning.extra_nonanswers, pa.large_string()), cleaning).to_pylist()
     phrases = sorted({*word_list("nonanswers", cleaning.language), *extra} - {""})
-    any_phrase = "|".join("[ .]+".join(map(re.escape, phrase.replace(BREAK, " ").split())) for phrase in phrases)
+    any_phrase = "|".join("[ .]*".join(map(re.escape, phrase.replace(BREAK, " ").split())) for phrase in phrases)
     in_words = pc.match_substring_regex(normalised, rf"^[ .]*(({any_phrase})([ .]+|$))+$")
     as_code = pc.match_substring_regex(texts, r"^\s*-\d{1,3}(\.0+)?\s*$|^\s*-\d{1,2}\. \pL|^[\pP\s]+$")
     return pc.or_(in_words, as_code).to_numpy(zero_copy_only=False)

@@ -1,8 +1,12 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import surveytopics as st
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
@@ -15,3 +19,34 @@ def real_data():
     if not folder:
         pytest.skip("SURVEYTOPICS_TEST_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def run_r():
+    """Runs a program that uses R's survey package, in a folder."""
+
+    def run(program, folder):
+        (folder / "program.R").write_text(f"suppressMessages(library(survey))\n{program}")
+        subprocess.run(["Rscript", "program.R"], cwd=folder, check=True)
+
+    if (
+        not shutil.which("Rscript")
+        or subprocess.run(["Rscript", "-e", "library(survey)"], capture_output=True).returncode
+    ):
+        pytest.skip("R's survey package is not installed")
+    return run
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return st.demo_survey()
+
+
+@pytest.fixture(scope="session")
+def demo_fit(demo):
+    return st.MoU(8).fit(demo, seed=1, by="party")
+
+
+@pytest.fixture(scope="session")
+def demo_hierarchy(demo):
+    return st.HierarchicalMoU(8, fixed=["gender", "age_group", "race"], random="state").fit(demo, seed=1)

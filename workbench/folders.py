@@ -37,11 +37,9 @@ def read_record(folder: Path, name: str = RECORD) -> Record | None:
         record = json.loads((folder / name).read_text(encoding="utf-8"))
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
-    return (
-        record
-        if isinstance(record, dict) and "format_version" in record and isinstance(record.get("files"), dict)
-        else None
-    )
+    if not isinstance(record, dict) or "format_version" not in record:
+        return None
+    return record if isinstance(record.get("files"), dict) else record | {"files": {}}
 
 
 @contextmanager

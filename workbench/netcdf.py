@@ -1,14 +1,16 @@
-"""A result as an ArviZ-style tree of arrays and JSON text, and back. Nothing in it is code."""
+"""A result as an ArviZ-style NetCDF file of arrays and JSON text, and back. Nothing in it is code."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
+from pathlib import Path
 from typing import Any
 
+import h5netcdf
+import h5py
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import xarray as xr
 
 from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.covariate_coding import Coding
@@ -37,30 +39,59 @@ _DRAWS = ("posterior", "sample_stats")
 type Arrays = dict[str, np.ndarray]
 
 
-def to_tree(result: Result) -> xr.DataTree:
-    """`constant_data` and the draws are for anyone to read. `state` holds what `from_tree` needs."""
+def write_netcdf(result: Result, path: Path) -> None:
+    """`constant_data` and the draws are for anyone to read. `state` holds what `read_netcdf` needs.
+
+    xarray would write the same file, but importing it and what it probes for takes longer than a default fit.
+    """
     arrays: Arrays = {}
     layout = {name: _pack(getattr(result, name), name, arrays) for name in _field_names(Result)}
     arrays["layout"] = np.frombuffer(json.dumps(layout, ensure_ascii=False).encode(), np.uint8)
     counts = result.corpus.counts
-    constant = {"counts": ("entry", counts.data.astype(np.int32)), "indices": ("entry", counts.indices)}
-    constant |= {"indptr": ("answer_edge", counts.indptr), "weights": ("answer", result.weights)}
-    groups = {
-        "constant_data": xr.Dataset(constant, {"word": np.array(result.corpus.vocabulary, dtype=object)}),
+    groups: dict[str, dict[str, tuple[Sequence[Any], np.ndarray]]] = {
+        "constant_data": {
+            "counts": (["entry"], counts.data.astype(np.int32)),
+            "indices": (["entry"], counts.indices),
+            "indptr": (["answer_edge"], counts.indptr),
+            "weights": (["answer"], result.weights),
+            "word": (["word"], np.array(result.corpus.vocabulary, dtype=object)),
+        },
         # Dimensions are named by their length, because each one costs the writer more than an array does.
-        "state": xr.Dataset({name: (_dimensions(array), array) for name, array in arrays.items()}),
+        "state": {name: (_dimensions(array), array) for name, array in arrays.items()},
     }
-    if result.draws is not None:
-        groups |= {name: result.draws[name].to_dataset() for name in _DRAWS}
-    return xr.DataTree.from_dict(groups)
+    for name in _DRAWS if result.draws is not None else ():
+        groups[name] = {key: (value.dims, value.values) for key, value in result.draws[name].variables.items()}
+    with h5netcdf.File(path, "w") as file:
+        for group_name, variables in groups.items():
+            group = file.create_group(group_name)
+            group.dimensions = {
+                d: n for dims, values in variables.values() for d, n in zip(dims, values.shape, strict=True)
+            }
+            for name, (dims, values) in variables.items():
+                _write_variable(group, name, dims, values)
 
 
-def from_tree(tree: xr.DataTree) -> dict[str, Any]:
+def _write_variable(group: h5netcdf.Group, name: str, dims: Sequence[Any], values: np.ndarray) -> None:
+    if values.dtype.kind in "OU":
+        group.create_variable(name, dims, h5py.string_dtype(), data=values.astype(object))
+    elif values.dtype == bool:
+        group.create_variable(name, dims, data=values.astype(np.int8)).attrs["dtype"] = "bool"  # xarray's convention
+    else:
+        group.create_variable(name, dims, data=values)
+
+
+def read_netcdf(path: Path) -> dict[str, Any]:
     """The fields of a `Result`."""
-    arrays = {str(name): variable.values for name, variable in tree["state"].data_vars.items()}
+    with h5netcdf.File(path) as file:
+        variables, drawn = file["state"].variables, [name for name in _DRAWS if name in file.groups]
+        arrays = {name: value[...].astype(value.attrs.get("dtype", value.dtype)) for name, value in variables.items()}
     restored = {name: _unpack(value, arrays) for name, value in json.loads(arrays["layout"].tobytes()).items()}
-    draws = {name: tree[name].to_dataset() for name in _DRAWS if name in tree}
-    return restored | {"draws": xr.DataTree.from_dict(draws) if draws else None}
+    if not drawn:
+        return restored
+    import xarray as xr
+
+    draws = {name: xr.load_dataset(path, group=name, engine="h5netcdf") for name in drawn}
+    return restored | {"draws": xr.DataTree.from_dict(draws)}
 
 
 def settings_record(settings: Settings) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from surveytopics.analysis.spreadsheet import write_csv
 from surveytopics.analysis.stability import recorded_stability
 from surveytopics.analysis.stages import Stages
 from surveytopics.folders import RECORD, Record, checksum, opened, publish, read_record
-from surveytopics.netcdf import from_tree, settings_record, to_tree
+from surveytopics.netcdf import read_netcdf, settings_record, write_netcdf
 from surveytopics.preprocess.errors import InputError
 
 FORMAT_VERSION = 1
@@ -40,7 +40,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
     with stages("saving"):
         for name, table in _tables(result, overall, groups, stability).items():
             write_csv(table, folder / f"{name}.csv")
-        to_tree(result).to_netcdf(folder / "fit.nc", engine="h5netcdf")
+        write_netcdf(result, folder / "fit.nc")
     if report:
         from surveytopics.presentation import write_presentation
 
@@ -86,8 +86,6 @@ def _tables(
 
 
 def load_fields(folder: Path) -> dict[str, Any]:
-    import xarray as xr
-
     with opened(folder):
         record, damaged = read_record(folder), f"The results in {str(folder)!r} are damaged"
         if not (folder / RECORD).is_file():
@@ -102,6 +100,6 @@ def load_fields(folder: Path) -> dict[str, Any]:
         if not (folder / "fit.nc").is_file() or checksum(folder / "fit.nc") != record["files"].get("fit.nc"):
             raise InputError(f"{damaged}: fit.nc is missing, or is not the file that was saved. Run the fit again.")
         try:
-            return from_tree(xr.load_datatree(folder / "fit.nc", engine="h5netcdf")) | {"seconds": record["seconds"]}
+            return read_netcdf(folder / "fit.nc") | {"seconds": record["seconds"]}
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{damaged}: fit.nc cannot be read ({error!r}). Run the fit again.") from error

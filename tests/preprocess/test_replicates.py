@@ -1,6 +1,3 @@
-import shutil
-import subprocess
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +8,7 @@ from surveytopics.preprocess.survey import Survey
 
 # For each method: the data with R's replicates, and the variance of a mean and the degrees of freedom that R finds.
 R_PROGRAM = """
-suppressMessages(library(survey)); set.seed(1)
+set.seed(1)
 make <- function(sizes) {
   d <- data.frame(s = rep(seq_along(sizes), sizes), p = sequence(sizes))
   d <- d[rep(seq_len(nrow(d)), 5), ]
@@ -36,15 +33,9 @@ for (name in names(designs)) {
 
 
 @pytest.fixture(scope="module")
-def from_r(tmp_path_factory):
-    if (
-        not shutil.which("Rscript")
-        or subprocess.run(["Rscript", "-e", "library(survey)"], capture_output=True).returncode
-    ):
-        pytest.skip("R's survey package is not installed")
+def from_r(tmp_path_factory, run_r):
     folder = tmp_path_factory.mktemp("r")
-    (folder / "designs.R").write_text(R_PROGRAM)
-    subprocess.run(["Rscript", "designs.R"], cwd=folder, check=True)
+    run_r(R_PROGRAM, folder)
     return folder
 
 

@@ -1,0 +1,181 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_mutual_info_score
+
+import surveytopics as st
+from surveytopics.analysis.studies.coverage import coverage_study, match_truth, summarise
+from surveytopics.analysis.studies.population import draw_sample, population, true_shares
+from surveytopics.analysis.studies.small_areas import small_area_study
+from surveytopics.demo import beside_truth
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return st.synthetic_survey().frame
+
+
+def survey_of(frame):
+    return st.Survey(frame, "text", "id", "weight", "stratum", "psu")
+
+
+def test_the_demo_recovers_the_true_shares_and_needs_the_weights_for_it(demo_fit):
+    table = beside_truth(demo_fit)
+    assert (table["weighted"] - table["true share"]).abs().max() < 0.02
+    assert (table["unweighted"] - table["true share"]).abs().max() > 0.1
+    shares = demo_fit.shares()
+    assert shares["share"].sum() == pytest.approx(1) and shares["share"][1:].is_monotonic_decreasing
+
+
+def test_seed_row_order_and_the_weights_unit_change_nothing(frame, demo_fit):
+    shuffled = frame.assign(weight=frame["weight"] * 1234.5).sample(frac=1, random_state=0)
+    other = st.MoU(8).fit(survey_of(shuffled), seed=7)
+    pd.testing.assert_frame_equal(other.shares(), demo_fit.shares(), rtol=1e-5)
+    assert (
+        other.answers()
+        .set_index("id")["topic"]
+        .loc[demo_fit.answers()["id"]]
+        .equals(demo_fit.answers().set_index("id")["topic"])
+    )
+
+
+def test_identical_answers_get_one_topic_and_wordless_ones_are_other(frame):
+    frame = frame.assign(text=frame["text"].mask(frame.index < 5, "well, the"))
+    answers = st.MoU(8).fit(survey_of(frame)).answers()
+    assert answers.groupby(frame["text"])["topic"].nunique().max() == 1
+    assert list(answers["topic"][:5]) == [0] * 5
+    assert set(st.MoU(3, method="paper", inference="mode").fit(survey_of(frame)).answers()["status"][:5]) == {
+        "no_words"
+    }
+
+
+def test_one_word_answers_are_simply_counted():
+    rare = ["".join(letters) for letters in np.random.default_rng(0).choice(list("bcdfgklmnp"), (150, 8))]
+    texts = ["apple"] * 400 + ["hammer"] * 300 + rare * 2
+    shares = st.MoU(2).fit(st.Survey(pd.DataFrame({"text": texts}), "text")).shares()
+    np.testing.assert_allclose(shares["share"], [0.3, 0.4, 0.3], atol=0.001)
+    np.testing.assert_allclose(shares["se"], np.sqrt(shares["share"] * (1 - shares["share"]) / 999), rtol=0.02)
+
+
+def test_group_gaps_do_not_shrink_where_topics_overlap():
+    truth, solved, averaged = true_shares(population(), "group"), [], []
+    for seed in range(8):
+        drawn = draw_sample(population(), seed, psus=10, per_psu=15)
+        fit = st.MoU(6).fit(drawn.survey)
+        first = match_truth(fit, drawn)[0][0]
+        solved.append(fit.compare({"group": "A"}, {"group": "B"})["difference"][first])
+        a, b = (
+            np.average(fit.probabilities[:, first], weights=fit.weights * (fit.covariate("group") == g)) for g in "AB"
+        )
+        averaged.append(a - b)
+    gap = truth.loc["A", 0] - truth.loc["B", 0]
+    assert np.mean(solved) == pytest.approx(gap, abs=0.015)
+    assert np.mean(averaged) < np.mean(solved) - 0.015
+
+
+def test_design_intervals_cover_where_the_papers_do_not():
+    summary = summarise(coverage_study(st.MoU(), samples=30, seed=5)).groupby("intervals")["coverage"].mean()
+    assert 0.92 < summary["design"] < 0.98
+    assert summary["posterior"] < summary["design"] - 0.02
+
+
+def test_small_area_estimates_beat_the_simpler_ones():
+    rmse = small_area_study(samples=6).query("size == 'all'").set_index("estimator")["rmse"]
+    assert rmse.idxmin() == "hierarchical model"
+
+
+def test_a_fits_codebook_reproduces_it(demo, demo_fit, tmp_path):
+    demo_fit.codebook.save(tmp_path / "codebook.csv")
+    pd.testing.assert_frame_equal(
+        st.MoU(codebook=tmp_path / "codebook.csv").fit(demo).shares(), demo_fit.shares(), rtol=1e-6
+    )
+
+
+def test_merging_splitting_and_renaming(demo, demo_fit):
+    before = demo_fit.shares().set_index("label")["share"]
+    codebook = (
+        demo_fit.codebook.merge(["traffic", "buses"], "transport")
+        .split("noise", {"dogs": "barking dogs"})
+        .rename({"water": "=H2O"})
+    )
+    after = st.MoU(codebook=codebook).fit(demo).shares().set_index("label")["share"]
+    # Answers that name two topics are shared out afresh, so the sum is not exact.
+    assert after["transport"] == pytest.approx(before["traffic"] + before["buses"], abs=0.01)
+    assert after["dogs"] > 0.001 and after["dogs"] + after["noise"] == pytest.approx(before["noise"], abs=0.005)
+    assert after["=H2O"] == pytest.approx(before["water"], abs=0.005)
+
+
+def test_keywords_for_some_topics_leave_the_rest_to_be_found(demo, tmp_path):
+    (tmp_path / "book.csv").write_text("Label;Keywords\nPets;Dogs, barking dogs\nSpace;rockets\n")
+    fit = st.MoU(10, codebook=tmp_path / "book.csv").fit(demo)
+    shares = fit.shares().set_index("label")["share"]
+    assert len(shares) == 11 and shares["Pets"] > 0.002 and shares["Space"] < 1e-4 and "traffic" in shares
+    assert fit.predict("a barking dog")["label"][0] == "Pets"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"topics": 0}, "whole number"),
+        ({"topics": 2.5}, "whole number"),
+        ({"topics": 201}, "limit"),
+        ({"method": "stm"}, "must be one of"),
+        ({"method": "lda", "fixed": "party"}, "no fixed"),
+        ({"eta": 0.1}, "belong to"),
+        ({"embeddings": True, "language": "fi"}, "English only"),
+        ({"topics": 1, "codebook": st.Codebook.from_keywords({"a": "water", "b": "noise"})}, "more than the 1"),
+        ({"codebook": st.Codebook.from_keywords({"a": "rockets"})}, "No answer holds"),
+    ],
+)
+def test_impossible_settings_are_refused(demo, settings, message):
+    with pytest.raises(st.InputError, match=message):
+        st.MoU(**settings).fit(demo)
+
+
+def test_the_number_of_topics_is_recommended_with_measures():
+    survey = draw_sample(population(), 3, psus=10, per_psu=10).survey
+    choice = st.MoU().choose_topics(survey, [2, 4, 6], folds=2)
+    table = choice.table.set_index("topics")
+    assert choice.topics == len(st.MoU().fit(survey).codebook.entries) == 6 and "1%" in choice.reason
+    assert table["held_out"].is_monotonic_increasing and list(table["recommended"]) == [False, False, True]
+
+
+def test_the_papers_rule_keeps_the_last_number_without_a_tiny_topic(demo):
+    fit = st.MoU(method="paper", inference="mode").fit(demo)
+    path = fit.tables["topic_path"].set_index("topics")["smallest_share"]
+    assert len(fit.shares()) == path.index[-2] and path.iloc[-1] < 0.01 <= path.iloc[:-1].min()
+
+
+def test_real_topics_are_found_again_and_spare_ones_are_not(demo, demo_fit):
+    assert demo_fit.stability(4, seeds=1)[["found_again", "seed_overlap"]][1:].min().min() >= 0.75
+    assert st.MoU(30).fit(demo).stability(4)["found_again"].min() <= 0.5
+
+
+def test_nuts_agrees_with_the_mode(demo, demo_fit):
+    fit = st.MoU(8, inference="nuts", intervals="posterior", sampling=st.Sampling(2, 300)).fit(demo, seed=1)
+    normal = replace(demo_fit, settings=replace(demo_fit.settings, intervals="posterior")).shares()
+    assert (
+        fit.draws["posterior"]["topic_shares"].dims == ("chain", "draw", "topic")
+        and fit.diagnostics["max_r_hat"] < 1.05
+    )
+    np.testing.assert_allclose(fit.shares()["share"], normal["share"], atol=0.003)
+    np.testing.assert_allclose(fit.shares()["se"], normal["se"], rtol=0.2)
+
+
+def test_embeddings_code_words_that_the_fit_never_saw(demo, demo_fit, tmp_path):
+    pytest.importorskip("onnxruntime")
+    fit = st.MoU(8, embeddings=True).fit(demo)
+    new = ["automobiles stuck on the freeway", "the"]
+    assert list(fit.predict(new)["topic"]) == [fit.predict("traffic")["topic"][0], 0]
+    assert list(demo_fit.predict(new)["topic"]) == [0, 0]
+    pd.testing.assert_frame_equal(st.load(fit.save(tmp_path, report=False)).predict(demo), fit.answers(), atol=1e-3)
+
+
+def test_agreement_with_the_anes_coders(real_data):
+    scores = []
+    for file in sorted((real_data / "coded").glob("*.csv")):
+        topics = st.MoU(15).fit(st.read_survey(file, "text", weight="weight")).answers()["topic"]
+        scores.append(adjusted_mutual_info_score(pd.read_csv(file)["code"], topics.fillna(-1)))
+    assert len(scores) == 3 and np.mean(scores) >= 0.62
