@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from surveytopics.analysis.figures.marks import PERCENT
-from surveytopics.analysis.figures.palette import INK, MUTED, RULE, topic_colour
+from surveytopics.analysis.figures.palette import INK, MUTED, topic_colour
 from surveytopics.analysis.figures.panels import MOST_ROWS
 from surveytopics.analysis.figures.style import (
     MARGIN,
@@ -49,7 +49,7 @@ _NAMES = (  # in the order of their codes
     "virginia,vermont,washington,wisconsin,west virginia,wyoming"
 )
 _CODES = dict(zip(_NAMES.split(","), sorted(TILES), strict=True)) | {code.lower(): code for code in TILES}
-_TILE, _LABEL_SIZE = 0.175, 5.5
+_TILE, _LABEL_SIZE, _HATCH = 0.175, 5.5, "#BBBBBB"
 
 
 @drawing
@@ -98,10 +98,13 @@ def _ranked(axes: Axes, part: pd.DataFrame, colour: str, labelled: bool) -> None
 def _tile_map(axes: Axes, part: pd.DataFrame, colour: str) -> None:
     shares = part.set_index("name")["share"]
     shares = shares[shares.index.isin(list(TILES))]
-    scale, shades = Normalize(shares.min(), shares.max()), sns.light_palette(colour, as_cmap=True)
+    palest = 0.88 + 0.12 * np.array(to_rgb(colour))  # tinted, so that it does not look like a state with no estimate
+    scale, shades = Normalize(shares.min(), shares.max()), sns.blend_palette([palest, colour], as_cmap=True)
     for code, (column, row) in TILES.items():
         face = shades(scale(shares[code])) if code in shares else "white"
-        empty: dict = {} if code in shares else {"hatch": "/////", "edgecolor": RULE, "linewidth": 0}
+        empty: dict = (
+            {} if code in shares else {"hatch": "/////", "edgecolor": _HATCH, "linewidth": 0.4, "hatch_linewidth": 0.4}
+        )
         axes.add_artist(Rectangle((column + 0.04, row + 0.04), 0.92, 0.92, facecolor=face, **empty))
         ink = "white" if np.dot(to_rgb(face), (0.3, 0.59, 0.11)) < 0.5 else INK if code in shares else MUTED
         axes.text(column + 0.5, row + 0.53, code, size=_LABEL_SIZE, color=ink, ha="center", va="center")
