@@ -7,8 +7,10 @@ flat, and are not checked.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # numba's own types count the typing context as an argument of each call.
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)

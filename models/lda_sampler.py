@@ -94,7 +94,7 @@ def resample(
             tables[topic] += weight * alpha[topic] / document[topic]
             document[topic] += 1
         for i in range(starts[d], starts[d + 1]):
-            word, old, summed = words[i], np.int64(assigned[i]), spread(0.0)
+            word, old, summed = words[i], int(assigned[i]), spread(0.0)
             without = spread(1 / (totals[old] - weight) - scale[old])
             for k in range(0, width, LANES):
                 own = load(one_hot, old * width + k)
@@ -118,7 +118,8 @@ def resample(
                     if beyond <= 0:
                         break
             assigned[i] = new
-            for topic, step in ((old, -1.0), (new, 1.0)):
+            for step in (-1.0, 1.0):
+                topic = old if step < 0 else new
                 document[topic] += step
                 word_counts[word, topic] += step * weight
                 totals[topic] += step * weight

@@ -85,7 +85,7 @@ def _name_outermost(axes: Axes, points: np.ndarray, words: np.ndarray) -> None:
         room = [((text_width([words[row]], SMALL) + text_width([words[other]], SMALL)) / 2, 0.11) for other in named]
         if len(named) < _NAMED_WORDS and (np.abs(inches[named] - inches[row]) > np.reshape(room, (-1, 2))).any(1).all():
             named.append(row)
-            place = {"xytext": (0, 3), "textcoords": "offset points", "ha": "center"}
+            place: dict = {"xytext": (0, 3), "textcoords": "offset points", "ha": "center"}
             axes.annotate(wrapped(words[row], 1.2, SMALL, 1), tuple(points[row]), size=SMALL, **place)
 
 
@@ -146,8 +146,8 @@ def draw_topic_correlations(table: pd.DataFrame) -> Page:
     axes.pcolormesh(matrix.columns, matrix.index, matrix, cmap=shades, vmin=-1, vmax=1, edgecolors="white")
     for row in table.itertuples():
         ink = "white" if row.correlation > 0.6 else INK if row.matched else MUTED
-        style = {"ha": "center", "va": "center", "size": SMALL, "color": ink, "weight": 700 if row.matched else 400}
-        axes.text(row.estimated_topic, row.true_topic, f"{row.correlation:.2f}".replace("-", "−"), **style)
+        style: dict = {"ha": "center", "va": "center", "color": ink, "weight": "bold" if row.matched else "normal"}
+        axes.text(row.estimated_topic, row.true_topic, f"{row.correlation:.2f}".replace("-", "−"), size=SMALL, **style)
     axes.set(xticks=matrix.columns, yticks=matrix.index, xlabel="Estimated topic", ylabel="True topic")
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
