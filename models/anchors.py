@@ -171,9 +171,9 @@ def add_related(answers: Searched, keywords: Keywords, fixed: np.ndarray) -> Key
     is_anchor = keywords.anchors.any(axis=0)
     least = np.maximum(np.where(is_anchor, _SHARED_SHARE, _RELATED_SHARE) * expected, 0.9)
 
-    support = keywords.support
+    support, loyalty = keywords.support, keywords.support.astype(float)
     for _ in range(_GROWTH_ROUNDS):
-        company = _company(present, repeats, support)
+        company = _company(present, repeats, support, loyalty)
         # A free word is held against chance, and an anchor against those of its topic that no other topic has.
         chance, sole = company.sum(axis=1) / accompanied.sum(), keywords.anchors & (support.sum(axis=0) == 1)
         usual = (company @ sole.T + 5 * chance[:, None]) / (sole @ accompanied + 5)
@@ -183,12 +183,14 @@ def add_related(answers: Searched, keywords: Keywords, fixed: np.ndarray) -> Key
         evidence = accompanied[word] * (seen * np.log(seen / base) + (1 - seen) * np.log((1 - seen) / (1 - base)))
         support = keywords.support
         support[topic, word] |= (seen > base) & (evidence >= _RELATED_EVIDENCE)
+        # A related word vouches for others only as far as it keeps to the topic, or chains would drift off it.
+        loyalty = np.where(keywords.support, 1, company / np.maximum(expected, 1))
     return Keywords(keywords.anchors, support & ~keywords.anchors)
 
 
-def _company(present: csr_array, repeats: np.ndarray, support: np.ndarray) -> np.ndarray:
+def _company(present: csr_array, repeats: np.ndarray, support: np.ndarray, loyalty: np.ndarray) -> np.ndarray:
     """(topics, words): how many of a word's answers each topic claims through their other words."""
-    votes = support / np.maximum(support.sum(axis=0), 1)
+    votes = support * np.minimum(loyalty, 1 / np.maximum(support.sum(axis=0), 1))
     is_keyword = support.any(axis=0)
     keywords_in_answer = present @ is_keyword.astype(float)
     answer_votes = present @ votes.T
