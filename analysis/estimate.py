@@ -47,9 +47,10 @@ def share_table(estimate: Estimate) -> pd.DataFrame:
 
 def _share_columns(estimate: Estimate) -> dict[str, Any]:
     shares, se = np.clip(estimate.shares, 0, 1), np.linalg.norm(estimate.deviations, axis=0)
-    spread = shares * (1 - shares)
-    # At 0 or 1 the variance says nothing of the sample's size.
-    effective = np.where(spread > 1e-6, spread / np.maximum(se**2, 1e-300), estimate.kish_size)
+    # Doubt about the coding does not vanish with the share, so a share within a standard error of 0 or 1 is taken to
+    # be that far away. If there is no such doubt either, the variance says nothing of the sample's size.
+    nearest = np.minimum(np.maximum(np.minimum(shares, 1 - shares), se), 0.5)
+    effective = np.where(nearest > 1e-6, nearest * (1 - nearest) / np.maximum(se**2, 1e-300), estimate.kish_size)
     # Ten effective answers are a relative standard error of about 30%.
     sparse = np.minimum(shares, 1 - shares) * np.minimum(effective, estimate.kish_size) < FEWEST_ANSWERS
     if estimate.from_draws:

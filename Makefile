@@ -1,0 +1,39 @@
+BIN := .venv/bin
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+WHEEL := build/unpacked
+
+.PHONY: demo test lint env constraints
+
+demo: env
+	$(BIN)/surveytopics demo --out results
+
+test: env
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# mypy and import-linter cannot follow the editable install's mapping of folders, so they read the built wheel.
+lint: env
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build
+	$(BIN)/python -m build --wheel --no-isolation --outdir build/wheel . > /dev/null
+	$(BIN)/python -m zipfile --extract build/wheel/*.whl $(WHEEL)
+	cd $(WHEEL) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p surveytopics
+	cd $(WHEEL) && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+env: .venv/.ready
+
+.venv/.ready: environment.yml pyproject.toml constraints.txt
+ifneq ($(wildcard $(BIN)/pip),)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,embeddings,cluster]"
+else ifneq ($(CONDA),)
+	$(CONDA) env create --yes --prefix "$(CURDIR)/.venv" --file environment.yml
+else
+	command -v uv > /dev/null || { python3 -m venv build/uv && build/uv/bin/pip install --quiet uv; }
+	PATH="$$PATH:build/uv/bin" uv venv --seed --allow-existing --python 3.12 .venv
+	PATH="$$PATH:build/uv/bin" uv pip install --compile-bytecode --python .venv --constraint constraints.txt --editable ".[dev,embeddings,cluster]"
+endif
+	touch $@
+
+# Pins the versions that are installed now.
+constraints:
+	$(BIN)/pip list --format freeze --exclude-editable --exclude pip > constraints.txt
