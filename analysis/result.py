@@ -1,7 +1,7 @@
 """A fitted survey: the same kind of result for every method."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from surveytopics.analysis.topics import Topics, with_other
 from surveytopics.analysis.variance import Variance
 from surveytopics.models import lda
 from surveytopics.models.patterns import Patterns, merge_identical
-from surveytopics.models.sensitivity import word_sensitivity
+from surveytopics.models.sensitivity import Sensitivity, word_sensitivity
 from surveytopics.models.word_model import WordModel, likelihoods
 from surveytopics.preprocess.corpus import Corpus
 
@@ -71,10 +71,20 @@ class Result:
         patterns, offsets = self.patterns, self.log_offsets
         if offsets is not None:
             offsets = offsets[np.unique(patterns.of_answer, return_index=True)[1]]
-        sensitivity = None if self.words_fixed else partial(word_sensitivity, words, patterns, shares, offsets)
+        sensitivity = None if self.words_fixed else partial(self._sensitivity, words, offsets)
         return MixtureEvidence(
             self.sample, likelihoods(words, patterns.counts, offsets), patterns.of_answer, shares, sensitivity
         )
+
+    def _sensitivity(self, words: WordModel, log_offsets: np.ndarray | None) -> Sensitivity:
+        shares = self.topics.shares
+        if self.settings.method == "paper" and self.draws is not None:
+            from surveytopics.models.ascent import climb
+
+            # The linearisation holds at a fixed point of EM, and can be wild even at the nearby posterior mean.
+            mode = climb(self.patterns, shares, words.own, alpha=words.share_prior, eta=words.eta)
+            words, shares = replace(words, own=mode.word_probabilities), mode.shares
+        return word_sensitivity(words, self.patterns, shares, log_offsets)
 
     @cached_property
     def model_estimator(self) -> ModelEstimator:
