@@ -20,7 +20,7 @@ _TOP_WORDS = 5
 
 @dataclass(frozen=True, eq=False)
 class TopicChoice:
-    """The table has topics, smallest_share, other_share, held_out, coherence, exclusivity, stability and recommended."""
+    """The table: topics, smallest_share, other_share, held_out, coherence, exclusivity, stability and recommended."""
 
     topics: int
     reason: str

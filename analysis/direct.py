@@ -9,6 +9,7 @@ import numpy as np
 from surveytopics.analysis.estimate import Estimate
 from surveytopics.analysis.variance import Variance, condense, kish_size
 from surveytopics.models.domain import responsibilities, share_effects, solve_shares
+from surveytopics.models.parallel import one_blas_thread
 from surveytopics.models.sensitivity import Sensitivity
 
 
@@ -36,6 +37,7 @@ class Sample:
         size = kish_size(weights)
         return Estimate(shares, deviations, int(members.sum()), size, weights.sum(), df, interval=self.intervals)
 
+    @one_blas_thread
     def mean(self, values: np.ndarray, weights: np.ndarray) -> Estimate:
         """The weighted mean of the columns of `values`."""
         means = weights @ values / weights.sum()
@@ -52,6 +54,7 @@ class MixtureEvidence:
     pooled_shares: np.ndarray
     find_sensitivity: Callable[[], Sensitivity] | None = None
 
+    @one_blas_thread
     def shares(self, weights: np.ndarray) -> Estimate:
         pattern_weights = np.bincount(self.of_answer, weights, len(self.likelihoods))
         given = np.flatnonzero(pattern_weights)
@@ -73,7 +76,7 @@ class MixtureEvidence:
         """Each answer's contribution by way of the word distributions. The arguments are `Sensitivity.influence`'s."""
         if self.sensitivity is None:
             return None
-        weights, derivatives = self.sample.weights, self.sensitivity.influence(*rows)[self.of_answer]
+        weights, derivatives = self.sample.weights, self.sensitivity.influence(*rows)[self.of_answer].astype(float)
         derivatives -= weights @ derivatives / weights.sum()  # weights are rescaled to a fixed sum
         derivatives *= weights[:, None]
         return derivatives

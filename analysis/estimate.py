@@ -36,7 +36,7 @@ class Estimate:
 def from_draws(draws: np.ndarray, weights: np.ndarray) -> Estimate:
     """From (draws, topics) of a group's shares, and the weights of its members in the sample."""
     mean = draws.mean(axis=0)
-    deviations, people = (draws - mean) / np.sqrt(len(draws)), np.count_nonzero(weights)
+    deviations, people = (draws - mean) / np.sqrt(len(draws)), int(np.count_nonzero(weights))
     return Estimate(mean, deviations, people, kish_size(weights), weights.sum(), np.inf, "model", "posterior", True)
 
 

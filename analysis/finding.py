@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -95,7 +96,12 @@ def find_topics(settings: Settings, answers: Answers, seed: int) -> Found:
     return {"anchored": _anchored, "paper": _paper, "lda": _lda}[settings.method](settings, answers, seed)
 
 
-def concentrations(settings: Settings) -> dict[str, float]:
+class Concentrations(TypedDict):
+    alpha: float
+    eta: float
+
+
+def concentrations(settings: Settings) -> Concentrations:
     return {"alpha": settings.alpha or 1.0, "eta": settings.eta or 1.0}
 
 

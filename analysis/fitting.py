@@ -16,6 +16,7 @@ from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.topics import Topics
 from surveytopics.models.domain import solve_shares
+from surveytopics.models.parallel import one_blas_thread
 from surveytopics.models.regressors import Regressors
 from surveytopics.models.word_model import WordModel, likelihoods
 from surveytopics.preprocess.columns import matching_columns
@@ -51,6 +52,7 @@ def prepare(
     return respondents, answers, coding
 
 
+@one_blas_thread
 def fit_answers(
     settings: Settings, respondents: Respondents, answers: Answers, coding: Coding | None, seed: int, stages: Stages
 ) -> Result:

@@ -44,8 +44,7 @@ def graph(settings: Settings, answers: Answers, topics: Topics, regressors: Regr
         patterns,
         len(topics.shares),
         regressors,
-        alpha=priors["alpha"],
-        eta=priors["eta"],
+        **priors,
         prior=_prior(settings),
         vocabulary=vocabulary,
     )
@@ -84,8 +83,7 @@ def _sample_paper(
         answers.weights,
         len(topics.shares),
         regressors,
-        alpha=priors["alpha"],
-        eta=priors["eta"],
+        **priors,
         seed=seed,
         settings=sampling,
         prior=_prior(settings),
@@ -116,8 +114,8 @@ def _sample_anchored(
     names = [name for name in ("topic_shares", "fixed_effects", "random_effects", "random_sd") if name in model]
     samples = sample(model, starts, sampling, seed, names=names)
     stages.seconds |= samples.seconds
-    shares = samples.draws["posterior"]["topic_shares"].values
-    divergences = int(samples.draws["sample_stats"]["diverging"].sum())
+    shares = samples.draws.children["posterior"].dataset["topic_shares"].values
+    divergences = int(samples.draws.children["sample_stats"].dataset["diverging"].sum())
     convergence = diagnose({topic: [shares[..., [topic]]] for topic in range(shares.shape[-1])}, divergences)
     return Sampled(topics, samples.draws, None, asdict(convergence) | {"converged": convergence.converged})
 
@@ -144,4 +142,4 @@ def _prior(settings: Settings) -> "Prior":
 
 
 def _mean_shares(draws: "xr.DataTree") -> np.ndarray:
-    return draws["posterior"]["topic_shares"].mean(("chain", "draw")).values
+    return draws.children["posterior"].dataset["topic_shares"].mean(("chain", "draw")).values

@@ -16,6 +16,7 @@ from surveytopics.analysis.direct import MixtureEvidence
 from surveytopics.analysis.estimate import Estimate, from_draws
 from surveytopics.analysis.variance import kish_size
 from surveytopics.models.domain import responsibilities
+from surveytopics.models.parallel import one_blas_thread
 from surveytopics.models.prevalence import Logit, Prevalence, cell_shares, curvature, design_matrix, fit_prevalence
 from surveytopics.models.regressors import Regressors
 
@@ -73,7 +74,7 @@ def fit_regression(
     logit, _ = _logit(regressors, evidence, weights)
     spreads = None
     if draws is not None and regressors.factors:
-        sampled = draws["posterior"]["random_sd"]
+        sampled = draws.children["posterior"].dataset["random_sd"]
         spreads = np.sqrt((sampled**2).median([dim for dim in sampled.dims if dim != "factor"]).values)
     mode = fit_prevalence(logit, regressors, evidence.pooled_shares, paper=paper, random_sd=spreads)
     return Regression(
@@ -114,6 +115,7 @@ class ModelEstimator:
     def answer_shares(self) -> np.ndarray:
         return self._regression.shares(self.columns)
 
+    @one_blas_thread
     def estimate(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
         """Small areas have the model's own uncertainty. Other groups have the design's, unless the fit ignores it."""
         coding, sample = self._regression.coding, self._evidence.sample

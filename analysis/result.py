@@ -95,7 +95,7 @@ class Result:
     @cached_property
     def overall(self) -> Estimate:
         if self.draws is not None and self.settings.intervals == "posterior":
-            shares = self.draws["posterior"]["topic_shares"].values
+            shares = self.draws.children["posterior"].dataset["topic_shares"].values
             return from_draws(shares.reshape(-1, shares.shape[-1]), self.weights)
         return self.evidence.shares(self.weights)
 

@@ -76,19 +76,19 @@ def answer_rate(result: Result, rows: np.ndarray | None = None) -> float:
 def described(result: Result, table: pd.DataFrame) -> pd.DataFrame:
     about = result.respondents.about
     population = about["population"] if result.settings.weighted else "the respondents (unweighted)"
-    rate = answer_rate(result)
+    rate, warning = answer_rate(result), "Synthetic data. " * about["synthetic"]
     table = table.reset_index(drop=True)
     table.attrs = {
         "population": population,
         "answer_rate": rate,
         "synthetic": about["synthetic"],
-        "note": f"{'Synthetic data. ' * about['synthetic']}Shares of those who answered ({rate:.0%}) among {population}.",
+        "note": f"{warning}Shares of those who answered ({rate:.0%}) among {population}.",
     }
     return table
 
 
 def by_level(result: Result, groups: Grouping, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One table for each level, stacked under `variable` and `level`, with a column for each grouping variable too."""
+    """One table for each level, stacked under `variable` and `level`, with each grouping variable's column too."""
     stacked = []
     for level, rows, table in zip(groups.levels, groups, tables, strict=True):
         keys = pd.DataFrame({"variable": " × ".join(groups.names), "level": ", ".join(level)}, index=table.index)

@@ -60,7 +60,7 @@ def stability(result: Result, resamples: int = 10, seeds: int = 0) -> pd.DataFra
     codings = run_tasks(partial(_recoding, answers), tasks)
     best = np.array([overlaps(ours, theirs, answers.weights, len(topics.shares)).max(axis=1) for theirs in codings])
 
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for prefix, runs in (("", best[:resamples]), ("seed_", best[resamples:])):
         if len(runs):
             columns |= {

@@ -86,13 +86,13 @@ def _read_codes(result: Result, coded: pd.DataFrame) -> tuple[np.ndarray, np.nda
     rows = pd.Index(result.respondents.ids[result.respondents.modelled]).get_indexer(ids)
     if (rows < 0).any():
         raise InputError(
-            f"The ids {listed(ids[rows < 0])} ({name_rows(rows < 0)}) are not among the coded answers of this fit."
+            f"The ids {listed(ids[rows < 0])} ({name_rows(rows < 0)}) are not among this fit's coded answers."
         )
     topics = result.topics
     known = {fold(name): place for names in (topics.labels, topics.numbers) for place, name in enumerate(names)}
     if (unknown := ~codes.isin(list(known)).to_numpy()).any():
         raise InputError(
-            f"The code is blank or no topic's number or label in {name_rows(unknown)}. Code every sampled answer, since "
+            f"The code is blank or no topic's number or label in {name_rows(unknown)}. Code every sampled answer: "
             f"leaving out the hard ones would flatter the model. The labels are {listed(topics.labels, 50)}."
         )
     return rows, codes.map(known).to_numpy(int)

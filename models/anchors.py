@@ -63,7 +63,7 @@ class Searched:
 def searched_answers(patterns: Patterns, most: int = _SEARCHED_ANSWERS) -> Searched:
     """All the answers, or a systematic sample of `most` of them."""
     repeats = np.bincount(patterns.of_answer, minlength=len(patterns.weights))
-    hits = np.diff(np.cumsum(repeats) * min(most, repeats.sum()) // repeats.sum(), prepend=0)
+    hits = np.diff(np.cumsum(repeats) * min(most, len(patterns.of_answer)) // repeats.sum(), prepend=0)
     rows = np.flatnonzero(hits)
     return Searched(rows, patterns.counts[rows], hits[rows].astype(float), (patterns.weights * hits / repeats)[rows])
 
@@ -128,7 +128,10 @@ def _choose(
         best = int(gains.argmax())
         if gains[best] < (0 if topics else least_gain):
             break
-        joined = [best, *(k for k in np.flatnonzero(free) if k != best and _share_root(groups[best], groups[k], stems))]
+        joined = [
+            best,
+            *(k for k in np.flatnonzero(free).tolist() if k != best and _share_root(groups[best], groups[k], stems)),
+        ]
         found.append([word for k in joined for word in groups[k]])
         free[joined], taken[joined], topic_of[joined] = False, True, len(found)
         if topics is None:

@@ -59,7 +59,10 @@ def _step(data: tuple, point: np.ndarray, alpha: float, eta: float) -> tuple[np.
             if product < 1e-200 or v == words - 1:
                 log_prior += eta * np.log(product)
                 product = 1.0
-    log_likelihood, word_counts, topic_counts = accumulate(*data, phi, log_shares, nothing, nothing)
+    indptr, indices, counts, weights, cells = data
+    log_likelihood, word_counts, topic_counts = accumulate(
+        indptr, indices, counts, weights, cells, phi, log_shares, nothing, nothing
+    )
 
     following = np.empty((topics, words + 1))
     answers = topics * alpha

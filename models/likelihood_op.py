@@ -27,7 +27,7 @@ def pseudo_log_likelihood(
     # Shared variables keep the data and their sizes out of the compiled code, which can then be reused.
     data = [pytensor.shared(array) for array in kernel_data(patterns.counts, patterns.weights, patterns.cells)]
     parameters = (word_probabilities, log_shares, np.empty((0, 0)) if log_offsets is None else log_offsets)
-    return PseudoLikelihood()(*data, *(pt.as_tensor(value).astype("float64") for value in parameters))[0]
+    return PseudoLikelihood().outputs(*data, *(pt.as_tensor(value).astype("float64") for value in parameters))[0]
 
 
 @numba.njit(error_model="numpy")

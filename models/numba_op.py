@@ -22,6 +22,9 @@ class NumbaOp(Op):
     function: ClassVar[Any]
     shaped_like: ClassVar[tuple[int | None, ...]]  # for each output, the input of the same shape; None for a scalar
 
+    def outputs(self, *inputs: Any) -> list[Any]:
+        return self.make_node(*inputs).outputs
+
     def make_node(self, *inputs: Any) -> Apply:
         tensors = [pt.as_tensor(value) for value in inputs]
         shapes = [() if position is None else tensors[position].type.shape for position in self.shaped_like]

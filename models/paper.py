@@ -83,7 +83,7 @@ def disperse(patterns: Patterns, mode: Mode, chains: int, *, alpha: float, eta: 
     Each is a few EM steps under random weights, followed by a draw given the expected counts. The last topic is the
     paper's reference, which should be one that every group has.
     """
-    rng, starts = np.random.default_rng(seed), []
+    rng, starts = np.random.default_rng(seed), list[Draw]()
     mode = mode.reorder(np.argsort(mode.shares, kind="stable"))
     for _ in range(chains):
         shaken = Patterns(patterns.counts, rng.gamma(patterns.weights), patterns.cells, patterns.of_answer)

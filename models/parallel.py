@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from functools import partial
+from functools import cache, partial, wraps
+from typing import Any
 
 
 def run_tasks[Task, Result](
@@ -15,21 +16,19 @@ def run_tasks[Task, Result](
     """
     from joblib import Parallel, delayed
     from joblib.parallel import get_active_backend
-    from threadpoolctl import threadpool_limits
 
     prefer = "processes" if processes else "threads"
     elsewhere = not getattr(get_active_backend(prefer)[0], "uses_threads", False)
     # Tasks are bound, not passed: Dask keeps a large argument on one worker only, and loses it with that worker.
     calls = (delayed(partial(_on_one_core, work, task, elsewhere))() for task in tasks)
-    with threadpool_limits(1):
+    with _libraries().limit(limits=1):
         return Parallel(n_jobs=local_cores(), prefer=prefer)(calls)
 
 
 def _on_one_core[Task, Result](work: Callable[[Task], Result], task: Task, elsewhere: bool) -> Result:
     from joblib import parallel_config
-    from threadpoolctl import threadpool_limits
 
-    with parallel_config("sequential", n_jobs=1), threadpool_limits(1) if elsewhere else nullcontext():
+    with parallel_config("sequential", n_jobs=1), _libraries().limit(limits=1) if elsewhere else nullcontext():
         return work(task)
 
 
@@ -40,3 +39,22 @@ def local_cores() -> int:
 
     jobs = get_active_backend()[1] or -1
     return jobs if jobs > 0 else max(cpu_count() + 1 + jobs, 1)
+
+
+def one_blas_thread[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Our matrices are small. On a busy machine BLAS's threads wait for each other many times longer than they work."""
+
+    @wraps(function)
+    def limited(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        with _libraries().limit(limits=1):
+            return function(*arguments, **keywords)
+
+    return limited
+
+
+@cache
+def _libraries() -> Any:
+    import scipy.linalg  # noqa: F401  (a limit reaches only the BLAS libraries that are already loaded)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from surveytopics.models.matching import RunningMatch
+from surveytopics.models.parallel import local_cores
 from surveytopics.preprocess.errors import InputError
 
 if TYPE_CHECKING:
@@ -85,8 +86,6 @@ def sample(
     row for each topic, every variable with a `topic` dimension is relabelled so that these tables agree across draws
     and chains.
     """
-    from joblib import cpu_count
-
     from surveytopics.models.density import compile_density
 
     began = time.perf_counter()
@@ -100,7 +99,7 @@ def sample(
     target_accept = settings.target_accept or (0.95 if "fixed_effects" in model else 0.9)
     run = _Run(density, settings, target_accept, values, strides, topic_axes, fingerprint)
     seeds = np.random.SeedSequence(seed).generate_state(len(starts))
-    with ThreadPoolExecutor(settings.cores or cpu_count()) as pool:
+    with ThreadPoolExecutor(settings.cores or local_cores()) as pool:
         try:
             chains = list(pool.map(lambda chain: _run_chain(run, chain, int(seeds[chain])), range(len(starts))))
         finally:

@@ -17,6 +17,7 @@ from surveytopics.models.word_model import Banded, WordModel, band, expect_bande
 _FREE_COUNTS = 700
 _NEGLIGIBLE = 1e-3  # a topic with a smaller probability is ruled out for that answer
 _CHUNK = 100_000
+_MOST_ROWS = 30_000  # a gradient is a mean over answers, and this many give it to about 1%
 _MOST_MISSING = 0.99  # the largest fraction of information that may be missing in any direction
 
 
@@ -27,7 +28,7 @@ class Sensitivity:
     pair_starts: np.ndarray  # (patterns + 1,)
     pair_topics: np.ndarray
     pair_counts: csr_array  # (pairs, counts), expected counts if the pattern has that topic
-    pair_probabilities: csr_array  # (patterns, pairs)
+    expected_counts: csr_array  # (patterns, counts), S
     response: np.ndarray  # (counts, counts), from a direct change of t to the change of log p
     topics: int
 
@@ -44,17 +45,28 @@ class Sensitivity:
         The estimates respond to row d's topic probabilities by `effects[cells[d]]`, (topics, estimates). `weighted`
         holds those probabilities times the row's weight, and `mean_effects` the effects' mean under them.
         """
-        gradient = np.zeros((len(self.response), effects.shape[2]))
-        for first in range(0, len(patterns), _CHUNK):
-            chunk = patterns[first : first + _CHUNK]
-            sizes = np.diff(self.pair_starts)[chunk]
-            rows = np.repeat(np.arange(len(chunk)), sizes)
-            pairs = self.pair_starts[chunk][rows] + np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[rows]
-            rows, topics = rows + first, self.pair_topics[pairs]
-            slopes = weighted[rows, topics, None] * (effects[cells[rows], topics] - mean_effects[rows])
-            gradient += self.pair_counts[pairs].T @ slopes
+        chosen, expansion = _systematic_sample(weighted.sum(axis=1))
+        starts = self.pair_starts[patterns[chosen]]
+        sizes = self.pair_starts[patterns[chosen] + 1] - starts
+        place = np.repeat(np.arange(len(chosen)), sizes)
+        pairs = starts[place] + np.arange(len(place)) - (np.cumsum(sizes) - sizes)[place]
+        rows, topics = chosen[place], self.pair_topics[pairs]
+        slopes = (weighted[rows, topics] * expansion[place])[:, None] * (
+            effects[cells[rows], topics] - mean_effects[rows]
+        )
+        gradient = self.pair_counts[pairs].T @ slopes
         gradient[: self.topics] = 0  # the pooled shares act only through the words
-        return self.pair_probabilities @ (self.pair_counts @ (self.response @ gradient))
+        return self.expected_counts @ (self.response @ gradient).astype(np.float32)
+
+
+def _systematic_sample(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All rows, or if they are very many, some in proportion to weight. Also the factor that makes up for the rest."""
+    if len(weights) <= _MOST_ROWS:
+        return np.arange(len(weights)), np.ones(len(weights))
+    step = weights.sum() / _MOST_ROWS
+    hits = np.diff(np.floor(np.cumsum(weights) / step + 0.5), prepend=0)
+    rows = np.flatnonzero(hits)
+    return rows, hits[rows] * step / weights[rows]
 
 
 def word_sensitivity(
@@ -87,8 +99,9 @@ def word_sensitivity(
         covariance += _gram(counts[doubtful], (patterns.weights[rows[pairs]] * chances[pairs])[doubtful])
         covariance -= _gram(means, weights)
     pair_counts = sparse.vstack(blocks, format="csr")
+    expected_counts = probabilities.astype(np.float32) @ pair_counts
     return Sensitivity(
-        pair_starts, pair_topics, pair_counts, probabilities, _response(covariance, totals, groups), topics
+        pair_starts, pair_topics, pair_counts, expected_counts, _response(covariance, totals, groups), topics
     )
 
 

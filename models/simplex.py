@@ -57,7 +57,7 @@ class GammaCoordinates(Coordinates):
         return by_row if value.ndim == 2 else by_row[0]
 
     def _apply(self, value: pt.TensorVariable) -> list[pt.TensorVariable]:
-        return _ToSimplex()(pt.atleast_2d(value), self.total, np.array([self.is_cubic]))
+        return _ToSimplex().outputs(pt.atleast_2d(value), self.total, np.array([self.is_cubic]))
 
 
 @_compile
@@ -140,5 +140,5 @@ class _ToSimplex(NumbaOp):
             pt.zeros_like(output) if cotangent.type == disconnected_type else cotangent
             for output, cotangent in zip(outputs[:2], cotangents, strict=False)
         )
-        gradient = _PullBack()(*inputs, point, slopes, sums, by_point, by_jacobian)
+        (gradient,) = _PullBack().outputs(*inputs, point, slopes, sums, by_point, by_jacobian)
         return [gradient, disconnected_type(), disconnected_type()]

@@ -9,7 +9,7 @@ from surveytopics.models.kernel import Expectation, expect
 
 # The shortest answer of each band but the first. Longer answers hold more background words.
 LENGTH_BANDS = np.array([2, 3, 5, 9, 17])
-# The highest background rate of "other". It is low, so that an answer with a keyword is seldom "other", however long it is.
+# The highest background rate of "other". It is low, so that even a long answer with an anchor is seldom "other".
 OTHER_RATE = 0.1
 
 

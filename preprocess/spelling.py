@@ -34,7 +34,10 @@ def propose_corrections(
     rank = {target: position for position, target in enumerate(targets)}
     best: dict[str, tuple[int, int, str]] = {}
     for word, target, distance in _near_pairs(words, list(targets)):
-        if _is_slip(word, target, distance, targets[target] / frequencies[word], known):
+        times_commoner = targets[target] / frequencies[word]
+        # The more people typed a word, the more the target must outnumber it.
+        outnumbered = times_commoner >= min(3 * (frequencies[word] - 1), 15 if target in known else 50)
+        if outnumbered and _is_slip(word, target, distance, times_commoner, known):
             found = (distance, rank[target], target)
             best[word] = min(best.get(word, found), found)
     corrections = {word: target for word, (_, _, target) in best.items()}

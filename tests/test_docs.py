@@ -35,7 +35,9 @@ def test_the_examples_run(page, demo_fit, tmp_path, monkeypatch):
     frame.to_csv("main.csv", index=False)
     st.synthetic_survey(1, 1000).frame.to_csv("wave2.csv", index=False)
     pyreadstat.write_sav(frame, "survey.sav")
-    pd.DataFrame({"V240001": frame["id"], "V242171": frame["text"]}).to_excel("openends.xlsx", sheet_name="V242171", index=False)
+    pd.DataFrame({"V240001": frame["id"], "V242171": frame["text"]}).to_excel(
+        "openends.xlsx", sheet_name="V242171", index=False
+    )
     demo_fit.save("results", report=False)
     demo_fit.codebook.save("codebook.csv")
 

@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -31,6 +33,9 @@ for command in (
 
 
 def main() -> None:
+    # Imports make many objects that live to the end. Collecting among them, or at exit, takes a tenth of a small fit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, OSError) as error:

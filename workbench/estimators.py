@@ -1,7 +1,7 @@
 """The models that users describe, and then fit to a survey."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import TYPE_CHECKING
 
 from surveytopics.analysis import choosing, fitting
@@ -26,8 +26,8 @@ class MoU(Settings):
         """`by` names the groups that the saved tables and the report show. Any other can be asked for later."""
         stages, names = Stages(progress), [by] if isinstance(by, str) else list(by)
         result = fitting.fit_answers(self, *fitting.prepare(self, survey, stages, names), seed, stages)
-        parts = {field.name: getattr(result, field.name) for field in fields(result)}
-        return Fit(**parts | {"by": tuple(str(result.respondents.covariate(name).name) for name in names)})
+        result = replace(result, by=tuple(str(result.respondents.covariate(name).name) for name in names))
+        return Fit(**{field.name: getattr(result, field.name) for field in fields(result)})
 
     def to_pymc(self, survey: Survey, seed: int = 0) -> "pm.Model":
         """The model for this survey, to inspect, extend or sample. Keywords and an automatic J are found first."""

@@ -59,8 +59,8 @@ def write_netcdf(result: Result, path: Path) -> None:
         # Dimensions are named by their length, because each one costs the writer more than an array does.
         "state": {name: (_dimensions(array), array) for name, array in arrays.items()},
     }
-    for name in _DRAWS if result.draws is not None else ():
-        groups[name] = {key: (value.dims, value.values) for key, value in result.draws[name].variables.items()}
+    for name, drawn in () if result.draws is None else result.draws.children.items():
+        groups[name] = {str(key): (value.dims, value.values) for key, value in drawn.variables.items()}
     with h5netcdf.File(path, "w") as file:
         for group_name, variables in groups.items():
             group = file.create_group(group_name)

@@ -1,21 +1,10 @@
-"""The figures and the report of a results folder."""
+"""The report of a results folder."""
 
 from pathlib import Path
 
 from surveytopics.analysis.report.page import report_html
 from surveytopics.analysis.result import Result
-from surveytopics.analysis.stages import Stages
 from surveytopics.folders import Record, publish
-
-
-def write_presentation(result: Result, folder: Path, stages: Stages) -> None:
-    """Add figures/ and report.html to a folder that is being written."""
-    with stages("figures"):
-        from surveytopics.analysis.figures.summary import write_figures
-
-        write_figures(result, folder / "figures")
-    with stages("report"):
-        write_report(result, folder / "report.html", public=False)
 
 
 def write_report(result: Result, path: Path, *, public: bool) -> None:

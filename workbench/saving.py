@@ -11,6 +11,7 @@ import pandas as pd
 
 from surveytopics import __version__
 from surveytopics.analysis import reading, shares
+from surveytopics.analysis.figures.summary import summary_sketches
 from surveytopics.analysis.mentions import mentions
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.spelling_table import spelling
@@ -19,32 +20,41 @@ from surveytopics.analysis.stability import recorded_stability
 from surveytopics.analysis.stages import Stages
 from surveytopics.folders import RECORD, Record, checksum, opened, publish, read_record
 from surveytopics.netcdf import read_netcdf, settings_record, write_netcdf
+from surveytopics.painter import Painter, paint_here
 from surveytopics.preprocess.errors import InputError
+from surveytopics.presentation import write_report
 
 FORMAT_VERSION = 1
 TOPIC_COLUMNS = ["topic", "label", "share", "se", "lower", "upper", "top_words"]
 GROUP_COLUMNS = ["variable", "level", "topic", "share", "se", "lower", "upper", "n", "n_eff", "df", "estimator", "flag"]
+_DRAWN_WORDS = 6
 _PACKAGES = ("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "spacy", "pystemmer")
 
 
-def save_result(result: Result, folder: Path, *, report: bool = True, stages: Stages | None = None) -> Path:
-    publish(folder, partial(_write, result, report, stages or Stages()))
+def save_result(
+    result: Result, folder: Path, *, report: bool = True, stages: Stages | None = None, painter: Painter = paint_here
+) -> Path:
+    publish(folder, partial(_write, result, painter if report else None, stages or Stages()))
     return folder
 
 
-def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record:
+def _write(result: Result, painter: Painter | None, stages: Stages, folder: Path) -> Record:
     with stages("estimates"):
         overall, groups = shares.shares(result), [shares.shares(result, name) for name in result.group_columns]
+        painted = painter(list(summary_sketches(result, _DRAWN_WORDS))) if painter else None
     with stages("stability"):
         stability = recorded_stability(result)
     with stages("saving"):
         for name, table in _tables(result, overall, groups, stability).items():
             write_csv(table, folder / f"{name}.csv")
         write_netcdf(result, folder / "fit.nc")
-    if report:
-        from surveytopics.presentation import write_presentation
-
-        write_presentation(result, folder, stages)
+    if painted:
+        with stages("report"):
+            write_report(result, folder / "report.html", public=False)
+        with stages("figures"):
+            (folder / "figures").mkdir()
+            for name, image in painted().items():
+                (folder / "figures" / f"{name}.png").write_bytes(image)
     record = {
         "format_version": FORMAT_VERSION,
         "settings": settings_record(result.settings)

@@ -13,15 +13,11 @@ def using_workers(cores: int | None = None, scheduler: str | None = None) -> Ite
 
     Results are the same either way. A cluster's workers receive the cleaned answers, and need this package installed.
     """
-    import scipy.linalg  # noqa: F401  (a limit reaches only the BLAS libraries that are already loaded)
     from joblib import parallel_config
-    from threadpoolctl import threadpool_limits
 
     if cores is not None and (not isinstance(cores, int) or cores < 1):
         raise InputError(f"The number of cores is {cores!r}, but must be a whole number from 1.")
     with ExitStack() as stack:
-        # The cores go to tasks. Threads in BLAS would also make the last digits depend on how many there are.
-        stack.enter_context(threadpool_limits(1))
         stack.enter_context(parallel_config(n_jobs=cores))
         if scheduler is not None:
             if find_spec("distributed") is None:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any, Concatenate
@@ -176,7 +177,7 @@ def sources(table: pd.DataFrame) -> str:
     return " ".join([*(f"{_SOURCES[kind]}." for kind in kinds), *marks])
 
 
-def save_png(page: Page, path: Path, *, quick: bool = False) -> None:
+def save_png(page: Page, path: Path | BytesIO, *, quick: bool = False) -> None:
     """`quick` is for the screen: fewer dots, and the cheapest compression."""
     options = {"dpi": 130, "pil_kwargs": {"compress_type": zlib.Z_RLE}} if quick else {}
     page.savefig(path, format="png", metadata={"Software": None}, **options)

@@ -1,40 +1,24 @@
-"""The figures of every results folder."""
+"""The tables behind the figures of every results folder."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from surveytopics.analysis import reading, shares
-from surveytopics.analysis.figures.choice import draw_topic_choice
-from surveytopics.analysis.figures.shares import draw_shares
-from surveytopics.analysis.figures.style import Page, save_png
-from surveytopics.analysis.figures.words import draw_top_words
 from surveytopics.analysis.result import Result
 
-_WORDS = 6
+type Sketch = tuple[str, str, pd.DataFrame]  # the file's name, the function of `figures` that draws it, and its table
 
 
-def write_figures(result: Result, folder: Path, groups: Mapping[str, pd.DataFrame] | None = None) -> None:
-    """Write PNGs into `folder`. `groups` has the shares by any of the group columns that are already estimated."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, page in summary_figures(result, groups, _WORDS):
-        save_png(page, folder / f"{name}.png", quick=True)
-
-
-def summary_figures(
-    result: Result, groups: Mapping[str, pd.DataFrame] | None, words: int
-) -> Iterator[tuple[str, Page]]:
-    """Each figure with the name of its file."""
-    yield "shares", draw_shares(cautioned(result, shares.shares(result)))
-    yield "top_words", draw_top_words(cautioned(result, reading.top_words(result, words)))
+def summary_sketches(result: Result, words: int) -> Iterator[Sketch]:
+    yield "shares", "draw_shares", cautioned(result, shares.shares(result))
+    yield "top_words", "draw_top_words", cautioned(result, reading.top_words(result, words))
     for column, name in file_names(result.group_columns).items():
-        table = groups[column] if groups and column in groups else shares.shares(result, column)
-        yield f"shares_by_{name}", draw_shares(cautioned(result, table))
+        yield f"shares_by_{name}", "draw_shares", cautioned(result, shares.shares(result, column))
     if (choice := result.tables.get("topic_choice", result.tables.get("topic_path"))) is not None:
         chosen = choice.assign(chosen=choice["topics"] == result.topics.numbers[-1])
-        yield "topic_choice", draw_topic_choice(shares.described(result, chosen))
+        yield "topic_choice", "draw_topic_choice", shares.described(result, chosen)
 
 
 def cautioned(result: Result, table: pd.DataFrame) -> pd.DataFrame:

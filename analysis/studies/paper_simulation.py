@@ -91,10 +91,10 @@ def _fit(settings: Sampling, task: tuple[np.ndarray, np.ndarray, int]) -> dict[s
     sampled = sample_from(patterns, starts, alpha=1, eta=1, seed=seed, settings=settings)
 
     assert sampled.word_probabilities is not None
-    phi, theta = sampled.word_probabilities[0], sampled.draws["posterior"]["topic_shares"].values[0]
+    phi, theta = sampled.word_probabilities[0], sampled.draws.children["posterior"].dataset["topic_shares"].values[0]
     order = match_topics(WORD_PROBABILITIES, phi.mean(axis=0))
     summaries = {
         name: np.vstack([values.mean(axis=0), np.quantile(values, [MISS_RATE / 2, 1 - MISS_RATE / 2], axis=0)])
         for name, values in (("phi", phi[:, order].reshape(len(phi), -1)), ("theta", theta[:, order]))
     }
-    return summaries | {"divergences": sampled.draws["sample_stats"]["diverging"].values.sum()}
+    return summaries | {"divergences": sampled.draws.children["sample_stats"].dataset["diverging"].values.sum()}

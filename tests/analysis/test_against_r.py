@@ -30,7 +30,8 @@ for (name in names(designs)) {
   for (level in c("all", levels(d$group))) {
     domain <- if (level == "all") answered else subset(answered, group == level)
     m <- svymean(~truth, domain, na.rm = TRUE)
-    results <- rbind(results, data.frame(level, truth = levels(d$truth), share = coef(m), se = SE(m), df = degf(domain)))
+    found <- data.frame(level, truth = levels(d$truth), share = coef(m), se = SE(m), df = degf(domain))
+    results <- rbind(results, found)
   }
   write.csv(results, paste0(name, "-r.csv"))
   data <- if (inherits(x, "svyrep.design")) cbind(x$variables, rep = unname(weights(x, "analysis"))) else x$variables

@@ -20,7 +20,7 @@ from surveytopics.analysis.figures.areas import TILES
 from surveytopics.analysis.figures.marks import round_ticks
 from surveytopics.analysis.figures.palette import OTHER_COLOUR, topic_colour
 from surveytopics.analysis.figures.style import WIDTH, wrapped
-from surveytopics.analysis.figures.summary import file_names, write_figures
+from surveytopics.analysis.figures.summary import file_names
 from surveytopics.analysis.refits import numbered_like
 
 WOMEN, MEN = {"gender": "Woman"}, {"gender": "Man"}
@@ -169,10 +169,11 @@ def test_the_same_table_gives_the_same_bytes(fit, tmp_path):
 
 
 def test_a_results_folder_gets_its_figures_without_seaborn_or_pyplot(fit, tmp_path):
-    write_figures(fit, tmp_path)
+    tmp_path = fit.save(tmp_path) / "figures"
     names = {"shares", "top_words", "shares_by_gender", "shares_by_state"}
     assert {path.name for path in tmp_path.iterdir()} == {f"{name}.png" for name in names}
-    code = "import sys, surveytopics.analysis.figures.summary; print({'seaborn', 'matplotlib.pyplot'} & {*sys.modules})"
+    code = "import sys; from surveytopics.analysis.figures import choice, shares, words; "
+    code += "print({'seaborn', 'matplotlib.pyplot'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -63,7 +63,7 @@ def test_crossings_keep_the_missing_and_flag_the_small(demo_fit):
     assert (table["flag"][table["n"] < 30] == "few people").all() and (table["flag"][table["n"] > 500] == "").all()
     described = demo_fit.group_shares({"gender": "woman", "race": "Black"}).iloc[1]
     assert described["share"] == pytest.approx(table.set_index("level").loc["Woman, Black", "share"])
-    with pytest.raises(st.InputError, match="'Womn'.*'Woman'"):
+    with pytest.raises(st.InputError, match=r"'Womn'.*'Woman'"):
         demo_fit.group_shares({"gender": "Womn"})
 
 

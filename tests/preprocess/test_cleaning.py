@@ -92,6 +92,10 @@ def test_spelling_follows_the_corpus_and_leaves_coinages_alone():
     assert corrections == {"trafic": "traffic", "braodband": "broadband"}
 
 
+def test_a_word_that_many_people_typed_is_no_slip():
+    assert build_corpus(["zorbalak"] * 200 + ["zorbalik"] * 20, Cleaning()).lexicon.corrections == {}
+
+
 def test_a_users_corrections_overrule_the_automatic_ones():
     texts = ["traffic"] * 5 + ["trafic", "wifi"]
     assert words(texts, corrections={"trafic": "trafic", "wifi": "wireless internet"})[-2:] == [

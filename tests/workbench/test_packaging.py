@@ -48,6 +48,8 @@ def test_an_install_from_git_runs_the_demo_elsewhere(checkout, tmp_path):
     pip("install", f"git+{checkout.as_uri()}", "--target", str(tmp_path / "site"))
     program = "import surveytopics.cli as cli; print(cli.__file__); cli.main()"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    done = subprocess.run([sys.executable, "-c", program, "demo"], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", program, "demo"], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0 and done.stdout.startswith(str(tmp_path / "site"))
     assert "Synthetic" in done.stdout and (tmp_path / "results/report.html").exists()

@@ -1,9 +1,12 @@
 """The commands that start from a survey file."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from surveytopics.commands.options import (
     Encoding,
@@ -18,6 +21,7 @@ from surveytopics.commands.options import (
     Workers,
     option,
 )
+from surveytopics.painter import Painter, paint_here, second_process
 from surveytopics.preprocess.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,13 +43,14 @@ _STEPS = (
 )
 
 
-def demo(out: OutFolder = Path("results"), seed: Seed = 0) -> None:
+def demo(context: typer.Context, out: OutFolder = Path("results"), seed: Seed = 0) -> None:
     """Fit a synthetic survey whose true shares are known."""
+    painter = _start_painter(context, None)
     from surveytopics.commands.terminal import show_table
     from surveytopics.demo import beside_truth, demo_survey
     from surveytopics.estimators import MoU
 
-    fitted = _fit_and_save(MoU(topics=8), demo_survey(seed), seed, ["party", "age_group"], out)
+    fitted = _fit_and_save(MoU(topics=8), demo_survey(seed), seed, ["party", "age_group"], out, painter)
     show_table(beside_truth(fitted, seed), "Beside the synthetic population's true shares")
 
 
@@ -63,6 +68,7 @@ def inspect(
 
 
 def fit(
+    context: typer.Context,
     file: File,
     text: Annotated[list[str], option("The column of answers. Further ones count towards mentions.", "COL")],
     out: OutFolder,
@@ -131,6 +137,7 @@ def fit(
     scheduler: Scheduler = None,
 ) -> None:
     """Find topics and their population shares, and write a results folder."""
+    painter = _start_painter(context, workers)
     from surveytopics.estimators import MoU
     from surveytopics.models.sampling import Sampling
     from surveytopics.preprocess.survey import read_survey
@@ -175,11 +182,22 @@ def fit(
         population=population,
     )
     with using_workers(workers, scheduler):
-        _fit_and_save(model, survey, seed, by or [], out, compare_topics=compare_topics)
+        _fit_and_save(model, survey, seed, by or [], out, painter, compare_topics=compare_topics)
+
+
+def _start_painter(context: typer.Context, cores: int | None) -> Painter:
+    return paint_here if (cores or os.cpu_count()) == 1 else context.with_resource(second_process())
 
 
 def _fit_and_save(
-    model: "MoU", survey: "Survey", seed: int, by: list[str], out: Path, *, compare_topics: bool = False
+    model: "MoU",
+    survey: "Survey",
+    seed: int,
+    by: list[str],
+    out: Path,
+    painter: Painter,
+    *,
+    compare_topics: bool = False,
 ) -> "Fit":
     from dataclasses import replace
 
@@ -197,7 +215,7 @@ def _fit_and_save(
         if compare_topics:
             with stages("comparing topics"):
                 fitted.tables["topic_choice"] = model.choose_topics(survey, seed=seed).table
-        save_result(fitted, out, stages=stages)
+        save_result(fitted, out, stages=stages, painter=painter)
     _summarise(fitted, out)
     return fitted
 

@@ -38,9 +38,8 @@ def predict(
     coded = fitted.predict(Survey(table, text, id), probabilities=probabilities)
     _write(coded, out, results, file)
     unseen = coded.attrs["unseen_word_rate"]
-    say(
-        f"Coded {coded['topic'].count():,} of {len(coded):,} rows into {out}. The fit never saw {unseen:.1%} of their words."
-    )
+    say(f"Coded {coded['topic'].count():,} of {len(coded):,} rows into {out}.")
+    say(f"The fit never saw {unseen:.1%} of their words.")
 
 
 def waves(

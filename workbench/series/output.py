@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader
 
 from surveytopics.analysis import figures
 from surveytopics.analysis.figures.style import Page, save_figure
-from surveytopics.analysis.figures.summary import file_names, summary_figures
+from surveytopics.analysis.figures.summary import file_names, summary_sketches
 from surveytopics.fit import Fit, load
 from surveytopics.folders import RECORD, Record, opened, publish, read_record
 from surveytopics.preprocess.errors import InputError
@@ -111,7 +111,8 @@ def _draw_fit(fit: Fit, folder: Path) -> int:
 
 
 def _fit_figures(fit: Any) -> Iterator[tuple[str, Page]]:
-    yield from summary_figures(fit, None, 10)
+    for name, drawer, table in summary_sketches(fit, 10):
+        yield name, getattr(figures, drawer)(table)
     yield "mentions", fit.plot_mentions()
     if fit.respondents.about["columns"]["weight"]:
         yield "weight_effects", retitled(fit.plot_weight_effects(), {"title": "What the weights change"})
