@@ -18,7 +18,7 @@ lint: env
 	$(BIN)/python -m build --wheel --no-isolation --outdir build/wheel . > /dev/null
 	$(BIN)/python -m zipfile --extract build/wheel/*.whl $(WHEEL)
 	cd $(WHEEL) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p surveytopics
-	cd $(WHEEL) && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd $(WHEEL) && ../../$(BIN)/lint-imports --no-cache --no-logo ../../pyproject.toml
 
 env: .venv/.ready
 

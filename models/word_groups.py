@@ -4,6 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 
+_MOST_DOUBT = 3.0  # in pairs; more would join the items that people merely list together
+
+
 def companions(counts: csr_array, repeats: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For words in columns 0 to n - 2 (the last holds all others): pairs, and two sizes of each word.
 
@@ -45,7 +48,7 @@ def group_words(counts: csr_array, repeats: np.ndarray, cohesion: float) -> list
         if strength[a, b] <= 0:
             break
         # A merge counts against its group only as far as it is surely weak.
-        at_most = excess[a, b] + np.sqrt(pairs[a, b])
+        at_most = excess[a, b] + min(np.sqrt(pairs[a, b]), _MOST_DOUBT)
         weakest[a] = min(weakest[a], weakest[b], at_most / (expected[a] + 1) / (expected[b] + 1))
         for vector in (sizes, expected):
             vector[a] += vector[b]

@@ -36,7 +36,7 @@ def propose_corrections(
     for word, target, distance in _near_pairs(words, list(targets)):
         times_commoner = targets[target] / frequencies[word]
         # The more people typed a word, the more the target must outnumber it.
-        outnumbered = times_commoner >= min(3 * (frequencies[word] - 1), 15 if target in known else 50)
+        outnumbered = times_commoner >= min(3 * (frequencies[word] - 1), 10 if target in known else 50)
         if outnumbered and _is_slip(word, target, distance, times_commoner, known):
             found = (distance, rank[target], target)
             best[word] = min(best.get(word, found), found)
