@@ -64,23 +64,23 @@ def _label(chances: np.ndarray, answers: Corpus, vocabulary: np.ndarray) -> str:
     """The leading word, and a second if many of the topic's answers do without the first."""
     leading = np.argsort(-chances, kind="stable")[: min(5, max(np.count_nonzero(chances), 1))]
     has = answers.counts[:, leading].toarray() > 0
-    first = _with_neighbour(leading[0], answers)
+    first = _with_neighbour(leading[0], answers, chances > 0)
     label = " ".join(vocabulary[first])
     without = (has & ~has[:, :1]).sum(axis=0) * ~np.isin(leading, first)
     if without.max() >= max(2, has[:, 0].sum() / 3):
-        second = _with_neighbour(leading[without.argmax()], answers)
+        second = _with_neighbour(leading[without.argmax()], answers, chances > 0)
         label += ", " + " ".join(vocabulary[[term for term in second if term not in first]])
     return label
 
 
-def _with_neighbour(term: int, answers: Corpus) -> list[int]:
-    """The term, with the word that stands directly before or after it in a third of its uses if there is one."""
+def _with_neighbour(term: int, answers: Corpus, own: np.ndarray) -> list[int]:
+    """The term, with any `own` word that stands directly before or after it in a third of its uses."""
     terms, begins = answers.terms, np.zeros(len(answers.terms) + 1, bool)
     begins[answers.starts] = True
     uses = np.flatnonzero(terms == term)
     before, after = terms[uses[~begins[uses]] - 1], terms[uses[~begins[uses + 1]] + 1]
     for neighbours, side in ((before, 0), (after, 1)):
-        counts = np.bincount(neighbours[neighbours != term], minlength=1)
+        counts = np.bincount(neighbours[(neighbours != term) & own[neighbours]], minlength=1)
         if counts.max() >= max(3, len(uses) / 3):
             return [int(counts.argmax()), term][:: 1 - 2 * side]
     return [term]
