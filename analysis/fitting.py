@@ -117,5 +117,6 @@ def _ordered(result: Result, answers: Answers) -> Result:
         topics=topics,
         log_offsets=answers.log_offsets(topics.meaning),
         draws=None if result.draws is None else posterior.reorder_draws(result.draws, order),
+        diagnostics=posterior.renumber_diagnostics(result.diagnostics, topics.numbers, order),
         word_bounds=None if result.word_bounds is None else result.word_bounds[:, order],
     )

@@ -1,5 +1,6 @@
 """The PyMC form of a mixture, and its draws by NUTS."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -64,6 +65,16 @@ def reorder_draws(draws: "xr.DataTree", order: np.ndarray) -> "xr.DataTree":
     posterior, reordered = draws["posterior"].to_dataset(), draws.copy()
     reordered["posterior"] = posterior.isel(topic=order).assign_coords(topic=posterior["topic"].values)
     return reordered
+
+
+def renumber_diagnostics(diagnostics: Mapping[str, Any], numbers: np.ndarray, order: np.ndarray) -> dict[str, Any]:
+    """The verdict names topics by their numbers before `order` was applied."""
+    old = diagnostics.get("unsettled_topics", ())
+    if not old:
+        return dict(diagnostics)
+    new = tuple(numbers[np.isin(numbers[order], old)].tolist())
+    before, after = (f" {', '.join(map(str, topics))} (R-hat" for topics in (old, new))
+    return {**diagnostics, "unsettled_topics": new, "verdict": diagnostics["verdict"].replace(before, after)}
 
 
 def _sample_paper(

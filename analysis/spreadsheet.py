@@ -11,15 +11,15 @@ _FORMULA = r"\s*[=+@-]|[\t\r]"
 _NUMBER = r"[+-]?\d+(\.\d+)?"
 
 
-def write_csv(table: pd.DataFrame, path: str | PathLike[str]) -> None:
+def write_csv(table: pd.DataFrame, path: str | PathLike[str], *, for_programs: bool = False) -> None:
     """Write UTF-8 without the index. An apostrophe goes before any text that would be read as a formula."""
     texts = {name: _as_text(column) for name, column in table.items() if column.dtype.kind not in "biuf"}
     safe = table.copy(deep=False)
     for name, column in texts.items():
         safe[name] = column
     safe.columns = _as_text(pd.Series(table.columns))
-    # Without a byte-order mark Excel garbles accents. Files that have none to garble stay plain.
-    plain = all(column.str.isascii().all() for column in [*texts.values(), pd.Series(safe.columns)])
+    # Without a byte-order mark Excel garbles accents. With one, some programs misread the first column's name.
+    plain = for_programs or all(column.str.isascii().all() for column in [*texts.values(), pd.Series(safe.columns)])
     safe.to_csv(
         Path(path), index=False, float_format="%.8g", encoding="utf-8" if plain else "utf-8-sig", lineterminator="\n"
     )

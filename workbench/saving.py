@@ -46,7 +46,7 @@ def _write(result: Result, painter: Painter | None, stages: Stages, folder: Path
         stability = recorded_stability(result)
     with stages("saving"):
         for name, table in _tables(result, overall, groups, stability).items():
-            write_csv(table, folder / f"{name}.csv")
+            write_csv(table, folder / f"{name}.csv", for_programs=name in ("topics", "answers", "groups"))
         write_netcdf(result, folder / "fit.nc")
     if painted:
         with stages("report"):

@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_mutual_info_score
 
 import surveytopics as st
+from surveytopics.analysis.posterior import renumber_diagnostics
 from surveytopics.analysis.studies.coverage import coverage_study, match_truth, summarise
 from surveytopics.analysis.studies.population import draw_sample, population, true_shares
 from surveytopics.analysis.studies.small_areas import small_area_study
@@ -162,6 +163,12 @@ def test_nuts_agrees_with_the_mode(demo, demo_fit):
     )
     np.testing.assert_allclose(fit.shares()["share"], normal["share"], atol=0.003)
     np.testing.assert_allclose(fit.shares()["se"], normal["se"], rtol=0.2)
+
+
+def test_the_verdict_follows_the_topics_final_numbers():
+    diagnostics = {"unsettled_topics": (1, 3), "verdict": "The chains disagree about topics 1, 3 (R-hat up to 1.30)"}
+    renumbered = renumber_diagnostics(diagnostics, np.array([1, 2, 3]), np.array([0, 2, 1]))
+    assert renumbered["unsettled_topics"] == (1, 2) and "topics 1, 2 (" in renumbered["verdict"]
 
 
 def test_embeddings_code_words_that_the_fit_never_saw(demo, demo_fit, tmp_path):
