@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-
 _MOST_DOUBT = 3.0  # in pairs; more would join the items that people merely list together
 
 

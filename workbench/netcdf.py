@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +62,8 @@ def write_netcdf(result: Result, path: Path) -> None:
     }
     for name, drawn in () if result.draws is None else result.draws.children.items():
         groups[name] = {str(key): (value.dims, value.values) for key, value in drawn.variables.items()}
-    with h5netcdf.File(path, "w") as file:
+    image = BytesIO()  # HDF5 can crash the process if the disk fills while it writes
+    with h5netcdf.File(image, "w") as file:
         for group_name, variables in groups.items():
             group = file.create_group(group_name)
             group.dimensions = {
@@ -69,6 +71,7 @@ def write_netcdf(result: Result, path: Path) -> None:
             }
             for name, (dims, values) in variables.items():
                 _write_variable(group, name, dims, values)
+    path.write_bytes(image.getbuffer())
 
 
 def _write_variable(group: h5netcdf.Group, name: str, dims: Sequence[Any], values: np.ndarray) -> None:
