@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.finding import Answers, find_topics
+from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.finding import find_topics
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stability import MOST_ANSWERS, coding, overlaps
 from surveytopics.analysis.topics import Topics

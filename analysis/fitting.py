@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from surveytopics.analysis import posterior
+from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.covariate_coding import Coding, encode, learn_coding, split_terms
 from surveytopics.analysis.direct import MixtureEvidence
-from surveytopics.analysis.finding import Answers, find_topics
+from surveytopics.analysis.finding import find_topics
 from surveytopics.analysis.labels import name_topics
 from surveytopics.analysis.regression import fit_regression
 from surveytopics.analysis.respondents import Respondents, clean_answers, respondents_of

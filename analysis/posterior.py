@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from surveytopics.analysis.finding import Answers, concentrations
+from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.finding import concentrations
 from surveytopics.analysis.regression import regression_weights
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages

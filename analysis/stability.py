@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.finding import Answers, find_topics
+from surveytopics.analysis.finding import find_topics
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.shares import described, topic_rows

@@ -1,6 +1,5 @@
 """From answers to a document-term matrix, and the lexicon that reads later answers the same way."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +12,7 @@ from scipy.sparse import csr_array
 
 from surveytopics.preprocess import languages, limits
 from surveytopics.preprocess.cleaning import Cleaning
-from surveytopics.preprocess.phrases import find_phrases, join_phrases
+from surveytopics.preprocess.phrases import find_phrases, join_phrases, open_compounds, phrase_names
 from surveytopics.preprocess.spelling import propose_corrections, spelling_targets
 from surveytopics.preprocess.tokens import BREAK, Tokens, as_arrow, find_nonanswers, normalise, split
 
@@ -89,14 +88,14 @@ def _clean(texts: Sequence[str], lexicon: Lexicon, *, learn: bool) -> Corpus:
     repeats = np.bincount(text_of_row, minlength=len(distinct.dictionary))
     tokens, status = _answers(distinct.dictionary, cleaning)
 
-    typed = _frequencies(tokens, repeats)
+    typed = tokens.word_counts(repeats)
     if learn:
         lexicon = replace(lexicon, frequencies=typed)
     corrections = _corrections(typed, lexicon, learn=learn)
     spelled = tokens.rewrite(corrections)
     words, joinable, places = _content_words(spelled, cleaning)
 
-    used = _frequencies(words, repeats)
+    used = words.word_counts(repeats)
     stems = dict(zip(used, _stems(used, cleaning), strict=True))
     if learn:
         lexicon = replace(lexicon, corrections=corrections, families=_related_stems(set(stems.values()), cleaning))
@@ -110,7 +109,7 @@ def _clean(texts: Sequence[str], lexicon: Lexicon, *, learn: bool) -> Corpus:
 
     if learn:
         protected = _protected_terms(lexicon)
-        names = protected | _phrase_names(keyed, first, spelled, places, pairs) | _commonest_forms(used, key_of)
+        names = protected | phrase_names(keyed, first, spelled, places, pairs) | _commonest_forms(used, key_of)
         keys = _prune(terms, repeats, cleaning, protected)
         lexicon = replace(lexicon, keys=keys, vocabulary=[names.get(key, key) for key in keys])
     return _as_columns(terms, status, lexicon).take(text_of_row)
@@ -124,11 +123,6 @@ def _answers(texts: pa.Array, cleaning: Cleaning) -> tuple[Tokens, np.ndarray]:
     status[pc.match_substring_regex(texts, r"^[\s\pZ\pC]*$").to_numpy(zero_copy_only=False)] = BLANK
     tokens = split(normalised)
     return tokens.keep(np.repeat(status == ANSWERED, np.diff(tokens.starts))), status
-
-
-def _frequencies(tokens: Tokens, repeats: np.ndarray) -> dict[str, float]:
-    counts = tokens.frequencies(repeats).tolist()
-    return {word: count for word, count in zip(tokens.words, counts, strict=True) if count and word and word != BREAK}
 
 
 def _corrections(typed: Mapping[str, float], lexicon: Lexicon, *, learn: bool) -> dict[str, str]:
@@ -203,43 +197,11 @@ def _phrases(
     asked = term_keys(cleaning.extra_phrases, lexicon)
     pairs += [(keys[0], keys[1]) for keys in asked if len(keys) == 2]
     phrases = {f"{a} {b}": f"{a} {b}" for a, b in pairs}
-    return phrases | _open_compounds(keyed, words, joinable, repeats) if cleaning.phrases else phrases
-
-
-def _open_compounds(keyed: Tokens, words: Tokens, joinable: np.ndarray, repeats: np.ndarray) -> dict[str, str]:
-    """Pairs that other answers write as one word ("play ground"), with that word's key."""
-    key_of_word = np.zeros(len(words.words), dtype=int)
-    key_of_word[words.ids] = keyed.ids
-    number = {word: position for position, word in enumerate(words.words)}
-    first = np.flatnonzero(joinable)
-    seen = np.unique(words.ids[first].astype(np.int64) * len(number) + words.ids[first + 1])
-    compounds = {}
-    for word in (word for word, count in _frequencies(words, repeats).items() if count >= 2):
-        for cut in range(3, len(word) - 2):
-            left, right = number.get(word[:cut]), number.get(word[cut:])
-            if left is not None and right is not None:
-                code = left * len(number) + right
-                if seen[np.searchsorted(seen, code) :][:1].tolist() == [code]:
-                    a, b, whole = (keyed.words[key_of_word[position]] for position in (left, right, number[word]))
-                    compounds[f"{a} {b}"] = whole
-    return compounds
+    return phrases | open_compounds(keyed, words, joinable, repeats) if cleaning.phrases else phrases
 
 
 def _commonest_forms(frequencies: Mapping[str, float], key_of: Mapping[str, str]) -> dict[str, str]:
     return {key_of[word]: word for word in sorted(frequencies, key=lambda word: (frequencies[word], -len(word), word))}
-
-
-def _phrase_names(
-    keyed: Tokens, first: np.ndarray, spelled: Tokens, places: np.ndarray, pairs: Mapping[tuple[str, str], str]
-) -> dict[str, str]:
-    """The commonest wording of each phrase, with any stop word inside it."""
-    begins, ends = places[first], places[first + 1]
-    between = np.where(ends - begins == 2, spelled.ids[begins + 1], -1)
-    uses = np.column_stack([keyed.ids[first], keyed.ids[first + 1], spelled.ids[begins], between, spelled.ids[ends]])
-    wordings: dict[str, Counter[str]] = defaultdict(Counter)
-    for (a, b, *ids), count in zip(*np.unique(uses, axis=0, return_counts=True), strict=True):
-        wordings[pairs[keyed.words[a], keyed.words[b]]][" ".join(spelled.words[i] for i in ids if i >= 0)] += count
-    return {key: min(counts, key=lambda wording: (-counts[wording], wording)) for key, counts in wordings.items()}
 
 
 def _protected_terms(lexicon: Lexicon) -> dict[str, str]:

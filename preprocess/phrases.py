@@ -1,5 +1,8 @@
 """Pairs of words that mostly occur together, counted as one term."""
 
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
 import numpy as np
 
 from surveytopics.preprocess.tokens import Tokens
@@ -40,6 +43,38 @@ def join_phrases(
     kept = np.ones(len(ids), dtype=bool)
     kept[first + 1] = False
     return Tokens(ids, tokens.starts, list(number)).keep(kept), first
+
+
+def open_compounds(keyed: Tokens, words: Tokens, joinable: np.ndarray, repeats: np.ndarray) -> dict[str, str]:
+    """Pairs that other answers write as one word ("play ground"), with that word's key."""
+    key_of_word = np.zeros(len(words.words), dtype=int)
+    key_of_word[words.ids] = keyed.ids
+    number = {word: position for position, word in enumerate(words.words)}
+    first = np.flatnonzero(joinable)
+    seen = np.unique(words.ids[first].astype(np.int64) * len(number) + words.ids[first + 1])
+    compounds = {}
+    for word in (word for word, count in words.word_counts(repeats).items() if count >= 2):
+        for cut in range(3, len(word) - 2):
+            left, right = number.get(word[:cut]), number.get(word[cut:])
+            if left is not None and right is not None:
+                code = left * len(number) + right
+                if seen[np.searchsorted(seen, code) :][:1].tolist() == [code]:
+                    a, b, whole = (keyed.words[key_of_word[position]] for position in (left, right, number[word]))
+                    compounds[f"{a} {b}"] = whole
+    return compounds
+
+
+def phrase_names(
+    keyed: Tokens, first: np.ndarray, spelled: Tokens, places: np.ndarray, pairs: Mapping[tuple[str, str], str]
+) -> dict[str, str]:
+    """The commonest wording of each phrase, with any stop word inside it."""
+    begins, ends = places[first], places[first + 1]
+    between = np.where(ends - begins == 2, spelled.ids[begins + 1], -1)
+    uses = np.column_stack([keyed.ids[first], keyed.ids[first + 1], spelled.ids[begins], between, spelled.ids[ends]])
+    wordings: dict[str, Counter[str]] = defaultdict(Counter)
+    for (a, b, *ids), count in zip(*np.unique(uses, axis=0, return_counts=True), strict=True):
+        wordings[pairs[keyed.words[a], keyed.words[b]]][" ".join(spelled.words[i] for i in ids if i >= 0)] += count
+    return {key: min(counts, key=lambda wording: (-counts[wording], wording)) for key, counts in wordings.items()}
 
 
 def _pair_codes(tokens: Tokens, first: np.ndarray) -> np.ndarray:

@@ -34,6 +34,11 @@ class Tokens:
         """How often each word occurs, when each text is given `repeats` times."""
         return np.bincount(self.ids, np.repeat(repeats, np.diff(self.starts)), len(self.words))
 
+    def word_counts(self, repeats: np.ndarray) -> dict[str, float]:
+        """The frequencies of the words that occur, by word."""
+        counts = zip(self.words, self.frequencies(repeats).tolist(), strict=True)
+        return {word: count for word, count in counts if count and word and word != BREAK}
+
     def keep(self, kept: np.ndarray) -> "Tokens":
         return Tokens(self.ids[kept], np.concatenate([[0], np.cumsum(kept)])[self.starts], self.words)
 
