@@ -21,14 +21,14 @@ def run_tasks[Task, Result](
     elsewhere = not getattr(get_active_backend(prefer)[0], "uses_threads", False)
     # Tasks are bound, not passed: Dask keeps a large argument on one worker only, and loses it with that worker.
     calls = (delayed(partial(_on_one_core, work, task, elsewhere))() for task in tasks)
-    with _libraries().limit(limits=1):
+    with blas_libraries().limit(limits=1):
         return Parallel(n_jobs=local_cores(), prefer=prefer)(calls)
 
 
 def _on_one_core[Task, Result](work: Callable[[Task], Result], task: Task, elsewhere: bool) -> Result:
     from joblib import parallel_config
 
-    with parallel_config("sequential", n_jobs=1), _libraries().limit(limits=1) if elsewhere else nullcontext():
+    with parallel_config("sequential", n_jobs=1), blas_libraries().limit(limits=1) if elsewhere else nullcontext():
         return work(task)
 
 
@@ -46,14 +46,14 @@ def one_blas_thread[**Arguments, Result](function: Callable[Arguments, Result]) 
 
     @wraps(function)
     def limited(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        with _libraries().limit(limits=1):
+        with blas_libraries().limit(limits=1):
             return function(*arguments, **keywords)
 
     return limited
 
 
 @cache
-def _libraries() -> Any:
+def blas_libraries() -> Any:
     import scipy.linalg  # noqa: F401  (a limit reaches only the BLAS libraries that are already loaded)
     from threadpoolctl import ThreadpoolController
 

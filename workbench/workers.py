@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 
+from surveytopics.models.parallel import blas_libraries
 from surveytopics.preprocess.errors import InputError
 
 
@@ -18,6 +19,7 @@ def using_workers(cores: int | None = None, scheduler: str | None = None) -> Ite
     if cores is not None and (not isinstance(cores, int) or cores < 1):
         raise InputError(f"The number of cores is {cores!r}, but must be a whole number from 1.")
     with ExitStack() as stack:
+        stack.enter_context(blas_libraries().limit(limits=1))  # the cores go to tasks
         stack.enter_context(parallel_config(n_jobs=cores))
         if scheduler is not None:
             if find_spec("distributed") is None:

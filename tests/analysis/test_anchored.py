@@ -137,7 +137,8 @@ def test_impossible_settings_are_refused(demo, settings, message):
 
 def test_the_number_of_topics_is_recommended_with_measures():
     survey = draw_sample(population(), 3, psus=10, per_psu=10).survey
-    choice = st.MoU().choose_topics(survey, [2, 4, 6], folds=2)
+    # With 4 or 5 topics "other" stands in for the smallest, and predicts about as well as the true 6.
+    choice = st.MoU().choose_topics(survey, [2, 3, 6], folds=2)
     table = choice.table.set_index("topics")
     assert choice.topics == len(st.MoU().fit(survey).codebook.entries) == 6 and "1%" in choice.reason
     assert table["held_out"].is_monotonic_increasing and list(table["recommended"]) == [False, False, True]
