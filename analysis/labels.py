@@ -26,7 +26,9 @@ def name_topics(topics: Topics, corpus: Corpus, weights: np.ndarray, log_offsets
     for position, (entry, chances) in enumerate(zip(codebook.entries, probabilities, strict=True)):
         if entry.label.startswith(UNNAMED):
             if topics.codebook is None:
-                label = ", ".join(vocabulary[np.argsort(-frex(probabilities, position), kind="stable")[:3]])
+                # The commonest word says what most of the answers are about, and FREX what sets the topic apart.
+                ranked = [chances.argmax(), *np.argsort(-frex(probabilities, position), kind="stable")[:3]]
+                label = ", ".join(vocabulary[list(dict.fromkeys(ranked))[:3]])
             else:
                 label = _label(chances, sample.take(np.flatnonzero(coded == position + 1)), vocabulary)
             label = f"{label} ({position + 1})" if fold(label) in taken else label

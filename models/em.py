@@ -67,15 +67,22 @@ def search_modes(
 ) -> Modes:
     """Find the best mode and its rivals. Cells are ignored.
 
-    Each start gets a short run. The best few are improved by split-merge moves, and then run to convergence.
+    Each start gets a short run. The best few, and one that grows from the best two topics, are improved by
+    split-merge moves and then run to convergence.
     """
-    thinning, *seeds = np.random.SeedSequence(seed).spawn(1 + starts + FINALISTS)
+    thinning, *seeds = np.random.SeedSequence(seed).spawn(2 + starts + FINALISTS)
     problem = _Problem(patterns, alpha, eta)
     searched, words = _thin(problem, np.random.default_rng(thinning))
     run = run_tasks if patterns.counts.nnz * topics > WORTH_THREADS else map
 
     begun = sorted(run(partial(_begin, searched, topics), seeds[:starts]), key=_rank)
-    finalists = zip(begun[:FINALISTS], seeds[starts:], strict=False)
+    begun = begun[:FINALISTS]
+    if topics > 2:
+        # With many topics, small ones settle on long answers first, and the broadest division is then out of reach.
+        halves = sorted(run(partial(_begin, searched, 2), seeds[:starts]), key=_rank)[:FINALISTS]
+        divided = min((searched.climb(mode.shares, mode.word_probabilities) for mode in halves), key=_rank)
+        begun.append(min(run(partial(_extend, searched, divided, topics), seeds[:FINALISTS]), key=_rank))
+    finalists = zip(begun, seeds[starts:], strict=False)
     best, *others = sorted(chain(*run(partial(_finish, problem, searched, words), finalists)), key=_rank)
     best = best.reorder(np.argsort(-best.shares, kind="stable"))
     return Modes(best, _rivals(problem, best, others))
@@ -113,6 +120,15 @@ def _begin(problem: _Problem, topics: int, seed: np.random.SeedSequence) -> Mode
         seeded.append(_lean(corpus, counts, _pick(rng, weights * np.exp(-gain))))
         gain = np.maximum(gain, counts @ np.log(seeded[-1] / corpus))
     return problem.climb(np.ones(topics), np.array(seeded), SHORT_RUN)
+
+
+def _extend(problem: _Problem, mode: Mode, topics: int, seed: np.random.SeedSequence) -> Mode:
+    """Add small topics to a mode, each seeded with one answer."""
+    rng, counts, weights = np.random.default_rng(seed), problem.patterns.counts, problem.patterns.weights
+    corpus, added = mode.shares @ mode.word_probabilities, topics - len(mode.shares)
+    seeded = [_lean(corpus, counts, _pick(rng, weights * counts.sum(axis=1))) for _ in range(added)]
+    shares = np.append(mode.shares, np.full(added, 0.01))
+    return problem.climb(shares, np.vstack([mode.word_probabilities, *seeded]), SHORT_RUN)
 
 
 def _pick(rng: np.random.Generator, odds: np.ndarray) -> int:

@@ -41,6 +41,7 @@ def draw_topic_choice(table: pd.DataFrame) -> Page:
         axes.plot(best["topics"], best[name], "o", color=TOPIC_COLOURS[1], markersize=9, fillstyle="none")
         axes.set(title=_MEASURES[name], xlabel="Topics")
         axes.margins(0.08)
+        axes.ticklabel_format(axis="y", useOffset=False)
         axes.xaxis.set_major_locator(MaxNLocator(18 // across, integer=True, min_n_ticks=1))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         if name == "smallest_share":
