@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
-import surveytopics as st
+from surveytopics import MoU, read_survey
 from surveytopics.models import em
 from surveytopics.models.ascent import climb
 from surveytopics.models.em import search_modes
@@ -101,8 +101,8 @@ def test_matching_undoes_relabelling(seed, topics):
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_search_is_no_worse_than_two_topics_padded_with_empty_ones(real_data, seed):
-    survey = st.read_survey(real_data / "anes2024_problem.csv", "text", weight="weight")
-    two = st.MoU(2, method="paper", inference="mode").fit(survey, seed)
+    survey = read_survey(real_data / "anes2024_problem.csv", "text", weight="weight")
+    two = MoU(2, method="paper", inference="mode").fit(survey, seed)
     words = np.vstack([two.topics.words.own, np.full((4, len(two.corpus.vocabulary)), 1 / len(two.corpus.vocabulary))])
     padded = climb(two.patterns, np.append(two.topics.shares, [1e-3] * 4), words, alpha=1, eta=1)
     best = search_modes(two.patterns, 6, seed=seed).best
