@@ -125,7 +125,7 @@ def sample_from(
     near = expectation(starts[0])
     is_sparse = regressors is not None and not _is_well_filled(patterns, regressors, starts[0]["topic_shares"])
     if is_sparse and prior != "weak":
-        settings = replace(settings, target_accept=settings.target_accept or 0.98)
+        settings = replace(settings, target_accept=settings.target_accept or 0.995)
     elif not is_sparse and min(alpha, eta) >= 1 and near.word_counts.size >= MANY_COORDINATES:
         # Rejections then come from many small errors in nearly normal coordinates, so bolder steps are safe.
         target_accept = settings.target_accept or (0.7 if regressors is None else 0.8)
