@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.respondents import Respondents
 from surveytopics.analysis.topics import Meaning, distinct_form
-from surveytopics.models.patterns import Patterns, merge_identical, scale_weights
+from surveytopics.models.mixture.patterns import Patterns, merge_identical, scale_weights
 from surveytopics.preprocess.corpus import Corpus
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.respondents import Respondents
 
 MOST_REFITTED = 20_000  # the answers that a search with many fits uses
 

@@ -9,14 +9,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.spreadsheet import restore_text, write_csv
-from surveytopics.models.anchors import Keywords
+from surveytopics.models.anchored.anchors import Keywords
 from surveytopics.preprocess import limits
-from surveytopics.preprocess.cleaning import Cleaning
-from surveytopics.preprocess.columns import as_text, find_column, fold, listed, matching_columns
 from surveytopics.preprocess.corpus import Lexicon, term_keys
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files import read_table
+from surveytopics.preprocess.files.columns import as_text, find_column, fold, listed, matching_columns
+from surveytopics.preprocess.files.formats import read_table
+from surveytopics.preprocess.files.spreadsheet import restore_text, write_csv
+from surveytopics.preprocess.text.cleaning import Cleaning
 
 OTHER = "other"
 UNNAMED = "\0"  # begins the stand-in label of a topic that was found and is still to be named

@@ -10,16 +10,18 @@ from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.codebook import UNNAMED, Codebook, Entry
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.topics import Topics, with_other
-from surveytopics.models import anchors, lda, semantic
-from surveytopics.models.anchored import fit_anchored
-from surveytopics.models.anchors import Keywords
-from surveytopics.models.refinement import refine
-from surveytopics.models.word_model import WordModel
+from surveytopics.models import lda
+from surveytopics.models.anchored import anchors
+from surveytopics.models.anchored.anchors import Keywords
+from surveytopics.models.anchored.em import fit_anchored
+from surveytopics.models.anchored.refinement import refine
+from surveytopics.models.mixture.word_model import WordModel
+from surveytopics.models.semantic import directions as semantic
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 
 if TYPE_CHECKING:
-    from surveytopics.models.em import Modes
+    from surveytopics.models.mixture.mode_search import Modes
 
 SMALLEST_SHARE = 0.01
 FEWEST_ANSWERS = 5
@@ -58,8 +60,8 @@ def concentrations(settings: Settings) -> Concentrations:
 
 
 def _paper(settings: Settings, answers: Answers, seed: int) -> Found:
-    from surveytopics.models.convergence import rival_warning
-    from surveytopics.models.em import search_modes
+    from surveytopics.models.mixture.mode_search import search_modes
+    from surveytopics.models.nuts.convergence import rival_warning
 
     priors, automatic = concentrations(settings), settings.topics == "auto"
     most = min(MOST_PAPER_TOPICS, len(answers.patterns.weights))

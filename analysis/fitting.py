@@ -8,21 +8,21 @@ import numpy as np
 
 from surveytopics.analysis import posterior
 from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.covariate_coding import Coding, encode, learn_coding, split_terms
-from surveytopics.analysis.direct import MixtureEvidence
+from surveytopics.analysis.coders.labels import name_topics
+from surveytopics.analysis.estimation.covariates import Coding, encode, learn_coding, split_terms
+from surveytopics.analysis.estimation.evidence import MixtureEvidence
+from surveytopics.analysis.estimation.hierarchy import fit_regression
 from surveytopics.analysis.finding import find_topics
-from surveytopics.analysis.labels import name_topics
 from surveytopics.analysis.ordering import reordered
-from surveytopics.analysis.regression import fit_regression
-from surveytopics.analysis.respondents import Respondents, clean_answers, respondents_of
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.topics import Meaning, Topics
-from surveytopics.models.domain import solve_shares
+from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.mixture.group_shares import solve_shares
 from surveytopics.models.parallel import one_blas_thread
-from surveytopics.models.regressors import Regressors
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.respondents import Respondents, clean_answers, respondents_of
 from surveytopics.preprocess.survey import Survey
 
 if TYPE_CHECKING:

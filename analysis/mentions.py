@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.direct import Sample
-from surveytopics.analysis.groups import Columns, grouping
+from surveytopics.analysis.estimation.evidence import Sample
+from surveytopics.analysis.estimation.groups import Columns, grouping
+from surveytopics.analysis.estimation.shares import Rows, by_level, described, topic_rows
+from surveytopics.analysis.estimation.variance import Variance
 from surveytopics.analysis.prediction import code_texts
 from surveytopics.analysis.result import Result
-from surveytopics.analysis.shares import Rows, by_level, described, topic_rows
-from surveytopics.analysis.variance import Variance
-from surveytopics.models.patterns import scale_weights
-from surveytopics.preprocess.columns import find_column
+from surveytopics.models.mixture.patterns import scale_weights
 from surveytopics.preprocess.corpus import ANSWERED
+from surveytopics.preprocess.files.columns import find_column
 
 
 def mentions(result: Result, by: Columns | None = None, columns: Sequence[str] | None = None) -> pd.DataFrame:

@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.estimation.hierarchy import regression_weights
 from surveytopics.analysis.finding import Found, concentrations
-from surveytopics.analysis.regression import regression_weights
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.topics import Topics
-from surveytopics.models.anchored import AnchoredFit
-from surveytopics.models.patterns import Patterns, merge_identical
-from surveytopics.models.priors import Prior
-from surveytopics.models.regressors import Regressors
-from surveytopics.models.sampling import sample
-from surveytopics.models.word_model import WordModel
+from surveytopics.models.anchored.em import AnchoredFit
+from surveytopics.models.logit.priors import Prior
+from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.mixture.patterns import Patterns, merge_identical
+from surveytopics.models.mixture.word_model import WordModel
+from surveytopics.models.nuts.sampling import sample
 
 if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
-    from surveytopics.models.convergence import Convergence
+    from surveytopics.models.nuts.convergence import Convergence
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +41,8 @@ class Sampled:
 
 
 def graph(settings: Settings, answers: Answers, topics: Topics, regressors: Regressors | None) -> "pm.Model":
-    from surveytopics.models.anchored_graph import anchored_mixture
-    from surveytopics.models.graphs import mixture_of_unigrams
+    from surveytopics.models.anchored.graph import anchored_mixture
+    from surveytopics.models.mou import mixture_of_unigrams
 
     patterns = _patterns(settings, answers, regressors)
     if settings.method == "anchored":
@@ -58,7 +58,7 @@ def sample_topics(
 ) -> Sampled:
     """Draw from around the mode that was found."""
     with stages("import"):
-        for library in ("nutpie", "surveytopics.models.graphs"):
+        for library in ("nutpie", "surveytopics.models.mou"):
             import_module(library)
     stages.progress("sampling", 0, 1)
     settings = replace(settings, sampling=replace(settings.sampling, progress=partial(stages.progress, "sampling")))
@@ -72,7 +72,7 @@ def _sample_paper(
     settings: Settings, answers: Answers, found: Found, regressors: Regressors | None, seed: int
 ) -> Sampled:
     """The topics are the posterior means."""
-    from surveytopics.models.paper import sample_paper
+    from surveytopics.models.nuts.paper import sample_paper
 
     assert found.modes is not None
     patterns, priors = _patterns(settings, answers, regressors), concentrations(settings)
@@ -88,8 +88,8 @@ def _sample_anchored(
     settings: Settings, answers: Answers, found: Found, regressors: Regressors | None, seed: int
 ) -> Sampled:
     """Keywords pin the labels, so the draws need no matching. Answers are coded by the mode, as without NUTS."""
-    from surveytopics.models.anchored_graph import anchored_mixture, anchored_starts
-    from surveytopics.models.convergence import diagnose
+    from surveytopics.models.anchored.graph import anchored_mixture, anchored_starts
+    from surveytopics.models.nuts.convergence import diagnose
 
     topics = found.topics.reorder(found.topics.by_falling_share(found.topics.shares))
     patterns = _patterns(settings, answers, regressors)

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.estimation.shares import Sums, answer_rate, differences
 from surveytopics.analysis.reading import coded_table
-from surveytopics.analysis.respondents import NO_WORDS, Respondents, respondents_of
 from surveytopics.analysis.result import Result
-from surveytopics.analysis.shares import Sums, answer_rate, differences
-from surveytopics.preprocess.columns import listed, matching_columns
 from surveytopics.preprocess.corpus import ANSWERED, Corpus, read_corpus
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import listed, matching_columns
+from surveytopics.preprocess.respondents import NO_WORDS, Respondents, respondents_of
 from surveytopics.preprocess.survey import Survey
 
 

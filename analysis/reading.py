@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.answers import evenly_spaced
-from surveytopics.analysis.labels import frex
+from surveytopics.analysis.coders.labels import frex
+from surveytopics.analysis.estimation.shares import described
 from surveytopics.analysis.result import Result
-from surveytopics.analysis.shares import described
 from surveytopics.analysis.topics import Topics, distinct_form
 from surveytopics.preprocess.corpus import ANSWERED
 from surveytopics.preprocess.errors import InputError

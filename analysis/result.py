@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.direct import MixtureEvidence, Sample, ScoreEvidence
-from surveytopics.analysis.estimate import Estimate, from_draws
-from surveytopics.analysis.regression import ModelEstimator, Regression
-from surveytopics.analysis.respondents import Respondents
+from surveytopics.analysis.estimation.estimate import Estimate, from_draws
+from surveytopics.analysis.estimation.evidence import MixtureEvidence, Sample, ScoreEvidence
+from surveytopics.analysis.estimation.hierarchy import ModelEstimator, Regression
+from surveytopics.analysis.estimation.variance import Variance
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.topics import Topics, with_other
-from surveytopics.analysis.variance import Variance
 from surveytopics.models import lda
-from surveytopics.models.patterns import Patterns, merge_identical
-from surveytopics.models.sensitivity import Sensitivity, word_sensitivity
-from surveytopics.models.word_model import WordModel, likelihoods
+from surveytopics.models.mixture.patterns import Patterns, merge_identical
+from surveytopics.models.mixture.sensitivity import Sensitivity, word_sensitivity
+from surveytopics.models.mixture.word_model import WordModel, likelihoods
 from surveytopics.preprocess.corpus import Corpus
+from surveytopics.preprocess.respondents import Respondents
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -82,7 +82,7 @@ class Result:
     def _sensitivity(self, words: WordModel, log_offsets: np.ndarray | None) -> Sensitivity:
         shares = self.topics.shares
         if self.settings.method == "paper" and self.draws is not None:
-            from surveytopics.models.ascent import climb
+            from surveytopics.models.mixture.em import climb
 
             # The linearisation holds at a fixed point of EM, and can be wild even at the nearby posterior mean.
             mode = climb(self.patterns, shares, words.own, alpha=words.share_prior, eta=words.eta)

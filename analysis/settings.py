@@ -6,11 +6,11 @@ from numbers import Integral
 from os import PathLike
 
 from surveytopics.analysis.codebook import Codebook
-from surveytopics.models.sampling import Sampling
+from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.preprocess import limits
-from surveytopics.preprocess.cleaning import Cleaning
-from surveytopics.preprocess.embeddings import ENGLISH_ENCODER
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.text.cleaning import Cleaning
+from surveytopics.preprocess.text.encoder import ENGLISH_ENCODER
 
 # The first kind of inference is each method's default.
 INFERENCE = {"anchored": ("mode", "nuts"), "paper": ("nuts", "mode"), "lda": ("variational", "gibbs")}

@@ -5,9 +5,9 @@ from os import PathLike
 import pandas as pd
 
 from surveytopics.analysis.result import Result
-from surveytopics.preprocess.columns import as_text, find_column, name_rows
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files import read_table
+from surveytopics.preprocess.files.columns import as_text, find_column, name_rows
+from surveytopics.preprocess.files.formats import read_table
 
 
 def spelling(result: Result) -> pd.DataFrame:

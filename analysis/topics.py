@@ -7,12 +7,13 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from surveytopics.analysis.codebook import OTHER, Codebook
-from surveytopics.models import lda, semantic
-from surveytopics.models.anchored import topic_words
-from surveytopics.models.domain import responsibilities
-from surveytopics.models.word_model import WordModel, likelihoods
+from surveytopics.models import lda
+from surveytopics.models.anchored.em import topic_words
+from surveytopics.models.mixture.group_shares import responsibilities
+from surveytopics.models.mixture.word_model import WordModel, likelihoods
+from surveytopics.models.semantic import directions as semantic
 from surveytopics.preprocess.corpus import Corpus
-from surveytopics.preprocess.embeddings import encode
+from surveytopics.preprocess.text.encoder import encode
 
 _BLOCK = 50_000
 

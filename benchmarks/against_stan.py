@@ -28,13 +28,13 @@ from platformdirs import user_cache_path
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from surveytopics.models.ascent import pooled_expectation
-from surveytopics.models.em import search_modes
-from surveytopics.models.matching import RunningMatch, match_topics
-from surveytopics.models.paper import SMALL_TOPIC, disperse, sample_from
-from surveytopics.models.patterns import Patterns, merge_identical, scale_weights
-from surveytopics.models.regressors import Regressors
-from surveytopics.models.sampling import Draw, Sampling
+from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.mixture.em import pooled_expectation
+from surveytopics.models.mixture.matching import RunningMatch, match_topics
+from surveytopics.models.mixture.mode_search import search_modes
+from surveytopics.models.mixture.patterns import Patterns, merge_identical, scale_weights
+from surveytopics.models.nuts.paper import SMALL_TOPIC, disperse, sample_from
+from surveytopics.models.nuts.sampling import Draw, Sampling
 from surveytopics.models.simulate import draw_corpus
 
 TOPICS = 6
@@ -60,8 +60,8 @@ class Run:
 
 
 def real_case(file: str, *, hierarchical: bool = False) -> Case:
-    from surveytopics.preprocess.cleaning import Cleaning
     from surveytopics.preprocess.corpus import build_corpus
+    from surveytopics.preprocess.text.cleaning import Cleaning
 
     frame = pd.read_csv(Path(os.environ["SURVEYTOPICS_TEST_DATA"]) / file, keep_default_na=False)
     counts = build_corpus(list(frame["text"]), Cleaning.paper()).counts
@@ -109,7 +109,7 @@ def run_ours(case: Case, starts: list[Draw], settings: Sampling, seed: int) -> R
     began = time.perf_counter()
     import nutpie  # noqa: F401
 
-    import surveytopics.models.graphs  # noqa: F401
+    import surveytopics.models.mou  # noqa: F401
 
     imported = time.perf_counter() - began
     found = sample_from(case.patterns(), starts, case.regressors, alpha=1, eta=1, seed=seed, settings=settings)
@@ -123,7 +123,7 @@ def run_ours(case: Case, starts: list[Draw], settings: Sampling, seed: int) -> R
 def run_stan(case: Case, starts: list[Draw], settings: Sampling, seed: int) -> Run:
     import cmdstanpy
 
-    from surveytopics.models.graphs import prevalence_start
+    from surveytopics.models.mou import prevalence_start
 
     cmdstanpy.disable_logging()
     counts, weights, regressors = case.counts, case.weights, case.regressors

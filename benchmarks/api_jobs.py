@@ -38,8 +38,8 @@ def prepared(file: Path) -> Callable[[], tuple]:
 
 
 def from_matrix(file: Path, *_: Path) -> Timed:
+    from surveytopics.analysis.estimation.shares import shares
     from surveytopics.analysis.fitting import fit_answers
-    from surveytopics.analysis.shares import shares
     from surveytopics.analysis.stages import Stages
 
     ready = prepared(file)()

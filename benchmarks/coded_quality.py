@@ -78,7 +78,7 @@ def nmf(rows: pd.DataFrame) -> Iterator[Coding]:
 def k_means(rows: pd.DataFrame) -> Iterator[Coding]:
     from sklearn.cluster import KMeans
 
-    from surveytopics.preprocess.embeddings import ENGLISH_ENCODER, encode
+    from surveytopics.preprocess.text.encoder import ENGLISH_ENCODER, encode
 
     vectors = encode(rows["text"].tolist(), ENGLISH_ENCODER)
     for seed in SEEDS:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from surveytopics.models.lda import share_scores
 from surveytopics.models.lda_variational import fit_lda
-from surveytopics.models.matching import match_topics
+from surveytopics.models.mixture.matching import match_topics
 from surveytopics.models.simulate import simulate_lda
 
 SHARES = np.array([0.4, 0.25, 0.17, 0.12, 0.06])

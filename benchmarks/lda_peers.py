@@ -25,8 +25,8 @@ from sklearn.decomposition import LatentDirichletAllocation
 from surveytopics.models.lda import LdaTopics, perplexity
 from surveytopics.models.lda_variational import ETA, MAX_SWEEPS, fit_lda
 from surveytopics.models.simulate import simulate_lda
-from surveytopics.preprocess.cleaning import Cleaning
 from surveytopics.preprocess.corpus import build_corpus
+from surveytopics.preprocess.text.cleaning import Cleaning
 
 OURS = "surveytopics"
 CLOSE_ENOUGH = 1.01

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from surveytopics.models.lda import LdaTopics
-from surveytopics.models.lda_documents import Documents, usable_documents
-from surveytopics.models.lda_sampler import sample_topics
+from surveytopics.models.lda.documents import Documents, usable_documents
+from surveytopics.models.lda.sampler import sample_topics
 from surveytopics.models.lda_variational import ETA, fit_lda
 from surveytopics.preprocess.errors import InputError
 

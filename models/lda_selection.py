@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from surveytopics.models.lda import document_log_likelihoods, perplexity
-from surveytopics.models.lda_documents import usable_documents
+from surveytopics.models.lda.documents import usable_documents
 from surveytopics.models.lda_variational import ETA, fit_lda
+from surveytopics.models.mixture.patterns import merge_identical, scale_weights
 from surveytopics.models.parallel import run_tasks
-from surveytopics.models.patterns import merge_identical, scale_weights
 from surveytopics.preprocess.errors import InputError
 
 CANDIDATES = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 30)

@@ -8,13 +8,12 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.models import lda_kernels
-from surveytopics.models.lanes import LANES
-from surveytopics.models.lda import LdaTopics, as_counts
-from surveytopics.models.lda_documents import ALPHA_RANGE, Documents, best_alpha, smooth_and_order, usable_documents
-from surveytopics.models.lda_sampler import sample_topics
+from surveytopics.models.lda import LdaTopics, as_counts, kernels
+from surveytopics.models.lda.documents import ALPHA_RANGE, Documents, best_alpha, smooth_and_order, usable_documents
+from surveytopics.models.lda.sampler import sample_topics
+from surveytopics.models.mixture.lanes import LANES
+from surveytopics.models.mixture.patterns import merge_identical, scale_weights
 from surveytopics.models.parallel import local_cores
-from surveytopics.models.patterns import merge_identical, scale_weights
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 
@@ -109,10 +108,10 @@ def _check_settings(topics: int, distinct: int, alpha: float | None, eta: float,
 
 def _start(documents: Documents, affinities: np.ndarray, alpha: np.ndarray, eta: float) -> _State:
     """Share each token out in proportion to its word's row of `affinities` (words, topics)."""
-    by_word = lda_kernels.pad_topics(affinities / affinities.sum(axis=1, keepdims=True))
+    by_word = kernels.pad_topics(affinities / affinities.sum(axis=1, keepdims=True))
     responsibilities = by_word.take(documents.counts.indices, axis=0)
     by_word *= (documents.weights @ documents.counts)[:, None]
-    return _State(documents, len(alpha), eta, responsibilities, by_word, lda_kernels.pad_topics(alpha))
+    return _State(documents, len(alpha), eta, responsibilities, by_word, kernels.pad_topics(alpha))
 
 
 def _iterate(state: _State, max_sweeps: int, for_alpha: Documents | None, slack: float = 1) -> tuple[int, bool]:
@@ -134,18 +133,18 @@ def _iterate(state: _State, max_sweeps: int, for_alpha: Documents | None, slack:
         starts, rows = blocks[block]
         copies[block] = state.word_counts
         arrays = starts, counts.indices, counts.data, weights[rows], state.responsibilities, copies[block]
-        lda_kernels.sweep(*arrays, totals.copy(), state.alpha, state.eta)
+        kernels.sweep(*arrays, totals.copy(), state.alpha, state.eta)
 
     def tables(sample: Documents, block: int) -> np.ndarray:
         starts, rows = blocks[block]
-        return lda_kernels.count_tables(starts, counts.data, sample.weights[rows], state.responsibilities, state.alpha)
+        return kernels.count_tables(starts, counts.data, sample.weights[rows], state.responsibilities, state.alpha)
 
     threads = min(len(blocks), local_cores())
     with ThreadPoolExecutor(threads) as pool:
         each = pool.map if threads > 1 else map
         for done in range(1, max_sweeps + 1):
             list(each(sweep, range(len(blocks))))
-            moved = lda_kernels.pool_changes(copies, state.word_counts, totals)
+            moved = kernels.pool_changes(copies, state.word_counts, totals)
             if done % _SWEEPS_PER_ROUND == 0:
                 before = alpha.copy()
                 if for_alpha:
@@ -184,7 +183,7 @@ def _merge_alike(by_word: np.ndarray, by_document: np.ndarray, by_token: np.ndar
     chance differences between two halves of a large topic would outweigh a small topic.
     """
     roots = [np.sqrt(np.maximum(part, 1e-12, dtype=np.float32)).T.copy() for part in (by_word, by_document, by_token)]
-    products = np.array([lda_kernels.products(root, root) for root in roots])
+    products = np.array([kernels.products(root, root) for root in roots])
     groups = np.arange(by_word.shape[1])
     for _ in range(len(groups) - topics):
         norms = np.sqrt(np.einsum("pkk->pk", products))
@@ -195,5 +194,5 @@ def _merge_alike(by_word: np.ndarray, by_document: np.ndarray, by_token: np.ndar
         groups[groups == merged] = kept
         for root, product in zip(roots, products, strict=True):
             root[kept] = np.sqrt(root[kept] ** 2 + root[merged] ** 2)
-            product[kept] = product[:, kept] = lda_kernels.products(root[kept : kept + 1], root)[0]
+            product[kept] = product[:, kept] = kernels.products(root[kept : kept + 1], root)[0]
     return groups

@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from surveytopics.preprocess import languages, limits
-from surveytopics.preprocess.cleaning import Cleaning
-from surveytopics.preprocess.phrases import find_phrases, join_phrases, open_compounds, phrase_names
-from surveytopics.preprocess.spelling import propose_corrections, spelling_targets
-from surveytopics.preprocess.tokens import BREAK, Tokens, as_arrow, find_nonanswers, normalise, split
+from surveytopics.preprocess import limits
+from surveytopics.preprocess.text import languages
+from surveytopics.preprocess.text.cleaning import Cleaning
+from surveytopics.preprocess.text.phrases import find_phrases, join_phrases, open_compounds, phrase_names
+from surveytopics.preprocess.text.spelling import propose_corrections, spelling_targets
+from surveytopics.preprocess.text.tokens import BREAK, Tokens, as_arrow, find_nonanswers, normalise, split
 
 OOV = "(rare word)"
 ANSWERED, BLANK, NONANSWER = "coded", "blank", "nonanswer"

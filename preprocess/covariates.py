@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surveytopics.preprocess.columns import as_text, cell_text, fold, parse_numbers
+from surveytopics.preprocess.files.columns import as_text, cell_text, fold, parse_numbers
 
 MAX_GROUPING_LEVELS = 100
 _MIN_PEOPLE_PER_LEVEL = 2  # On average. With fewer, the column names people and not groups.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from surveytopics.preprocess.columns import as_amounts, as_text, counted, fold, listed, name_rows, parse_numbers
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import as_amounts, as_text, counted, fold, listed, name_rows, parse_numbers
 
 LONELY_PSU_RULES = ("adjust", "average", "certainty", "fail")
 

@@ -8,9 +8,9 @@ from string import digits
 import numpy as np
 import pandas as pd
 
-from surveytopics.preprocess.columns import as_amounts, find_column, listed
 from surveytopics.preprocess.design import Design, Replicates
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import as_amounts, find_column, listed
 
 METHODS = ("brr", "fay", "jk1", "jkn", "bootstrap", "sdr")
 _RANK_TOLERANCE = 1e-5  # R's

@@ -11,7 +11,10 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.preprocess import limits
-from surveytopics.preprocess.columns import (
+from surveytopics.preprocess.covariates import Covariate, read_covariate, read_grouping
+from surveytopics.preprocess.design import read_design
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import (
     as_amounts,
     as_ids,
     as_text,
@@ -23,12 +26,9 @@ from surveytopics.preprocess.columns import (
     name_rows,
     parse_numbers,
 )
-from surveytopics.preprocess.covariates import Covariate, read_covariate, read_grouping
-from surveytopics.preprocess.design import read_design
-from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.joining import read_joined
+from surveytopics.preprocess.files.joining import read_joined
+from surveytopics.preprocess.files.table import Table
 from surveytopics.preprocess.replicates import read_replicates, replicate_columns
-from surveytopics.preprocess.table import Table
 
 
 class Survey:

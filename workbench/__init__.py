@@ -7,14 +7,14 @@ __version__ = "0.2.0"
 
 # This file runs on every import of the package, `--help` included, so each name is loaded when it is first used.
 _HOMES = {
-    "Cleaning": "preprocess.cleaning",
+    "Cleaning": "preprocess.text.cleaning",
     "Codebook": "analysis.codebook",
     "Fit": "fit",
     "HierarchicalMoU": "estimators",
     "InputError": "preprocess.errors",
     "LDA": "estimators",
     "MoU": "estimators",
-    "Sampling": "models.sampling",
+    "Sampling": "models.nuts.sampling",
     "Series": "series.notebook",
     "Survey": "preprocess.survey",
     "demo_survey": "demo",
@@ -23,9 +23,9 @@ _HOMES = {
     "paper_simulation": "analysis.studies.paper_simulation",
     "read_corrections": "analysis.spelling_table",
     "read_survey": "preprocess.survey",
-    "side_by_side": "analysis.refits",
+    "side_by_side": "analysis.checks.refits",
     "synthetic_survey": "preprocess.synthetic",
-    "to_latex": "analysis.latex",
+    "to_latex": "analysis.export.latex",
     "using_workers": "workers",
 }
 __all__ = list(_HOMES)

@@ -5,8 +5,8 @@ from typing import Any
 
 from surveytopics.analysis.spelling_table import read_corrections
 from surveytopics.estimators import MoU
-from surveytopics.models.sampling import Sampling
-from surveytopics.preprocess.cleaning import Cleaning
+from surveytopics.models.nuts.sampling import Sampling
+from surveytopics.preprocess.text.cleaning import Cleaning
 
 type Options = Mapping[str, Any]
 

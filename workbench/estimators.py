@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import TYPE_CHECKING
 
-from surveytopics.analysis import choosing, fitting
+from surveytopics.analysis import fitting
+from surveytopics.analysis.checks import topic_number as choosing
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Progress, Stages
 from surveytopics.fit import Fit

@@ -8,24 +8,16 @@ from typing import Self
 
 import pandas as pd
 
-from surveytopics.analysis import (
-    mentions,
-    prediction,
-    reading,
-    refits,
-    shares,
-    small_areas,
-    spelling_table,
-    stability,
-    validation,
-)
+from surveytopics.analysis import mentions, prediction, reading, spelling_table
+from surveytopics.analysis.checks import refits, stability, validation
 from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.respondents import respondents_of
+from surveytopics.analysis.estimation import shares, small_areas
+from surveytopics.analysis.estimation.shares import Sums
 from surveytopics.analysis.result import Result
-from surveytopics.analysis.shares import Sums
 from surveytopics.lda_tables import LdaTables
 from surveytopics.plots import Plots
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.respondents import respondents_of
 from surveytopics.preprocess.survey import Survey
 from surveytopics.sharing import Sharing
 
@@ -94,7 +86,7 @@ class Fit(Sharing, Plots, LdaTables):
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> Path:
         """Write the results folder, whole or not at all. Without `report` it has no figures and no report.html."""
-        from surveytopics.saving import save_result
+        from surveytopics.store.results import save_result
 
         return save_result(self, Path(folder), report=report)
 
@@ -108,6 +100,6 @@ class Fit(Sharing, Plots, LdaTables):
 
 def load(folder: str | PathLike[str]) -> Fit:
     """Restore a saved fit. Nothing in the folder is run as code."""
-    from surveytopics.saving import load_fields
+    from surveytopics.store.results import load_fields
 
     return Fit(**load_fields(Path(folder)))

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.prediction import recode
-from surveytopics.analysis.respondents import respondents_of
 from surveytopics.analysis.result import Result
 from surveytopics.models import lda
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.respondents import respondents_of
 from surveytopics.preprocess.survey import Survey
 
 

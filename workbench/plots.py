@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from surveytopics.analysis import choosing, figures
+from surveytopics.analysis import figures
+from surveytopics.analysis.checks import topic_number as choosing
 from surveytopics.analysis.result import Result
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from surveytopics.analysis.report.page import report_html
 from surveytopics.analysis.result import Result
-from surveytopics.folders import Record, publish
+from surveytopics.store.folders import Record, publish
 
 
 def write_report(result: Result, path: Path, *, public: bool) -> None:

@@ -20,8 +20,8 @@ class Sharing(Result):
 
     def export(self, path: str | PathLike[str]) -> Path:
         """Write the coded answers and topic probabilities as .xlsx, .dta, .sav or .csv, or the shares as .tex."""
-        from surveytopics.analysis.exports import writer_for
-        from surveytopics.folders import refuse_inputs
+        from surveytopics.analysis.export.coded_answers import writer_for
+        from surveytopics.store.folders import refuse_inputs
 
         path = Path(path)
         refuse_inputs(path, [path.parent])
@@ -33,7 +33,7 @@ class Sharing(Result):
         return notebook_html(self)
 
     def _write(self, path: Path, write: Callable[[Path], None]) -> Path:
-        from surveytopics.folders import checksum, write_file
+        from surveytopics.store.folders import checksum, write_file
 
         sources = self.respondents.about["sources"]
         if path.is_file() and (path.name in sources or checksum(path) in sources.values()):

@@ -12,7 +12,7 @@ from surveytopics.analysis.figures.marks import AXIS, POINTS, Rows, colours, dot
 from surveytopics.analysis.figures.palette import INK, MUTED
 from surveytopics.analysis.figures.panels import panels
 from surveytopics.analysis.figures.style import MARGIN, WIDTH, Page, drawing, new_page, other_last, sources, topic_names
-from surveytopics.preprocess.columns import counted
+from surveytopics.preprocess.files.columns import counted
 
 _KEY, _BAR = 0.42, 0.38
 _SMALLEST_P = 1e-4

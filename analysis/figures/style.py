@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
 from surveytopics.analysis.figures.palette import INK, MUTED, RULE
-from surveytopics.analysis.spreadsheet import write_csv
+from surveytopics.preprocess.files.spreadsheet import write_csv
 
 WIDTH, MARGIN = 7.2, 0.12  # a journal's full page
 SIZE, SMALL = 8.0, 7.0  # in points

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from surveytopics.analysis import reading, shares
+from surveytopics.analysis import reading
+from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.result import Result
 
 type Sketch = tuple[str, str, pd.DataFrame]  # the file's name, the function of `figures` that draws it, and its table

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis import reading, shares
-from surveytopics.analysis.covariate_coding import MISSING
-from surveytopics.analysis.groups import Grouping, grouping
+from surveytopics.analysis import reading
+from surveytopics.analysis.checks.stability import recorded_stability
+from surveytopics.analysis.estimation import shares
+from surveytopics.analysis.estimation.covariates import MISSING
+from surveytopics.analysis.estimation.groups import Grouping, grouping
+from surveytopics.analysis.estimation.variance import kish_size
 from surveytopics.analysis.mentions import mentions
 from surveytopics.analysis.report import disclosure
 from surveytopics.analysis.report.disclosure import FEWEST_RESPONDENTS
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.spelling_table import spelling
-from surveytopics.analysis.stability import recorded_stability
-from surveytopics.analysis.variance import kish_size
 from surveytopics.preprocess.corpus import ANSWERED
 from surveytopics.preprocess.errors import InputError
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse import block_array, csr_array
 
 from surveytopics.analysis.result import Result
-from surveytopics.preprocess.columns import fold, matching_columns
 from surveytopics.preprocess.corpus import count_terms
-from surveytopics.preprocess.tokens import BREAK, Tokens, as_arrow, normalise, split
+from surveytopics.preprocess.files.columns import fold, matching_columns
+from surveytopics.preprocess.text.tokens import BREAK, Tokens, as_arrow, normalise, split
 
 FEWEST_RESPONDENTS = 5
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from surveytopics.analysis.groups import level_column
+from surveytopics.analysis.estimation.groups import level_column
 from surveytopics.analysis.report.content import Content
-from surveytopics.analysis.respondents import NO_WORDS
 from surveytopics.preprocess.corpus import ANSWERED, NONANSWER
+from surveytopics.preprocess.respondents import NO_WORDS
 
 MOST_ANSWERS = 200_000
 MOST_CHARACTERS = 40_000_000

@@ -9,9 +9,9 @@ from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.finding import concentrations
 from surveytopics.analysis.report.content import Content, Row
 from surveytopics.analysis.result import Result
-from surveytopics.models.word_model import WordModel
-from surveytopics.preprocess.embeddings import ENGLISH_ENCODER
-from surveytopics.preprocess.languages import LANGUAGES, stop_words, word_list
+from surveytopics.models.mixture.word_model import WordModel
+from surveytopics.preprocess.text.encoder import ENGLISH_ENCODER
+from surveytopics.preprocess.text.languages import LANGUAGES, stop_words, word_list
 
 _WORKS = {
     "Abril-Pla et al., 2023": "Abril-Pla, O., et al. (2023). PyMC: a modern, and comprehensive probabilistic "

@@ -10,7 +10,7 @@ from importlib.resources import files
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from surveytopics.analysis import estimate
+from surveytopics.analysis.estimation import estimate
 from surveytopics.analysis.figures.palette import topic_colour
 from surveytopics.analysis.report.content import Content, Row
 from surveytopics.analysis.report.disclosure import FEWEST_RESPONDENTS

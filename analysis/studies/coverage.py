@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from surveytopics.analysis import shares
+from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.fitting import fit_answers, prepare
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from surveytopics.models.em import search_modes
-from surveytopics.models.matching import match_topics
-from surveytopics.models.paper import disperse, sample_from
+from surveytopics.models.mixture.matching import match_topics
+from surveytopics.models.mixture.mode_search import search_modes
+from surveytopics.models.mixture.patterns import merge_identical, scale_weights
+from surveytopics.models.nuts.paper import disperse, sample_from
+from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.models.parallel import run_tasks
-from surveytopics.models.patterns import merge_identical, scale_weights
-from surveytopics.models.sampling import Sampling
 
 POPULATION, SAMPLE_SIZE, MEAN_LENGTH = 10_000, 100, 30
 TOPIC_SHARES = np.full(3, 1 / 3)

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.estimation.shares import shares
+from surveytopics.analysis.estimation.small_areas import small_areas
 from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.shares import shares
-from surveytopics.analysis.small_areas import small_areas
 from surveytopics.analysis.studies.coverage import fit, match_truth, repeat
 from surveytopics.analysis.studies.population import SHARES, STRATA, draw_sample, population, true_shares
 

@@ -4,7 +4,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surveytopics.analysis.latex import to_latex
+from surveytopics.analysis.export.latex import to_latex
 
 
 def test_shares_are_percentages_with_their_interval_flag_and_note():

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from surveytopics.analysis.studies.paper_simulation import paper_simulation, score_estimates
-from surveytopics.models import density
+from surveytopics.models.nuts import density
 
 
 def test_scores_by_hand():

@@ -8,8 +8,8 @@ from hypothesis import strategies as strategy
 from scipy import stats
 
 import surveytopics as st
-from surveytopics.analysis import variance
-from surveytopics.analysis.estimate import Estimate, adjust_p_values, share_table
+from surveytopics.analysis.estimation import variance
+from surveytopics.analysis.estimation.estimate import Estimate, adjust_p_values, share_table
 
 FRUIT = st.Codebook.from_keywords({"fruit": "apple", "tool": "hammer"}, complete=True)
 

@@ -7,13 +7,13 @@ from scipy import stats
 from scipy.sparse import csr_array
 from scipy.special import log_softmax, logsumexp
 
-from surveytopics.models import kernel
-from surveytopics.models.coordinates import LevelCoordinates
-from surveytopics.models.graphs import mixture_of_unigrams
-from surveytopics.models.likelihood_op import PseudoLikelihood, pseudo_log_likelihood
-from surveytopics.models.patterns import merge_identical
-from surveytopics.models.regressors import Regressors
-from surveytopics.models.simplex import GammaCoordinates
+from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.mixture import kernel
+from surveytopics.models.mixture.patterns import merge_identical
+from surveytopics.models.mou import mixture_of_unigrams
+from surveytopics.models.nuts.coordinates import LevelCoordinates
+from surveytopics.models.nuts.likelihood_op import PseudoLikelihood, pseudo_log_likelihood
+from surveytopics.models.nuts.simplex import GammaCoordinates
 
 PYTHON = pytensor.compile.Mode("py", None)
 RNG = np.random.default_rng(0)

@@ -8,16 +8,17 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from surveytopics.analysis.direct import MixtureEvidence, Sample
-from surveytopics.models import anchored, sensitivity
-from surveytopics.models.anchors import Keywords
-from surveytopics.models.ascent import climb
-from surveytopics.models.domain import solve_shares
-from surveytopics.models.patterns import merge_identical
-from surveytopics.models.prevalence import Logit, design_matrix, fit_prevalence
-from surveytopics.models.regressors import Regressors
-from surveytopics.models.sensitivity import word_sensitivity
-from surveytopics.models.word_model import WordModel, likelihoods
+from surveytopics.analysis.estimation.evidence import MixtureEvidence, Sample
+from surveytopics.models.anchored import em as anchored
+from surveytopics.models.anchored.anchors import Keywords
+from surveytopics.models.logit.prevalence import Logit, design_matrix, fit_prevalence
+from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.mixture import sensitivity
+from surveytopics.models.mixture.em import climb
+from surveytopics.models.mixture.group_shares import solve_shares
+from surveytopics.models.mixture.patterns import merge_identical
+from surveytopics.models.mixture.sensitivity import word_sensitivity
+from surveytopics.models.mixture.word_model import WordModel, likelihoods
 
 WORDS = np.array([[6, 3, 1, 0, 0, 1, 2, 2], [0, 1, 2, 5, 3, 0, 2, 2], [1, 0, 0, 0, 2, 7, 2, 2]]) / 15
 

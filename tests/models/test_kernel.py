@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
-from surveytopics.models.kernel import expect
-from surveytopics.models.lanes import weighted_log_sum
-from surveytopics.models.patterns import merge_identical, scale_weights
+from surveytopics.models.mixture.kernel import expect
+from surveytopics.models.mixture.lanes import weighted_log_sum
+from surveytopics.models.mixture.patterns import merge_identical, scale_weights
 
 seeds = st.integers(0, 10_000)
 

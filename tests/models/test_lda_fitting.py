@@ -9,15 +9,16 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 from scipy.special import gammaln
 
-from surveytopics.models import lda, lda_kernels, lda_variational
+from surveytopics.models import lda, lda_variational
+from surveytopics.models.lda import kernels
+from surveytopics.models.lda.sampler import resample
 from surveytopics.models.lda_gibbs import fit_lda_gibbs
-from surveytopics.models.lda_sampler import resample
 from surveytopics.models.lda_selection import sweep_topics
 from surveytopics.models.lda_variational import fit_lda
 from surveytopics.models.simulate import simulate_lda, topic_correlations
-from surveytopics.preprocess.cleaning import Cleaning
 from surveytopics.preprocess.corpus import build_corpus
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.text.cleaning import Cleaning
 
 SMALL = simulate_lda(documents=300, words=80, topics=3, alpha=0.2, mean_length=20, seed=0)
 
@@ -119,7 +120,7 @@ def test_a_weighted_fixed_point_solves_the_update_for_the_repeated_documents():
     totals = state.word_counts.sum(axis=0) + 80 * eta
     for _ in range(2000):
         layout = counts.indptr, counts.indices, counts.data, copies * 1.0
-        lda_kernels.sweep(*layout, state.responsibilities, state.word_counts, totals, state.alpha, eta)
+        kernels.sweep(*layout, state.responsibilities, state.word_counts, totals, state.alpha, eta)
 
     repeated = counts[np.repeat(np.arange(30), copies)].tocoo()
     entries = np.concatenate([np.arange(*counts.indptr[d : d + 2]) for d in np.repeat(np.arange(30), copies)])
@@ -204,8 +205,8 @@ def test_gibbs_visits_each_assignment_as_often_as_the_exact_posterior_says():
             gammaln(by_document + alpha).sum() + gammaln(by_word + eta).sum() - gammaln(by_word.sum(0) + 3 * eta).sum()
         )
     rng, visits = np.random.default_rng(0), np.zeros(16)
-    assigned, word_counts = np.zeros(4, np.int32), lda_kernels.pad_topics(np.array([[1.0, 0], [2, 0], [1, 0]]))
-    totals, alpha, chances = word_counts.sum(axis=0) + 3 * eta, lda_kernels.pad_topics(alpha), 0 * word_counts
+    assigned, word_counts = np.zeros(4, np.int32), kernels.pad_topics(np.array([[1.0, 0], [2, 0], [1, 0]]))
+    totals, alpha, chances = word_counts.sum(axis=0) + 3 * eta, kernels.pad_topics(alpha), 0 * word_counts
     for _ in range(40_000):
         resample(starts, words, np.ones(2), assigned, word_counts, totals, alpha, eta, chances, rng)
         visits[assigned @ [8, 4, 2, 1]] += 1

@@ -9,11 +9,11 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
 from surveytopics import MoU, read_survey
-from surveytopics.models import em
-from surveytopics.models.ascent import climb
-from surveytopics.models.em import search_modes
-from surveytopics.models.matching import RunningMatch, match_topics
-from surveytopics.models.patterns import Patterns, merge_identical
+from surveytopics.models.mixture import mode_search as em
+from surveytopics.models.mixture.em import climb
+from surveytopics.models.mixture.matching import RunningMatch, match_topics
+from surveytopics.models.mixture.mode_search import search_modes
+from surveytopics.models.mixture.patterns import Patterns, merge_identical
 
 seeds = st.integers(0, 10_000)
 SHARES = np.array([0.4, 0.28, 0.2, 0.1, 0.02])

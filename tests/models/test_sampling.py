@@ -7,13 +7,13 @@ from arviz_stats.base import array_stats
 from scipy.sparse import csr_array
 from scipy.special import roots_jacobi, softmax
 
-from surveytopics.models import density, paper, sampling
-from surveytopics.models.convergence import diagnose
-from surveytopics.models.em import Rival, search_modes
-from surveytopics.models.graphs import mixture_of_unigrams
-from surveytopics.models.patterns import merge_identical, scale_weights
-from surveytopics.models.regressors import Regressors
-from surveytopics.models.sampling import Sampling, sample
+from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.mixture.mode_search import Rival, search_modes
+from surveytopics.models.mixture.patterns import merge_identical, scale_weights
+from surveytopics.models.mou import mixture_of_unigrams
+from surveytopics.models.nuts import density, paper, sampling
+from surveytopics.models.nuts.convergence import diagnose
+from surveytopics.models.nuts.sampling import Sampling, sample
 from surveytopics.preprocess.errors import InputError
 
 WORDS = 0.85 * np.kron(np.eye(3), np.full(5, 1 / 5)) + 0.15 / 15

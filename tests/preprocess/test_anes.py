@@ -7,7 +7,7 @@ import pyreadstat
 import pytest
 
 from surveytopics.preprocess.anes import load_anes
-from surveytopics.preprocess.anes_answers import complete_answers
+from surveytopics.preprocess.anes.answers import complete_answers
 from surveytopics.preprocess.errors import InputError
 
 # Synthetic respondents: weight, stratum, PSU, gender, age, race, state and language.

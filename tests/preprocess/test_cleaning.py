@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as strategy
 
-from surveytopics.preprocess.cleaning import Cleaning
 from surveytopics.preprocess.corpus import OOV, build_corpus, read_corpus
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.languages import LANGUAGES
+from surveytopics.preprocess.text.cleaning import Cleaning
+from surveytopics.preprocess.text.languages import LANGUAGES
 
 
 def words(texts, **settings):

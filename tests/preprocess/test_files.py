@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files import read_table
+from surveytopics.preprocess.files.formats import read_table
 from surveytopics.preprocess.survey import read_survey
 
 HEADER = ["id", "answer", "weight", "home region"]

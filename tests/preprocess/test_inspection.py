@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 
-from surveytopics.preprocess.inspection import inspect_file
+from surveytopics.preprocess.files.inspection import inspect_file
 
 
 def people(**columns):

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import surveytopics as st
-from surveytopics.analysis import exports
+from surveytopics.analysis.export import coded_answers as exports
 from surveytopics.cli import app
 
 LABELS = {1: "=SUM(A1)", 2: "ä" * 700 + "1", 3: "ä" * 700 + "2", 4: "<r>日本語 $x^$</r>"}

@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import surveytopics as st
-from surveytopics.analysis.direct import MixtureEvidence
+from surveytopics.analysis.estimation.evidence import MixtureEvidence
 from surveytopics.analysis.report import explorer
 from surveytopics.analysis.report.content import Content
 from surveytopics.analysis.report.page import report_html

@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 import surveytopics as st
-from surveytopics import folders
+from surveytopics.store import folders
 
 
 def contents(folder):
@@ -143,7 +143,7 @@ def test_a_failed_run_leaves_things_as_they_were(tmp_path, failure):
 KILLED = """
 import os, sys
 from pathlib import Path
-from surveytopics import folders
+from surveytopics.store import folders
 renames = iter(range(int(sys.argv[2]), -1, -1))
 def dying(rename):
     return lambda *paths: rename(*paths) if next(renames) else os._exit(9)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import surveytopics as st
-from surveytopics.saving import FORMAT_VERSION
+from surveytopics.store.results import FORMAT_VERSION
 
 STORED = sorted((Path(__file__).parents[1] / "stored").glob("format*"))
 

@@ -12,9 +12,9 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import surveytopics as st
-from surveytopics.models import em
+from surveytopics.models.mixture import mode_search as em
+from surveytopics.models.mixture.patterns import merge_identical
 from surveytopics.models.parallel import local_cores, run_tasks
-from surveytopics.models.patterns import merge_identical
 from surveytopics.models.simulate import simulate_mou
 
 

@@ -56,7 +56,7 @@ def inspect(
 ) -> None:
     """Show a file's likely text, weight and design columns, and a command to start from."""
     from surveytopics.commands.terminal import say, show_table
-    from surveytopics.preprocess.inspection import inspect_file
+    from surveytopics.preprocess.files.inspection import inspect_file
 
     found = inspect_file(file, sheet=sheet, encoding=encoding, join=join, id=id, join_id=join_id)
     show_table(found.columns, f"{file.name}: {found.rows:,} rows")

@@ -28,8 +28,8 @@ def predict(
     """Code new answers with a saved fit."""
     from surveytopics.commands.terminal import say
     from surveytopics.fit import load
-    from surveytopics.preprocess.columns import matching_columns
-    from surveytopics.preprocess.files import read_file
+    from surveytopics.preprocess.files.columns import matching_columns
+    from surveytopics.preprocess.files.formats import read_file
     from surveytopics.preprocess.survey import Survey
 
     fitted, table = load(results), read_file(file, sheet=sheet, encoding=encoding, expected=[text])
@@ -79,7 +79,7 @@ def validate(results: Results, file: File, out: OptionalOut = None) -> None:
     """Read a coded sample back, for agreement and corrected shares."""
     from surveytopics.commands.terminal import explain, intervals, say, show_table
     from surveytopics.fit import load
-    from surveytopics.preprocess.files import read_table
+    from surveytopics.preprocess.files.formats import read_table
 
     checked = load(results).validate(read_table(file, expected=["id", "code"]))
     shown = checked.table[["topic", "label", "coded", "precision", "recall", "model_share", "share"]]
@@ -90,8 +90,8 @@ def validate(results: Results, file: File, out: OptionalOut = None) -> None:
 
 
 def _write(table: "pd.DataFrame", out: Path | None, *inputs: Path) -> None:
-    from surveytopics.analysis.spreadsheet import write_csv
-    from surveytopics.folders import refuse_inputs, write_file
+    from surveytopics.preprocess.files.spreadsheet import write_csv
+    from surveytopics.store.folders import refuse_inputs, write_file
 
     if out is not None:
         if out.suffix.lower() != ".csv":

@@ -9,10 +9,10 @@ from surveytopics.analysis.stages import Stages
 from surveytopics.commands.terminal import explain, intervals, progress_bars, say, show_table
 from surveytopics.estimators import MoU
 from surveytopics.fit import Fit
-from surveytopics.folders import require_writable
 from surveytopics.painter import Painter
 from surveytopics.preprocess.survey import Survey
-from surveytopics.saving import save_result
+from surveytopics.store.folders import require_writable
+from surveytopics.store.results import save_result
 
 
 def fit_and_save(

@@ -15,8 +15,8 @@ def report(
     """Write a saved fit's report again, or a version that is safe to share."""
     from surveytopics.commands.terminal import say
     from surveytopics.fit import load
-    from surveytopics.folders import opened
     from surveytopics.presentation import add_report
+    from surveytopics.store.folders import opened
 
     with opened(results):  # or another run could replace the fit before its report is added
         say(str(add_report(load(results), results, public=public)))

@@ -10,7 +10,7 @@ from pathlib import Path
 import joblib
 import pandas as pd
 
-from surveytopics.analysis.respondents import respondents_of
+from surveytopics.preprocess.respondents import respondents_of
 from surveytopics.preprocess.survey import Survey
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "spacy", "pystemmer", "symspellpy")
@@ -35,10 +35,10 @@ def fingerprint(survey: Survey, columns: Sequence[str] = ()) -> str:
 def code_version() -> str:
     digest = hashlib.sha256(repr([version(name) for name in _LIBRARIES]).encode())
     patterns = {
-        "surveytopics": ("estimators.py", "netcdf.py", "saving.py"),
-        "surveytopics.analysis": ("*.py", "studies/*.py"),
-        "surveytopics.models": ("*.py",),
-        "surveytopics.preprocess": ("*.py",),
+        "surveytopics": ("estimators.py", "store/*.py"),
+        "surveytopics.analysis": ("*.py", "c*/*.py", "estimation/*.py", "studies/*.py"),
+        "surveytopics.models": ("**/*.py",),
+        "surveytopics.preprocess": ("**/*.py",),
         "surveytopics.data": ("words/*.txt",),
     }
     for package, globs in patterns.items():

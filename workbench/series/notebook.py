@@ -11,20 +11,20 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML, display
 
+from surveytopics.analysis.checks.refits import numbered_like
 from surveytopics.analysis.figures.style import Page, save_figure
 from surveytopics.analysis.figures.summary import file_names
-from surveytopics.analysis.refits import numbered_like
-from surveytopics.analysis.spreadsheet import write_csv
 from surveytopics.analysis.studies.paper_simulation import paper_simulation
 from surveytopics.configuration import sampling_from
 from surveytopics.estimators import MoU
 from surveytopics.fit import Fit, load
-from surveytopics.folders import write_file
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.survey import Survey
 from surveytopics.series import cache, output
 from surveytopics.series.parameters import read_parameters, undeclared_in_notebook
 from surveytopics.series.study import Study
+from surveytopics.store.folders import write_file
 from surveytopics.workers import using_workers
 
 _QUICK = "A quick trial run, not for publication."

@@ -12,8 +12,8 @@ from surveytopics.analysis import figures
 from surveytopics.analysis.figures.style import Page, save_figure
 from surveytopics.analysis.figures.summary import file_names, summary_sketches
 from surveytopics.fit import Fit, load
-from surveytopics.folders import RECORD, Record, opened, publish, read_record
 from surveytopics.preprocess.errors import InputError
+from surveytopics.store.folders import RECORD, Record, opened, publish, read_record
 
 SERIES_RECORD = "series.json"
 FORMAT_VERSION = 1

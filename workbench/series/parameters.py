@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 from IPython import get_ipython
 
-from surveytopics.preprocess.columns import find_column, listed
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import find_column, listed
 
 type Parameters = dict[str, Any]  # plain JSON, with only those that were set
 

@@ -3,12 +3,12 @@
 from functools import cached_property
 from typing import Any
 
-from surveytopics.analysis.covariate_coding import split_terms
+from surveytopics.analysis.estimation.covariates import split_terms
 from surveytopics.configuration import cleaning_from, embeddings_from, given, model_from, sampling_from
 from surveytopics.demo import demo_survey
 from surveytopics.estimators import MoU
 from surveytopics.preprocess.anes import AnesSurvey, load_anes
-from surveytopics.preprocess.columns import matching_columns
+from surveytopics.preprocess.files.columns import matching_columns
 from surveytopics.preprocess.survey import Survey, read_survey
 from surveytopics.series import published
 from surveytopics.series.parameters import READING, Parameters

@@ -1,0 +1,1 @@
+"""From a coding to population shares, differences and tests, with their intervals."""

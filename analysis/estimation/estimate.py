@@ -1,0 +1,186 @@
+"""A group's shares with their covariance, and the intervals, flags and tests that follow from them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc, stdtr, stdtrit
+
+from surveytopics.analysis.estimation.variance import kish_size
+from surveytopics.preprocess.errors import InputError
+
+LEVEL = 0.95
+FEWEST_PEOPLE, FEWEST_DEGREES, FEWEST_ANSWERS = 30, 8, 10
+ADJUSTMENTS = ("bonferroni", "holm")
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    shares: np.ndarray  # (topics,)
+    deviations: np.ndarray  # (anything, topics), see `variance`
+    people: int
+    kish_size: float
+    weight: float
+    df: float
+    estimator: str = "direct"  # or "model"
+    interval: str = "design"  # or "model" or "posterior"
+    from_draws: bool = False  # if so, the deviations are the centred draws over the root of their number
+
+    def combine(self, matrix: np.ndarray) -> "Estimate":
+        """The sums of topics given by the columns of `matrix`."""
+        return replace(self, shares=self.shares @ matrix, deviations=self.deviations @ matrix)
+
+
+def from_draws(draws: np.ndarray, weights: np.ndarray) -> Estimate:
+    """From (draws, topics) of a group's shares, and the weights of its members in the sample."""
+    mean = draws.mean(axis=0)
+    deviations, people = (draws - mean) / np.sqrt(len(draws)), int(np.count_nonzero(weights))
+    return Estimate(mean, deviations, people, kish_size(weights), weights.sum(), np.inf, "model", "posterior", True)
+
+
+def share_table(*estimates: Estimate) -> pd.DataFrame:
+    """share, se, lower, upper, n, n_eff, deff, df, estimator, interval and flag, for each estimate's topics in turn."""
+    tables = [_share_columns(estimate) for estimate in estimates]
+    return pd.DataFrame(
+        {name: np.concatenate([np.broadcast_to(t[name], len(t["share"])) for t in tables]) for name in tables[0]}
+    )
+
+
+def _share_columns(estimate: Estimate) -> dict[str, Any]:
+    shares, se = np.clip(estimate.shares, 0, 1), np.linalg.norm(estimate.deviations, axis=0)
+    # Doubt about the coding does not vanish with the share, so a share within a standard error of 0 or 1 is taken to
+    # be that far away. If there is no such doubt either, the variance says nothing of the sample's size.
+    nearest = np.minimum(np.maximum(np.minimum(shares, 1 - shares), se), 0.5)
+    effective = np.where(nearest > 1e-6, nearest * (1 - nearest) / np.maximum(se**2, 1e-300), estimate.kish_size)
+    # Ten effective answers are a relative standard error of about 30%.
+    sparse = np.minimum(shares, 1 - shares) * np.minimum(effective, estimate.kish_size) < FEWEST_ANSWERS
+    if estimate.from_draws:
+        lower, upper = _quantiles(shares, estimate.deviations, 1 - LEVEL)
+    else:
+        # With few answers the variance is too often too small, so the weights alone bound the effective size.
+        bounded = sparse & (estimate.estimator == "direct")
+        lower, upper = _wilson(
+            shares, np.where(bounded, np.minimum(effective, estimate.kish_size), effective), estimate.df
+        )
+    return {
+        "share": shares,
+        "se": se,
+        "lower": lower,
+        "upper": upper,
+        "n": estimate.people,
+        "n_eff": effective,
+        "deff": estimate.people / np.maximum(effective, 1e-300),
+        "df": estimate.df,
+        "estimator": estimate.estimator,
+        "interval": estimate.interval,
+        "flag": _flags(estimate, sparse),
+    }
+
+
+def _wilson(shares: np.ndarray, sizes: np.ndarray, df: float) -> tuple[np.ndarray, np.ndarray]:
+    """Wilson's interval at the effective sample size, with Student's quantile (Kott and Carr, 1997)."""
+    ratio = _quantile(df, 1 - LEVEL) ** 2 / np.maximum(sizes, 1e-12)
+    centre, half = shares + ratio / 2, np.sqrt(ratio * shares * (1 - shares) + ratio**2 / 4)
+    return np.clip((centre - half) / (1 + ratio), 0, shares), np.clip((centre + half) / (1 + ratio), shares, 1)
+
+
+def _quantile(df: float, tails: float) -> float:
+    return float(stdtrit(max(df, 1), 1 - tails / 2))
+
+
+def _quantiles(centre: np.ndarray, deviations: np.ndarray, tails: float) -> np.ndarray:
+    return np.quantile(centre + deviations * np.sqrt(len(deviations)), [tails / 2, 1 - tails / 2], axis=0)
+
+
+def _flags(estimate: Estimate, sparse: np.ndarray) -> np.ndarray:
+    if estimate.people == 0:
+        return np.full(len(sparse), "no sample")
+    if estimate.kish_size < FEWEST_PEOPLE:
+        return np.full(len(sparse), "few people")
+    if estimate.df < FEWEST_DEGREES:
+        return np.full(len(sparse), "few PSUs")
+    return np.where(sparse, "few answers", "")
+
+
+def difference_table(
+    first: Estimate, second: Estimate, *, independent: bool = False, comparisons: int = 1
+) -> pd.DataFrame:
+    """The first's shares less the second's. The intervals hold jointly for `comparisons` of them, by Bonferroni."""
+    one, two = _share_columns(first), _share_columns(second)
+    difference, tails = one["share"] - two["share"], (1 - LEVEL) / comparisons
+    if independent:
+        deviations = np.vstack([first.deviations, second.deviations])
+    else:
+        deviations = first.deviations - second.deviations
+    df = min(first.df, second.df)  # the smaller group's variance usually dominates
+    se = scale = np.linalg.norm(deviations, axis=0)
+    if first.from_draws and not independent:
+        lower, upper = _quantiles(difference, deviations, tails)
+    else:
+        scale = np.sqrt(se**2 + _unseen_variance(one) + _unseen_variance(two))
+        lower, upper = np.clip(difference + np.outer([-1, 1], _quantile(df, tails) * scale), -1, 1)
+    return pd.DataFrame(
+        {
+            "share_1": one["share"],
+            "share_2": two["share"],
+            "difference": difference,
+            "se": se,
+            "lower": lower,
+            "upper": upper,
+            "p_value": 2 * stdtr(max(df, 1), -np.abs(difference) / np.maximum(scale, 1e-12)),
+            **{f"{end}_{number}": side[end] for number, side in ((1, one), (2, two)) for end in ("lower", "upper")},
+            "n_1": first.people,
+            "n_2": second.people,
+            "df": df,
+            "estimator": first.estimator,
+            "interval": first.interval,
+            "flag": np.where(one["flag"] != "", one["flag"], two["flag"]),
+        }
+    )
+
+
+def _unseen_variance(side: Mapping[str, Any]) -> np.ndarray:
+    """A flagged share near 0 has almost no estimated variance. This is how much more its interval implies."""
+    implied = ((side["upper"] - side["lower"]) / 2 / _quantile(side["df"], 1 - LEVEL)) ** 2
+    return (side["flag"] != "") * np.maximum(implied - side["se"] ** 2, 0)
+
+
+def adjust_p_values(p_values: np.ndarray, method: str) -> np.ndarray:
+    if method not in ADJUSTMENTS:
+        raise InputError(f"The adjustment {method!r} is unknown. Choose one of: {', '.join(ADJUSTMENTS)}.")
+    order = np.argsort(p_values)
+    multipliers = len(order) - np.arange(len(order)) * (method == "holm")
+    return np.minimum(np.maximum.accumulate(p_values[order] * multipliers), 1)[np.argsort(order)]
+
+
+def homogeneity_table(groups: Sequence[Estimate], df: float) -> pd.DataFrame:
+    """Whether the groups have the same shares: a first row for all topics together, then one for each.
+
+    Pearson's statistic is referred to F by Rao and Scott's second-order correction. Unlike a Wald test it inverts
+    nothing, so it stays stable with many groups and few PSUs.
+    """
+    sizes = np.array([group.weight for group in groups]) / sum(group.weight for group in groups)
+    pooled = sizes @ np.array([group.shares for group in groups])
+    pooled_deviations = sum(size * group.deviations for size, group in zip(sizes, groups, strict=True))
+    scales = np.sqrt(sizes[:, None] / np.maximum(pooled, 1e-6))
+    gaps = scales * np.array([group.shares - pooled for group in groups])
+    deviations = np.stack([group.deviations - pooled_deviations for group in groups], axis=1) * scales
+
+    def test(gap: np.ndarray, deviation: np.ndarray) -> dict[str, float]:
+        flat = deviation.reshape(len(deviation), -1)
+        covariance = flat.T @ flat if flat.shape[1] < len(flat) else flat @ flat.T
+        trace = np.trace(covariance)
+        if trace < 1e-14:
+            return dict.fromkeys(("f", "df_numerator", "df_denominator", "p_value"), np.nan)
+        f, numerator = (gap**2).sum() / trace, trace**2 / (covariance**2).sum()
+        denominator = numerator * max(df, 1)
+        return {
+            "f": f,
+            "df_numerator": numerator,
+            "df_denominator": denominator,
+            "p_value": fdtrc(numerator, denominator, f),
+        }
+
+    return pd.DataFrame([test(gaps, deviations), *(test(gaps[:, j], deviations[:, :, j]) for j in range(len(pooled)))])

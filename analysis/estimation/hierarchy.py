@@ -1,0 +1,225 @@
+"""Estimates from the hierarchical model: a group's shares are the mean of the model's shares over its members."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+from scipy.sparse import csr_array
+from scipy.special import softmax
+
+from surveytopics.analysis.answers import evenly_spaced
+from surveytopics.analysis.estimation.covariates import Coding, encode
+from surveytopics.analysis.estimation.estimate import Estimate, from_draws
+from surveytopics.analysis.estimation.evidence import MixtureEvidence
+from surveytopics.analysis.estimation.variance import Contributions, kish_size
+from surveytopics.models.logit.prevalence import (
+    Logit,
+    Prevalence,
+    cell_shares,
+    curvature,
+    design_matrix,
+    fit_prevalence,
+)
+from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.mixture.group_shares import responsibilities
+from surveytopics.models.mixture.sensitivity import mean_effects
+from surveytopics.models.parallel import one_blas_thread
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_MOST_DRAWS = 2_000
+_BLOCK = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """`mode` is for the fitted word distributions. `coefficients` are the draws' mean, or else the mode's."""
+
+    coding: Coding
+    mode: Prevalence
+    coefficients: np.ndarray
+    weights: np.ndarray  # (answers,), see `regression_weights`
+
+    def shares(self, columns: Mapping[str, pd.Series]) -> np.ndarray:
+        """(rows, topics) for any people. A level that the fit never saw has a random effect of zero."""
+        regressors = encode(self.coding, columns, self.coefficients.shape[1])
+        known = design_matrix(regressors)[:, : len(self.coefficients)]
+        return cell_shares(known, self.coefficients)[regressors.cells]
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """People described by the model's covariates, and those of the sample who belong to them."""
+
+    columns: Mapping[str, pd.Series]
+    weights: np.ndarray  # of the rows of `columns`
+    members: np.ndarray  # (answers,), boolean
+    sampled: np.ndarray | None = None  # the answers that the rows come from, unless a population table gave them
+
+
+def regression_weights(weights: np.ndarray, regressors: Regressors, *, paper: bool) -> np.ndarray:
+    """The paper's weights sum to the sample size. Otherwise they sum to the effective size within each area.
+
+    An area's effect should shrink by how little its sample knows, not by how few people live there (Pfeffermann and
+    others, 1998). The areas are the levels of the finest random effect.
+    """
+    if paper:
+        return weights
+    areas = np.zeros(len(weights), int)
+    if regressors.factors:
+        areas = regressors.random[regressors.cells, np.bincount(regressors.level_factors).argmax()]
+    return weights * np.bincount(areas, weights)[areas] / np.bincount(areas, weights**2)[areas]
+
+
+def fit_regression(
+    coding: Coding, regressors: Regressors, evidence: MixtureEvidence, draws: "xr.DataTree | None", *, paper: bool
+) -> Regression:
+    weights = regression_weights(evidence.sample.weights, regressors, paper=paper)
+    logit, _ = _logit(regressors, evidence, weights)
+    spreads = None
+    if draws is not None and regressors.factors:
+        sampled = draws.children["posterior"].dataset["random_sd"]
+        spreads = np.sqrt((sampled**2).median([dim for dim in sampled.dims if dim != "factor"]).values)
+    mode = fit_prevalence(logit, regressors, evidence.pooled_shares, paper=paper, random_sd=spreads)
+    return Regression(
+        coding, mode, mode.coefficients if draws is None else _coefficient_draws(draws).mean(axis=0), weights
+    )
+
+
+def _logit(regressors: Regressors, evidence: MixtureEvidence, weights: np.ndarray) -> tuple[Logit, np.ndarray]:
+    """Also gives each answer's row."""
+    cells = len(regressors.fixed)
+    pairs, row_of_answer = np.unique(evidence.of_answer * cells + regressors.cells, return_inverse=True)
+    weights = np.bincount(row_of_answer, weights)
+    return Logit(evidence.likelihoods[pairs // cells], weights, pairs % cells, design_matrix(regressors)), row_of_answer
+
+
+def _coefficient_draws(draws: "xr.DataTree") -> np.ndarray:
+    posterior = draws["posterior"]
+    effects = np.concatenate(
+        [posterior[name].values for name in ("fixed_effects", "random_effects") if name in posterior], axis=2
+    )
+    effects = effects.reshape(-1, *effects.shape[2:])
+    return effects[evenly_spaced(len(effects), _MOST_DRAWS)]
+
+
+class ModelEstimator:
+    def __init__(
+        self,
+        regression: Regression,
+        evidence: MixtureEvidence,
+        columns: Mapping[str, pd.Series],
+        draws: "xr.DataTree | None",
+    ) -> None:
+        self._regression, self._evidence, self.columns = regression, evidence, columns
+        self._draws = None if draws is None else _coefficient_draws(draws)
+        self._known, self._topics = regression.coefficients.shape
+        self.regressors = encode(regression.coding, columns, self._topics)
+
+    def answer_shares(self) -> np.ndarray:
+        return self._regression.shares(self.columns)
+
+    @one_blas_thread
+    def estimate(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
+        """Small areas have the model's own uncertainty. Other groups have the design's, unless the fit ignores it."""
+        coding, sample = self._regression.coding, self._evidence.sample
+        joined = {
+            name: pd.concat([group.columns[name].astype(object) for group in groups], ignore_index=True)
+            for name in coding.columns
+        }
+        regressors = encode(coding, joined, self._topics)
+        design, cells = (
+            design_matrix(regressors),
+            np.split(regressors.cells, np.cumsum([len(g.weights) for g in groups])[:-1]),
+        )
+        unseen_sd = self._regression.mode.random_sd[regressors.level_factors[self._known - len(regressors.terms) :]]
+        from_model = small_area or sample.intervals == "posterior"
+        draws = self._draws_with(unseen_sd)
+
+        estimates = []
+        for group, group_cells in zip(groups, cells, strict=True):
+            used, cell_of_row = np.unique(group_cells, return_inverse=True)
+            rows, parts = design[used], np.bincount(cell_of_row, group.weights) / group.weights.sum()
+            weights = sample.weights * group.members
+            drawn = None if draws is None else _mean_shares(rows, parts, draws)
+            if drawn is not None and from_model:
+                estimates.append(replace(from_draws(drawn, weights), weight=group.weights.sum()))
+                continue
+            shares = cell_shares(rows[:, : self._known], self._regression.mode.coefficients)
+            mean = parts @ shares
+            slopes = (parts[:, None] * shares)[:, :, None] * (np.eye(self._topics) - shares[:, None, :])
+            gradient = (rows.T @ slopes.reshape(len(used), -1)).reshape(-1, self._topics)
+            known, unseen = np.split(gradient, [self._known * self._topics])
+            if from_model:
+                fitted = linalg.solve_triangular(self._factor[0], known, trans="T", check_finite=False)
+                deviations, df = np.vstack([fitted, unseen * np.repeat(unseen_sd, self._topics)[:, None]]), np.inf
+            else:
+                composition = self._composition(group, shares - mean, cell_of_row)
+                deviations, df = self._design_deviations(known, composition), self._degrees_of_freedom
+            interval = "design" if not from_model else "model" if small_area else "posterior"
+            centre = mean if drawn is None else drawn.mean(axis=0)
+            people, size = int(group.members.sum()), kish_size(weights)
+            estimates.append(Estimate(centre, deviations, people, size, group.weights.sum(), df, "model", interval))
+        return estimates
+
+    def _draws_with(self, unseen_sd: np.ndarray) -> np.ndarray | None:
+        """The coefficients' draws, and for each unseen level draws from the random effect's distribution."""
+        if self._draws is None or not len(unseen_sd):
+            return self._draws
+        new = (
+            np.random.default_rng(0).normal(size=(len(self._draws), len(unseen_sd), self._topics)) * unseen_sd[:, None]
+        )
+        return np.concatenate([self._draws, new * self._draws[:, -1:].any(axis=0)], axis=1)  # a reference topic stays 0
+
+    def _composition(self, group: Group, gaps: np.ndarray, cell_of_row: np.ndarray) -> Contributions | None:
+        """Who is sampled decides the mix of a group's cells, whose shares are `gaps` from the group's."""
+        if group.sampled is None:
+            return None
+        weights, cells = np.zeros(len(group.members)), np.zeros(len(group.members), int)
+        weights[group.sampled], cells[group.sampled] = group.weights / group.weights.sum(), cell_of_row
+        return Contributions.of(weights, gaps, cells)
+
+    def _design_deviations(self, gradient: np.ndarray, composition: Contributions | None) -> np.ndarray:
+        """The sandwich: each answer moves the coefficients by the inverse Hessian times its score."""
+        (logit, row_of_answer), evidence = self._logit, self._evidence
+        solved = linalg.cho_solve(self._factor, gradient, check_finite=False)
+        effects = (logit.design @ solved.reshape(self._known, -1)).reshape(-1, self._topics, self._topics)
+        shares = cell_shares(logit.design, self._regression.mode.coefficients)
+        belongs = responsibilities(logit.likelihoods, shares[logit.cells])
+        scores = mean_effects(belongs, logit.cells, effects) - np.einsum("cj,cjk->ck", shares, effects)[logit.cells]
+        scores -= logit.weights @ scores / logit.weights.sum()
+        patterns = np.zeros(len(belongs), int)
+        patterns[row_of_answer] = evidence.of_answer
+        parts = (
+            Contributions.of(self._regression.weights, scores, row_of_answer),
+            evidence.through_words(patterns, logit.weights, belongs, logit.cells, effects),
+            composition,
+        )
+        return np.sum([evidence.sample.variance.deviations(part) for part in parts if part is not None], axis=0)
+
+    @cached_property
+    def _logit(self) -> tuple[Logit, np.ndarray]:
+        return _logit(self.regressors, self._evidence, self._regression.weights)
+
+    @cached_property
+    def _factor(self) -> tuple[np.ndarray, bool]:
+        mode = self._regression.mode
+        return curvature(self._logit[0], mode.coefficients, mode.precisions)[0]
+
+    @cached_property
+    def _degrees_of_freedom(self) -> int:
+        """R's for a regression: the design's, less one for each term beyond the intercept."""
+        everyone = np.ones(len(self._evidence.of_answer), bool)
+        return self._evidence.sample.variance.degrees_of_freedom(everyone) + 1 - len(self.regressors.terms)
+
+
+def _mean_shares(design: csr_array, parts: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """(draws, topics): the shares of cells, averaged with the weights `parts`."""
+    blocks = np.array_split(draws, -(-len(draws) * len(parts) * draws.shape[2] // _BLOCK) or 1)
+    dense = design.toarray()
+    return np.concatenate([parts @ softmax(dense @ block, axis=2) for block in blocks])

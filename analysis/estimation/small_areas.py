@@ -1,0 +1,61 @@
+"""Shares for the levels of a random effect, poststratified to a population table if there is one."""
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.estimation.covariates import MISSING, as_levels
+from surveytopics.analysis.estimation.hierarchy import Group
+from surveytopics.analysis.estimation.shares import Sums, described, shares, topic_rows
+from surveytopics.analysis.result import Result
+from surveytopics.preprocess.covariates import read_covariate
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import as_amounts, find_column, fold, listed, name_rows
+
+
+def small_areas(
+    result: Result, area: str, population: pd.DataFrame | None = None, *, count: str = "count", sums: Sums | None = None
+) -> pd.DataFrame:
+    """`population` has a row for each combination of the model's covariates, and its size in the column `count`."""
+    name = str(result.respondents.covariate(area).name)
+    if result.regression is None or name not in result.regression.coding.random:
+        raise InputError(
+            f"Small-area estimates need {name!r} as a random effect, as in HierarchicalMoU(random=[{name!r}])."
+        )
+    if population is None:
+        table = shares(result, name, sums=sums, estimator="model")
+        return described(result, table[table["level"] != MISSING])
+
+    population = population.reset_index(drop=True)
+    columns = {
+        covariate: read_covariate(
+            population[find_column(population.columns, covariate, "population column")], {}
+        ).values
+        for covariate in result.regression.coding.columns
+    }
+    sizes = as_amounts(
+        population[find_column(population.columns, count, "population column")],
+        "count",
+        None,
+        np.zeros(len(population), bool),
+    )
+    for covariate, column in columns.items():
+        if column.isna().any():
+            raise InputError(f"The population table has no {covariate!r} in {name_rows(column.isna().to_numpy())}.")
+
+    areas, sampled = as_levels(columns[name]), as_levels(result.covariate(name))
+    sampled_level = {fold(level): level for level in sampled.cat.categories}
+    if not sampled_level.keys() & set(map(fold, areas.cat.categories)):
+        raise InputError(
+            f"No {name!r} of the population table ({listed(areas.cat.categories)}) is in the survey "
+            f"({listed(sampled.cat.categories)}). Use the same names in both."
+        )
+    groups = {}
+    for level in areas.cat.categories:
+        if (rows := (areas == level).to_numpy() & (sizes > 0)).any():
+            members = (sampled == sampled_level.get(fold(level))).to_numpy()
+            groups[level] = Group(
+                {covariate: column[rows] for covariate, column in columns.items()}, sizes[rows], members
+            )
+    estimates, keys = result.model_estimator.estimate(list(groups.values()), small_area=True), topic_rows(result, sums)
+    names = pd.DataFrame({"variable": name, "level": pd.Index(list(groups)).repeat(len(keys.keys))})
+    return described(result, pd.concat([names, keys.shares(*estimates)], axis=1))

@@ -1,0 +1,149 @@
+"""Coded answers for Excel, Stata and SPSS, with labels, ready to merge by id."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surveytopics.analysis import reading
+from surveytopics.analysis.estimation import shares
+from surveytopics.analysis.export.latex import to_latex
+from surveytopics.analysis.result import Result
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.spreadsheet import write_csv
+
+EXCEL_ROWS = 1_048_575  # below the header
+# A number that prints as the same text, and that Excel's 15 digits hold.
+_PLAIN_NUMBER = r"0|-?[1-9][0-9]{0,14}"
+_VARIABLE_NAME = r"[A-Za-z](\w{0,30}[A-Za-z0-9])?"
+# Words that Stata or SPSS reserves, and the export's own columns.
+_TAKEN = (
+    r"(?i)all|and|by|byte|double|eq|float|ge|gt|if|in|int|le|long|lt|ne|not|or|str\d+|strl|to|using|with"
+    r"|status|topic|label|probability|p_\d+"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Coded:
+    """One row per input row. The first column is the id."""
+
+    table: pd.DataFrame
+    descriptions: dict[str, str]  # of each column
+    topics: dict[int, str]
+    note: str
+
+
+def writer_for(result: Result, path: Path) -> Callable[[Path], None]:
+    """The function that writes the kind of file that `path` names."""
+    writers = {".xlsx": _excel, ".dta": _stata, ".sav": _spss, ".csv": _csv, ".tex": _latex}
+    if path.suffix.lower() not in writers:
+        raise InputError(f"The name {path.name!r} must end in one of: {', '.join(writers)}.")
+    return partial(writers[path.suffix.lower()], result)
+
+
+def _coded(result: Result) -> _Coded:
+    about, table = result.respondents.about, reading.answers(result, probabilities=True)
+    if table["id"].str.fullmatch(_PLAIN_NUMBER).all():
+        table["id"] = table["id"].astype("int64")
+    column = about["columns"]["id"]
+    usable = column and re.fullmatch(_VARIABLE_NAME, column, re.ASCII) and not re.fullmatch(_TAKEN, column)
+    name = column if usable else "id"
+    topics = dict(zip(result.topics.numbers.tolist(), result.topics.labels, strict=True))
+    measure = "Proportion" if result.settings.method == "lda" else "Probability"
+    descriptions = {
+        name: f"Respondent id ({column})" if column else "Row of the survey's data, from 1",
+        "status": "Whether the answer was coded, or why not",
+        "topic": f"Main topic of {about['columns']['text'][0]}",
+        "label": "Label of the main topic",
+        "probability": f"{measure} of the main topic",
+    } | {f"p_{number}": f"{measure} of topic {number}: {label}" for number, label in topics.items()}
+    note = f"{'Synthetic data. ' * about['synthetic']}Answers coded by surveytopics"
+    return _Coded(table.rename(columns={"id": name})[list(descriptions)], descriptions, topics, note)
+
+
+def _csv(result: Result, path: Path) -> None:
+    write_csv(_coded(result).table, path)
+
+
+def _latex(result: Result, path: Path) -> None:
+    tables = [shares.shares(result, by) for by in (None, *result.group_columns)]
+    path.write_text("\n".join(map(to_latex, tables)), encoding="utf-8")
+
+
+def _stata(result: Result, path: Path) -> None:
+    import pyreadstat
+
+    table, labels = _labelled(_coded(result), variable_bytes=80, value_bytes=1_000)
+    ids = table.iloc[:, 0]
+    if ids.dtype.kind == "i":
+        fits_a_long = ids.abs().max() <= 2_147_483_620
+        table[ids.name], labels["variable_format"] = ids.astype("int32" if fits_a_long else float), {ids.name: "%16.0f"}
+    pyreadstat.write_dta(table, path, version=14, **labels)
+
+
+def _spss(result: Result, path: Path) -> None:
+    import pyreadstat
+
+    table, labels = _labelled(_coded(result), variable_bytes=255, value_bytes=120)
+    whole = dict.fromkeys(table.select_dtypes("integer"), "F16.0")
+    pyreadstat.write_sav(
+        table.astype(dict.fromkeys(whole, float)),
+        path,
+        variable_format=dict.fromkeys(table.columns[1:], "F8.4") | whole,
+        variable_measure={"status": "nominal", "topic": "nominal"},
+        **labels,
+    )
+
+
+def _labelled(coded: _Coded, variable_bytes: int, value_bytes: int) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The table as numbers, and pyreadstat's labels. A shortened label ends in its topic's number, to stay distinct."""
+    statuses = dict(enumerate(reading.REASONS, 1))
+    codes = coded.table["status"].map({status: code for code, status in statuses.items()}).astype("int32")
+    topics = {number: _shortened(label, value_bytes, f"… ({number})") for number, label in coded.topics.items()}
+    table = coded.table.drop(columns="label").assign(status=codes, topic=coded.table["topic"].astype("Int32"))
+    return table, {
+        "file_label": coded.note,
+        "column_labels": [_shortened(coded.descriptions[name], variable_bytes) for name in table],
+        "variable_value_labels": {"status": statuses, "topic": topics},
+    }
+
+
+def _shortened(text: str, most_bytes: int, ending: str = "…") -> str:
+    if len(text.encode()) <= most_bytes:
+        return text
+    return text.encode()[: most_bytes - len(ending.encode())].decode(errors="ignore") + ending
+
+
+def _excel(result: Result, path: Path) -> None:
+    import xlsxwriter
+
+    options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
+    with xlsxwriter.Workbook(path, options) as book:
+        bold = book.add_format({"bold": True})
+        for name, table in _sheets(result):
+            sheet = book.add_worksheet(name)
+            sheet.freeze_panes(1, 0)
+            sheet.set_column(0, table.shape[1] - 1, 16)
+            sheet.write_row(0, 0, table.columns, bold)
+            for row, cells in enumerate(table.itertuples(index=False, name=None), 1):
+                for column, cell in enumerate(cells):
+                    if not isinstance(cell, str):
+                        if cell is not pd.NA and cell == cell:
+                            sheet.write_number(row, column, cell)
+                    elif cell.startswith("<r>"):  # XlsxWriter would take it for rich text's XML
+                        sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:])
+                    else:
+                        sheet.write_string(row, column, cell)
+
+
+def _sheets(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
+    coded, overall = _coded(result), shares.shares(result)
+    for part, start in enumerate(range(0, len(coded.table), EXCEL_ROWS), 1):
+        yield "answers" + f" {part}" * (part > 1), coded.table.iloc[start : start + EXCEL_ROWS]
+    columns = ["topic", "label", "share", "se", "lower", "upper", "flag"]
+    yield "topics", overall[columns].assign(note=overall.attrs["note"])
+    yield "variables", pd.DataFrame(coded.descriptions.items(), columns=["variable", "description"])

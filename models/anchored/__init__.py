@@ -1,0 +1,1 @@
+"""The mixture whose topics are anchored by keywords."""

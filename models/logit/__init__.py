@@ -1,0 +1,1 @@
+"""The multinomial logit by which covariates set the topic shares."""

@@ -1,0 +1,1 @@
+"""Sampling a PyMC mixture quickly, and judging the draws."""

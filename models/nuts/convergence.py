@@ -1,0 +1,93 @@
+"""Whether the draws can be trusted, in numbers and in plain words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from surveytopics.models.mixture.mode_search import Rival
+from surveytopics.preprocess.files.columns import counted
+
+LARGEST_R_HAT = 1.05
+SMALLEST_ESS = 400
+CLOSE_RIVAL = 10.0  # in log posterior
+
+
+@dataclass(frozen=True)
+class Convergence:
+    max_r_hat: float
+    min_ess: float  # the smaller of bulk and tail
+    divergences: int
+    rival_modes: int  # other modes that fit nearly as well
+    unsettled_topics: tuple[int, ...]  # numbered from 1: those on which the chains disagree
+    verdict: str
+
+    @property
+    def converged(self) -> bool:
+        return self.max_r_hat <= LARGEST_R_HAT and self.min_ess >= SMALLEST_ESS and not self.divergences
+
+
+def diagnose(
+    by_topic: Mapping[int, Sequence[np.ndarray]],
+    divergences: int,
+    rivals: Sequence[Rival] = (),
+    spreads: Sequence[np.ndarray] = (),
+) -> Convergence:
+    """Judge label-matched draws, each (chain, draw, quantity), of each numbered topic and of the random effects' sd."""
+    checks = {topic: _worst([_check(draws) for draws in arrays]) for topic, arrays in by_topic.items()}
+    r_hat, ess = _worst([*checks.values(), *map(_check, spreads)])
+    unsettled = tuple(topic for topic, (value, _) in checks.items() if value > LARGEST_R_HAT)
+
+    sentences = []
+    if r_hat > LARGEST_R_HAT:
+        subject = f"topic{'s' * (len(unsettled) > 1)} {', '.join(map(str, unsettled))}"
+        sentences.append(
+            f"The chains disagree about {subject if unsettled else 'the spread of the random effects'} "
+            f"(R-hat up to {r_hat:.2f}), so do not rely on those estimates. Try fewer topics or more draws."
+        )
+    elif ess < SMALLEST_ESS:
+        sentences.append(
+            f"The chains agree, but some estimates rest on only {ess:.0f} effective draws. "
+            f"Take more draws to reach {SMALLEST_ESS}."
+        )
+    else:
+        sentences.append(f"The chains agree (R-hat up to {r_hat:.2f}, at least {ess:.0f} effective draws).")
+    if divergences:
+        sentences.append(
+            f"The sampler diverged in {divergences} of the draws, so it may have missed part of the posterior. "
+            "Raise target_accept or simplify the model."
+        )
+    verdict = " ".join([*sentences, *rival_warning(rivals)])
+    return Convergence(r_hat, ess, divergences, len(_close(rivals)), unsettled, verdict)
+
+
+def rival_warning(rivals: Sequence[Rival]) -> list[str]:
+    """Sentences on the other modes that fit nearly as well, if there are any."""
+    if not (close := _close(rivals)):
+        return []
+    return [
+        f"The search found {counted(len(close), 'other set')} of topics with nearly as good a fit, "
+        f"coding up to {max(rival.recoded for rival in close):.0%} of the answers differently.",
+        "The intervals may not allow for that.",
+    ]
+
+
+def _close(rivals: Sequence[Rival]) -> list[Rival]:
+    return [rival for rival in rivals if rival.gap < CLOSE_RIVAL]
+
+
+def _worst(checks: list[tuple[float, float]]) -> tuple[float, float]:
+    return max(r_hat for r_hat, _ in checks), min(ess for _, ess in checks)
+
+
+def _check(draws: np.ndarray) -> tuple[float, float]:
+    """The worst rank-normalised split R-hat and effective sample size (Vehtari and others, 2021)."""
+    from arviz_stats.base import array_stats
+
+    if not np.ptp(draws, axis=1).all():
+        return np.inf, 0.0  # a chain that never moved
+    if len(draws) == 1:
+        draws = draws[0, : draws.shape[1] // 2 * 2].reshape(2, -1, draws.shape[2])
+    axes = {"chain_axis": 0, "draw_axis": 1}
+    sizes = array_stats.ess(draws, **axes), array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes)
+    return float(np.nan_to_num(np.max(array_stats.rhat(draws, **axes)), nan=np.inf)), float(np.min(sizes))

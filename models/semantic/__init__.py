@@ -1,0 +1,1 @@
+"""Topics among sentence vectors."""

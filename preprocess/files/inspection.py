@@ -1,0 +1,150 @@
+"""A first look at a file: which columns seem to hold the answers and the design."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.preprocess.covariates import read_grouping
+from surveytopics.preprocess.files.columns import as_text, listed, parse_numbers
+from surveytopics.preprocess.files.joining import read_joined
+from surveytopics.preprocess.files.table import Table
+
+_SAMPLE_ROWS = 5_000
+_MIN_REPLICATES = 4
+_ROLES = ("text", "id", "weight", "strata", "psu", "fpc", "replicate", "grouping")
+_NAMES = {  # Searched for in a column's name and description, with words apart and in lower case.
+    "fpc": r"\bfpc\b|finite population",
+    "strata": r"strat(um|a|ification)|\bv?strat\b|\bvarstr|\bsdmvstra",
+    "psu": r"psu\b|\bcluster|primary sampling|variance unit|\bsecu\b",
+    "weight": r"weight|wgh?t|\bwt|wt\b|\bpond|\bpeso\b|gewicht|\bpaino|\bpoids\b|\bvikt\b",
+    "id": r"\bid\b|(case|resp|respondent|response|person|user)id\b|\bserial|\bseqn\b|\brespondent$|\bidno\b",
+    "text": r"\btext\b|\banswer|\bopen\b|\bcomment|\bverbatim|\bresponse$",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """What a file seems to hold."""
+
+    rows: int
+    columns: pd.DataFrame  # column, role, filled, distinct; the likeliest first within each role
+    command: str  # A word in capitals stands for something that the file does not show.
+    notes: tuple[str, ...]
+
+
+def inspect_file(
+    path: str | PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    join: str | PathLike[str] | None = None,
+    id: str | None = None,
+    join_id: str | None = None,
+) -> Inspection:
+    """The likely role of each column, and a `surveytopics fit` command to start from, quoted for a POSIX shell."""
+    table = read_joined(path, join, id, join_id, sheet=sheet, encoding=encoding)
+    found = _find_roles(table)
+    notes = list(table.notes)
+    options: dict[str, Any] = {"sheet": sheet, "encoding": encoding, "join": join, "join-id": join_id}
+
+    options["text"] = next(iter(found["text"]), "COLUMN")
+    if not found["text"]:
+        notes.append("No column looks like open-ended answers. If they are in another file, add it with --join.")
+    options["id"] = id or next(iter(found["id"]), None)
+    for role in ("weight", "strata", "psu", "fpc"):
+        options[role] = next(iter(found[role]), None)
+        if len(found[role]) > 1:
+            options[role] = "COLUMN"
+            notes.append(f"For --{role}, the survey's documentation must decide between {listed(found[role], 10)}.")
+    if not found["weight"]:
+        notes.append("No column looks like a weight. Without --weight, shares describe only the respondents.")
+    if found["replicate"]:
+        options |= {"replicates": _stem(found["replicate"][0]) + "*", "replicate-method": "METHOD"}
+        notes.append("Take METHOD (brr, fay, jk1, jkn, bootstrap or sdr) from the survey's documentation.")
+    elif found["weight"] and not (found["strata"] or found["psu"]):
+        notes.append("No column is named as a stratum or PSU. If the sample has them, add --strata and --psu.")
+
+    words = ["surveytopics", "fit", f"./{path}" if str(path).startswith("-") else str(path)]
+    for option, value in options.items():
+        if value is not None:
+            words += [f"--{option}={value}"] if str(value).startswith("-") else [f"--{option}", str(value)]
+    rows = []
+    for role, names in found.items():
+        for name in names:
+            cells = as_text(table.frame[name]).str.strip()
+            rows.append((name, role, int((cells != "").sum()), cells[cells != ""].nunique()))
+    columns = pd.DataFrame(rows, columns=["column", "role", "filled", "distinct"])
+    return Inspection(len(table.frame), columns, shlex.join([*words, "--out", "results"]), tuple(notes))
+
+
+def _find_roles(table: Table) -> dict[str, list[str]]:
+    sample = table.frame.iloc[:: len(table.frame) // _SAMPLE_ROWS + 1]
+    found: dict[str, list[str]] = {role: [] for role in _ROLES}
+    amounts, wordiness = {}, {}
+    for name in sample.columns:
+        cells = as_text(sample[name]).str.strip()
+        numbers, is_word = parse_numbers(sample[name], table.decimal or ".")
+        if not is_word.any() and (numbers > 0).any():
+            amounts[name] = numbers[~np.isnan(numbers)]
+        title = _title(name, table.descriptions)
+        named = {role for role, pattern in _NAMES.items() if re.search(pattern, title)}
+        words = cells[is_word & cells.str.contains(r"[^\W\d_]{2}|[^\x00-\x7f]").to_numpy()]
+        spaced = words.str.contains(r"\s").mean() if len(words) else 0
+        grouping = read_grouping(sample[name], table.labels.get(name, {}), table.decimal)
+        is_key = cells.is_unique and (cells != "").all() and spaced < 0.5
+        if is_key and ("id" in named or (name == sample.columns[0] and cells.str.fullmatch(r"\w*\d").all())):
+            role = "id"
+        elif design := [role for role in ("fpc", "strata", "psu") if role in named and spaced * (not grouping) < 0.5]:
+            role = design[0]
+        elif name in amounts and ("weight" in named or _looks_like_weights(amounts[name])):
+            role = "weight"
+        elif len(words) and ("text" in named or (not grouping and (spaced > 0.1 or len(sample.columns) <= 2))):
+            role = "text"
+            wordiness[name] = ("text" in named, words.nunique())
+        elif grouping:
+            role = "grouping"
+        else:
+            continue
+        found[role].append(name)
+
+    found["text"].sort(key=wordiness.__getitem__, reverse=True)
+    found["replicate"] = _replicate_family(amounts, found["weight"])
+    for role in ("weight", "grouping"):
+        found[role] = [name for name in found[role] if name not in found["replicate"]]
+    by_name = [name for name in found["weight"] if re.search(_NAMES["weight"], _title(name, table.descriptions))]
+    found["weight"] = by_name or found["weight"]
+    return found
+
+
+def _title(name: str, descriptions: Mapping[str, str]) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)|_", " ", name)
+    return f"{descriptions.get(name) or ''} {spaced}".strip().lower()
+
+
+def _looks_like_weights(numbers: np.ndarray) -> bool:
+    """Fractions that average 1, as weights scaled to the sample do."""
+    positive = numbers[numbers > 0]
+    return bool((numbers >= 0).all() and abs(positive.mean() - 1) < 0.05 and (positive % 1 != 0).mean() > 0.9)
+
+
+def _stem(name: str) -> str:
+    return name.rstrip("0123456789")
+
+
+def _replicate_family(amounts: Mapping[str, np.ndarray], weights: list[str]) -> list[str]:
+    """The largest run of numbered columns that are named as weights or replicates and have like totals."""
+    families: dict[str, list[str]] = {}
+    for name in amounts:
+        named = re.search(rf"{_NAMES['weight']}|^rep|^rw|brr|jk|boot|bsw|fay|sdr", name.lower())
+        if named and _stem(name) != name and int(name[len(_stem(name)) :]) > 0:
+            families.setdefault(_stem(name), []).append(name)
+    family = max(families.values(), key=len, default=[])
+    means = [amounts[name].mean() for name in family]
+    has_base = bool(set(weights) - set(family))
+    return family if has_base and len(family) >= _MIN_REPLICATES and max(means) < 3 * min(means) else []

@@ -1,0 +1,86 @@
+"""The part of a survey that stays with a fit."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.models.mixture.patterns import scale_weights
+from surveytopics.preprocess.corpus import ANSWERED, Corpus, build_corpus
+from surveytopics.preprocess.design import Design
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import find_column, matching_columns
+from surveytopics.preprocess.survey import Survey
+from surveytopics.preprocess.text.cleaning import Cleaning
+
+NO_WORDS = "no_words"
+
+
+@dataclass(frozen=True, eq=False)
+class Respondents:
+    """Every array has one entry per input row. The first of `texts` is the modelled one."""
+
+    ids: np.ndarray
+    texts: Mapping[str, pd.Series]
+    status: np.ndarray  # "coded", or why the row is not modelled
+    design: Design
+    covariates: Mapping[str, pd.Series]
+    about: Mapping[str, Any]  # population, synthetic, columns, sources and notes
+    survey: Survey | None = field(default=None, repr=False)  # gives further covariates, until the fit is saved
+
+    @cached_property
+    def modelled(self) -> np.ndarray:
+        return np.flatnonzero(self.status == ANSWERED)
+
+    @property
+    def asked(self) -> np.ndarray:
+        """The rows whose text is read."""
+        return np.flatnonzero(self.eligible & (self.status != "not_asked"))
+
+    @cached_property
+    def eligible(self) -> np.ndarray:
+        """The people of the population in question, whether or not they answered."""
+        return ~pd.Series(self.status).isin(["zero_weight", "outside_domain", "unmatched"]).to_numpy()
+
+    @property
+    def main_text(self) -> pd.Series:
+        return next(iter(self.texts.values()))
+
+    def weights(self, weighted: bool) -> np.ndarray:
+        """The modelled answers' weights, scaled to sum to their number."""
+        return scale_weights(self.design.weights[self.modelled]) if weighted else np.ones(len(self.modelled))
+
+    def covariate(self, name: str) -> pd.Series:
+        """A column under its own name, however the name was spelled."""
+        if self.survey is not None and not matching_columns(self.covariates, name):
+            return self.survey.covariate(name)
+        key = find_column(self.covariates, name, "stored column")
+        return self.covariates[key].rename(key)
+
+
+def respondents_of(survey: Survey, covariates: Iterable[str] = ()) -> Respondents:
+    """Before cleaning, every row that the survey does not exclude counts as answered."""
+    named = {str(column.name): column for column in map(survey.covariate, covariates)}
+    kept = survey.groupings() | named
+    about = {name: getattr(survey, name) for name in ("population", "synthetic", "columns", "sources")}
+    status = np.where(survey.exclusions == "", ANSWERED, survey.exclusions)
+    return Respondents(
+        survey.ids, survey.texts, status, survey.design, kept, about | {"notes": list(survey.notes)}, survey
+    )
+
+
+def clean_answers(people: Respondents, cleaning: Cleaning, *, need_words: bool) -> tuple[Respondents, Corpus]:
+    """Give each row its status, and clean the answers that are modelled."""
+    rows, status = people.asked, people.status.copy()
+    corpus = build_corpus(people.main_text.iloc[rows], cleaning)
+    if not len(corpus.terms):
+        found = pd.Series(corpus.status).mask(corpus.wordless, "without words").value_counts()
+        raise InputError(
+            f"The column {next(iter(people.texts))!r} has no usable text in any of its {len(rows):,} rows "
+            f"({', '.join(f'{count:,} {name}' for name, count in found.items())}). Check --text and --language."
+        )
+    status[rows] = np.where(corpus.wordless & need_words, NO_WORDS, corpus.status)
+    return replace(people, status=status), corpus.take(np.flatnonzero(status[rows] == ANSWERED))

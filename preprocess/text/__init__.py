@@ -1,0 +1,1 @@
+"""From raw answers to words and to sentence vectors."""

@@ -1,0 +1,144 @@
+"""Write a set of files into a folder, whole or not at all, and leave the user's own files alone.
+
+Files are made in a hidden staging folder. One rename marks them complete, and only then do they replace the earlier
+ones. If the process dies among those last renames, whoever opens the folder next finishes them.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import listed
+
+RECORD = "run.json"
+_COMPLETE = ".surveytopics-complete"
+
+type Record = dict[str, Any]
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_record(folder: Path, name: str = RECORD) -> Record | None:
+    """The folder's record, or None if it has none of ours."""
+    try:
+        record = json.loads((folder / name).read_text(encoding="utf-8"))
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    if not isinstance(record, dict) or "format_version" not in record:
+        return None
+    return record if isinstance(record.get("files"), dict) else record | {"files": {}}
+
+
+@contextmanager
+def opened(folder: Path, record: str = RECORD) -> Iterator[None]:
+    """Keep other runs out of the folder, and finish any replacement that was cut short."""
+    key = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:24]
+    with FileLock(Path(tempfile.gettempdir()) / f"surveytopics-{key}.lock", mode=0o666, is_singleton=True):
+        _finish(folder, record)
+        yield
+
+
+def require_writable(folder: Path) -> None:
+    """Fail before a long fit, not after it."""
+    existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise InputError(f"{str(existing)!r} is a file, so it cannot hold results. Name a folder.")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"The folder {str(existing)!r} cannot be written to.")
+
+
+def publish(folder: Path, write: Callable[[Path], Record], *, add: bool = False, record: str = RECORD) -> None:
+    """`write` fills an empty folder and returns the record. The files replace the earlier results, or `add` to them."""
+    require_writable(folder)
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with opened(folder, record):
+        staging = (folder if folder.exists() else folder.parent) / f".{folder.name}.surveytopics-staging"
+        shutil.rmtree(staging, ignore_errors=True)  # left by a run that was killed
+        try:
+            staging.mkdir()
+            content, earlier = write(staging), read_record(folder, record) or {"files": {}}
+            files = {path.relative_to(staging).as_posix(): checksum(path) for path in _files(staging)}
+            content = earlier | content | {"files": earlier["files"] | files} if add else content | {"files": files}
+            (staging / record).write_text(
+                json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False), encoding="utf-8"
+            )
+            _refuse_to_overwrite(folder, [*files, *([] if "format_version" in earlier else [record])], earlier)
+            for path in _files(staging):
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
+            staging.rename(folder / _COMPLETE if folder.exists() else folder)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+            _finish(folder, record)
+
+
+def refuse_inputs(out: Path, inputs: Iterable[Path]) -> None:
+    """Raise if `out` is one of the input files, or one of the recorded files of an input results folder."""
+    for source in inputs:
+        record = read_record(source)
+        taken = [source] if record is None else [source / name for name in (RECORD, *record["files"])]
+        if out.exists() and any(path.exists() and out.samefile(path) for path in taken):
+            raise InputError(f"Writing {str(out)!r} would replace this command's own input. Choose another name.")
+
+
+def write_file(path: Path, write: Callable[[Path], object]) -> None:
+    """Make or replace one file, whole or not at all."""
+    require_writable(path.parent)
+    if path.is_dir():
+        raise InputError(f"{str(path)!r} is a folder. Name a file.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".surveytopics-") as staging:
+        write(Path(staging) / path.name)
+        (Path(staging) / path.name).replace(path)
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def _refuse_to_overwrite(folder: Path, names: list[str], earlier: Record) -> None:
+    foreign = [name for name in names if (folder / name).exists() and name not in earlier["files"]]
+    foreign += [str(Path(name).parent) for name in names if (folder / name).parent.is_file()]
+    if foreign:
+        raise InputError(
+            f"{str(folder)!r} holds {listed(foreign)}, which no earlier run recorded as its own. "
+            "Move them, or choose another folder."
+        )
+
+
+def _finish(folder: Path, record: str) -> None:
+    complete = folder / _COMPLETE
+    if (incoming := read_record(complete, record)) is not None:
+        earlier = (read_record(folder, record) or {"files": {}})["files"]
+        # Only files that are really in the folder are touched, whatever a damaged record says.
+        for name in {path.relative_to(folder).as_posix() for path in _files(folder)} & earlier.keys():
+            if (complete / name).exists() or name not in incoming["files"]:
+                _retire(folder / name, earlier[name])
+        for path in sorted(_files(complete), key=lambda path: path == complete / record):
+            target = folder / path.relative_to(complete)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
+    shutil.rmtree(complete, ignore_errors=True)
+
+
+def _retire(path: Path, recorded: str) -> None:
+    """Remove an earlier result. If the user has edited it, it is their work, and is kept under another name."""
+    if checksum(path) == recorded or path.suffix == ".nc":
+        path.unlink()
+    else:
+        names = (path.with_stem(f"{path.stem}-edited{f'-{number}' if number > 1 else ''}") for number in count(1))
+        path.rename(next(name for name in names if not name.exists()))
