@@ -2,53 +2,54 @@
 
 import argparse
 import os
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from interval_coverage import cells, demo_study, real_answers_study, summarise, synthetic_study
+from small_area_errors import small_area_study
 
 import surveytopics as st
-from surveytopics.analysis.studies.coverage import cells, codebook_study, coverage_study, summarise
-from surveytopics.analysis.studies.small_areas import small_area_study
 
 
-def _real_answers(samples: int) -> pd.DataFrame:
+def _anes_study(model: st.MoU, samples: int, measure: str) -> pd.DataFrame:
     file = Path(os.environ["SURVEYTOPICS_TEST_DATA"]) / "anes2024_problem.csv"
-    return codebook_study(st.read_survey(file, text="text"), "party", samples)
+    answers = pd.read_csv(file, usecols=["text", "party"], keep_default_na=False, na_values=[""])
+    return real_answers_study(model, answers.rename(columns={"party": "group"}), samples, measure=measure)
 
 
-def _synthetic(**settings: object) -> Callable[[int], pd.DataFrame]:
-    return lambda samples: coverage_study(st.MoU(**settings), samples)
-
-
-_SHORT_CHAINS = st.Sampling(chains=2, draws=300, cores=1)
+MODELS = {
+    "words": st.MoU(embeddings=False),
+    "embeddings": st.MoU(embeddings=True),
+    "paper": st.MoU(method="paper", inference="mode"),
+    "paper-nuts": st.MoU(method="paper", sampling=st.Sampling(chains=2, draws=300, cores=1)),
+}
 STUDIES = {
-    "anchored": (_synthetic(), 1000),
-    "codebook": (_real_answers, 1000),
-    "paper": (_synthetic(method="paper", inference="mode"), 1000),
-    "paper-sparse": (_synthetic(method="paper", inference="mode", eta=0.35), 1000),
-    "paper-nuts": (_synthetic(method="paper", sampling=_SHORT_CHAINS), 100),
-    "small-areas": (small_area_study, 200),
+    "synthetic": synthetic_study,
+    "synthetic-mentions": partial(synthetic_study, measure="mentions"),
+    "demo": demo_study,
+    "real": partial(_anes_study, measure="shares"),
+    "real-mentions": partial(_anes_study, measure="mentions"),
+    "small-areas": small_area_study,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", choices=list(STUDIES), default=list(STUDIES))
-    parser.add_argument("--samples", type=int, help="instead of each study's own number")
+    parser.add_argument("studies", nargs="+", choices=list(STUDIES))
+    parser.add_argument("--model", choices=list(MODELS), default="words")
+    parser.add_argument("--samples", type=int, default=1000)
     parser.add_argument("--out", type=Path, help="a folder for each study's cells")
-    parser.add_argument("--workers", type=int)
-    parser.add_argument("--scheduler")
+    parser.add_argument("--workers", type=int, default=os.cpu_count())
     options = parser.parse_args()
     for name in options.studies:
-        study, samples = STUDIES[name]
-        with st.using_workers(options.workers, options.scheduler):
-            table = study(options.samples or samples)
+        with st.using_workers(options.workers):
+            table = STUDIES[name](MODELS[options.model], options.samples)
         summary, detail = (table, table) if name == "small-areas" else (summarise(table), cells(table))
-        print(f"\n{name}, {options.samples or samples} samples\n{summary.round(4).to_string(index=False)}", flush=True)
+        print(f"\n{name}, {options.samples} samples\n{summary.round(4).to_string(index=False)}", flush=True)
         if options.out:
             options.out.mkdir(parents=True, exist_ok=True)
-            detail.to_csv(options.out / f"{name}.csv", index=False)
+            detail.to_csv(options.out / f"{name}-{options.model}.csv", index=False)
 
 
 if __name__ == "__main__":

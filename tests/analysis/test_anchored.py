@@ -7,9 +7,6 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 import surveytopics as st
 from surveytopics.analysis.ordering import reordered
-from surveytopics.analysis.studies.coverage import coverage_study, match_truth, summarise
-from surveytopics.analysis.studies.population import draw_sample, population, true_shares
-from surveytopics.analysis.studies.small_areas import small_area_study
 from surveytopics.demo import beside_truth
 
 
@@ -60,33 +57,6 @@ def test_one_word_answers_are_simply_counted():
     np.testing.assert_allclose(shares["se"], np.sqrt(shares["share"] * (1 - shares["share"]) / 999), rtol=0.02)
 
 
-def test_group_gaps_do_not_shrink_where_topics_overlap():
-    truth, solved, averaged = true_shares(population(), "group"), [], []
-    for seed in range(8):
-        drawn = draw_sample(population(), seed, psus=10, per_psu=15)
-        fit = st.MoU(6).fit(drawn.survey)
-        first = match_truth(fit, drawn)[0][0]
-        solved.append(fit.compare({"group": "A"}, {"group": "B"})["difference"][first])
-        a, b = (
-            np.average(fit.probabilities[:, first], weights=fit.weights * (fit.covariate("group") == g)) for g in "AB"
-        )
-        averaged.append(a - b)
-    gap = truth.loc["A", 0] - truth.loc["B", 0]
-    assert np.mean(solved) == pytest.approx(gap, abs=0.015)
-    assert np.mean(averaged) < np.mean(solved) - 0.015
-
-
-def test_design_intervals_cover_where_the_papers_do_not():
-    summary = summarise(coverage_study(st.MoU(), samples=30, seed=5)).groupby("intervals")["coverage"].mean()
-    assert 0.92 < summary["design"] < 0.98
-    assert summary["posterior"] < summary["design"] - 0.02
-
-
-def test_small_area_estimates_beat_the_simpler_ones():
-    rmse = small_area_study(samples=6).query("size == 'all'").set_index("estimator")["rmse"]
-    assert rmse.idxmin() == "hierarchical model"
-
-
 def test_a_fits_codebook_reproduces_it(demo, demo_fit, tmp_path):
     demo_fit.codebook.save(tmp_path / "codebook.csv")
     pd.testing.assert_frame_equal(
@@ -133,15 +103,6 @@ def test_keywords_for_some_topics_leave_the_rest_to_be_found(demo, tmp_path):
 def test_impossible_settings_are_refused(demo, settings, message):
     with pytest.raises(st.InputError, match=message):
         st.MoU(**settings).fit(demo)
-
-
-def test_the_number_of_topics_is_recommended_with_measures():
-    survey = draw_sample(population(), 3, psus=10, per_psu=10).survey
-    # With 4 or 5 topics "other" stands in for the smallest, and predicts about as well as the true 6.
-    choice = st.MoU().choose_topics(survey, [2, 3, 6], folds=2)
-    table = choice.table.set_index("topics")
-    assert choice.topics == len(st.MoU().fit(survey).codebook.entries) == 6 and "1%" in choice.reason
-    assert table["held_out"].is_monotonic_increasing and list(table["recommended"]) == [False, False, True]
 
 
 def test_the_papers_rule_keeps_the_last_number_without_a_tiny_topic(demo):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from surveytopics.preprocess.survey import Survey
+from surveytopics import Survey
 
 STRATA, PSUS, PEOPLE = 40, 100, 60  # PSUs per stratum, and people per PSU
 SAMPLED_PSUS, RESPONDENTS = 3, 1650
@@ -28,6 +28,7 @@ TYPO_RATE = 0.02
 class Drawn:
     survey: Survey
     topics: np.ndarray  # each respondent's true topic
+    weights: np.ndarray
 
 
 @cache
@@ -69,7 +70,7 @@ def draw_sample(
     )
     frame = sample[["stratum", "psu", "group", "weight"]].assign(text=texts, area=sample["stratum"])
     survey = Survey(frame, "text", weight="weight", strata="stratum", psu="psu", synthetic=True)
-    return Drawn(survey, sample["topic"].to_numpy())
+    return Drawn(survey, sample["topic"].to_numpy(), sample["weight"].to_numpy())
 
 
 def write_answers(topics: np.ndarray, rng: np.random.Generator) -> list[str]:

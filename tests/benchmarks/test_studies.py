@@ -1,0 +1,53 @@
+"""Short runs of the studies on the synthetic population, whose truth is known."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import surveytopics as st
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))
+from interval_coverage import match_truth, summarise, synthetic_study
+from population import draw_sample, population, true_shares
+from small_area_errors import small_area_study
+
+WORDS = st.MoU(embeddings=False)
+
+
+def test_group_gaps_do_not_shrink_where_topics_overlap():
+    truth, solved, averaged = true_shares(population(), "group"), [], []
+    for seed in range(8):
+        drawn = draw_sample(population(), seed, psus=10, per_psu=15)
+        fit = replace(WORDS, topics=6).fit(drawn.survey)
+        first = list(fit.shares()["label"]).index(match_truth(fit, drawn.topics, drawn.weights)[0][0])
+        solved.append(fit.compare({"group": "A"}, {"group": "B"})["difference"][first])
+        a, b = (
+            np.average(fit.probabilities[:, first], weights=fit.weights * (fit.covariate("group") == g)) for g in "AB"
+        )
+        averaged.append(a - b)
+    gap = truth.loc["A", 0] - truth.loc["B", 0]
+    assert np.mean(solved) == pytest.approx(gap, abs=0.015)
+    assert np.mean(averaged) < np.mean(solved) - 0.015
+
+
+def test_design_intervals_cover_where_the_papers_do_not():
+    summary = summarise(synthetic_study(WORDS, samples=30, seed=5)).groupby("intervals")["coverage"].mean()
+    assert 0.92 < summary["design"] < 0.98
+    assert summary["posterior"] < summary["design"] - 0.02
+
+
+def test_small_area_estimates_beat_the_simpler_ones():
+    rmse = small_area_study(WORDS, samples=6).query("size == 'all'").set_index("estimator")["rmse"]
+    assert rmse.idxmin() == "hierarchical model"
+
+
+def test_the_number_of_topics_is_recommended_with_measures():
+    survey = draw_sample(population(), 3, psus=10, per_psu=10).survey
+    # With 4 or 5 topics "other" stands in for the smallest, and predicts about as well as the true 6.
+    choice = WORDS.choose_topics(survey, [2, 3, 6], folds=2)
+    table = choice.table.set_index("topics")
+    assert choice.topics == len(WORDS.fit(survey).codebook.entries) == 6 and "1%" in choice.reason
+    assert table["held_out"].is_monotonic_increasing and list(table["recommended"]) == [False, False, True]
