@@ -1,0 +1,1 @@
+"""Codes that people gave: their sheets, and the samples that they are drawn in."""

@@ -1,0 +1,205 @@
+"""Reading people's sheets, `id,text,code,draw,chance`, of which only `id` and `code` are needed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.people.cells import labels_in_cells, read_cells
+from surveytopics.analysis.people.codes import Codebook, PeopleCodes, Sheet, rows_of
+from surveytopics.analysis.people.draws import place_draws
+from surveytopics.analysis.people.stamp import Stamp
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import (
+    as_text,
+    find_column,
+    listed,
+    match_ids,
+    matching_columns,
+    name_rows,
+    parse_numbers,
+)
+from surveytopics.preprocess.files.formats import read_table
+from surveytopics.preprocess.files.spreadsheet import restore_text
+from surveytopics.preprocess.respondents import Respondents
+
+type Source = str | PathLike[str] | pd.DataFrame
+
+# A spreadsheet changes a few texts, such as those that look like dates. Another wave changes most.
+_MOST_CHANGED_TEXTS = 0.2
+
+
+def labels_in(sources: Sequence[Source]) -> list[str]:
+    """The labels that people used, for a survey without a codebook."""
+    return labels_in_cells(pd.concat([read_columns(source, "the sheet")["code"] for source in sources]))
+
+
+def read_sheets(
+    coded: Sequence[Source],
+    checked: Sequence[Source],
+    respondents: Respondents,
+    codebook: Codebook,
+    earlier: PeopleCodes | None = None,
+) -> PeopleCodes:
+    """The `coded` sheets teach, and their rows with a chance are a check too. The `checked` ones only check.
+
+    One of those without chances is taken for a simple random sample. The result includes the `earlier` codes.
+    """
+    earlier = earlier or PeopleCodes()
+    sheets, notes = list(earlier.sheets), list(earlier.notes)
+    files = []
+    for number, source in enumerate([*coded, *checked]):
+        name = f"sheet {len(sheets) + number + 1}" if isinstance(source, pd.DataFrame) else Path(source).name
+        file = _File(name, read_columns(source, name), respondents, codebook, teaches=number < len(coded))
+        files.append(file)
+    for file in files:
+        for sheet in file.sheets():
+            if not any(_same(sheet, known) for known in sheets):
+                sheets.append(sheet)
+    for file in files:
+        notes += file.gaps(sheets)
+    placed, draw_notes = place_draws(sheets, len(earlier.sheets), respondents)
+    notes += draw_notes + [note for file in files for note in file.overruled(PeopleCodes(placed))]
+    return PeopleCodes(placed, tuple(dict.fromkeys(notes)))
+
+
+def read_columns(source: Source, name: str) -> pd.DataFrame:
+    """Those of the five columns that the sheet has, as text."""
+    table = source if isinstance(source, pd.DataFrame) else read_table(source, expected=["id", "code"])
+    wanted = ["id", "code", *(key for key in ("text", "draw", "chance") if matching_columns(table.columns, key))]
+    columns = {key: table[find_column(table.columns, key, f"column in {name} called")] for key in wanted}
+    return pd.DataFrame({key: as_text(column).str.strip() for key, column in columns.items()}).reset_index(drop=True)
+
+
+class _File:
+    """Every array has one entry for each of the file's rows, so that messages can name them."""
+
+    def __init__(
+        self, name: str, table: pd.DataFrame, respondents: Respondents, codebook: Codebook, *, teaches: bool
+    ) -> None:
+        self.name, self.table, self.codebook, self.teaches = name, table, codebook, teaches
+        self.used = ((table["id"] != "") | (table["code"] != "")).to_numpy()
+        self.rows = self._match(respondents)
+        self._refuse_other_answers(respondents)
+        self.answered = self.used & np.isin(self.rows, respondents.modelled)
+        self.mentions, self.filled = read_cells(table["code"], codebook, name)
+        if not self.filled.any():
+            raise InputError(f"No answer in {name} has a code. Fill in the column 'code'.")
+        self.draws = table["draw"].to_numpy(object) if "draw" in table else np.full(len(table), "", object)
+        self.chances = self._chances()
+        self.random = ~np.isnan(self.chances) | (not teaches)
+
+    def sheets(self) -> list[Sheet]:
+        keys = pd.DataFrame({"draw": self.draws, "random": self.random})[self.filled]
+        return [self._sheet(part.index.to_numpy()) for _, part in keys.groupby(["draw", "random"], sort=False)]
+
+    def gaps(self, sheets: Sequence[Sheet]) -> list[str]:
+        """Notes on the rows that are not used. A gap in a check is refused, unless another file fills it."""
+        blank = self.answered & ~self.filled
+        for draw in set(self.draws[blank]):
+            shared = rows_of([sheet for sheet in sheets if sheet.draw == draw]) if draw else self.rows[self.filled]
+            blank &= (self.draws != draw) | ~np.isin(self.rows, shared)
+        if (blank & self.random).any():
+            raise InputError(
+                f"The code is blank in {name_rows(blank & self.random)} of {self.name}. Code every answer of a check, "
+                "with 'other' if no code applies: leaving out the hard ones would bias the shares."
+            )
+        notes = []
+        if blank.any():
+            notes.append(f"The code is blank in {name_rows(blank)} of {self.name}, which are left to the machine.")
+        if (outside := self.filled & ~self.answered).any():
+            notes.append(f"The codes in {name_rows(outside)} of {self.name} belong to no answer that this fit counts.")
+        return notes
+
+    def overruled(self, people: PeopleCodes) -> list[str]:
+        standing, differs = people.resolve(self.codebook), np.zeros(len(self.rows), bool)
+        places = np.searchsorted(standing.rows, self.rows[self.filled])
+        differs[self.filled] = ((standing.mentions[places] != self.mentions[self.filled]) & standing.known[places]).any(
+            axis=1
+        )
+        if not differs.any():
+            return []
+        return [
+            f"The codes in {name_rows(differs)} of {self.name} conflict with another sheet's, and count as a second "
+            "person's. A check's codes stand, and otherwise those of the sheet given first."
+        ]
+
+    def _match(self, respondents: Respondents) -> np.ndarray:
+        ids = self.table["id"].map(restore_text)
+        of_row, distinct = pd.factorize(ids)
+        rows = match_ids(pd.Series(distinct, dtype="str"), pd.Series(respondents.ids, dtype="str"))[of_row]
+        if (lost := self.used & (rows < 0)).any():
+            raise InputError(
+                f"The ids {listed(ids[lost])} in {name_rows(lost)} of {self.name} match no respondent. "
+                f"The survey's ids look like {listed(respondents.ids[:3])}. Name their column with --id."
+            )
+        return rows
+
+    def _refuse_other_answers(self, respondents: Respondents) -> None:
+        if "text" not in self.table:
+            return
+        theirs, ours = _skeleton(self.table["text"]), _skeleton(as_text(respondents.main_text.iloc[self.rows]))
+        shown = self.used & (theirs != "")
+        if (changed := shown & (theirs != ours)).sum() > max(_MOST_CHANGED_TEXTS * shown.sum(), 1):
+            raise InputError(
+                f"The texts in {name_rows(changed)} of {self.name} are not those respondents' answers. Codes do not "
+                "carry over to another wave or question. If the survey's rows were reordered, name its ids with --id."
+            )
+
+    def _chances(self) -> np.ndarray:
+        cells = self.table["chance"] if "chance" in self.table else pd.Series("", self.table.index, dtype="str")
+        chances, other = parse_numbers(cells.str.replace(",", "."), ".")  # No chance has thousands.
+        if (wrong := other | (chances <= 0) | (chances > 1)).any():
+            raise InputError(f"The chance in {name_rows(wrong)} of {self.name} is not a number above 0 and at most 1.")
+        stamps = {draw: Stamp.read(draw) for draw in set(self.draws)}
+        purposes = np.array([stamp.purpose if (stamp := stamps[draw]) else "" for draw in self.draws])
+        missing = self.used & np.isnan(chances)
+        if (posing := (purposes == "teach") & self.used & (~missing | (not self.teaches))).any():
+            raise InputError(
+                f"The answers in {name_rows(posing)} of {self.name} were chosen for teaching, so they are no random "
+                "sample. Give them with --coded and without chances, and draw a check with `sample`."
+            )
+        needed = (purposes == "check") | np.isin(self.draws, list(set(self.draws[~np.isnan(chances)]) - {""}))
+        if (lost := missing & (needed | ("chance" in self.table and not self.teaches))).any():
+            raise InputError(
+                f"The chance is missing in {name_rows(lost)} of {self.name}. A check needs the chances that `sample` "
+                "wrote. Answers chosen for teaching have none, and go with --coded."
+            )
+        return chances
+
+    def _sheet(self, places: np.ndarray) -> Sheet:
+        _, first, of_place = np.unique(self.rows[places], return_index=True, return_inverse=True)
+        differs = (self.mentions[places] != self.mentions[places[first[of_place]]]).any(axis=1)
+        if differs.any():
+            rows = np.isin(np.arange(len(self.rows)), places[np.isin(of_place, of_place[differs])])
+            raise InputError(
+                f"The ids {listed(self.table['id'][rows].unique())} have conflicting codes in {name_rows(rows)} of "
+                f"{self.name}. Keep one row for each, with several labels joined by |. A second person's codes go in "
+                "a file of their own."
+            )
+        places = places[np.sort(first)]
+        draw, mentions = str(self.draws[places[0]]), self.mentions[places]
+        offered = _offered(Stamp.read(draw), self.codebook, mentions.any(axis=0))
+        code_ids = tuple(code.id for code, kept in zip(self.codebook.entries, offered, strict=True) if kept)
+        sheet = Sheet(self.name, self.rows[places], code_ids, mentions[:, offered], self.teaches, draw)
+        return replace(sheet, chances=self.chances[places]) if self.random[places[0]] else sheet
+
+
+def _offered(stamp: Stamp | None, codebook: Codebook, used: np.ndarray) -> np.ndarray:
+    """The codes that the person could choose from: those of the draw's codebook, and any that they brought."""
+    if stamp is None:
+        return np.ones(len(used), bool)
+    return used | np.array([any(map(stamp.offered, (code.id, *code.former))) for code in codebook.entries])
+
+
+def _skeleton(texts: pd.Series) -> np.ndarray:
+    """What is left of a text however it was saved."""
+    return texts.str.lower().str.replace(r"[^\pL\pN]", "", regex=True).to_numpy(object)
+
+
+def _same(one: Sheet, two: Sheet) -> bool:
+    """Whether a sheet was given twice."""
+    return one.record() == two.record()

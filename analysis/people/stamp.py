@@ -1,0 +1,51 @@
+"""A sheet's `draw` cell. It says how the sample was drawn, so that a sheet needs nothing but itself."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+_FORM = re.compile(r"(check|teach)(\d+)-(\d+)of(\d+)less(\d+)-([a-z2-7]{8})-([a-z2-7]{8})-((?:[a-z2-7]{3})*)")
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """Written as 'check2-300of5980less150-' and three fingerprints."""
+
+    purpose: str  # "check" or "teach"
+    number: int
+    size: int
+    answers: int  # in the survey at the time
+    left_out: int  # answers that had no chance, because they were coded already
+    left_out_print: str  # of their ids
+    sample_print: str  # of the drawn answers' ids and texts
+    code_prints: tuple[str, ...]  # of the id of each code on offer
+
+    def __str__(self) -> str:
+        sizes = f"{self.size}of{self.answers}less{self.left_out}"
+        prints = f"{self.left_out_print}-{self.sample_print}-{''.join(self.code_prints)}"
+        return f"{self.purpose}{self.number}-{sizes}-{prints}"
+
+    @classmethod
+    def read(cls, cell: str) -> Self | None:
+        """None for a draw that the user named."""
+        if (found := _FORM.fullmatch(cell)) is None:
+            return None
+        purpose, number, size, answers, left_out, left_out_print, sample_print, codes = found.groups()
+        sizes = int(number), int(size), int(answers), int(left_out)
+        return cls(purpose, *sizes, left_out_print, sample_print, tuple(re.findall("...", codes)))
+
+    def offered(self, code_id: str) -> bool:
+        return code_print(code_id) in self.code_prints
+
+
+def fingerprint(texts: Iterable[str]) -> str:
+    """Eight characters that stand for a set of texts."""
+    digest = hashlib.sha256("\0".join(sorted(texts)).encode(errors="replace")).digest()
+    return base64.b32encode(digest[:5]).decode().lower()
+
+
+def code_print(code_id: str) -> str:
+    return fingerprint([code_id])[:3]

@@ -1,0 +1,146 @@
+"""People's sheets: what they are read as, and what is refused."""
+
+import json
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import surveytopics as st
+from surveytopics.analysis.people.codes import PeopleCodes
+from surveytopics.analysis.people.draws import blank_sheet
+from surveytopics.analysis.people.reading import labels_in, read_sheets
+from surveytopics.preprocess.files.spreadsheet import write_csv
+from surveytopics.preprocess.respondents import respondents_of
+
+
+def frame(*labels, **former):
+    codes = [SimpleNamespace(id=label.lower(), label=label, former=former.get(label, ())) for label in labels]
+    return SimpleNamespace(entries=codes)
+
+
+def people_of(texts):
+    table = pd.DataFrame({"id": [f"{number:03}" for number in range(len(texts))], "text": texts})
+    return respondents_of(st.Survey(table, "text", "id"))
+
+
+FRAME = frame("Rent", "Buses", "Parks")
+PEOPLE = people_of([f"=answer é {number}" for number in range(100)])
+
+
+def read(*coded, checked=(), people=PEOPLE, codebook=FRAME):
+    return read_sheets(coded, checked, people, codebook)
+
+
+def sheet(codes, **columns):
+    return pd.DataFrame({"id": list(codes), "code": list(codes.values()), **columns})
+
+
+def drawn(rows, *earlier, chance=0.1):
+    chances = None if chance is None else np.full(len(rows), chance)
+    return blank_sheet(PEOPLE, FRAME, read(*earlier), np.array(rows), chances).assign(code="Rent")
+
+
+def test_labels_numbers_and_other_are_read_and_stored():
+    people = read(sheet({7: " rent | PARKS", 2: "Other", 5: "2.0"}))
+    coded = PeopleCodes.from_record(json.loads(json.dumps(people.record()))).resolve(FRAME)
+    assert coded.rows.tolist() == [2, 5, 7] and coded.known.all()
+    assert coded.mentions.astype(int).tolist() == [[0, 0, 0], [0, 1, 0], [1, 0, 1]]
+    assert labels_in([sheet({1: "b|a", 2: "other", 3: "B", 4: "b"})]) == ["a", "b"]
+
+
+def test_a_label_that_is_a_number_is_not_taken_for_a_topics_number():
+    assert read(sheet({1: "1"}), codebook=frame("27", "1")).sheets[0].mentions.tolist() == [[False, True]]
+    with pytest.raises(st.InputError, match="'2'"):
+        read(sheet({1: "2"}), codebook=frame("27", "1"))
+
+
+def test_codes_outlast_a_merge_and_are_unknown_for_a_new_code():
+    later = frame("Town", "Rent", "Noise", Town=("Buses", "buses", "Parks", "parks"))
+    filled = drawn([1, 2]).assign(code=["Parks", "Rent"])
+    for people in (read(filled), read(filled, codebook=later)):
+        coded = people.resolve(later)
+        assert coded.mentions.astype(int).tolist() == [[1, 0, 0], [0, 1, 0]]
+        assert coded.known.all(axis=0).tolist() == [True, True, False]
+        assert len(people.settled(later)) == 0
+
+
+def test_a_second_person_is_kept_and_a_check_stands():
+    people = read(sheet({1: "Parks", 3: "Parks"}), drawn([1, 2]))
+    assert people.resolve(FRAME).mentions.argmax(axis=1).tolist() == [0, 0, 2]
+    assert len(people.sheets) == 2 and "row 1 of sheet 1 conflict" in people.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (sheet({1: "Rent", 2: "Rent|Trams"}), "'Trams', in row 2"),
+        (sheet({1: "Rent", 200: "Rent"}), "'200' in row 2"),
+        (pd.DataFrame({"id": [1, 2, 1], "code": ["Rent", "Rent", "Parks"]}), "conflicting codes in rows 1, 3"),
+        (drawn([1, 2, 3]).assign(code=["Rent", "", " "]), "blank in rows 2, 3"),
+        (drawn([1, 2, 3]).iloc[:2], "drawn with 3 answers, but has 2"),
+        (drawn([1, 2, 3]).drop(columns="chance"), "chance is missing in rows 1, 2, 3"),
+        (drawn([1, 2]).assign(chance=[0.1, 5]), "chance in row 2"),
+        (drawn([1, 2], chance=None).assign(chance=0.1), "chosen for teaching"),
+        (drawn([1, 2], sheet({3: "Rent"})), "left out 1 answer"),
+    ],
+)
+def test_faults_are_named(table, message):
+    with pytest.raises(st.InputError, match=message):
+        read(table)
+
+
+def test_a_half_filled_sheet_for_teaching_teaches_with_a_note():
+    people = read(drawn([1, 2, 3], chance=None).assign(code=["Rent", "", ""]))
+    assert people.resolve(FRAME).rows.tolist() == [1] and "rows 2, 3" in people.notes[0] and not people.checks()
+
+
+def test_answers_chosen_for_teaching_never_pass_for_a_check():
+    taught = drawn([1, 2, 3], chance=None)
+    for disguised in (taught, taught.drop(columns="draw"), taught[["id", "code"]]):
+        with pytest.raises(st.InputError, match="chosen for teaching"):
+            read(taught, checked=[disguised])
+
+
+def test_a_check_does_not_carry_over_to_another_wave():
+    check = drawn([1, 2, 3])
+    for table in (check, check.drop(columns="text")):
+        with pytest.raises(st.InputError, match="another wave"):
+            read(table, people=people_of([f"later {number}" for number in range(100)]))
+    with pytest.raises(st.InputError, match="has 50 more"):
+        read(check, people=people_of([*PEOPLE.main_text, *["later"] * 50]))
+
+
+def test_a_check_knows_which_codes_came_before_it_in_any_order_of_files():
+    before, after = sheet({9: "Rent", 8: "Parks"}), sheet({20: "Rent"})
+    check = drawn([1, 2], before)
+    top_up = drawn([3, 4], before, check)
+    for files in ([top_up, after, check, before], [pd.concat([before, after]), pd.concat([top_up, check])]):
+        assert [draw[0].left_out.tolist() for draw in read(*files).checks()] == [[1, 2, 8, 9], [8, 9]]
+
+
+def test_two_people_can_share_a_check():
+    check = drawn([1, 2, 3])
+    (draw,) = read(check.assign(code=["Rent", "", ""]), check.iloc[1:]).checks()
+    assert [part.rows.tolist() for part in draw] == [[1], [2, 3]]
+
+
+def test_a_sample_of_ones_own_has_equal_chances_among_the_answers_not_coded_before():
+    own, taught = sheet(dict.fromkeys(range(10), "Rent")), sheet(dict.fromkeys(range(50, 100), "Rent"))
+    assert read(checked=[own]).checks()[0][0].chances == pytest.approx(0.1)
+    people = read(taught, checked=[own])
+    assert people.checks()[0][0].chances == pytest.approx(0.2) and len(people.teaching(FRAME).rows) == 50
+    later = blank_sheet(PEOPLE, FRAME, read(checked=[own]), np.arange(50, 100)).assign(code="Rent")
+    assert read(later, checked=[own]).checks()[0][0].chances == pytest.approx(0.1)
+
+
+def test_a_sheet_reads_back_however_a_spreadsheet_saves_it(tmp_path):
+    check = drawn([1, 20, 3], chance=0.125).assign(code=["Rent|Parks", "other", "Buses"])
+    write_csv(check, tmp_path / "clean.csv")
+    resaved = pd.read_csv(tmp_path / "clean.csv")
+    resaved.to_csv(tmp_path / "german.csv", sep=";", decimal=",", encoding="cp1252", index=False)
+    resaved.to_excel(tmp_path / "book.xlsx", index=False)
+    for name in ("clean.csv", "german.csv", "book.xlsx"):
+        assert replace(read(tmp_path / name).sheets[0], name="sheet 1").record() == read(check).sheets[0].record()
