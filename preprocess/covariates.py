@@ -18,7 +18,8 @@ _MAX_SCALE_POINTS = 12
 
 _CONVENTIONAL_CODE = re.compile(r"-(\d|10|[1-9]9|9\d|(\d)\2+\d?)")  # -1 to -11, -77, -98, -999, -9998
 _LEADING_NUMBER = r"^\s*([-+]?\d{1,9})[.:]?\s"  # "-9. Refused", "-2 Never"
-_MISSING_LABEL = re.compile(
+_CHOICES = r"[1-9]\d{0,2}(?:, ?[1-9]\d{0,2})+"
+MISSING_LABEL = re.compile(
     r"refus|don.?t know|do not know|\bdk\b|inapplicable|not applicable|missing|no answer|not asked|skipped"
     r"|not ascertained|no post|breakoff|restricted",
     re.IGNORECASE,
@@ -33,6 +34,7 @@ class Covariate:
     missing_codes: tuple[str, ...] = ()
     merged_labels: tuple[str, ...] = ()
     stray_words: tuple[str, ...] = ()  # the few words in a column of many numbers
+    lists_choices: bool = False  # whether a cell such as 1,2 holds the choices of a multiple-choice question
 
 
 def read_covariate(
@@ -46,12 +48,15 @@ def read_covariate(
     else:
         codes, distinct = pd.factorize(as_text(column) if column.dtype in (object, bool, "boolean") else column)
     values = pd.Series(distinct, name=column.name)
-    numbers, is_word = parse_numbers(values, decimal)
+    has_choices = _lists_choices(values)
+    if has_choices:
+        values = as_text(values).map(_in_order)
+    numbers, is_word = parse_numbers(values, "." if has_choices else decimal)
     numbers[np.isinf(numbers)] = np.nan
     is_code = _are_missing_codes(values, numbers, is_word, labels)
     padded = not pd.api.types.is_numeric_dtype(values) and as_text(values).str.fullmatch(r"\s*0\d+\s*").any()
 
-    if is_word.any() or padded or np.isnan(numbers).all():
+    if has_choices or is_word.any() or padded or np.isnan(numbers).all():
         names = [" ".join(str(labels.get(value, cell_text(value))).split()) for value in values]
         present = ~is_code & np.array([name != "" for name in names], dtype=bool)
         order = sorted(np.flatnonzero(present), key=lambda index: _natural_key(names[index]))
@@ -69,9 +74,8 @@ def read_covariate(
     level_of, levels, merged = _merge_spellings(names, sorted(order) if declared else order, counts)
     categorical = pd.Categorical.from_codes(level_of[codes], pd.Index(levels, dtype="str"))
     strays = values[is_word & ~is_code] if is_word.mean() < 0.2 and len(values) > _MAX_SCALE_POINTS else ()
-    return Covariate(
-        pd.Series(categorical, name=str(column.name)), tuple(as_text(values[is_code])), merged, tuple(map(str, strays))
-    )
+    missing, words = tuple(as_text(values[is_code])), () if has_choices else tuple(sorted(map(str, strays)))
+    return Covariate(pd.Series(categorical, name=str(column.name)), missing, merged, words, has_choices)
 
 
 def read_grouping(column: pd.Series, labels: Mapping[Any, str], decimal: str | None = None) -> Covariate | None:
@@ -95,6 +99,27 @@ def read_grouping(column: pd.Series, labels: Mapping[Any, str], decimal: str | N
     return None if identifying or free_text else covariate
 
 
+def _lists_choices(values: pd.Series) -> bool:
+    """Whether commas part the choices of a question. Decimals would include 2,2 or 0,4, or only halves."""
+    if pd.api.types.is_numeric_dtype(values):
+        return False
+    cells = as_text(values).str.strip()
+    with_comma = cells[cells.str.contains(",", regex=False)]
+    if with_comma.empty or not with_comma.str.fullmatch(_CHOICES).all():
+        return False
+    lists = [cell.replace(" ", "").split(",") for cell in with_comma]
+    if any(len(set(choices)) < len(choices) for choices in lists):
+        return False
+    later = {choice for choices in lists for choice in choices[1:]}
+    leading = {choices[0] for choices in lists} | set(cells)
+    return not later <= {"25", "5", "75"} and len(later & leading) >= len(later) / 2
+
+
+def _in_order(cell: str) -> str:
+    """'3, 1' and '1,3' are the same choices."""
+    return ",".join(sorted(cell.replace(" ", "").split(","), key=int)) if "," in cell else cell
+
+
 def _are_missing_codes(
     values: pd.Series, numbers: np.ndarray, is_word: np.ndarray, labels: Mapping[Any, str]
 ) -> np.ndarray:
@@ -111,10 +136,10 @@ def _missing_codes(numbers: np.ndarray, labels: Mapping[Any, str]) -> list[float
     negatives = np.unique(numbers[numbers < 0])
     whole = negatives[negatives == np.round(negatives)]
     codes = [value for value in whole if _CONVENTIONAL_CODE.fullmatch(cell_text(value))]
-    codes += [value for value in whole if value not in codes and _MISSING_LABEL.search(str(labels.get(value, "")))]
+    codes += [value for value in whole if value not in codes and MISSING_LABEL.search(str(labels.get(value, "")))]
     if not codes:
         return []
-    said = [value for value in codes if _MISSING_LABEL.search(str(labels.get(value, "")))]
+    said = [value for value in codes if MISSING_LABEL.search(str(labels.get(value, "")))]
     measured = np.setdiff1d(negatives, codes)
     if len(measured):  # A signed quantity: only a code far below all of it is one.
         return said + [value for value in codes if value <= -77 and value < 3 * measured.min()]

@@ -1,5 +1,6 @@
 """How the sample was drawn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,30 @@ class Replicates:
 
 
 @dataclass(frozen=True, eq=False)
+class Stage:
+    """One stage of sampling. After the first, each stratum lies within one unit of the stage before."""
+
+    strata: np.ndarray  # (rows,), codes from 0
+    units: np.ndarray  # (rows,), codes from 0, unique across strata
+    sampling_fractions: np.ndarray  # (strata,), 0 without a finite-population correction
+
+    @property
+    def stratum_of_unit(self) -> np.ndarray:
+        strata = np.zeros(self.units.max() + 1, int)
+        strata[self.units] = self.strata
+        return strata
+
+    @property
+    def unit_counts(self) -> np.ndarray:
+        return np.bincount(self.stratum_of_unit, minlength=len(self.sampling_fractions))
+
+    @property
+    def lonely(self) -> np.ndarray:
+        """The strata in which one unit was sampled, out of several."""
+        return (self.unit_counts == 1) & (self.sampling_fractions < 1)
+
+
+@dataclass(frozen=True, eq=False)
 class Design:
     """The design of every input row. People without an answer stay in it, since their PSUs count."""
 
@@ -32,56 +57,91 @@ class Design:
     sampling_fractions: np.ndarray  # (strata,), 0 without a finite-population correction
     lonely_psu: str = "adjust"  # R's survey.lonely.psu: adjust, average, certainty or fail
     replicates: Replicates | None = None
+    later_stages: tuple[Stage, ...] = ()  # only those that add to the variance
+    row_ranks: np.ndarray | None = None  # (rows,), each row's place when sorted by content, whatever the file's order
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        return Stage(self.strata, self.psus, self.sampling_fractions), *self.later_stages
 
 
 def read_design(
     weights: np.ndarray,
-    strata: pd.Series | None,
-    psus: pd.Series | None,
-    fpc: pd.Series | None,
+    strata: Sequence[pd.Series],
+    psus: Sequence[pd.Series],
+    fpcs: Sequence[pd.Series],
     *,
     lonely_psu: str,
+    needed: np.ndarray,
     unsampled: np.ndarray,
+    row_ranks: np.ndarray,
     decimal: str | None,
 ) -> tuple[Design, list[str]]:
-    """The design that these columns describe, and notes on it. PSUs are numbered within strata (R's `nest=TRUE`).
+    """The design that these columns describe, one of each for each stage, and notes on it.
 
-    Rows that are `unsampled`, or have neither weight nor a place in the design, join the PSU of another row. Their
-    weight is 0, so they change no total, and no count of PSUs.
+    Units are numbered within strata (R's `nest=TRUE`), and a last stage without a column of units samples respondents.
+    Only the `needed` rows must have a place in the design. Other rows without one, and the `unsampled`, join the unit
+    of a needed row. They have no answer in any total, so that changes no variance and no count of units.
     """
     if lonely_psu not in LONELY_PSU_RULES:
         raise InputError(f"lonely_psu is {lonely_psu!r}, but must be one of {listed(LONELY_PSU_RULES)}.")
-    rows = len(weights)
-    stratum_codes = np.zeros(rows, dtype=np.int64) if strata is None else _unit_codes(strata, "stratum", weights)
-    psu_codes = np.arange(rows) if psus is None else _unit_codes(psus, "PSU", weights)
-    placed = (stratum_codes >= 0) & (psu_codes >= 0) & ~unsampled
-    stand_in = np.where(placed, np.arange(rows), np.argmax(weights > 0))
-    stratum_codes = np.unique(stratum_codes[stand_in], return_inverse=True)[1]
-    nested = stratum_codes * (psu_codes.max() + 1) + psu_codes[stand_in]
-    _, first_rows, psu_codes = np.unique(nested, return_index=True, return_inverse=True)
-    psu_counts = np.bincount(stratum_codes[first_rows])
+    if len(fpcs) > len(psus) + 1 or len(strata) > max(len(psus), len(fpcs), 1):
+        raise InputError(
+            "Each column of --strata and --fpc belongs to one stage of sampling, so name each stage's units with "
+            "--psu. If several columns together make the strata, combine them into one."
+        )
+    stages: list[Stage] = []
+    parents, placed, notes = np.zeros(len(weights), np.int64), ~unsampled, []
+    for depth in range(max(len(psus), len(fpcs), 1)):
+        stratum, psu, fpc = (columns[depth] if depth < len(columns) else None for columns in (strata, psus, fpcs))
+        stratum_codes = np.zeros_like(parents) if stratum is None else _unit_codes(stratum, "stratum", needed)
+        unit_codes = row_ranks if psu is None else _unit_codes(psu, "PSU", needed)
+        placed = placed & (stratum_codes >= 0) & (unit_codes >= 0)
+        stand_in = np.where(placed, np.arange(len(weights)), np.flatnonzero(needed)[row_ranks[needed].argmin()])
+        stratum_codes = _nested(parents[stand_in], stratum_codes[stand_in])
+        stage = Stage(stratum_codes, _nested(stratum_codes, unit_codes[stand_in]), np.zeros(stratum_codes.max() + 1))
+        if fpc is not None:
+            stage = Stage(stage.strata, stage.units, _sampling_fractions(fpc, stage, needed, decimal, depth))
+        if stage.lonely.any():
+            notes.append(_check_lonely(stage, depth, None if stratum is None else stratum[placed], placed, lonely_psu))
+        stages.append(stage)
+        parents = stage.units
+        if fpc is None:
+            break  # Units drawn with replacement already vary by all that was sampled within them.
+    first, *later = stages
+    if len(psus) == len(fpcs) == len(stages) and stages[-1].units.max() + 1 < placed.sum():
+        notes.append(
+            f"The correction {fpcs[-1].name!r} takes it that everyone in a sampled {psus[-1].name!r} was surveyed. "
+            "If they were sampled too, standard errors are too small: give that stage's size with another --fpc."
+        )
+    design = Design(
+        weights, first.strata, first.units, first.sampling_fractions, lonely_psu, None, tuple(later), row_ranks
+    )
+    return design, notes
 
-    fractions = np.zeros(len(psu_counts))
-    if fpc is not None:
-        values = as_amounts(fpc, "finite-population correction", decimal, skip=~placed)[stand_in]
-        fractions = _sampling_fractions(values, str(fpc.name), stratum_codes, psu_counts)
 
-    notes = []
-    lonely = (psu_counts == 1) & (fractions < 1)
-    if lonely.any():
-        names = [] if strata is None else as_text(strata[lonely[stratum_codes] & placed]).unique()
+def _nested(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
+    return np.unique(outer * (inner.max() + 1) + inner, return_inverse=True)[1]
+
+
+def _check_lonely(stage: Stage, depth: int, strata: pd.Series | None, placed: np.ndarray, rule: str) -> str:
+    """A note on the strata with one unit, unless they leave no variance to estimate."""
+    lonely = stage.lonely
+    if depth:
+        fact = f"At stage {depth + 1}, only one unit was sampled in {lonely.sum():,} of {len(lonely):,} clusters"
+    elif strata is None:
+        fact = f"The sample has only {counted(1, 'row' if len(placed) == 1 else 'PSU')}"
+    else:
+        names = sorted(as_text(strata[lonely[stage.strata][placed]]).unique())
         fact = f"Only one PSU was sampled in {lonely.sum():,} of {len(lonely):,} strata ({listed(names)})"
-        if strata is None:
-            fact = f"The sample has only {counted(1, 'row' if psus is None else 'PSU')}"
-        if lonely_psu == "fail":
-            raise InputError(f"{fact}. Merge such strata with others, or choose another lonely_psu rule.")
-        if lonely.all() and rows > 1 and (strata is None or lonely_psu != "adjust"):
-            raise InputError(f"{fact}, so no variance can be estimated. Check the stratum and PSU columns.")
-        notes.append(f"{fact}. Variances follow R's lonely-PSU rule {lonely_psu!r}.")
-    return Design(weights, stratum_codes, psu_codes, fractions, lonely_psu), notes
+    if rule == "fail":
+        raise InputError(f"{fact}. Merge such strata with others, or choose another lonely_psu rule.")
+    if not depth and lonely.all() and len(placed) > 1 and (strata is None or rule != "adjust"):
+        raise InputError(f"{fact}, so no variance can be estimated. Check the stratum and PSU columns.")
+    return f"{fact}. Variances follow R's lonely-PSU rule {rule!r}."
 
 
-def _unit_codes(column: pd.Series, role: str, weights: np.ndarray) -> np.ndarray:
+def _unit_codes(column: pd.Series, role: str, needed: np.ndarray) -> np.ndarray:
     """Codes in the order of the values, so that neither row order nor file format matters. -1 is missing."""
     codes, distinct = pd.factorize(as_text(column).str.strip())
     names = pd.Series(distinct, name=column.name)
@@ -96,7 +156,7 @@ def _unit_codes(column: pd.Series, role: str, weights: np.ndarray) -> np.ndarray
         ranks = np.empty(len(names), dtype=np.int64)
         ranks[order] = pd.factorize(names[order])[0]
         ranks[np.isnan(numbers) | (numbers < 0)] = -1
-    missing = (ranks[codes] < 0) & (weights > 0)
+    missing = (ranks[codes] < 0) & needed
     if missing.any():
         raise InputError(
             f"The {role} {column.name!r} is missing (blank or a negative code) in {name_rows(missing)}. "
@@ -105,21 +165,28 @@ def _unit_codes(column: pd.Series, role: str, weights: np.ndarray) -> np.ndarray
     return ranks[codes]
 
 
-def _sampling_fractions(values: np.ndarray, name: str, strata: np.ndarray, psu_counts: np.ndarray) -> np.ndarray:
-    """As in R: values above 1 are numbers of PSUs in the population, and otherwise they are sampling fractions."""
-    by_stratum = values[np.unique(strata, return_index=True)[1]]
-    subject = f"The finite-population correction {name!r}"
-    varying = ~np.isclose(values, by_stratum[strata])
+def _sampling_fractions(
+    column: pd.Series, stage: Stage, needed: np.ndarray, decimal: str | None, depth: int
+) -> np.ndarray:
+    """As in R: values above 1 are numbers of units in the population, and otherwise they are sampling fractions."""
+    values = as_amounts(column, "finite-population correction", decimal, ~needed)
+    by_stratum = np.zeros(len(stage.sampling_fractions))
+    strata, first_rows = np.unique(stage.strata[needed], return_index=True)
+    by_stratum[strata] = values[needed][first_rows]
+    subject = f"The finite-population correction {column.name!r}"
+    group, units = ("cluster of the stage before", "units") if depth else ("stratum", "PSUs")
+    varying = needed & ~np.isclose(values, by_stratum[stage.strata])
     if varying.any():
-        raise InputError(f"{subject} varies within a stratum, in {name_rows(varying)}. Give one value per stratum.")
-    if (values == 1).all():
+        raise InputError(f"{subject} varies within a {group}, in {name_rows(varying)}. Give one value per {group}.")
+    if not depth and (values[needed] == 1).all():
         raise InputError(f"{subject} is 1 in every row, which would leave no sampling error. Check the column.")
-    if (values <= 1).all():
+    if (by_stratum <= 1).all():
         return by_stratum
-    too_small = (by_stratum < psu_counts)[strata]
+    counts = stage.unit_counts
+    too_small = needed & (by_stratum < counts)[stage.strata]
     if too_small.any():
         raise InputError(
-            f"{subject} is below the number of PSUs sampled in {name_rows(too_small)}. Give either the number of "
-            "PSUs in each stratum's population, or sampling fractions throughout."
+            f"{subject} is below the number of {units} sampled in {name_rows(too_small)}. Give either the number of "
+            f"{units} in the population of each {group}, or sampling fractions throughout."
         )
-    return psu_counts / by_stratum
+    return np.divide(counts, by_stratum, out=np.zeros(len(counts)), where=by_stratum > 0)

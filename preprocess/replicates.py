@@ -12,7 +12,7 @@ from surveytopics.preprocess.design import Design, Replicates
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_amounts, find_column, listed
 
-METHODS = ("brr", "fay", "jk1", "jkn", "bootstrap", "sdr")
+METHODS = ("brr", "fay", "jk1", "jkn", "bootstrap", "sdr", "other")
 _RANK_TOLERANCE = 1e-5  # R's
 _CHECKED_ROWS = 20_000
 
@@ -56,46 +56,46 @@ def _matching(columns: list[str], pattern: str) -> list[str]:
 
 
 def read_replicates(
-    columns: pd.DataFrame,
+    matrix: np.ndarray,
     design: Design,
     method: str | None,
     fay: float | None,
-    scales: float | Sequence[float] | None,
+    scale: float | None,
+    rscales: float | Sequence[float] | None,
     *,
     mse: bool,
-    decimal: str | None,
 ) -> tuple[Replicates, list[str]]:
-    """The replicates in these columns, and notes on what was read from them."""
-    method = (method or "").lower()
+    """The replicates in a matrix of `full_weights`, and notes on what was read from them."""
+    method = (method or ("" if scale is None else "other")).lower()
     if method not in METHODS:
         raise InputError(f"Replicate weights need --replicate-method, one of {', '.join(METHODS)}.")
     if fay is not None and method != "fay":
         raise InputError(f"Fay's coefficient belongs to the replicate method 'fay', not {method!r}.")
-    matrix, notes = _full_weights(columns, design.weights, decimal)
-    count = matrix.shape[1]
-    notes.insert(0, f"Variances come from {count} {method} replicates, {listed(columns.columns, 2)}.")
-    sampled = np.flatnonzero(design.weights > 0)
-    rows = sampled[:: len(sampled) // _CHECKED_ROWS + 1]
-    changes = matrix[rows] / design.weights[rows, None] - 1
-    changes = changes[np.abs(changes).max(axis=1) > 1e-6]  # Certainty units are the same in every replicate.
-    if not len(changes):
-        raise InputError("The replicate weights all equal the weight, so they show no variance. Check the pattern.")
+    if scale is None and method == "other":
+        raise InputError("The replicate method 'other' needs the survey's published factor, with --replicate-scale.")
+    if scale is not None and not 0 < scale < np.inf:
+        raise InputError(f"The replicate scale is {scale:g}, but must be a positive number.")
+    count, changes, notes = matrix.shape[1], _changes(matrix, design.weights), []
 
-    scale = {"jk1": (count - 1) / count, "jkn": 1, "bootstrap": 1 / (count - 1), "sdr": 4 / count}.get(
+    usual = {"jk1": (count - 1) / count, "jkn": 1, "bootstrap": 1 / (count - 1), "sdr": 4 / count}.get(
         method, 1 / count
     )
-    if method == "fay":
+    if method == "fay" and scale is None:
         fay = _fay_coefficient(changes, fay)
-        scale /= (1 - fay) ** 2
+        usual /= (1 - fay) ** 2
         notes.append(f"Fay's coefficient is {fay:g}.")
-    factors = np.full(count, float(scale))
-    if scales is not None:
-        given = np.asarray(scales, dtype=float)
+    factors = np.full(count, float(usual if scale is None else scale))
+    if rscales is not None:
+        given = np.asarray(rscales, dtype=float)
         if given.shape not in ((), (1,), (count,)) or not (np.isfinite(given) & (given >= 0)).all() or not given.any():
             raise InputError(
                 f"The replicate scales must be one positive number, or one for each of {count} replicates."
             )
+        if scale is None:
+            _refuse_scale_as_rscales(np.broadcast_to(given, count), usual, changes, method)
         factors *= given
+    elif scale is not None:
+        notes += _check_scale(factors, changes)
     else:
         if method == "jkn":
             factors *= _jackknife_scales(matrix, design)
@@ -105,11 +105,32 @@ def read_replicates(
     return Replicates(method, matrix, factors, mse, _rank(matrix) - 1), notes
 
 
-def _full_weights(columns: pd.DataFrame, weights: np.ndarray, decimal: str | None) -> tuple[np.ndarray, list[str]]:
+def jackknife_units(matrix: np.ndarray) -> pd.Series:
+    """Each row's PSU as a jackknife shows it: the replicate that drops the row. Those never dropped make one more."""
+    dropped = matrix == 0
+    units = np.where(dropped.any(axis=1), dropped.argmax(axis=1), matrix.shape[1])
+    return pd.Series(units, name="PSU").mask(dropped.all(axis=1))
+
+
+def _changes(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each replicate's relative change to the weights, in enough rows to check a method by."""
+    rows = np.flatnonzero(weights > 0)
+    if len(rows) > _CHECKED_ROWS:  # Sorted by content, so that the file's order cannot matter.
+        hashes = pd.util.hash_pandas_object(pd.DataFrame(matrix, copy=False), index=False).to_numpy()
+        rows = rows[np.argsort(hashes[rows])][:: len(rows) // _CHECKED_ROWS + 1]
+    changes = matrix[rows] / weights[rows, None] - 1
+    changes = changes[np.abs(changes).max(axis=1) > 1e-6]  # Certainty units are the same in every replicate.
+    if not len(changes):
+        raise InputError("The replicate weights all equal the weight, so they show no variance. Check the pattern.")
+    return changes
+
+
+def full_weights(columns: pd.DataFrame, weights: np.ndarray, decimal: str | None) -> tuple[np.ndarray, list[str]]:
     """The replicates on the scale of the weights. Some may be negative, as in the American Community Survey."""
     matrix, notes, sampled = np.empty(columns.shape), [], weights > 0
     for position, (_, column) in enumerate(columns.items()):
         matrix[:, position] = as_amounts(column, "replicate weight", decimal, ~sampled, signed=True)
+    matrix[~sampled] = 0
     totals = matrix.sum(axis=0)
     strays = (totals <= np.median(totals) / 4) | (totals >= np.median(totals) * 4)
     if strays.any():
@@ -129,24 +150,50 @@ def _full_weights(columns: pd.DataFrame, weights: np.ndarray, decimal: str | Non
     return matrix, notes
 
 
-def _check_factors(factors: np.ndarray, changes: np.ndarray, method: str) -> list[str]:
-    """Refuse a method that the weights contradict.
+def _relative_variance(factors: np.ndarray, changes: np.ndarray) -> float:
+    """About 1 if the factors are right: a total to which only one PSU contributes has about its square as variance."""
+    return float(np.median(changes**2 @ factors))
 
-    Under every method, a total to which only one PSU contributes has a variance of about its own square.
-    """
-    variance = float(np.median(changes**2 @ factors))
+
+def _refuse_scale_as_rscales(given: np.ndarray, usual: float, changes: np.ndarray, method: str) -> None:
+    """Agencies publish the whole factor. Multiplied by the method's own, it would be counted twice."""
+    alone = _relative_variance(given, changes)
+    fits_alone = not 0.4 < alone * usual < 1.6 and abs(np.log(alone)) < abs(np.log(alone * usual)) - np.log(2)
+    is_usual = usual != 1 and (given != 1).all() and np.allclose(given, usual, rtol=0.002, atol=0)
+    if fits_alone or is_usual:
+        advice = f"Give it as --replicate-scale {given[0]:g}" if np.ptp(given) == 0 else "Add --replicate-scale 1"
+        raise InputError(
+            f"--replicate-scales (R's rscales) multiplies the factor that {method!r} already has, {usual:.4g}, but "
+            f"{given[0]:g} looks like the whole factor (R's scale). {advice}."
+        )
+
+
+def _check_scale(factors: np.ndarray, changes: np.ndarray) -> list[str]:
+    variance = _relative_variance(factors, changes)
+    fault = f"With a scale of {factors[0]:g}, standard errors seem about {variance**0.5:.2g} times the right size."
+    if not 0.1 < variance < 4:
+        raise InputError(
+            f"{fault} --replicate-scale is the whole factor, such as 1 / R for R half-samples. If the survey's "
+            "documentation confirms it, add --replicate-scales 1."
+        )
+    return [] if 0.4 < variance < 1.6 else [f"{fault} Check it against the survey's documentation."]
+
+
+def _check_factors(factors: np.ndarray, changes: np.ndarray, method: str) -> list[str]:
+    """Refuse a method that the weights contradict."""
+    variance = _relative_variance(factors, changes)
     if not 0.4 < variance < 1.6:
         raise InputError(
             f"The replicate weights do not look like {method!r}: its standard errors would be about "
             f"{variance**0.5:.2g} times the right size. Check --replicate-method, --replicates and --weight. If the "
-            "survey's documentation confirms them, give its factor (R's rscales, or 1) with --replicate-scales."
+            "survey's documentation confirms them, give its factor (R's scale) with --replicate-scale."
         )
     if variance > 0.8:
         return []
     return [
         "The replicate weights vary less than their method implies. That is right if they have a finite-population "
         f"correction built in. Otherwise standard errors are about {1 - variance**0.5:.0%} too small, as with a "
-        "bootstrap that draws n of n PSUs: give the survey's factor with --replicate-scales."
+        "bootstrap that draws n of n PSUs: give the survey's factor with --replicate-scale."
     ]
 
 
@@ -172,9 +219,7 @@ def _fay_coefficient(changes: np.ndarray, given: float | None) -> float:
 def _jackknife_scales(matrix: np.ndarray, design: Design) -> np.ndarray:
     """(n - 1) / n for each replicate, where n counts the PSUs in the stratum from which it drops one."""
     weights, sampled = design.weights, design.weights > 0
-    # Unless they were adjusted later, the replicates of a stratum are those that change the same rows.
-    changed = [np.packbits(~np.isclose(column, weights, rtol=5e-4, atol=0)).tobytes() for column in matrix.T]
-    by_pattern = pd.factorize(np.array(changed, dtype=object))[0]
+    by_pattern = _change_patterns(matrix, weights)
     by_design = _replicate_strata(matrix, design) if design.strata.any() else None
     for strata, tolerance in [(by_pattern, 0.002), (by_design, 0.2)]:
         if strata is None:
@@ -182,7 +227,7 @@ def _jackknife_scales(matrix: np.ndarray, design: Design) -> np.ndarray:
         sizes = np.bincount(strata)[strata]
         # With one replicate for a pair of PSUs (JK2), that replicate carries the stratum's whole variance.
         scales = np.where(sizes > 1, (sizes - 1) / sizes, 1)
-        variances = np.zeros(sampled.sum())  # See _check_factors.
+        variances = np.zeros(sampled.sum())  # See _relative_variance.
         for scale, column in zip(scales, matrix.T, strict=True):
             variances += scale * (column[sampled] / weights[sampled] - 1) ** 2
         if np.quantile(np.abs(variances[variances > 0.01] - 1), 0.75) < tolerance:
@@ -191,6 +236,12 @@ def _jackknife_scales(matrix: np.ndarray, design: Design) -> np.ndarray:
         "JKn needs to know each replicate's stratum, and these weights do not show it. Name the strata with --strata, "
         "or give the survey's jackknife factors (R's rscales) with --replicate-scales."
     )
+
+
+def _change_patterns(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Unless they were adjusted later, the replicates of a stratum are those that change the same rows."""
+    changed = [np.packbits(~np.isclose(column, weights, rtol=5e-4, atol=0)).tobytes() for column in matrix.T]
+    return pd.factorize(np.array(changed, dtype=object))[0]
 
 
 def _replicate_strata(matrix: np.ndarray, design: Design) -> np.ndarray | None:
@@ -207,6 +258,8 @@ def _sampling_fractions(matrix: np.ndarray, design: Design, method: str) -> np.n
             "With replicate weights, --fpc needs a jackknife whose replicates each drop rows of one stratum. "
             "Leave it out: other replicate weights must have the correction built in."
         )
+    if method == "jkn" and not design.strata.any() and len(set(_change_patterns(matrix, design.weights))) > 1:
+        raise InputError("With JKn, --fpc is the size of each stratum. Name the strata with --strata.")
     return design.sampling_fractions[strata]
 
 

@@ -1,6 +1,7 @@
 """A survey: each respondent's answers, place in the design and covariates."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,13 +10,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.covariates import Covariate, read_covariate, read_grouping
 from surveytopics.preprocess.design import read_design
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import (
-    as_amounts,
     as_ids,
     as_text,
     cell_text,
@@ -23,12 +25,16 @@ from surveytopics.preprocess.files.columns import (
     find_column,
     fold,
     listed,
-    name_rows,
+    matching_columns,
     parse_numbers,
 )
 from surveytopics.preprocess.files.joining import read_joined
 from surveytopics.preprocess.files.table import Table
-from surveytopics.preprocess.replicates import read_replicates, replicate_columns
+from surveytopics.preprocess.labelled import column_labels, read_answers
+from surveytopics.preprocess.replicates import full_weights, jackknife_units, read_replicates, replicate_columns
+from surveytopics.preprocess.weights import read_weights
+
+_STAGED = ("strata", "psu", "fpc")  # The roles that take a column for each stage of sampling.
 
 
 class Survey:
@@ -43,12 +49,13 @@ class Survey:
     id, weight, strata, psu
         Column names, in any case or spacing. PSUs are numbered within strata.
     fpc
-        A column of each stratum's number of PSUs in the population, or of its sampling fraction.
+        A column of each stratum's number of PSUs in the population, or of its sampling fraction. For several
+        stages of sampling, `psu` and `fpc` (and `strata`, if later stages have them) are lists, or "school+pupil".
     replicates, replicate_method
         The replicate weights (a list, prefix, glob or regular expression) and their kind: brr, fay, jk1, jkn,
         bootstrap or sdr.
-    fay, replicate_scales, mse
-        R's `rho`, `rscales` and `mse`. The first two are read from the weights where those show them.
+    fay, replicate_scale, replicate_scales, mse
+        R's `rho`, `scale`, `rscales` and `mse`. The first three are read from the method and the weights by default.
     lonely_psu
         R's rule for a stratum with one PSU: adjust, average, certainty or fail.
     where
@@ -70,6 +77,8 @@ class Survey:
         "", or why the row is not modelled: unmatched, zero_weight, outside_domain or not_asked.
     columns
         The names of the columns used, by role.
+    labels
+        The question's wording or other label of each column, where the file has one.
     """
 
     def __init__(
@@ -78,9 +87,9 @@ class Survey:
         text: str | Sequence[str],
         id: str | None = None,
         weight: str | None = None,
-        strata: str | None = None,
-        psu: str | None = None,
-        fpc: str | None = None,
+        strata: str | Sequence[str] | None = None,
+        psu: str | Sequence[str] | None = None,
+        fpc: str | Sequence[str] | None = None,
         replicates: str | Sequence[str] | None = None,
         replicate_method: str | None = None,
         fay: float | None = None,
@@ -90,6 +99,7 @@ class Survey:
         synthetic: bool = False,
         *,
         asked: Mapping[str, Any] | None = None,
+        replicate_scale: float | None = None,
         replicate_scales: float | Sequence[float] | None = None,
         mse: bool = False,
         decimal: str | None = None,
@@ -103,53 +113,68 @@ class Survey:
         self.synthetic = synthetic
 
         roles = {"id": id, "weight": weight, "strata": strata, "psu": psu, "fpc": fpc}
-        given = {role: self._column(name, f"{role} column") for role, name in roles.items() if name is not None}
+        given = {role: self._columns(names, role) for role, names in roles.items()}
         answers = [self._column(name, "text column") for name in _as_list(text)]
         if not answers:
             raise InputError("Name the column of answers with `text`.")
         self.columns: dict[str, Any] = {"text": [column.name for column in answers]}
-        self.columns |= {role: given[role].name if role in given else None for role in roles}
+        self.columns |= {role: _names(columns) for role, columns in given.items()}
         self.columns["replicates"] = replicate_columns(table.frame.columns, replicates, self._used_columns())
+        self.labels = column_labels(table)
 
-        ids = as_ids(self._decoded(given["id"])) if "id" in given else as_text(pd.Series(np.arange(len(self)) + 1))
+        ids = as_ids(self._decoded(*given["id"])) if given["id"] else as_text(pd.Series(np.arange(len(self)) + 1))
         self.ids: np.ndarray = ids.to_numpy(dtype=object)
-        self.texts = {str(column.name): _answers(self._decoded(column)) for column in answers}
+        self.texts: dict[str, pd.Series] = {}
+        for column in answers:
+            self.texts[str(column.name)], notes = read_answers(column, table.labels.get(str(column.name), {}))
+            self._notes += notes
 
-        design_columns = [self.columns[role] for role in ("weight", "strata", "psu", "fpc")]
+        design_columns = [str(column.name) for role in ("weight", *_STAGED) for column in given[role]]
         unmatched = table.rows_without([*design_columns, *self.columns["replicates"]])
-        weights = (~unmatched).astype(float)
-        if "weight" in given:
-            weights = as_amounts(given["weight"], "weight", table.decimal, skip=unmatched)
-        if not weights.any():
-            raise InputError(f"The weight {self.columns['weight']!r} is 0 in every row. Choose another column.")
-        self.design, notes = read_design(
-            weights,
-            given.get("strata"),
-            given.get("psu"),
-            given.get("fpc"),
-            lonely_psu=lonely_psu,
-            unsampled=unmatched,
-            decimal=table.decimal,
-        )
-        if replicates is not None:
-            if weight is None:
-                raise InputError("Replicate weights need the full-sample weight too. Name it with --weight.")
-            columns = table.frame[self.columns["replicates"]]
-            found, notes = read_replicates(
-                columns, self.design, replicate_method, fay, replicate_scales, mse=mse, decimal=table.decimal
-            )
-            self.design = replace(self.design, replicates=found)
-        elif replicate_method is not None or fay is not None or replicate_scales is not None:
-            raise InputError("A replicate method needs the columns of replicate weights. Name them with --replicates.")
-        self._notes += notes
-
         self.exclusions = np.full(len(self), "", dtype=object)
         self.exclusions[~self._meets(asked or {})] = "not_asked"
         self.exclusions[~self._meets(where or {})] = "outside_domain"
-        self.exclusions[weights == 0] = "zero_weight"
         self.exclusions[unmatched] = "unmatched"
-        if (self.exclusions != "").all():
+        weights = np.ones(len(self))
+        if given["weight"]:
+            weights, notes = read_weights(given["weight"][0], table.decimal, optional=self.exclusions != "")
+            self._notes += notes
+        weights[unmatched] = 0
+        self.exclusions[(weights == 0) & (self.exclusions == "")] = "zero_weight"
+        needed = self.exclusions == ""
+        if not needed.any():
             raise InputError("No row with a weight above 0 meets all the conditions. Check `where` and `asked`.")
+
+        matrix = None
+        if replicates is not None:
+            if weight is None:
+                raise InputError("Replicate weights need the full-sample weight too. Name it with --weight.")
+            matrix, scaling = full_weights(table.frame[self.columns["replicates"]], weights, table.decimal)
+            if given["fpc"] and not given["psu"] and str(replicate_method).lower() in ("jk1", "jkn"):
+                given["psu"] = [jackknife_units(matrix)]
+        elif any(option is not None for option in (replicate_method, fay, replicate_scale, replicate_scales)):
+            raise InputError("A replicate method needs the columns of replicate weights. Name them with --replicates.")
+        self.design, notes = read_design(
+            weights,
+            given["strata"],
+            given["psu"],
+            given["fpc"],
+            lonely_psu=lonely_psu,
+            needed=needed,
+            unsampled=unmatched,
+            row_ranks=self._row_ranks(weights, ids),
+            decimal=table.decimal,
+        )
+        if matrix is not None:
+            found, checks = read_replicates(
+                matrix, self.design, replicate_method, fay, replicate_scale, replicate_scales, mse=mse
+            )
+            source = f"{matrix.shape[1]} {found.method} replicates, {listed(self.columns['replicates'], 2)}"
+            notes = [f"Variances come from {source}.", *scaling, *checks]
+            if self.design.later_stages:
+                notes.append("With replicate weights, as in R, only the first stage's correction is used.")
+            self.design = replace(self.design, replicates=found, later_stages=())
+        self._notes += notes
         self.population = population or _describe_population(weight is not None, where or {})
 
     def __len__(self) -> int:
@@ -195,8 +220,10 @@ class Survey:
         codes = [f"{name} ({', '.join(sorted(c.missing_codes))})" for name, c in read.items() if c.missing_codes]
         merged = [f"{name} ({', '.join(c.merged_labels[:5])})" for name, c in read.items() if c.merged_labels]
         words = [f"{name} ({c.stray_words[0]})" for name, c in self._covariates.items() if c.stray_words]
+        lists = [name for name, c in read.items() if c.lists_choices]
         facts = {
             "Words among the numbers make each number a level of its own": words,
+            "Cells such as 1,2 are lists of choices, and each combination is a level,": lists,
             "Negative codes count as missing": codes,
             "Labels that differ only in case or spacing count as one level": merged,
         }
@@ -214,7 +241,7 @@ class Survey:
     @cached_property
     def _groupings(self) -> dict[str, Covariate]:
         table = self._table
-        used = set(self._used_columns()) - {self.columns["strata"]}  # Strata are often regions.
+        used = set(self._used_columns()) - set(_as_list(self.columns["strata"]))  # Strata are often regions.
         found = {
             name: read_grouping(table.frame[name], table.labels.get(name, {}), table.decimal)
             for name in table.frame.columns
@@ -225,8 +252,25 @@ class Survey:
     def _column(self, name: str, what: str) -> pd.Series:
         return self._table.frame[find_column(self._table.frame.columns, name, what)]
 
+    def _columns(self, names: str | Sequence[str] | None, role: str) -> list[pd.Series]:
+        """The columns of a role. Stages may be joined as in R's formulas, unless a column has that very name."""
+        found = []
+        for name in [] if names is None else _as_list(names):
+            is_whole = role not in _STAGED or matching_columns(self._table.frame.columns, name)
+            found += [self._column(part, f"{role} column") for part in ([name] if is_whole else _stage_names(name))]
+        if len(found) > 1 and role not in _STAGED:
+            raise InputError(f"Name one {role} column, not {listed(column.name for column in found)}.")
+        return found
+
+    def _row_ranks(self, weights: np.ndarray, ids: pd.Series) -> np.ndarray:
+        """Each row's place when they are sorted by what they hold. Only rows that hold the same fall back on the id."""
+        groups = (self._groupings[name].values.cat.codes for name in sorted(self._groupings))
+        keys = [weights.astype(np.float32), *self.texts.values(), self.exclusions == "", *groups, ids]
+        table = pa.table({str(place): key for place, key in enumerate(keys)}).combine_chunks()
+        return np.argsort(pc.sort_indices(table, [(name, "ascending") for name in table.column_names]).to_numpy())
+
     def _decoded(self, column: pd.Series) -> pd.Series:
-        """Text that Stata or SPSS holds as labelled numbers."""
+        """Ids that Stata or SPSS holds as labelled numbers."""
         labels = self._table.labels.get(str(column.name))
         return column.map(labels) if labels and column.dropna().isin(list(labels)).all() else column
 
@@ -239,8 +283,8 @@ class Survey:
         for name, wanted in conditions.items():
             column = self._column(name, "column")
             labels = self._table.labels.get(str(column.name), {})
-            levels = read_covariate(column, labels, self._table.decimal, as_levels=True).values
-            numbers = parse_numbers(column, self._table.decimal or ".")[0]
+            read = read_covariate(column, labels, self._table.decimal, as_levels=True)
+            levels, numbers = read.values, parse_numbers(column, "." if read.lists_choices else self._table.decimal)[0]
             matches = np.zeros(len(self), dtype=bool)
             for value in _as_list(wanted):
                 same = [level for level in levels.cat.categories if fold(level) == fold(cell_text(value))]
@@ -270,7 +314,8 @@ def read_survey(
     `sheet` is a workbook's sheet, by name or by number from 1. `join` is a second file with more columns for the same
     respondents, matched by `id`, or by `join_id` if the second file has another name for it.
     """
-    named = [*_as_list(text), id, *(settings.get(role) for role in ("weight", "strata", "psu"))]
+    staged = [name for role in ("strata", "psu") for name in _as_list(settings.get(role)) if name is not None]
+    named = [*_as_list(text), id, settings.get("weight"), *(part for name in staged for part in _stage_names(name))]
     expected = [name for name in named if name is not None]
     table = read_joined(path, join, id, join_id, sheet=sheet, encoding=encoding, expected=expected)
     return Survey(table, text, id, **settings)
@@ -280,12 +325,13 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if pd.api.types.is_list_like(value) else [value]
 
 
-def _answers(column: pd.Series) -> pd.Series:
-    answers = as_text(column)
-    lengths = answers.str.len().to_numpy()
-    advice = f"See {name_rows(lengths > limits.MAX_ANSWER_CHARACTERS)} of {column.name!r}."
-    limits.refuse_beyond(limits.MAX_ANSWER_CHARACTERS, int(lengths.max()), "characters in one answer", advice)
-    return answers
+def _stage_names(name: str) -> list[str]:
+    return [part.strip() for part in re.split("[+,]", str(name).removeprefix("~"))]
+
+
+def _names(columns: list[pd.Series]) -> str | list[str] | None:
+    names = [str(column.name) for column in columns]
+    return names if len(names) > 1 else next(iter(names), None)
 
 
 def _describe_population(weighted: bool, where: Mapping[str, Any]) -> str:

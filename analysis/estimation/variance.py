@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.preprocess.design import Design
+from surveytopics.preprocess.design import Design, Stage
 from surveytopics.preprocess.errors import InputError
 
 # Beyond this many PSUs their deviations are added up with random signs, which moves a standard error by about 0.3%.
@@ -44,8 +44,7 @@ class Variance:
     def __init__(self, design: Design, rows: np.ndarray) -> None:
         self._design, self._rows = design, rows
         self._psus = design.psus[rows]
-        self._stratum_of_psu = np.zeros(design.psus.max() + 1, int)
-        self._stratum_of_psu[design.psus] = design.strata
+        self._stratum_of_psu = design.stages[0].stratum_of_unit
 
     def deviations(self, contributions: Contributions, ratio_of: np.ndarray | None = None) -> np.ndarray:
         """If the estimates are means under the weights `ratio_of`, each replicate gets its own denominator."""
@@ -69,32 +68,30 @@ class Variance:
         occupied = np.bincount(self._psus[members], minlength=len(self._stratum_of_psu)) > 0
         return int(occupied.sum() - np.count_nonzero(np.bincount(self._stratum_of_psu[occupied])))
 
+    @property
+    def row_ranks(self) -> np.ndarray:
+        """Each answer's place in an order that does not depend on the file's."""
+        ranks = self._rows if self._design.row_ranks is None else self._design.row_ranks[self._rows]
+        return np.argsort(np.argsort(ranks))
+
     def _linearised(self, contributions: Contributions) -> np.ndarray:
-        strata, (in_stratum, scales) = self._stratum_of_psu, self._scales
-        totals = contributions.summed(self._sum_by_psu)
-        means = _summing(strata, len(in_stratum)) @ totals / np.maximum(in_stratum, 1)[:, None]
-        means[in_stratum == 1] = 0  # a lonely PSU is measured from the grand mean, which is zero
-        totals -= means[strata]
-        totals *= scales[strata, None]
+        parts = [stage.deviations(contributions) for stage in self._stages]
+        totals = parts[0] if len(parts) == 1 else np.vstack(parts)
         return totals if len(totals) <= MOST_DEVIATIONS else condensing(len(totals)) @ totals
 
     @cached_property
-    def _sum_by_psu(self) -> csr_array:
-        return _summing(self._psus, len(self._stratum_of_psu)).tocsr()
-
-    @cached_property
-    def _scales(self) -> tuple[np.ndarray, np.ndarray]:
-        design = self._design
-        psus = np.bincount(self._stratum_of_psu, minlength=len(design.sampling_fractions))
-        factors = (1 - design.sampling_fractions) * psus / np.maximum(psus - 1, 1)
-        lonely = (psus == 1) & (design.sampling_fractions < 1)
-        if lonely.any() and design.lonely_psu == "fail":
-            raise InputError(f"{lonely.sum()} strata have only one PSU. Choose another rule with --lonely-psu.")
-        if design.lonely_psu != "adjust":
-            factors[lonely] = 0
-        if design.lonely_psu == "average":
-            factors *= (psus > 0).sum() / max(((psus > 0) & ~lonely).sum(), 1)
-        return psus, np.sqrt(factors)
+    def _stages(self) -> list["_StageVariance"]:
+        """A later stage's variance counts by the fraction of the population that the stages before it took."""
+        stages, taken = [], np.ones(len(self._design.weights))
+        for stage in self._design.stages:
+            reach = np.zeros(len(stage.sampling_fractions))
+            reach[stage.strata] = taken
+            scales = np.sqrt(reach * _stratum_factors(stage, self._design.lonely_psu))
+            strata = stage.stratum_of_unit
+            sum_by_unit = _summing(stage.units[self._rows], len(strata)).tocsr()
+            stages.append(_StageVariance(sum_by_unit, strata, stage.unit_counts, scales))
+            taken = taken * stage.sampling_fractions[stage.strata]
+        return stages
 
     @cached_property
     def _multipliers(self) -> np.ndarray:
@@ -102,8 +99,40 @@ class Variance:
         return self._design.replicates.weights[self._rows] / self._design.weights[self._rows, None]
 
 
+@dataclass(frozen=True, eq=False)
+class _StageVariance:
+    sum_by_unit: csr_array  # (units, answers)
+    strata: np.ndarray  # (units,)
+    unit_counts: np.ndarray  # (strata,)
+    scales: np.ndarray  # (strata,)
+
+    def deviations(self, contributions: Contributions) -> np.ndarray:
+        totals, counts = contributions.summed(self.sum_by_unit), self.unit_counts
+        means = _summing(self.strata, len(counts)) @ totals / np.maximum(counts, 1)[:, None]
+        means[counts == 1] = 0  # a lonely PSU is measured from the grand mean, which is zero
+        totals -= means[self.strata]
+        totals *= self.scales[self.strata, None]
+        return totals
+
+
+def _stratum_factors(stage: Stage, lonely_psu: str) -> np.ndarray:
+    """(1 - f) n / (n - 1) for each stratum, with R's rule for those with one unit."""
+    units, lonely = stage.unit_counts, stage.lonely
+    factors = (1 - stage.sampling_fractions) * units / np.maximum(units - 1, 1)
+    if lonely.any() and lonely_psu == "fail":
+        raise InputError(f"{lonely.sum()} strata have only one PSU. Choose another rule with --lonely-psu.")
+    if lonely_psu != "adjust":
+        factors[lonely] = 0
+    if lonely_psu == "average":
+        factors *= (units > 0).sum() / max(((units > 0) & ~lonely).sum(), 1)
+    return factors
+
+
 def condensing(rows: int) -> csr_array:
-    """The matrix that sums deviations into at most MOST_DEVIATIONS, with the same cross-product in expectation."""
+    """The matrix that sums deviations into at most MOST_DEVIATIONS, with the same cross-product in expectation.
+
+    Its result depends on the order of the deviations, so give them in an order that does not depend on the file's.
+    """
     signs = np.random.default_rng(0).choice([-1.0, 1.0], rows)
     return _summing(np.arange(rows) % MOST_DEVIATIONS, min(rows, MOST_DEVIATIONS), signs)
 

@@ -89,6 +89,7 @@ def load_anes(
         Table.from_frame(
             frame,
             labels={name: main.labels[name] for name in kept if name in main.labels},
+            descriptions={name: main.descriptions[name] for name in kept if name in main.descriptions},
             notes=tuple(notes),
             sources={**main.sources, **tables[0].sources},
         ),

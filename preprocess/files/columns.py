@@ -19,6 +19,9 @@ _PLAIN = r"[+-]?(?:\d+P?\d*|P\d+)(?:[eE][+-]?\d+)?"
 _GROUPED = r"[+-]?[1-9]\d{0,2}(?:G\d{3})+(?:P\d*)?"
 _WITH_POINT = f"{_PLAIN}|{_GROUPED}".replace("P", r"\.").replace("G", "[, '’\u00a0\u202f]")
 _WITH_COMMA = f"{_PLAIN}|{_GROUPED}".replace("P", ",").replace("G", "[. '’\u00a0\u202f]")
+_POINT_OR_THOUSANDS = r"[+-]?[1-9]\d{0,2}\.\d{3}"
+
+LIKELY_COMMA = ",?"  # The decimal mark of a file that is separated by semicolons, until the user gives one.
 
 
 def fold(name: object) -> str:
@@ -102,21 +105,17 @@ def parse_numbers(column: pd.Series, decimal: str | None = None) -> tuple[np.nda
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(dtype=float, na_value=np.nan, copy=True), np.zeros(len(column), dtype=bool)
     text = as_text(column)
-    with suppress(ValueError):  # Most columns hold plain numbers throughout.
-        return _floats(text), np.zeros(len(column), dtype=bool)
+    # Most columns hold plain numbers throughout, and show at once that a point in them does not mark thousands.
+    first = text.iloc[:100]
+    if decimal == "." or (first.str.contains(".", regex=False) & ~first.str.fullmatch(_POINT_OR_THOUSANDS)).any():
+        with suppress(ValueError):
+            return _floats(text), np.zeros(len(column), dtype=bool)
     text = text.str.strip().str.replace("−", "-")
     readable, mark = text.str.fullmatch(_WITH_POINT), "."
-    has_comma = text.str.contains(",", regex=False)
-    if has_comma.any():
+    if text.str.contains("[.,]").any():
         with_comma = text.str.fullmatch(_WITH_COMMA)
         lead = with_comma.sum() - readable.sum()
-        unclear = has_comma & with_comma & readable
-        if lead == 0 and decimal is None and unclear.any():
-            raise InputError(
-                f"In column {column.name!r}, the comma of {text[unclear].iloc[0]!r} may mark decimals or thousands. "
-                "Give the decimal mark: --decimal ',' or --decimal '.'."
-            )
-        if lead > 0 or (lead == 0 and decimal == ","):
+        if lead > 0 or (lead == 0 and _decimal_mark(text[with_comma & readable], decimal) == ","):
             readable, mark = with_comma, ","
     digits = text.where(readable).str.replace(rf"[^0-9eE+\-{mark}]", "", regex=True).str.replace(",", ".")
     other = ~readable.to_numpy()
@@ -124,16 +123,38 @@ def parse_numbers(column: pd.Series, decimal: str | None = None) -> tuple[np.nda
     return _floats(digits), other
 
 
+def _decimal_mark(numbers: pd.Series, given: str | None) -> str:
+    """The decimal mark of numbers that can all be read either way, such as 1,500 or 1.500."""
+    if given in (".", ","):
+        return given
+    has_comma, has_point = (numbers.str.contains(mark, regex=False) for mark in ",.")
+    if has_comma.any() and given == LIKELY_COMMA:
+        return ","
+    # A program that writes 1.500 for one and a half would write 500 as 500.000.
+    doubtful = given == LIKELY_COMMA or (
+        numbers[has_point].str.endswith("0").any() and numbers[~has_point].str.fullmatch(r"\d{2,3}").any()
+    )
+    has_whole = numbers.str.fullmatch(r"[+-]?[1-9]\d{0,2}").any()
+    if has_comma.any() or (has_point.any() and has_whole and doubtful):
+        name, example = ("comma", numbers[has_comma].min()) if has_comma.any() else ("point", numbers[has_point].min())
+        raise InputError(
+            f"In column {numbers.name!r}, the {name} of {example!r} may mark decimals or thousands. "
+            'Give the decimal mark: --decimal "," or --decimal ".".'
+        )
+    return "."
+
+
 def _floats(text: pd.Series) -> np.ndarray:
     return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False).copy()
 
 
 def as_amounts(
-    column: pd.Series, role: str, decimal: str | None, skip: np.ndarray, *, signed: bool = False
+    column: pd.Series, role: str, decimal: str | None, optional: np.ndarray, *, signed: bool = False
 ) -> np.ndarray:
-    """A column of finite numbers, none missing, and none negative unless `signed`. Rows in `skip` get 0."""
+    """A column of finite numbers, none negative unless `signed`. An `optional` row without one gets 0."""
     numbers, other = parse_numbers(column, decimal)
-    numbers[skip], other[skip] = 0, False
+    excused = optional & (~np.isfinite(numbers) | ((numbers < 0) & (not signed)))
+    numbers[excused], other[excused] = 0, False
     for fault, rows in [
         ("not a number", other | np.isinf(numbers)),
         ("missing", np.isnan(numbers)),

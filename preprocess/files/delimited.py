@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import pandas as pd
@@ -14,7 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files.columns import counted, name_rows
+from surveytopics.preprocess.files.columns import LIKELY_COMMA, counted, name_rows
 from surveytopics.preprocess.files.headers import HEAD_ROWS, NUMBER, count_named, find_header, tidy_grid
 from surveytopics.preprocess.files.table import Table, refuse_size
 
@@ -42,8 +43,8 @@ def read_delimited(data: bytes, encoding: str | None, expected: Sequence[str]) -
     grid = _parse(data, delimiter, len(_head(data, delimiter)[0][0]), lines_above)
     if b'"' in data:
         notes += _check_for_swallowed_rows(grid, delimiter)
-    frame, more = tidy_grid(grid, titles=sum(any(map(str.strip, row)) for row in rows[:header]))
-    return Table.from_frame(frame, decimal="," if delimiter == ";" else None, notes=(*notes, *more))
+    table = tidy_grid(grid, titles=sum(any(map(str.strip, row)) for row in rows[:header]))
+    return replace(table, decimal=LIKELY_COMMA if delimiter == ";" else None, notes=(*notes, *table.notes))
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:

@@ -147,14 +147,21 @@ def _read_statistical(kind: str, data: bytes, encoding: str | None) -> Table:
     import pyreadstat
 
     read = getattr(pyreadstat, f"read_{kind}")
-    options = {"encoding": encoding} if encoding and kind != "por" else {}
+    notes: tuple[str, ...] = ()
+    options: dict[str, object] = {"encoding": encoding} if encoding and kind != "por" else {}
     try:
         _, about = read(io.BytesIO(data), metadataonly=True, **options)
         refuse_size(about.number_rows or 0, about.number_columns)
-        frame, about = read(io.BytesIO(data), row_limit=limits.MAX_ROWS + 1, **options)
+        try:
+            frame, about = read(io.BytesIO(data), row_limit=limits.MAX_ROWS + 1, **options)
+        except (OverflowError, ValueError):
+            options |= {"disable_datetime_conversion": True}
+            frame, about = read(io.BytesIO(data), row_limit=limits.MAX_ROWS + 1, **options)
+            notes = ("A date is out of range, so the file's dates were left as numbers.",)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(f"It is damaged, of another format, or needs --encoding ({error}).") from error
-    return Table.from_frame(frame, labels=about.variable_value_labels, descriptions=about.column_names_to_labels)
+    descriptions = {name: label for name, label in about.column_names_to_labels.items() if label}
+    return Table.from_frame(frame, labels=about.variable_value_labels, descriptions=descriptions, notes=notes)
 
 
 def _read_parquet(data: bytes) -> Table:
@@ -169,6 +176,11 @@ def _read_parquet(data: bytes) -> Table:
             batches.append(batch)
             size += batch.get_total_buffer_size()
             limits.refuse_beyond(limits.MAX_FILE_BYTES, size, "unpacked bytes", _SMALLER)
-        return Table.from_frame(pa.Table.from_batches(batches, file.schema_arrow).to_pandas(integer_object_nulls=True))
+        table = pa.Table.from_batches(batches, file.schema_arrow)
+        # As text, dates look the same and have no range to exceed.
+        fields = [field.with_type(pa.string()) if pa.types.is_date(field.type) else field for field in table.schema]
+        return Table.from_frame(
+            table.cast(pa.schema(fields, table.schema.metadata)).to_pandas(integer_object_nulls=True)
+        )
     except pa.ArrowException as error:
         raise InputError(f"It is damaged or not a Parquet file ({error}).") from error

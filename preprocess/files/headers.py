@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted, fold_header, matching_columns, parse_numbers
+from surveytopics.preprocess.files.table import Table
 
 HEAD_ROWS = 200  # The header is sought among this many rows.
 _MAX_NAME_CHARACTERS = 1_000
+_IMPORT_CODE = '{"ImportId"'  # Qualtrics's
+_OPEN_ENDED = "Open-Ended Response"  # SurveyMonkey's
 NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
@@ -46,8 +50,8 @@ def find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int:
     return first
 
 
-def tidy_grid(grid: pd.DataFrame, titles: int) -> tuple[pd.DataFrame, list[str]]:
-    """A table from cells of text whose first row is the header, and notes on what was left out."""
+def tidy_grid(grid: pd.DataFrame, titles: int) -> Table:
+    """A table from cells of text whose first row is the header, with notes on what was left out."""
     notes = [f"Skipped {counted(titles, 'title row')} above the header."] if titles else []
     names = [" ".join(cell.split()) for cell in grid.iloc[0]]
     keep = [bool(name) or bool(_is_filled(grid.iloc[:, position]).any()) for position, name in enumerate(names)]
@@ -66,14 +70,28 @@ def tidy_grid(grid: pd.DataFrame, titles: int) -> tuple[pd.DataFrame, list[str]]
 
     top = body.iloc[:HEAD_ROWS].to_numpy().tolist() if len(names) > 1 else []
     extra = _count_extra_headers(names, top)
+    wording, typed = [""] * len(names), [False] * len(names)
     if extra:
         notes.append(f"Skipped {counted(extra, 'row')} of question wording or import codes below the header.")
-        question = ""
-        for position, (name, part) in enumerate(zip(names, top[0], strict=True)):
-            question = name or question  # SurveyMonkey names a question once, above the first of its columns.
-            names[position] = name or (f"{question} - {part}" if part else "")
+        names, wording, typed = _read_extra_headers(names, top[:extra])
     names = [name or f"column {position + 1}" for position, name in enumerate(names)]
-    return body.iloc[extra:].set_axis(names, axis=1), notes
+    table = Table.from_frame(body.iloc[extra:].set_axis(names, axis=1))
+    columns = table.frame.columns
+    if "Status" in columns and (previews := (table.frame["Status"] == "Survey Preview").sum()):
+        notes.append(f"The Status is 'Survey Preview' in {counted(previews, 'row')}. Leave out such rows with --where.")
+    descriptions = {name: words for name, words in zip(columns, wording, strict=True) if words}
+    return replace(table, notes=tuple(notes), descriptions=descriptions, open_ended=frozenset(columns[typed]))
+
+
+def _read_extra_headers(names: list[str], rows: list[list[str]]) -> tuple[list[str], list[str], list[bool]]:
+    """Each column's name, its question's wording, and whether the survey tool marks it as typed text."""
+    full_names, question = [], ""
+    for name, part in zip(names, rows[0], strict=True):
+        question = name or question  # SurveyMonkey names a question once, above the first of its columns.
+        full_names.append(name or (f"{question} - {part}" if part else ""))
+    has_wording = not _is_surveymonkey(rows[0]) and not any(cell.startswith(_IMPORT_CODE) for cell in rows[0])
+    typed = [cell == _OPEN_ENDED or (cell.startswith(_IMPORT_CODE) and '_TEXT"' in cell) for cell in rows[-1]]
+    return full_names, rows[0] if has_wording else [""] * len(names), typed
 
 
 def _is_filled(column: pd.Series) -> np.ndarray:
@@ -99,13 +117,13 @@ def _ends_with_totals(body: pd.DataFrame) -> bool:
 
 def _is_surveymonkey(row: Sequence[str]) -> bool:
     """Whether this is SurveyMonkey's second header, which names the parts of each question."""
-    return "Open-Ended Response" in row or (not row[0] and "Response" in row)
+    return _OPEN_ENDED in row or (not row[0] and "Response" in row)
 
 
 def _count_extra_headers(names: list[str], top: list[list[str]]) -> int:
     """How many rows below the header describe the columns, as in Qualtrics's and SurveyMonkey's exports."""
     for position, row in enumerate(top[:2]):
-        if any(cell.startswith('{"ImportId"') for cell in row):
+        if any(cell.startswith(_IMPORT_CODE) for cell in row):
             return position + 1
     if len(top) < 2 or any(map(NUMBER.fullmatch, top[0][:1])):
         return 0
@@ -116,7 +134,22 @@ def _count_extra_headers(names: list[str], top: list[list[str]]) -> int:
         return 1  # "Start Date" under "StartDate"
     if any(map(NUMBER.fullmatch, row)):
         return 0
-    # Any other tool: different words above each of several columns of numbers.
-    above = [cells[0] for cells in zip(*top, strict=True) if all(map(NUMBER.fullmatch, cells[1:]))]
-    is_word = parse_numbers(pd.Series(above, dtype="str"), ".")[1]
-    return int(len(set(above)) == len(above) >= 2 and is_word.all())
+    # Any other tool: words unlike the cells below them, in several columns. One question mark may be a respondent's.
+    signs = [_sign_of_wording(name, cells) for name, cells in zip(names, zip(*top, strict=True), strict=True)]
+    unlike = {cell for cell, sign in zip(row, signs, strict=True) if sign == "unlike"}
+    return int(len(unlike) + ("question" in signs) >= 2)
+
+
+def _sign_of_wording(name: str, cells: Sequence[str]) -> str:
+    """How a column's first cell differs from a respondent's: "unlike" the rest, only by being a "question", or ""."""
+    first, rest = cells[0].strip(), [cell for cell in cells[1:] if cell.strip()]
+    if not rest or first in rest or not parse_numbers(pd.Series([first], dtype="str"), ".")[1][0]:
+        return ""
+    is_question = first.endswith(("?", "？")) and len(first) >= 10
+    has_few_values = len(rest) >= 5 * len(set(rest))
+    above_codes = all(re.search(r"\d", cell) for cell in rest) and not re.search(r"\d", first)
+    if all(map(NUMBER.fullmatch, rest)) or above_codes or fold_header(first) == fold_header(name):
+        return "unlike"
+    if is_question:
+        return "unlike" if has_few_values else "question"
+    return ""

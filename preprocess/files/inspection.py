@@ -1,7 +1,6 @@
 """A first look at a file: which columns seem to hold the answers and the design."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -13,6 +12,7 @@ import pandas as pd
 from surveytopics.preprocess.covariates import read_grouping
 from surveytopics.preprocess.files.columns import as_text, listed, parse_numbers
 from surveytopics.preprocess.files.joining import read_joined
+from surveytopics.preprocess.files.shell import shell_command, users_shell
 from surveytopics.preprocess.files.table import Table
 
 _SAMPLE_ROWS = 5_000
@@ -22,10 +22,13 @@ _NAMES = {  # Searched for in a column's name and description, with words apart 
     "fpc": r"\bfpc\b|finite population",
     "strata": r"strat(um|a|ification)|\bv?strat\b|\bvarstr|\bsdmvstra",
     "psu": r"psu\b|\bcluster|primary sampling|variance unit|\bsecu\b",
-    "weight": r"weight|wgh?t|\bwt|wt\b|\bpond|\bpeso\b|gewicht|\bpaino|\bpoids\b|\bvikt\b",
+    "weight": r"weight|wgh?t|^w$|\bwt|wt\b|\bpond|\bpeso\b|gewicht|\bpaino|\bpoids\b|\bvikt\b",
     "id": r"\bid\b|(case|resp|respondent|response|person|user)id\b|\bserial|\bseqn\b|\brespondent$|\bidno\b",
     "text": r"\btext\b|\banswer|\bopen\b|\bcomment|\bverbatim|\bresponse$",
 }
+_PERSONAL = r"\b(first|last|full|sur) ?name$|^name$|\baddress$|user ?agent"
+_NOT_PROSE = r"\S+@\S+|https?://\S+|\d+[-/.]\w+[-/.]\d+.*|\w*\d\w*"  # e-mail addresses, links, dates and codes
+_MOST_CATEGORIES = 12  # A closed question seldom has more options that are phrases.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,7 @@ def inspect_file(
     id: str | None = None,
     join_id: str | None = None,
 ) -> Inspection:
-    """The likely role of each column, and a `surveytopics fit` command to start from, quoted for a POSIX shell."""
+    """The likely role of each column, and a `surveytopics fit` command to start from, quoted for the user's shell."""
     table = read_joined(path, join, id, join_id, sheet=sheet, encoding=encoding)
     found = _find_roles(table)
     notes = list(table.notes)
@@ -80,46 +83,67 @@ def inspect_file(
             cells = as_text(table.frame[name]).str.strip()
             rows.append((name, role, int((cells != "").sum()), cells[cells != ""].nunique()))
     columns = pd.DataFrame(rows, columns=["column", "role", "filled", "distinct"])
-    return Inspection(len(table.frame), columns, shlex.join([*words, "--out", "results"]), tuple(notes))
+    command = shell_command([*words, "--out", "results"], users_shell())
+    return Inspection(len(table.frame), columns, command, tuple(notes))
 
 
 def _find_roles(table: Table) -> dict[str, list[str]]:
-    sample = table.frame.iloc[:: len(table.frame) // _SAMPLE_ROWS + 1]
     found: dict[str, list[str]] = {role: [] for role in _ROLES}
-    amounts, wordiness = {}, {}
-    for name in sample.columns:
-        cells = as_text(sample[name]).str.strip()
-        numbers, is_word = parse_numbers(sample[name], table.decimal or ".")
+    amounts, wordiness, phrases = {}, {}, {}
+    for name, column in table.frame.items():
+        cells, all_differ = _sampled_cells(column)
+        numbers, is_word = parse_numbers(cells, ".")
+        if is_word.any() and not parse_numbers(cells, ",")[1].any():
+            numbers, is_word = parse_numbers(cells, ",")
         if not is_word.any() and (numbers > 0).any():
             amounts[name] = numbers[~np.isnan(numbers)]
         title = _title(name, table.descriptions)
         named = {role for role, pattern in _NAMES.items() if re.search(pattern, title)}
-        words = cells[is_word & cells.str.contains(r"[^\W\d_]{2}|[^\x00-\x7f]").to_numpy()]
+        is_open = "text" in named or name in table.open_ended
+        words = cells[is_word & cells.str.contains(r"[^\W\d_]{2}|[^\x00-\x7f]") & ~cells.str.fullmatch(_NOT_PROSE)]
+        if re.search(_PERSONAL, title):
+            words = words[:0]
         spaced = words.str.contains(r"\s").mean() if len(words) else 0
-        grouping = read_grouping(sample[name], table.labels.get(name, {}), table.decimal)
-        is_key = cells.is_unique and (cells != "").all() and spaced < 0.5
-        if is_key and ("id" in named or (name == sample.columns[0] and cells.str.fullmatch(r"\w*\d").all())):
+        # Typed answers have many different words, where a closed question repeats a few.
+        vocabulary = len({word for cell in words.unique() for word in cell.split()})
+        grouping = read_grouping(column, table.labels.get(name, {}), table.decimal)
+        is_key = all_differ and (cells != "").all() and spaced < 0.5
+        is_prose = not grouping and (spaced > 0.1 or len(table.frame.columns) <= 2)
+        if is_key and ("id" in named or (name == table.frame.columns[0] and cells.str.fullmatch(r"\w*\d").all())):
             role = "id"
         elif design := [role for role in ("fpc", "strata", "psu") if role in named and spaced * (not grouping) < 0.5]:
             role = design[0]
         elif name in amounts and ("weight" in named or _looks_like_weights(amounts[name])):
             role = "weight"
-        elif len(words) and ("text" in named or (not grouping and (spaced > 0.1 or len(sample.columns) <= 2))):
+        elif len(words) and (is_open or is_prose or (spaced > 0.5 and words.nunique() > _MOST_CATEGORIES)):
             role = "text"
-            wordiness[name] = ("text" in named, words.nunique())
+            wordiness[name] = vocabulary * (3 if is_open else 1) * np.sqrt(len(words) / len(cells))
         elif grouping:
             role = "grouping"
+            if spaced > 0.3 and name not in table.labels:
+                phrases[name] = vocabulary
         else:
             continue
         found[role].append(name)
 
     found["text"].sort(key=wordiness.__getitem__, reverse=True)
+    if not found["text"] and phrases and phrases[best := max(phrases, key=phrases.__getitem__)] > _MOST_CATEGORIES:
+        found["text"].append(best)
+        found["grouping"].remove(best)
     found["replicate"] = _replicate_family(amounts, found["weight"])
     for role in ("weight", "grouping"):
         found[role] = [name for name in found[role] if name not in found["replicate"]]
     by_name = [name for name in found["weight"] if re.search(_NAMES["weight"], _title(name, table.descriptions))]
     found["weight"] = by_name or found["weight"]
     return found
+
+
+def _sampled_cells(column: pd.Series) -> tuple[pd.Series, bool]:
+    """Cells at even steps through the sorted column, so that row order cannot matter, and whether all cells differ."""
+    codes, values = pd.factorize(column if column.dtype.kind in "iuf" else as_text(column), sort=True)
+    chosen = np.sort(codes)[:: len(codes) // _SAMPLE_ROWS + 1]
+    cells = as_text(pd.Series(values).reindex(chosen)).str.strip().reset_index(drop=True)
+    return cells, len(values) == len(codes)
 
 
 def _title(name: str, descriptions: Mapping[str, str]) -> str:

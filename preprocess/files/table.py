@@ -19,6 +19,7 @@ class Table:
     frame: pd.DataFrame
     labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)  # value labels, by column and code
     descriptions: Mapping[str, str] = field(default_factory=dict)  # variable labels, by column
+    open_ended: frozenset[str] = frozenset()  # the columns that a survey tool marks as typed text
     decimal: str | None = None  # the decimal mark, where the file implies one
     notes: tuple[str, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)  # SHA-256 by file name

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
@@ -21,10 +22,8 @@ def read_workbook(data: bytes, sheet: str | int | None, expected: Sequence[str])
         name = _choose_sheet(book, sheet, expected)
         rows = _cells(book, name)
     header = find_header(rows[:HEAD_ROWS], expected)
-    frame, notes = tidy_grid(pd.DataFrame(rows[header:], dtype="str"), titles=sum(map(any, rows[:header])))
-    if len(book.sheet_names) > 1:
-        notes.insert(0, f"Read the sheet {name!r}.")
-    return Table.from_frame(frame, notes=tuple(notes))
+    table = tidy_grid(pd.DataFrame(rows[header:], dtype="str"), titles=sum(map(any, rows[:header])))
+    return replace(table, notes=(f"Read the sheet {name!r}.", *table.notes)) if len(book.sheet_names) > 1 else table
 
 
 @contextmanager
@@ -46,8 +45,14 @@ def read_headers(book: CalamineWorkbook, expected: Sequence[str]) -> dict[str, l
 
 def _cells(book: CalamineWorkbook, name: str, rows: int | None = None) -> list[list[str]]:
     return [
-        list(map(cell_text, row)) for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=rows)
+        list(map(_text, row)) for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=rows)
     ]
+
+
+def _text(cell: object) -> str:
+    """A number is written so that it has one reading: 1.1250, since 1.125 may be over a thousand."""
+    text = cell_text(cell)
+    return f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." and 1 <= abs(cell) < 1000 else text
 
 
 def _choose_sheet(book: CalamineWorkbook, sheet: str | int | None, expected: Sequence[str]) -> str:
