@@ -4,60 +4,48 @@ Files are made in a hidden staging folder. One rename marks them complete, and o
 ones. If the process dies among those last renames, whoever opens the folder next finishes them.
 """
 
-import hashlib
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
-
-from filelock import FileLock
 
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed
+from surveytopics.preprocess.files.writing import (
+    RECORD,
+    WRITTEN,
+    Record,
+    checksum,
+    locked,
+    read_record,
+    require_writable,
+    write_file,
+)
 
-RECORD = "run.json"
+__all__ = [
+    "RECORD",
+    "Record",
+    "checksum",
+    "opened",
+    "publish",
+    "read_record",
+    "refuse_inputs",
+    "require_writable",
+    "write_file",
+]
+
 _COMPLETE = ".surveytopics-complete"
-
-type Record = dict[str, Any]
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def read_record(folder: Path, name: str = RECORD) -> Record | None:
-    """The folder's record, or None if it has none of ours."""
-    try:
-        record = json.loads((folder / name).read_text(encoding="utf-8"))
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return None
-    if not isinstance(record, dict) or "format_version" not in record:
-        return None
-    return record if isinstance(record.get("files"), dict) else record | {"files": {}}
 
 
 @contextmanager
 def opened(folder: Path, record: str = RECORD) -> Iterator[None]:
     """Keep other runs out of the folder, and finish any replacement that was cut short."""
-    key = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:24]
-    with FileLock(Path(tempfile.gettempdir()) / f"surveytopics-{key}.lock", mode=0o666, is_singleton=True):
+    with locked(folder):
         _finish(folder, record)
         yield
-
-
-def require_writable(folder: Path) -> None:
-    """Fail before a long fit, not after it."""
-    existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-    if not existing.is_dir():
-        raise InputError(f"{str(existing)!r} is a file, so it cannot hold results. Name a folder.")
-    if not os.access(existing, os.W_OK):
-        raise InputError(f"The folder {str(existing)!r} cannot be written to.")
 
 
 def publish(folder: Path, write: Callable[[Path], Record], *, add: bool = False, record: str = RECORD) -> None:
@@ -71,6 +59,8 @@ def publish(folder: Path, write: Callable[[Path], Record], *, add: bool = False,
         try:
             staging.mkdir()
             content, earlier = write(staging), read_record(folder, record) or {"files": {}}
+            for path in list(staging.rglob(WRITTEN)):  # The record lists these files instead.
+                path.unlink()
             files = {path.relative_to(staging).as_posix(): checksum(path) for path in _files(staging)}
             content = earlier | content | {"files": earlier["files"] | files} if add else content | {"files": files}
             (staging / record).write_text(
@@ -93,17 +83,6 @@ def refuse_inputs(out: Path, inputs: Iterable[Path]) -> None:
         taken = [source] if record is None else [source / name for name in (RECORD, *record["files"])]
         if out.exists() and any(path.exists() and out.samefile(path) for path in taken):
             raise InputError(f"Writing {str(out)!r} would replace this command's own input. Choose another name.")
-
-
-def write_file(path: Path, write: Callable[[Path], object]) -> None:
-    """Make or replace one file, whole or not at all."""
-    require_writable(path.parent)
-    if path.is_dir():
-        raise InputError(f"{str(path)!r} is a folder. Name a file.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".surveytopics-") as staging:
-        write(Path(staging) / path.name)
-        (Path(staging) / path.name).replace(path)
 
 
 def _files(folder: Path) -> list[Path]:
@@ -137,7 +116,7 @@ def _finish(folder: Path, record: str) -> None:
 
 def _retire(path: Path, recorded: str) -> None:
     """Remove an earlier result. If the user has edited it, it is their work, and is kept under another name."""
-    if checksum(path) == recorded or path.suffix == ".nc":
+    if checksum(path) == recorded:
         path.unlink()
     else:
         names = (path.with_stem(f"{path.stem}-edited{f'-{number}' if number > 1 else ''}") for number in count(1))
