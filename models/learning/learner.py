@@ -1,0 +1,103 @@
+"""A coder that starts from the frame and learns from a person's codes. Column 0 of every array is "other"."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from surveytopics.models.learning.calibration import USUAL, calibrated, fit_calibration, predictors
+from surveytopics.models.learning.features import Features, Linear
+from surveytopics.models.learning.ridge import INTERCEPT, Ridge
+from surveytopics.models.learning.start import Start
+
+_START_PRECISION = 30.0  # of the prior on the starts' weights
+_TWIN_PRIOR = 0.25  # against the codes that people gave to identical answers, the model counts for this many
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """A score is `start_weights` times the starts, plus `learned` of the text, plus `levels`."""
+
+    start: Start
+    start_weights: np.ndarray  # of the frame, and of an untaught coder if there is one
+    learned: Linear
+    levels: np.ndarray
+    coefficients: np.ndarray  # of the calibration
+    coded_keys: np.ndarray  # the texts that were coded, sorted
+    coded_probabilities: np.ndarray
+
+    def probabilities(self, features: Features, untaught: np.ndarray | None = None) -> np.ndarray:
+        """(answers, 1 + codes): the chance that the person would give each code. A row need not sum to 1."""
+        scores = self._scores(features, _starts(features, self.start, untaught))
+        probabilities = calibrated(predictors(features, *scores), self.coefficients)
+        coded = np.isin(features.keys, self.coded_keys)
+        probabilities[coded] = self.coded_probabilities[np.searchsorted(self.coded_keys, features.keys[coded])]
+        return probabilities
+
+    def _scores(self, features: Features, starts: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        answers, clauses = (
+            np.tensordot(self.start_weights, guesses, 1) + points.apply(self.learned) + self.levels
+            for points, guesses in zip((features.answers, features.clauses), starts, strict=True)
+        )
+        return answers, clauses
+
+
+def learn(
+    features: Features, start: Start, answers: np.ndarray, codes: np.ndarray, untaught: np.ndarray | None = None
+) -> tuple[Learner, np.ndarray]:
+    """The learner, and each coded respondent's probabilities with their own codes left out.
+
+    Parameters
+    ----------
+    features, start
+        Of distinct answers and of the frame, from one `Space`.
+    answers
+        For each coded respondent, the position of their answer in `features`. Several may share one.
+    codes
+        (respondents, codes) of 0 and 1, and NaN where the person did not have the code to choose from.
+    untaught
+        (answers, 1 + codes) in 0 to 1: what another coder says, which holds wherever the person's codes say nothing.
+    """
+    keys, first, of_respondent = np.unique(features.keys[answers], return_index=True, return_inverse=True)
+    coded, untaught = features.take(answers[first]), None if untaught is None else untaught[answers[first]]
+    given = _with_other(codes)
+    totals, counts = np.zeros((2, len(keys), given.shape[1]), np.float32)
+    np.add.at(totals, of_respondent, np.nan_to_num(given))
+    np.add.at(counts, of_respondent, ~np.isnan(given))
+    means, known = totals / np.maximum(counts, 1), counts > 0
+
+    ridge, starts = Ridge.of(coded, known), _starts(coded, start, untaught)
+    start_weights = _start_weights(ridge, starts[0], means)
+    weights = ridge.solve(means - np.tensordot(start_weights, starts[0], 1))
+    learned, levels = coded.answers.combined(weights), INTERCEPT * weights.sum(axis=0)
+    learner = Learner(start, start_weights, learned, levels, USUAL, keys, means)
+
+    (scores, clause_scores), (own, own_in_clauses) = learner._scores(coded, starts), ridge.own_effects(weights)
+    left_out = predictors(coded, scores - own, clause_scores - own_in_clauses)
+    coefficients = fit_calibration(left_out, means, known)
+    totals += _TWIN_PRIOR * calibrated(left_out, coefficients)
+    counts += _TWIN_PRIOR
+    held_out = (totals[of_respondent] - np.nan_to_num(given)) / (counts[of_respondent] - ~np.isnan(given))
+    return replace(learner, coefficients=coefficients, coded_probabilities=totals / counts), held_out.clip(0, 1)
+
+
+def _with_other(codes: np.ndarray) -> np.ndarray:
+    """An answer that was "other" may belong to a code that was added since, so that is unknown too."""
+    other = np.where((codes == 1).any(axis=1), 0, 1 - codes.sum(axis=1))
+    return np.column_stack([other, codes]).astype(np.float32)
+
+
+def _starts(features: Features, start: Start, untaught: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Guesses that owe nothing to the person, as (starts, answers, 1 + codes) and (starts, clauses, 1 + codes)."""
+    answers, clauses = start.guesses(features)
+    if untaught is None:
+        return answers[None], clauses[None]
+    untaught = untaught.astype(np.float32)
+    return np.stack([answers, untaught]), np.stack([clauses, features.by_clause(untaught)])
+
+
+def _start_weights(ridge: Ridge, starts: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Generalised least squares, shrunk towards trusting the last start alone."""
+    solved, prior = np.stack([ridge.solve(start) for start in starts]), np.eye(len(starts))[-1]
+    information = np.einsum("sac,tac->st", solved, starts) + _START_PRECISION * np.eye(len(starts))
+    evidence = np.einsum("sac,ac->s", solved, codes) + _START_PRECISION * prior
+    return np.linalg.solve(information, evidence).clip(0).astype(np.float32)
