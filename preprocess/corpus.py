@@ -1,9 +1,8 @@
 """From answers to a document-term matrix, and the lexicon that reads later answers the same way."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -11,27 +10,17 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from surveytopics.preprocess import limits
-from surveytopics.preprocess.text import languages
 from surveytopics.preprocess.text.cleaning import Cleaning
-from surveytopics.preprocess.text.phrases import find_phrases, join_phrases, open_compounds, phrase_names
+from surveytopics.preprocess.text.detection import detect_language
+from surveytopics.preprocess.text.languages import AUTO, stop_words, word_list
+from surveytopics.preprocess.text.lexicon import Lexicon, readable
+from surveytopics.preprocess.text.phrases import PhraseFinder, Spans
 from surveytopics.preprocess.text.spelling import propose_corrections, spelling_targets
-from surveytopics.preprocess.text.tokens import BREAK, Tokens, as_arrow, find_nonanswers, normalise, split
+from surveytopics.preprocess.text.terms import commonest_wordings
+from surveytopics.preprocess.text.tokens import Tokens, as_arrow, find_nonanswers, normalise
 
 OOV = "(rare word)"
 ANSWERED, BLANK, NONANSWER = "coded", "blank", "nonanswer"
-
-
-@dataclass(frozen=True)
-class Lexicon:
-    """What cleaning learned from a corpus. Every field is plain JSON."""
-
-    cleaning: Cleaning
-    frequencies: Mapping[str, float] = field(default_factory=dict)  # of each word as it was typed
-    corrections: Mapping[str, str] = field(default_factory=dict)
-    families: Mapping[str, str] = field(default_factory=dict)  # stems that join another stem's family
-    phrases: Mapping[str, str] = field(default_factory=dict)  # "stem stem" -> its term's key
-    keys: Sequence[str] = ()  # the stem or stems behind each column of the matrix
-    vocabulary: Sequence[str] = ()  # each column as a readable word
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,71 +62,66 @@ def count_terms(terms: np.ndarray, starts: np.ndarray, columns: int) -> csr_arra
 
 
 def build_corpus(texts: Sequence[str], cleaning: Cleaning) -> Corpus:
-    """Clean `texts`, learning spelling, word families, phrases and the vocabulary from them."""
-    return _clean(texts, Lexicon(cleaning), learn=True)
+    """Clean `texts`, learning their language, spelling, phrases and vocabulary."""
+    distinct = as_arrow(texts).dictionary_encode()
+    text_of_row = distinct.indices.to_numpy()
+    repeats = np.bincount(text_of_row, minlength=len(distinct.dictionary))
+    detected = cleaning.language == AUTO
+    if detected:
+        cleaning = replace(cleaning, language=detect_language(distinct.dictionary, repeats))
+    lexicon = Lexicon(cleaning, language_detected=detected)
+
+    typed, status = _answers(distinct.dictionary, lexicon)
+    lexicon = replace(lexicon, frequencies=typed.word_counts(repeats))
+    lexicon = replace(lexicon, corrections=_corrections(lexicon.frequencies, lexicon))
+    words = typed.rewrite(lexicon.corrections)
+    keyed, counted = lexicon.keyed(words), lexicon.counted(words)
+    learned = _phrases(PhraseFinder(words, keyed, counted, repeats, cleaning.language), lexicon)
+    lexicon = replace(lexicon, phrases=lexicon.with_asked_phrases(learned))
+    terms = lexicon.terms(words, keyed, counted)
+
+    # The user's terms get a column even if nobody used them, since later answers may.
+    found = zip(lexicon.asked, lexicon.term_keys(list(lexicon.asked)), strict=True)
+    protected = {keys[0]: text for text, keys in found if len(keys) == 1}
+    keys = _prune(_by_text(terms, words), repeats, cleaning, protected)
+    wordings = commonest_wordings(terms, words, repeats)
+    names = protected | {key: readable(wording, cleaning.language) for key, wording in wordings.items()}
+    lexicon = replace(lexicon, keys=keys, vocabulary=[names.get(key, key) for key in keys])
+    return _as_columns(_by_text(terms, words), status, lexicon).take(text_of_row)
 
 
 def read_corpus(texts: Sequence[str], lexicon: Lexicon) -> Corpus:
     """Clean further texts into the columns of an earlier corpus. Each text is read independently of the others."""
-    return _clean(texts, lexicon, learn=False)
-
-
-def _clean(texts: Sequence[str], lexicon: Lexicon, *, learn: bool) -> Corpus:
-    cleaning = lexicon.cleaning
     distinct = as_arrow(texts).dictionary_encode()
-    text_of_row = distinct.indices.to_numpy()
-    repeats = np.bincount(text_of_row, minlength=len(distinct.dictionary))
-    tokens, status = _answers(distinct.dictionary, cleaning)
-
-    typed = tokens.word_counts(repeats)
-    if learn:
-        lexicon = replace(lexicon, frequencies=typed)
-    corrections = _corrections(typed, lexicon, learn=learn)
-    spelled = tokens.rewrite(corrections)
-    words, joinable, places = _content_words(spelled, cleaning)
-
-    used = words.word_counts(repeats)
-    stems = dict(zip(used, _stems(used, cleaning), strict=True))
-    if learn:
-        lexicon = replace(lexicon, corrections=corrections, families=_related_stems(set(stems.values()), cleaning))
-    key_of = {word: lexicon.families.get(stem, stem) for word, stem in stems.items()}
-    keyed = words.rewrite(key_of)
-
-    if learn:
-        lexicon = replace(lexicon, phrases=_phrases(keyed, words, joinable, repeats, lexicon))
-    pairs = {(pair.split()[0], pair.split()[1]): key for pair, key in lexicon.phrases.items()}
-    terms, first = join_phrases(keyed, joinable, pairs)
-
-    if learn:
-        protected = _protected_terms(lexicon)
-        names = protected | phrase_names(keyed, first, spelled, places, pairs) | _commonest_forms(used, key_of)
-        keys = _prune(terms, repeats, cleaning, protected)
-        lexicon = replace(lexicon, keys=keys, vocabulary=[names.get(key, key) for key in keys])
-    return _as_columns(terms, status, lexicon).take(text_of_row)
+    typed, status = _answers(distinct.dictionary, lexicon)
+    # A new word is judged as if seen once, so that its reading does not depend on the answers beside it.
+    new = {word: 1.0 for word in typed.words if word not in lexicon.frequencies}
+    words = typed.rewrite(_corrections(new, lexicon))
+    terms = lexicon.terms(words, lexicon.keyed(words), lexicon.counted(words))
+    return _as_columns(_by_text(terms, words), status, lexicon).take(distinct.indices.to_numpy())
 
 
-def _answers(texts: pa.Array, cleaning: Cleaning) -> tuple[Tokens, np.ndarray]:
-    normalised = normalise(texts, cleaning)
+def term_keys(texts: Sequence[str], lexicon: Lexicon) -> list[list[str]]:
+    return lexicon.term_keys(texts)
+
+
+def _answers(texts: pa.Array, lexicon: Lexicon) -> tuple[Tokens, np.ndarray]:
+    normalised = normalise(texts, lexicon.cleaning)
     status = np.full(len(texts), ANSWERED, dtype=object)
-    if cleaning.nonanswers:
-        status[find_nonanswers(texts, normalised, cleaning)] = NONANSWER
-    status[pc.match_substring_regex(texts, r"^[\s\pZ\pC]*$").to_numpy(zero_copy_only=False)] = BLANK
-    tokens = split(normalised)
+    if lexicon.cleaning.nonanswers:
+        status[find_nonanswers(texts, normalised, lexicon.cleaning)] = NONANSWER
+    empty = r"^([\s\pZ\pC]|&nbsp;|</?(p|br|div|span) ?/?>)*$"
+    status[pc.match_substring_regex(texts, empty).to_numpy(zero_copy_only=False)] = BLANK
+    tokens = lexicon.words(normalised)
     return tokens.keep(np.repeat(status == ANSWERED, np.diff(tokens.starts))), status
 
 
-def _corrections(typed: Mapping[str, float], lexicon: Lexicon, *, learn: bool) -> dict[str, str]:
+def _corrections(doubtful: Mapping[str, float], lexicon: Lexicon) -> dict[str, str]:
     cleaning = lexicon.cleaning
     corrections = dict(lexicon.corrections)
     if cleaning.spelling:
-        protected = {
-            *languages.stop_words(cleaning.language),
-            *" ".join(cleaning.keep_words + cleaning.extra_phrases).split(),
-        }
-        # A new word is judged as if seen once, so that its reading does not depend on the answers beside it.
-        doubtful = typed if learn else {word: 1.0 for word in typed if word not in lexicon.frequencies}
-        doubtful = {word: count for word, count in doubtful.items() if word not in protected}
-        if doubtful:
+        protected = stop_words(cleaning.language).union(*lexicon.asked.values(), cleaning.extra_stop_words)
+        if doubtful := {word: count for word, count in doubtful.items() if word not in protected}:
             targets = spelling_targets(lexicon.frequencies, cleaning.language)
             corrections |= propose_corrections(doubtful, targets, cleaning.language)
     # A user's correction also applies to slips that were repaired to the corrected word.
@@ -145,71 +129,17 @@ def _corrections(typed: Mapping[str, float], lexicon: Lexicon, *, learn: bool) -
     return corrections | dict(cleaning.corrections)
 
 
-def _content_words(tokens: Tokens, cleaning: Cleaning) -> tuple[Tokens, np.ndarray, np.ndarray]:
-    """The tokens that count, whether each may form a phrase with the next, and where each stood before."""
-    dropped = {BREAK, *cleaning.extra_stop_words}
-    if cleaning.stop_words:
-        dropped |= languages.stop_words(cleaning.language) | {word for word in tokens.words if len(word) == 1}
-    if cleaning.filler:
-        dropped |= languages.word_list("filler", cleaning.language)
-    if cleaning.remove_numbers:
-        dropped |= {word for word in tokens.words if word.isnumeric()}
-    dropped -= set(cleaning.keep_words)
-    counted = np.array([word not in dropped for word in tokens.words], dtype=bool)[tokens.ids]
-    places = np.flatnonzero(counted)
-    clauses = np.cumsum(np.array([word == BREAK for word in tokens.words], dtype=bool)[tokens.ids], dtype=np.int32)
-    clauses = (clauses + tokens.texts())[places]
-    joinable = np.zeros(len(places), dtype=bool)
-    joinable[:-1] = (np.diff(clauses) == 0) & (np.diff(places) <= 2)  # one stop word may stand between
-    return tokens.keep(counted), joinable, places
-
-
-def _stems(words: Iterable[str], cleaning: Cleaning) -> list[str]:
-    words = list(words)
-    if not cleaning.families:
-        return words
-    return [stem or word for word, stem in zip(words, languages.stem(words, cleaning.language), strict=True)]
-
-
-def _related_stems(stems: set[str], cleaning: Cleaning) -> dict[str, str]:
-    """Snowball keeps apart long stems that differ by a last vowel or by -ist (biologi, biolog; cycl, cyclist)."""
-    if not cleaning.families:
-        return {}
-    endings = ("ist", "i") if cleaning.language == "en" else ("a", "e", "i", "o")
-    shortened = ((stem, stem.removesuffix(ending)) for stem in sorted(stems) for ending in endings)
-    return {stem: short for stem, short in shortened if short != stem and len(short) >= 6 and short in stems}
-
-
-def term_keys(texts: Sequence[str], lexicon: Lexicon) -> list[list[str]]:
-    """For each keyword or phrase that a user typed, the keys of its words."""
-    if not texts:
-        return []
-    tokens = split(normalise(as_arrow(texts), lexicon.cleaning))
-    words, _, _ = _content_words(tokens.rewrite(dict(lexicon.corrections)), lexicon.cleaning)
-    keys = [lexicon.families.get(stem, stem) for stem in _stems(words.words, lexicon.cleaning)]
-    return [[keys[position] for position in words.ids[start:end]] for start, end in pairwise(words.starts)]
-
-
-def _phrases(
-    keyed: Tokens, words: Tokens, joinable: np.ndarray, repeats: np.ndarray, lexicon: Lexicon
-) -> dict[str, str]:
+def _phrases(finder: PhraseFinder, lexicon: Lexicon) -> dict[str, str]:
     cleaning = lexicon.cleaning
-    pairs = find_phrases(keyed, joinable, repeats) if cleaning.phrases else []
-    asked = term_keys(cleaning.extra_phrases, lexicon)
-    pairs += [(keys[0], keys[1]) for keys in asked if len(keys) == 2]
-    phrases = {f"{a} {b}": f"{a} {b}" for a, b in pairs}
-    return phrases | open_compounds(keyed, words, joinable, repeats) if cleaning.phrases else phrases
+    if not cleaning.phrases:
+        return {}
+    found = [*finder.collocations(), *(finder.denials() if cleaning.negates else [])]
+    replies = {" ".join(lexicon.keys_of(reply.split())) for reply in word_list("nothing", cleaning.language)}
+    return {key: key for key in found if key not in replies} | finder.compounds()
 
 
-def _commonest_forms(frequencies: Mapping[str, float], key_of: Mapping[str, str]) -> dict[str, str]:
-    return {key_of[word]: word for word in sorted(frequencies, key=lambda word: (frequencies[word], -len(word), word))}
-
-
-def _protected_terms(lexicon: Lexicon) -> dict[str, str]:
-    """The user's words and phrases by key. They get a column even if nobody used them, since later answers may."""
-    asked = [*lexicon.cleaning.keep_words, *lexicon.cleaning.extra_phrases]
-    keys = (" ".join(keys) if len(keys) <= 2 else "" for keys in term_keys(asked, lexicon))
-    return {lexicon.phrases.get(key, key): word for key, word in zip(keys, asked, strict=True) if key}
+def _by_text(terms: Spans, words: Tokens) -> Tokens:
+    return Tokens(terms.ids, np.searchsorted(terms.begins, words.starts), terms.keys)
 
 
 def _prune(terms: Tokens, repeats: np.ndarray, cleaning: Cleaning, protected: Mapping[str, str]) -> list[str]:

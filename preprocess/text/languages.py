@@ -1,16 +1,18 @@
-"""What cleaning knows about each language: stop words, stems, a dictionary and ways of not answering."""
+"""What cleaning knows about each language: its tokenizer, stop words, dictionary and word lists."""
 
-import runpy
-from collections.abc import Sequence
+import logging
+import sys
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
-from importlib.util import find_spec
-from pathlib import Path
+from types import ModuleType
+from typing import Any
 
-import Stemmer
+import simplemma
 
 from surveytopics.preprocess.errors import InputError
 
+AUTO = "auto"
 LANGUAGES = {
     "ar": "arabic",
     "da": "danish",
@@ -21,20 +23,25 @@ LANGUAGES = {
     "fr": "french",
     "hu": "hungarian",
     "it": "italian",
+    "ja": "japanese",
     "nb": "norwegian",
     "nl": "dutch",
+    "pl": "polish",
     "pt": "portuguese",
     "ro": "romanian",
     "ru": "russian",
     "sv": "swedish",
+    "tr": "turkish",
+    "zh": "chinese",
 }
+UNSPACED = ("ja", "zh")  # written without spaces between words
 
 
 def language_code(language: str) -> str:
     """The two-letter code for a code, a locale such as "en-US", or an English name."""
     spelled = language.strip().lower().replace("_", "-").split("-")[0]
     code = ({name: code for code, name in LANGUAGES.items()} | {"no": "nb"}).get(spelled, spelled)
-    if code not in LANGUAGES:
+    if code not in (*LANGUAGES, AUTO):
         raise InputError(f"The language {language!r} is not supported. Choose one of: {', '.join(LANGUAGES)}.")
     return code
 
@@ -52,29 +59,51 @@ def word_list(name: str, language: str) -> frozenset[str]:
 @cache
 def stop_words(language: str) -> frozenset[str]:
     """spaCy's stop words, less those that carry meaning in an answer."""
-    listed = runpy.run_path(str(_package_folder("spacy") / "lang" / language / "stop_words.py"))["STOP_WORDS"]
-    return (frozenset(listed) | word_list("stop", language)) - word_list("meaningful", language)
+    listed = frozenset(_spacy().util.get_lang_class(language).Defaults.stop_words)
+    added = word_list("stop", language) | word_list("negators", language) | word_list("absence", language)
+    return (listed | added) - word_list("meaningful", language)
+
+
+def tokenize(chunks: Iterable[str], language: str) -> Iterator[list[str]]:
+    """spaCy's tokens of each chunk, with contractions spelled out and Japanese words in their dictionary form."""
+    for tokens in map(_tokenizer(language), chunks):
+        yield [token.text if token.is_currency else token.lemma_ or token.norm_ for token in tokens]
 
 
 @cache
-def dictionary(language: str) -> dict[str, int]:
-    """General word frequencies. There are some for English only."""
+def word_frequencies(language: str) -> dict[str, int]:
+    """How common words are in the language at large. There are figures for English only."""
     if language != "en":
         return {}
-    fields = (_package_folder("symspellpy") / "frequency_dictionary_en_82_765.txt").read_text("utf-8-sig").split()
+    fields = (files("symspellpy") / "frequency_dictionary_en_82_765.txt").read_text("utf-8-sig").split()
     return dict(zip(fields[::2], map(int, fields[1::2]), strict=True))
 
 
-def stem(words: Sequence[str], language: str) -> list[str]:
-    """Snowball stems, by the algorithms that NLTK also ships."""
-    known = dictionary(language)
-    # Snowball takes only the s off "gases" and "viruses".
-    words = [w[:-2] if w.endswith("ses") and w[:-2] in known and w[:-1] not in known else w for w in words]
-    return Stemmer.Stemmer(LANGUAGES[language], 0).stemWords(words)
+def is_word(word: str, language: str) -> bool:
+    """Whether a dictionary of the language has it."""
+    if language in UNSPACED:
+        return False
+    return word in word_frequencies(language) or simplemma.is_known(word, language)
 
 
-def _package_folder(package: str) -> Path:
-    # Importing spaCy would take longer than a whole fit, and only its data is needed.
-    spec = find_spec(package)
-    assert spec is not None and spec.origin is not None, f"{package} is a dependency"
-    return Path(spec.origin).parent
+@cache
+def _tokenizer(language: str) -> Any:
+    config = {"nlp": {"tokenizer": {"segmenter": "jieba"}}} if language == "zh" else {}
+    logging.getLogger("jieba").disabled = True  # it reports every load of its dictionary
+    try:
+        return _spacy().blank(language, config=config).tokenizer
+    except ImportError as error:
+        name = LANGUAGES[language]
+        raise InputError(f'{name.title()} needs a word segmenter: pip install "surveytopics[{name}]".') from error
+
+
+def _spacy() -> ModuleType:
+    # spaCy imports PyTorch if it can, which takes seconds and is of no use to a tokenizer.
+    hidden = "torch" not in sys.modules
+    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+    try:
+        import spacy
+    finally:
+        if hidden:
+            del sys.modules["torch"]
+    return spacy

@@ -1,81 +1,145 @@
-"""Pairs of words that mostly occur together, counted as one term."""
+"""Phrases: runs of words that count as one term. Each is known by its words' keys, joined by spaces."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from surveytopics.preprocess.text.tokens import Tokens
+from surveytopics.preprocess.text.languages import word_list
+from surveytopics.preprocess.text.negation import find_negations
+from surveytopics.preprocess.text.tokens import BREAK, Tokens
 
 _LEAST_COUNT = 5
-_LEAST_SHARE = 0.5  # of the occurrences of each of the two words
+_LEAST_DICE = 0.6  # twice the uses of a pair, over the uses of its two words
+_TELLING_SHARE = 0.2  # of a word's or a pair's uses, for its denial or its other spelling to matter
 
 
-def find_phrases(tokens: Tokens, joinable: np.ndarray, repeats: np.ndarray) -> list[tuple[str, str]]:
-    """Frequent pairs. `joinable[i]` says whether token i and the next may form one."""
-    first = np.flatnonzero(joinable)
-    pairs, pair_of = np.unique(_pair_codes(tokens, first), return_inverse=True)
-    counts = np.bincount(pair_of, repeats[tokens.texts()[first]], len(pairs))
-    left, right = np.divmod(pairs, len(tokens.words))
-    frequencies = tokens.frequencies(repeats)
-    bound = (counts >= _LEAST_COUNT) & (counts >= _LEAST_SHARE * np.maximum(frequencies[left], frequencies[right]))
-    return [(tokens.words[a], tokens.words[b]) for a, b in zip(left[bound], right[bound], strict=True) if a != b]
+@dataclass(frozen=True, eq=False)
+class Spans:
+    """Tokens `begins[i]` up to `ends[i]` stand for the term `keys[ids[i]]`."""
+
+    begins: np.ndarray
+    ends: np.ndarray
+    ids: np.ndarray
+    keys: list[str]
 
 
-def join_phrases(
-    tokens: Tokens, joinable: np.ndarray, phrases: dict[tuple[str, str], str]
-) -> tuple[Tokens, np.ndarray]:
-    """Replace each pair by its term, from the left. Also returns which of the old tokens begin a pair."""
-    number = {word: position for position, word in enumerate(tokens.words)}
-    size = len(number)
-    present = {number[a] * size + number[b]: term for (a, b), term in phrases.items() if a in number and b in number}
-    codes = np.array(sorted(present), dtype=np.int64)
-    terms = np.array([number.setdefault(present[code], len(number)) for code in codes.tolist()], dtype=np.int32)
+def match_phrases(keyed: Tokens, phrases: Mapping[str, str]) -> Spans:
+    """Every use of a phrase that lies within no longer one. Phrases may overlap, so none hides another."""
+    number, size = {word: position for position, word in enumerate(keyed.words)}, len(keyed.words)
+    # A trie, which all positions walk at once. An edge is `node * size + word`, and node 0 is the root.
+    edges: dict[int, int] = {}
+    terms: dict[int, str] = {}
+    for phrase, term in phrases.items():
+        if all(word in number for word in phrase.split()):
+            node = 0
+            for word in phrase.split():
+                node = edges.setdefault(node * size + number[word], len(edges) + 1)
+            terms[node] = term
+    codes = np.array([*sorted(edges), np.iinfo(np.int64).max])
+    children = np.array([*(edges[code] for code in sorted(edges)), 0])
+    keys = sorted(set(terms.values()))
+    term_of_node = np.full(len(edges) + 1, -1)
+    term_of_node[list(terms)] = np.searchsorted(np.array(keys, object), np.array(list(terms.values()), object))
 
-    first = np.flatnonzero(joinable)
-    first = first[np.isin(_pair_codes(tokens, first), codes)]
-    # In a run of overlapping pairs every second one is taken.
-    run_start = np.maximum.accumulate(np.where(np.diff(first, prepend=-2) > 1, first, 0))
-    first = first[(first - run_start) % 2 == 0]
-
-    ids = tokens.ids.copy()
-    ids[first] = terms[np.searchsorted(codes, _pair_codes(tokens, first))]
-    kept = np.ones(len(ids), dtype=bool)
-    kept[first + 1] = False
-    return Tokens(ids, tokens.starts, list(number)).keep(kept), first
-
-
-def open_compounds(keyed: Tokens, words: Tokens, joinable: np.ndarray, repeats: np.ndarray) -> dict[str, str]:
-    """Pairs that other answers write as one word ("play ground"), with that word's key."""
-    key_of_word = np.zeros(len(words.words), dtype=int)
-    key_of_word[words.ids] = keyed.ids
-    number = {word: position for position, word in enumerate(words.words)}
-    first = np.flatnonzero(joinable)
-    seen = np.sort(words.ids[first].astype(np.int64) * len(number) + words.ids[first + 1])
-    compounds = {}
-    for word in (word for word, count in words.word_counts(repeats).items() if count >= 2):
-        for cut in range(3, len(word) - 2):
-            left, right = number.get(word[:cut]), number.get(word[cut:])
-            if left is not None and right is not None:
-                code = left * len(number) + right
-                if seen[np.searchsorted(seen, code) :][:1].tolist() == [code]:
-                    a, b, whole = (keyed.words[key_of_word[position]] for position in (left, right, number[word]))
-                    compounds[f"{a} {b}"] = whole
-    return compounds
+    begins = np.flatnonzero(np.isin(np.arange(size), codes)[keyed.ids])
+    limits = keyed.starts[np.searchsorted(keyed.starts, begins, side="right")]
+    ends, ids = np.zeros(len(begins), np.int64), np.zeros(len(begins), np.int64)
+    walking, nodes, length = np.arange(len(begins)), np.zeros(len(begins), np.int64), 0
+    while len(walking):
+        wanted = nodes * size + keyed.ids[begins[walking] + length]
+        edge = np.searchsorted(codes, wanted)
+        walking, nodes, length = walking[codes[edge] == wanted], children[edge[codes[edge] == wanted]], length + 1
+        complete = term_of_node[nodes] >= 0
+        ends[walking[complete]], ids[walking[complete]] = (
+            begins[walking[complete]] + length,
+            term_of_node[nodes[complete]],
+        )
+        room = begins[walking] + length < limits[walking]
+        walking, nodes = walking[room], nodes[room]
+    outermost = np.diff(np.maximum.accumulate(ends), prepend=0) > 0
+    return Spans(begins[outermost], ends[outermost], ids[outermost], keys)
 
 
-def phrase_names(
-    keyed: Tokens, first: np.ndarray, spelled: Tokens, places: np.ndarray, pairs: Mapping[tuple[str, str], str]
-) -> dict[str, str]:
-    """The commonest wording of each phrase, with any stop word inside it."""
-    begins, ends = places[first], places[first + 1]
-    between = np.where(ends - begins == 2, spelled.ids[begins + 1], -1)
-    uses = np.column_stack([keyed.ids[first], keyed.ids[first + 1], spelled.ids[begins], between, spelled.ids[ends]])
-    wordings: dict[str, Counter[str]] = defaultdict(Counter)
-    for (a, b, *ids), count in zip(*np.unique(uses, axis=0, return_counts=True), strict=True):
-        wordings[pairs[keyed.words[a], keyed.words[b]]][" ".join(spelled.words[i] for i in ids if i >= 0)] += count
-    return {key: min(counts, key=lambda wording: (-counts[wording], wording)) for key, counts in wordings.items()}
+class PhraseFinder:
+    """Learns phrases from a corpus. `words` and `keyed` run in step, and `counted` marks the content words."""
 
+    def __init__(self, words: Tokens, keyed: Tokens, counted: np.ndarray, repeats: np.ndarray, language: str) -> None:
+        self._words, self._keyed, self._counted, self._language = words, keyed, counted, language
+        self._repeats = np.repeat(repeats, np.diff(words.starts))
+        self._uses = np.bincount(keyed.ids, self._repeats * counted, len(keyed.words))
+        self._follows = np.ones(len(words.ids) + 1, bool)  # another token of the same text
+        self._follows[words.starts] = False
+        self._adjacent = np.flatnonzero(counted[:-1] & counted[1:] & self._follows[1:-1])
 
-def _pair_codes(tokens: Tokens, first: np.ndarray) -> np.ndarray:
-    return tokens.ids[first].astype(np.int64) * len(tokens.words) + tokens.ids[first + 1]
+    def collocations(self) -> list[str]:
+        """Two content words that mostly occur together, perhaps around one stop word ("cost of living")."""
+        from nltk import BigramAssocMeasures, BigramCollocationFinder, FreqDist
+
+        parting = {BREAK, *word_list("negators", self._language), *word_list("absence", self._language)}
+        bridges = ~self._counted & ~self._words.among(parting) & self._follows[:-1] & self._follows[1:]
+        bridged = np.flatnonzero(self._counted[:-2] & bridges[1:-1] & self._counted[2:])
+        wordings = self._count(self._adjacent, 2, _LEAST_COUNT) | self._count(bridged, 3, _LEAST_COUNT)
+        pairs: Counter[tuple[int, int]] = Counter()
+        for ids, count in wordings.items():
+            pairs[ids[0], ids[-1]] += count
+        finder = BigramCollocationFinder(
+            FreqDist({word: self._uses[word] for pair in pairs for word in pair}), FreqDist(pairs)
+        )
+        finder.apply_ngram_filter(lambda a, b: a == b)
+        bound = {pair for pair, dice in finder.score_ngrams(BigramAssocMeasures.dice) if dice >= _LEAST_DICE}
+        return [self._key(ids) for ids in wordings if (ids[0], ids[-1]) in bound]
+
+    def denials(self) -> list[str]:
+        """What is often said to be absent ("no experience"), and pairs that "not a" denies as one."""
+        absent = self._words.among(word_list("absence", self._language))
+        counts = self._count(np.flatnonzero(absent[:-1] & self._counted[1:] & self._follows[1:-1]), 2, _LEAST_COUNT)
+        found = [ids for ids, count in counts.items() if count >= _TELLING_SHARE * self._uses[ids[1]]]
+
+        negators, targets = find_negations(self._words, self._counted, self._language)
+        targets = targets[(targets > negators) & self._words.among(word_list("articles", self._language))[targets - 1]]
+        denied = self._count(np.intersect1d(targets, self._adjacent), 2)
+        pairs = self._count(self._adjacent[np.isin(self._keyed.ids[self._adjacent], self._keyed.ids[targets])], 2)
+        found += [ids for ids, count in denied.items() if count >= _TELLING_SHARE * pairs[ids]]
+        return list(map(self._key, found))
+
+    def compounds(self) -> dict[str, str]:
+        """Words that some write as two ("play ground"). Both spellings get one key, the open one if it is common."""
+        words = self._words
+        number = {word: position for position, word in enumerate(words.words)}
+        key_of = np.zeros(len(number), int)
+        key_of[words.ids] = self._keyed.ids
+        uses = np.bincount(words.ids, self._repeats * self._counted, len(number))
+        cuts = [
+            (number[word[:cut]], number[word[cut:]], number[word])
+            for word in (words.words[position] for position in np.flatnonzero(uses >= 2))
+            for cut in range(3, len(word) - 2)
+            if word[:cut] in number and word[cut:] in number
+        ]
+        codes = words.ids[self._adjacent].astype(np.int64) * len(number) + words.ids[self._adjacent + 1]
+        halves = np.isin(codes, [left * len(number) + right for left, right, _ in cuts])
+        seen, opened = set(codes[halves].tolist()), self._count(self._adjacent[halves], 2)
+        spellings = {
+            (key_of[left], key_of[right]): key_of[whole]
+            for left, right, whole in cuts
+            if left * len(number) + right in seen
+        }
+        phrases: dict[str, str] = {}
+        for pair, whole in sorted(spellings.items(), key=lambda item: -opened[item[0]]):
+            closed = self._keyed.words[whole]
+            common = opened[pair] >= _TELLING_SHARE * (opened[pair] + self._uses[whole])
+            phrases[self._key(pair)] = phrases.setdefault(closed, self._key(pair) if common else closed)
+        return {phrase: key for phrase, key in phrases.items() if " " in phrase + key}
+
+    def _count(self, begins: np.ndarray, length: int, least: int = 1) -> dict[tuple[int, ...], int]:
+        """How often each run of `length` keys begins at one of `begins`."""
+        shape = (max(len(self._keyed.words), 1),) * length
+        codes = np.ravel_multi_index(tuple(self._keyed.ids[begins + step] for step in range(length)), shape)
+        runs, run_of = np.unique(codes, return_inverse=True)
+        counts = np.bincount(run_of, self._repeats[begins], len(runs)).astype(int)
+        ids = np.column_stack(np.unravel_index(runs[counts >= least], shape))
+        return dict(zip(map(tuple, ids.tolist()), counts[counts >= least].tolist(), strict=True))
+
+    def _key(self, ids: tuple[int, ...]) -> str:
+        return " ".join(self._keyed.words[word] for word in ids)

@@ -1,75 +1,111 @@
-"""Spelling repair. A word is only ever changed to one that other answers use.
+"""Spelling repair. A word is only ever changed to one that other answers use, and that is itself spelled right.
 
 A dictionary alone would "correct" names, acronyms and new coinages, so short words, and words that the
 corpus uses often, are left alone.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from itertools import batched, chain
+from itertools import batched
+from string import ascii_lowercase
 
 import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
-from surveytopics.preprocess.text.languages import dictionary
+from surveytopics.preprocess.text.families import lemma
+from surveytopics.preprocess.text.languages import UNSPACED, is_word, word_frequencies
 
 _MOST_TARGETS = 20_000
 _BLOCK = 2_000
-# A dictionary word counts as a slip only if it is this long, and its target this many times commoner.
-_SHORTEST_REAL_SLIP, _REAL_SLIP_ODDS = 7, 5
+_RIVAL_USES = 10  # credited to any word of the language, although no answer may have it
+_LEAST_USES = 5  # of a target that no dictionary has
 
 
 def spelling_targets(frequencies: Mapping[str, float], language: str) -> dict[str, float]:
     """The words that others may be corrected to, commonest first."""
-    known = dictionary(language)
-    trusted = [word for word, count in frequencies.items() if len(word) >= 4 and (word in known or count >= 5)]
-    return {word: frequencies[word] for word in sorted(trusted, key=lambda w: (-frequencies[w], w))[:_MOST_TARGETS]}
+    words = sorted(
+        (word for word in frequencies if len(word) >= 4 and word.isalpha()), key=lambda w: (-frequencies[w], w)
+    )
+    trusted = [word for word in words if frequencies[word] >= _LEAST_USES or is_word(word, language)][:_MOST_TARGETS]
+    # A frequent word that no dictionary has is a name or a coinage, unless it is a popular way to misspell another.
+    unlisted = [word for word in trusted if not is_word(word, language)]
+    misspelled = {
+        word
+        for word, other, distance in _near_pairs(unlisted, trusted)
+        if (distance == 1 or _sounds_alike(word, other)) and frequencies[other] > frequencies[word]
+    }
+    misspelled |= {word for word in unlisted if any(_sounds_alike(word, near) for near in _neighbours(word, language))}
+    return {word: frequencies[word] for word in trusted if word not in misspelled}
 
 
 def propose_corrections(
     frequencies: Mapping[str, float], targets: Mapping[str, float], language: str
 ) -> dict[str, str]:
     """For each word that looks like a slip, the nearest target, and among equally near ones the commonest."""
-    known = dictionary(language)
-    words = [word for word in frequencies if 4 <= len(word) <= 40 and word.isalpha()]
+    if language in UNSPACED:
+        return {}
+    unknown = [word for word in frequencies if 4 <= len(word) <= 40 and word.isalpha() and not is_word(word, language)]
     rank = {target: position for position, target in enumerate(targets)}
-    # A real word can only be a long slip for a common one, which spares most of the comparisons.
-    real = [word for word in words if word in known and len(word) >= _SHORTEST_REAL_SLIP]
-    common = [target for target, count in targets.items() if count >= _REAL_SLIP_ODDS]
-    unknown = [word for word in words if word not in known]
     best: dict[str, tuple[int, int, str]] = {}
-    for word, target, distance in chain(_near_pairs(unknown, list(targets)), _near_pairs(real, common)):
+    for word, target, distance in _near_pairs(unknown, list(targets)):
         times_commoner = targets[target] / frequencies[word]
         # The more people typed a word, the more the target must outnumber it.
-        outnumbered = times_commoner >= min(3 * (frequencies[word] - 1), 10 if target in known else 50)
-        if outnumbered and _is_slip(word, target, distance, times_commoner, known):
+        outnumbered = times_commoner >= min(3 * (frequencies[word] - 1), 10 if is_word(target, language) else 50)
+        if outnumbered and _is_slip(word, target, distance, times_commoner, language):
             found = (distance, rank[target], target)
             best[word] = min(best.get(word, found), found)
-    corrections = {word: target for word, (_, _, target) in best.items()}
-    return {word: corrections.get(target, target) for word, target in corrections.items()}
+    return {
+        word: target
+        for word, (_, _, target) in best.items()
+        if target not in best and not _has_rival(word, target, targets, language)
+    }
 
 
-def _is_slip(word: str, target: str, distance: int, times_commoner: float, known: Mapping[str, int]) -> bool:
-    if not known:
-        # Without a dictionary a near neighbour is often another real word, so the evidence must be stronger.
+def _is_slip(word: str, target: str, distance: int, times_commoner: float, language: str) -> bool:
+    if language != "en":
+        # Compounds and inflections escape the dictionary, so the evidence must be stronger.
         return distance == 1 and len(word) >= 7 and times_commoner >= 5 and word[:2] == target[:2]
     if word[0] != target[0] and len(word) < 8 and sorted(word) != sorted(target):
         return False
-    if word in known:
-        # A real but rare word, one letter longer or shorter than a word that the answers are full of.
-        rare = known.get(target, 0) > 10 * known[word]
-        inside = word[-2:] == target[-2:] and word[0] == target[0] and len(word) != len(target)
-        outnumbered = len(word) >= _SHORTEST_REAL_SLIP and times_commoner >= _REAL_SLIP_ODDS
-        return distance == 1 and rare and inside and outnumbered
     if len(word) == 4:
         return distance == 1 and sorted(word) == sorted(target) and times_commoner >= 3
     if word.startswith(target):
         # A whole word with an ending added is more often a coinage than a slip.
         return distance == 1 and (word[-1] == word[-2] or times_commoner >= 20)
     if distance == 1:
-        return times_commoner >= (1 if len(word) >= 7 and target in known else 3)
-    return len(word) >= 7 and word[0] == target[0] and times_commoner >= (5 if len(word) >= 9 else 20)
+        return times_commoner >= (1 if len(word) >= 7 and is_word(target, language) else 3)
+    # Two more letters make another word, as the names of drugs and places show.
+    plausible = _sounds_alike(word, target) or (len(word) <= len(target) + 1 and is_word(target, language))
+    return plausible and len(word) >= 7 and word[0] == target[0] and times_commoner >= (5 if len(word) >= 9 else 20)
+
+
+def _has_rival(word: str, target: str, targets: Mapping[str, float], language: str) -> bool:
+    """Whether an unlikely slip could as well be one for another word ("lieing" for "living" or "liking")."""
+    if _sounds_alike(word, target) or OSA.distance(word, target) == 1 == len(target) - len(word):
+        return False
+    rivals = (near for near in _neighbours(word, language) if lemma(near, language) != lemma(target, language))
+    return any(targets.get(rival, 0) + _RIVAL_USES > targets[target] / 2 for rival in rivals)
+
+
+def _sounds_alike(word: str, other: str) -> bool:
+    """Whether the two differ only in their vowels, in doubled letters, in c, k, s and z, or in the letters' order."""
+
+    def consonants(text: str) -> str:
+        return re.sub(r"(.)\1+", r"\1", re.sub("[ckz]", "s", re.sub("[aeiouy]", "", text)))
+
+    return sorted(word) == sorted(other) or consonants(word) == consonants(other)
+
+
+def _neighbours(word: str, language: str) -> set[str]:
+    """The common words of the language that are one edit away."""
+    if not (known := word_frequencies(language)):
+        return set()
+    cuts = [(word[:cut], word[cut:]) for cut in range(len(word) + 1)]
+    edits = {head + tail[1:] for head, tail in cuts} | {head + tail[1::-1] + tail[2:] for head, tail in cuts}
+    edits |= {head + letter + rest for head, tail in cuts for rest in (tail, tail[1:]) for letter in ascii_lowercase}
+    return (edits & known.keys()) - {word}
 
 
 def _near_pairs(words: list[str], targets: list[str]) -> Iterator[tuple[str, str, int]]:

@@ -1,21 +1,36 @@
 """Texts as runs of numbered words, so that later steps work on each distinct word once."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from surveytopics.preprocess.text.cleaning import Cleaning
-from surveytopics.preprocess.text.languages import word_list
+from surveytopics.preprocess.text.contacts import without_contacts
+from surveytopics.preprocess.text.languages import AUTO, UNSPACED, tokenize, word_list
 
 BREAK = "."  # stands for any punctuation that a phrase cannot span
+EMOJI = "\U0001f000-\U0001faff\u2600-\u27bf\u2b50"
 
-_REDACTION = r"\[(redact|remov|char\()[^\]]*\]?"
+_HTML_BLOCK = r"</?(br|p|div|li|ul|ol|tr|td|table|h\d|hr|body|html|blockquote)(\s[^<>]*)?/?>|<!--.*?-->|_x000d_"
+_HTML_INLINE = r"</?(a|b|i|u|em|strong|span|font|sub|sup|img|o:p)(\s+[\w-]+=[^<>]*)?\s*/?>"
+_REDACTION = (
+    r"[\[<{(][^\[\]<>{}()]{0,40}(redact|unreadable|illegible|inaudible)[^\[\]<>{}()]{0,40}[\]>})]"
+    r"|\[[^\[\]]{0,40}\bremoved\]|\[(redact|remov|char\()[^\]]*\]?|\bx{3,}\b"
+)
 _PROBE = r"\((ae|ao|p|probe|we|wm|tm)\)|[/\\]+ ?(ae|ao|we ?/|wm|tm|pns)\b|[/\\]+ ?(anything|what) else\b"
 _CLOSING_REPLY = r"(\pL[^\pL]*)([/\\.]|\s\s)\s*(no|nope|none|nothing( else| more)?|that.?s (it|all)|dk|rf)[^\pL\pN]*$"
+_MISSING_CODE = (
+    r"(?i)^\s*-\d{1,3}(\.0+)?\s*$|^\s*-\d{1,2}\. \pL|^[\pP\s]+$|^\s*#(n/a|null!|name\?|value!|ref!)\s*$"
+    r"|^\s*(-\d{1,2}|9[6-9]|99[6-9])\W{1,3}(refus|don.?t know|inapplicable|missing|not asked|no answer|error)"
+)
+_FIGURE_SLASH = "\u2044"  # holds "9/11" and "24/7" together while other slashes become BREAKs
+_UNWRITTEN = "'\u200c\u200d\ufe0f\u00ad\U0001f3fb-\U0001f3ff"  # apostrophes, joiners and skin tones
+_PIECE = re.compile(rf"\d+{_FIGURE_SLASH}\d+|[\U0001f1e6-\U0001f1ff]{{2}}|[{EMOJI}$€£%]|^[a-z][+#]+$|[^{EMOJI}$€£%+#]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +54,15 @@ class Tokens:
         counts = zip(self.words, self.frequencies(repeats).tolist(), strict=True)
         return {word: count for word, count in counts if count and word and word != BREAK}
 
+    def among(self, words: Iterable[str]) -> np.ndarray:
+        """Whether each token is one of `words`."""
+        wanted = set(words)
+        return np.array([word in wanted for word in self.words], dtype=bool)[self.ids]
+
     def keep(self, kept: np.ndarray) -> "Tokens":
         return Tokens(self.ids[kept], np.concatenate([[0], np.cumsum(kept)])[self.starts], self.words)
 
-    def rewrite(self, replacements: dict[str, str]) -> "Tokens":
+    def rewrite(self, replacements: Mapping[str, str]) -> "Tokens":
         """Replace words, each by any number of words."""
         numbers: dict[str, int] = {}
         parts = [
@@ -52,20 +72,36 @@ class Tokens:
         pieces = pa.array(parts, pa.large_list(pa.int32())).take(self.ids)
         return Tokens(pieces.flatten().to_numpy(), pieces.offsets.to_numpy()[self.starts], list(numbers))
 
+    def joined(self) -> pa.Array:
+        """Each text's words, separated by spaces."""
+        words = pa.LargeListArray.from_arrays(self.starts.astype(np.int64), as_arrow(self.words).take(self.ids))
+        return pc.binary_join(words, pa.scalar(" ", pa.large_string()))
+
 
 def normalise(texts: pa.Array, cleaning: Cleaning) -> pa.Array:
-    """Lower-case words and BREAKs, separated by spaces."""
+    """Words and BREAKs, separated by spaces. All are in lower case but acronyms that spell a stop word."""
+    language = _language(cleaning)
     if cleaning.repair_accents:
-        texts = _repair_garbled(texts)
-    texts = pc.utf8_lower(texts)
+        texts = _where(texts, r"[^\x00-\x7f]|&#?\w+;", _repair_garbled)
     if cleaning.remove_marks:
-        texts = _replace(texts, f"{_REDACTION}|{_PROBE}", " . ")
-        texts = _replace(texts, _CLOSING_REPLY, r"\1")
+        texts = _replace(without_marks(texts), f"(?i){_CLOSING_REPLY}", r"\1")
+    else:
+        texts = without_contacts(texts)
+    texts = _lower(texts, language)
     texts = _replace(texts, r"\b([a-z])\.([a-z])\b(?:\.([a-z])\b)?", r"\1\2\3")
-    if cleaning.language == "en":
-        texts = _replace(texts, r"['’`´]s\b|['’`´]", "")
-    texts = _replace(texts, r"[.,;:!?/\\()\[\]|\n。،]+", f" {BREAK} ")
-    return pc.utf8_trim_whitespace(_replace(texts, r"[^\pL\pM\pN. ]+", " "))
+    texts = _replace(texts, r"(^|[^\d/])(\d{1,2})/(\d{1,2})($|[^\d/])", rf"\1\2{_FIGURE_SLASH}\3\4")
+    texts = _replace(_replace(texts, "[’‘`´]", "'"), r"[.,;:!?/\\()\[\]|\n…。，、；：！？،؟]+", f" {BREAK} ")
+    texts = _replace(texts, rf"[^\pL\pM\pN. {_FIGURE_SLASH}{_UNWRITTEN}{EMOJI}$€£%+#]+", " ")
+    contractions = "|".join(sorted(word_list("contractions", language)))
+    unplain = rf"[^\pL\pM\pN. ]|\x{{fe0f}}|\b(?:{contractions})\b" if contractions else r"[^\pL\pM\pN. ]|\x{fe0f}"
+    texts = _where(texts, "." if language in UNSPACED else unplain, partial(_tokenized, language=language))
+    return pc.utf8_trim_whitespace(texts)
+
+
+def without_marks(texts: pa.Array) -> pa.Array:
+    """`texts` without HTML tags, redactions, interviewers' probes and contact details."""
+    texts = _replace(texts, f"(?i){_HTML_INLINE}", "")
+    return without_contacts(_replace(texts, f"(?i){_HTML_BLOCK}|{_REDACTION}|{_PROBE}", " . "))
 
 
 def split(normalised: pa.Array) -> Tokens:
@@ -77,14 +113,33 @@ def split(normalised: pa.Array) -> Tokens:
     return Tokens(np.argsort(order).astype(np.int32)[tokens.ids], tokens.starts, [tokens.words[i] for i in order])
 
 
+@cache
+def normalise_entries(entries: tuple[str, ...], language: str) -> tuple[str, ...]:
+    """Listed words and phrases as they would stand in a normalised answer."""
+    normalised = normalise(as_arrow(entries), Cleaning(language, remove_marks=False))
+    return tuple(" ".join(entry.split()).strip(f"{BREAK} ") for entry in normalised.to_pylist())
+
+
+def any_of(entries: Iterable[str], language: str) -> str:
+    """A pattern for any of `entries` in normalised text, whatever the spaces and BREAKs inside it."""
+    normalised = normalise_entries(tuple(sorted(entries)), language)
+    patterns = {"[ .]*".join(map(re.escape, entry.replace(BREAK, " ").split())) for entry in normalised}
+    return f"(?:{'|'.join(sorted(patterns - {''}, reverse=True)) or r'[^\s\S]'})"
+
+
 def find_nonanswers(texts: pa.Array, normalised: pa.Array, cleaning: Cleaning) -> np.ndarray:
-    """Missing codes such as "-9" or "-8. Don't know", bare punctuation, and the language's ways of not answering."""
-    extra = normalise(pa.array(cleaning.extra_nonanswers, pa.large_string()), cleaning).to_pylist()
-    phrases = sorted({*word_list("nonanswers", cleaning.language), *extra} - {""})
-    any_phrase = "|".join("[ .]*".join(map(re.escape, phrase.replace(BREAK, " ").split())) for phrase in phrases)
-    in_words = pc.match_substring_regex(normalised, rf"^[ .]*(({any_phrase})([ .]+|$))+$")
-    as_code = pc.match_substring_regex(texts, r"^\s*-\d{1,3}(\.0+)?\s*$|^\s*-\d{1,2}\. \pL|^[\pP\s]+$")
-    return pc.or_(in_words, as_code).to_numpy(zero_copy_only=False)
+    """Missing codes, placeholders, bare punctuation, and the language's ways of not answering."""
+    language = _language(cleaning)
+    phrases = {*word_list("nonanswers", language), *cleaning.extra_nonanswers} - set(cleaning.keep_words)
+    if word_list("nothing", language) & set(cleaning.extra_nonanswers):
+        phrases |= word_list("nothing", language)
+    in_words = pc.match_substring_regex(normalised, rf"^[ .]*({any_of(phrases, language)}([ .]+|$))+$")
+    return in_words.to_numpy(zero_copy_only=False) | find_missing_codes(texts)
+
+
+def find_missing_codes(texts: pa.Array) -> np.ndarray:
+    """Texts such as "-9", "-7 Refused", "#NULL!" or "?"."""
+    return pc.match_substring_regex(texts, _MISSING_CODE).to_numpy(zero_copy_only=False)
 
 
 def as_arrow(texts: Sequence[str]) -> pa.Array:
@@ -92,16 +147,62 @@ def as_arrow(texts: Sequence[str]) -> pa.Array:
     return (array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array).fill_null("")
 
 
+def _language(cleaning: Cleaning) -> str:
+    return "en" if cleaning.language == AUTO else cleaning.language
+
+
 def _replace(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:
     return pc.replace_substring_regex(texts, pattern, replacement)
 
 
+def _where(texts: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Apply a costly change to only those texts that match `pattern`."""
+    found = pc.match_substring_regex(texts, pattern)
+    return pc.replace_with_mask(texts, found, change(texts.filter(found))) if pc.any(found).as_py() else texts
+
+
+def _lower(texts: pa.Array, language: str) -> pa.Array:
+    if language == "tr":
+        return pc.utf8_lower(pc.replace_substring(pc.replace_substring(texts, "I", "ı"), "İ", "i"))
+    if not (acronyms := word_list("acronyms", language)):
+        return pc.utf8_lower(texts)
+    # Capitals tell "IT" from "it" only in a text that is not all capitals, or is that word alone.
+    listed = "|".join(sorted(acronyms))
+    texts = _replace(texts, r"\bI\.T\b", "IT")
+    telling = pc.match_substring_regex(
+        texts, rf"\b({listed})\b.*\p{{Ll}}|\p{{Ll}}.*\b({listed})\b|(?i:^\W*({listed})\W*$)"
+    )
+
+    def lower(text: str) -> str:
+        if text.strip(" .!").upper() in acronyms:
+            return text.upper()
+        parts = re.split(rf"(?<![A-Z]{{2}} )\b({listed})\b(?!['’]| [A-Z]{{2}})", text)
+        return "".join(part if part in acronyms else part.lower() for part in parts)
+
+    lowered = as_arrow([lower(text) for text in texts.filter(telling).to_pylist()])
+    return pc.replace_with_mask(pc.utf8_lower(texts), telling, lowered)
+
+
+def _tokenized(texts: pa.Array, language: str) -> pa.Array:
+    """spaCy reads each distinct chunk between spaces once, unless it is a plain word already."""
+    chunks, contractions = split(texts), word_list("contractions", language)
+    unplain = [chunk for chunk in chunks.words if language in UNSPACED or chunk in contractions or not chunk.isalnum()]
+    pieces = {chunk: _PIECE.findall(chunk) for chunk in unplain}
+    distinct = sorted({piece for found in pieces.values() for piece in found})
+    words = {piece: piece.replace(_FIGURE_SLASH, "/") for piece in distinct}
+    lettered = [piece for piece in distinct if any(map(str.isalpha, piece)) and piece[-1] not in "+#"]
+    for piece, tokens in zip(lettered, tokenize(lettered, language), strict=True):
+        words[piece] = " ".join(token for token in tokens if token != "'s")
+    spelled = {chunk: " ".join(words[piece] for piece in found) for chunk, found in pieces.items()}
+    # Outside English an apostrophe ends a word, as in "l'eau" and "Ankara'da".
+    apostrophe = "" if language == "en" else " "
+    return chunks.rewrite(
+        {chunk: re.sub(f"[{_UNWRITTEN}]", "", text.replace("'", apostrophe)) for chunk, text in spelled.items()}
+    ).joined()
+
+
 def _repair_garbled(texts: pa.Array) -> pa.Array:
-    suspect = pc.match_substring_regex(texts, r"[^\x00-\x7f]|&#?\w+;")
-    if not pc.any(suspect).as_py():
-        return texts
     import ftfy
 
     config = ftfy.TextFixerConfig(normalization="NFKC", unescape_html=True, explain=False)
-    repaired = [ftfy.fix_text(text, config) for text in texts.filter(suspect).to_pylist()]
-    return pc.replace_with_mask(texts, suspect, pa.array(repaired, texts.type))
+    return as_arrow([ftfy.fix_text(text, config) for text in texts.to_pylist()])

@@ -60,7 +60,7 @@ def test_blanks_and_nonanswers_keep_their_rows():
         "?",
         "dk//dk",
         "None",
-        "null",
+        "refuse",
         "911",
         "dk, noise",
     ]

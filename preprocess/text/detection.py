@@ -1,0 +1,57 @@
+"""The language of a survey's answers as a whole."""
+
+import re
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.text.languages import LANGUAGES, is_word, word_frequencies
+from surveytopics.preprocess.text.tokens import find_missing_codes, without_marks
+
+_READ_ANSWERS, _READ_CHARACTERS = 1_000, 200
+_PLAINLY_ENGLISH = 0.8  # of the words are in its dictionary
+_SURE = 0.6
+_VARIETIES = {"no": "nb", "nn": "nb", "wuu": "zh", "yue": "zh", "ary": "ar", "arz": "ar", "pcm": "en", "zxx": "en"}
+
+
+def detect_language(texts: pa.Array, repeats: np.ndarray) -> str:
+    """The language of distinct `texts`, each given `repeats` times. It is English unless they show otherwise."""
+    sample = _sample(texts, repeats)
+    words = Counter(re.findall(r"\b[^\W\d_]{2,}\b", sample))
+    # A few English nouns or names look much like any other language to a model of letter sequences.
+    english = sum(count for word, count in words.items() if word in word_frequencies("en"))
+    if english >= _PLAINLY_ENGLISH * words.total():
+        return "en"
+
+    chances: Counter[str] = Counter()
+    for code, chance in _identifier().rank(sample):
+        chances[_VARIETIES.get(code, code)] += chance
+    ((likeliest, chance),) = chances.most_common(1)
+    if chance >= _SURE and likeliest not in LANGUAGES:
+        raise InputError(
+            f"The answers seem to be in the language with the ISO code {likeliest!r}, which is not supported. "
+            f"Translate them or, if they are in one of these, name it with --language: {', '.join(LANGUAGES)}."
+        )
+    best = max(LANGUAGES, key=lambda code: chances[code])
+    known = sum(count for word, count in words.items() if is_word(word, best))
+    return best if chances[best] >= _SURE or known > max(english, words.total() / 2) else "en"
+
+
+def _sample(texts: pa.Array, repeats: np.ndarray) -> str:
+    """Answers drawn by their hashes, so that the order of the rows does not matter, and the common ones first."""
+    hashes = pd.util.hash_array(texts.to_numpy(zero_copy_only=False), categorize=False)
+    drawn = np.argsort(hashes / repeats)[:_READ_ANSWERS]
+    drawn = drawn[~find_missing_codes(texts.take(drawn))]
+    copies = np.ceil(repeats[drawn] * min(1, _READ_ANSWERS / max(repeats.sum(), 1))).astype(int)
+    answers = without_marks(texts.take(np.repeat(drawn, copies))).to_pylist()
+    return "\n".join(answer[:_READ_CHARACTERS] for answer in answers).lower()
+
+
+@cache
+def _identifier() -> LanguageIdentifier:
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

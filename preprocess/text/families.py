@@ -1,0 +1,81 @@
+"""Word families: a word with its inflections, such as "bus" and "buses"."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import combinations
+
+import simplemma
+import Stemmer
+from rapidfuzz.distance import OSA
+
+from surveytopics.preprocess.text.languages import LANGUAGES, UNSPACED, word_frequencies, word_list
+
+
+@lru_cache(maxsize=100_000)
+def lemma(word: str, language: str) -> str:
+    """The dictionary form, in lower case."""
+    if language in UNSPACED or not word.isalpha() or len(word) < 3 or word in word_list("own_meaning", language):
+        return word.lower()
+    # The dictionaries hold names and German nouns with their capital, and nouns matter most in an answer.
+    spellings = (word.title(), word) if language == "de" else (word, word.title())
+    found = simplemma.lemmatize(spellings[0], language).lower()
+    if found == word and language != "de":
+        found = simplemma.lemmatize(spellings[1], language).lower()
+    if language == "en" and found == word and _is_unlisted_plural(word):
+        found = word[:-1]
+    if language == "en" and len(found) < len(word) and found.endswith("ing"):
+        return lemma(found, language)  # "shootings" goes where "shooting" goes
+    # Nobody who types "good" expects "better".
+    return found if found.isalpha() and (found[0] == word[0] or language != "en") else word
+
+
+def _is_unlisted_plural(word: str) -> bool:
+    return len(word) > 3 and word[-1] == "s" and word[-2] not in "aisu" and not simplemma.is_known(word, "en")
+
+
+def stems(words: Sequence[str], language: str) -> list[str]:
+    """Snowball stems, which also join words that are derived from each other."""
+    if language in UNSPACED:
+        return list(words)
+    known = word_frequencies(language)
+    # Snowball takes only the s off "gases" and "viruses".
+    words = [w[:-2] if w.endswith("ses") and w[:-2] in known and w[:-1] not in known else w for w in words]
+    return [
+        stem or word for word, stem in zip(words, Stemmer.Stemmer(LANGUAGES[language], 0).stemWords(words), strict=True)
+    ]
+
+
+def roots(keys: Sequence[str], language: str) -> list[str]:
+    """For each term's key, a key that its relatives share, such as "economy", "economic" and "economics"."""
+    words = sorted({word for key in keys for word in key.split()} - word_list("own_meaning", language))
+    stem_of = dict(zip(words, stems(words, language), strict=True))
+    # Snowball keeps apart long stems that differ by a last vowel or by -ist (biologi, biolog; cycl, cyclist).
+    endings, found = ("ist", "i") if language == "en" else ("a", "e", "i", "o"), set(stem_of.values())
+    shortened = ((stem, stem.removesuffix(ending)) for stem in found for ending in endings)
+    joins = {stem: short for stem, short in shortened if short != stem and len(short) >= 6 and short in found}
+    root_of = {word: joins.get(stem, stem) for word, stem in stem_of.items()}
+    return [" ".join(root_of.get(word, word) for word in key.split()) for key in keys]
+
+
+def words_kept_apart(keywords: Iterable[Sequence[str]], language: str) -> list[str]:
+    """The words that alone tell two keywords apart, although they are of one family."""
+    alike = defaultdict(set)
+    for words in keywords:
+        alike[tuple(lemma(word, language) for word in words)].add(tuple(word.lower() for word in words))
+    pairs = (pair for group in alike.values() for pair in combinations(group, 2))
+    return sorted(
+        {word for pair in pairs for words in zip(*pair, strict=True) if len(set(words)) > 1 for word in words}
+    )
+
+
+def family_keys(words: Iterable[str], apart: Iterable[str], language: str) -> list[str]:
+    """Each word's lemma. In a family that is split among words kept `apart`, it is the nearest of those."""
+    heads = defaultdict(list)
+    for word in apart:
+        heads[lemma(word, language)].append(word)
+    keys = []
+    for word in words:
+        key = lemma(word, language)
+        keys.append(min((OSA.distance(word, head), head) for head in heads[key])[1] if key in heads else key)
+    return keys

@@ -1,0 +1,180 @@
+"""What cleaning learned from a corpus, and how it reads any text with that."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from surveytopics.preprocess.text.cleaning import Cleaning
+from surveytopics.preprocess.text.families import family_keys, lemma, roots, stems, words_kept_apart
+from surveytopics.preprocess.text.languages import UNSPACED, stop_words, word_list
+from surveytopics.preprocess.text.negation import without_negator
+from surveytopics.preprocess.text.phrases import Spans
+from surveytopics.preprocess.text.terms import find_terms, negate
+from surveytopics.preprocess.text.tokens import BREAK, Tokens, any_of, as_arrow, normalise_entries, split
+
+_REPLY = "="  # begins the token of a whole reply such as "none" that a keyword tells apart from "nothing"
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Every field is plain JSON. A term's key is its words' lemmas joined by spaces, after "¬" if it is negated."""
+
+    cleaning: Cleaning
+    frequencies: Mapping[str, float] = field(default_factory=dict)  # of each word as it was typed
+    corrections: Mapping[str, str] = field(default_factory=dict)
+    families: Mapping[str, str] | None = None  # if given, keys are stems, and these stems join another's family
+    phrases: Mapping[str, str] = field(default_factory=dict)  # a run of words' keys -> its term's key
+    keys: Sequence[str] = ()  # of each column of the matrix
+    vocabulary: Sequence[str] = ()  # each column as it was most often written
+    language_detected: bool = False  # `cleaning.language` was found from the answers
+
+    @cached_property
+    def asked(self) -> dict[str, tuple[str, ...]]:
+        """The words and phrases that the user named, each with the words that must make one term for it."""
+        cleaning = self.cleaning
+        typed = (*cleaning.keep_words, *cleaning.extra_phrases, *cleaning.keywords)
+        entries = zip(typed, normalise_entries(typed, cleaning.language), strict=True)
+        asked = {text: tuple(entry.split()) for text, entry in entries if entry}
+        if not cleaning.negates:
+            return asked
+        # "Not safe" takes every denial of "safe", unless another keyword, such as "never safe", would too.
+        denied = {words: tuple(without_negator(words, cleaning.language)) for words in asked.values()}
+        claims = Counter(rest for words, rest in denied.items() if rest != words)
+        plainest = {
+            rest: words for words, rest in sorted(denied.items(), key=_wordiness, reverse=True) if rest != words
+        }
+        return {
+            text: denied[words]
+            if claims[denied[words]] and plainest[denied[words]] == words and self._is_content(denied[words][0])
+            else words
+            for text, words in asked.items()
+        }
+
+    @cached_property
+    def roots(self) -> list[str]:
+        """For each column, a key that it shares with its relatives."""
+        by_lemma = self.cleaning.families and self.families is None
+        return roots(self.keys, self.cleaning.language) if by_lemma else list(self.keys)
+
+    def words(self, normalised: pa.Array) -> Tokens:
+        """Normalised texts as words, without stop phrases, and with one word for all the ways of saying nothing."""
+        cleaning = self.cleaning
+        if stopped := [entry for entry in self._stopped if " " in entry]:
+            pattern = rf"(^| )({any_of(stopped, cleaning.language)}( +|$))+"
+            normalised = pc.replace_substring_regex(normalised, pattern, f" {BREAK} ")
+        for replies, word in self._replies:
+            # A bare "no" before a comma opens an answer of its own, as in "No, it is the rent".
+            opening = replies - word_list("negators", cleaning.language) - word_list("absence", cleaning.language)
+            pattern = rf"^[ .]*({any_of(replies, cleaning.language)}[ .]*$|{any_of(opening, cleaning.language)} +\.)"
+            normalised = pc.replace_substring_regex(normalised, pattern, f"{word} {BREAK}")
+        return split(pc.utf8_trim_whitespace(normalised))
+
+    def keys_of(self, words: Sequence[str]) -> list[str]:
+        """The key of each word's family."""
+        language = self.cleaning.language
+        if not self.cleaning.families:
+            return [word.lower() for word in words]
+        if self.families is not None:
+            return [self.families.get(stem, stem) for stem in stems([word.lower() for word in words], language)]
+        return family_keys(words, self._apart, language)
+
+    def keyed(self, words: Tokens) -> Tokens:
+        return words.rewrite(dict(zip(words.words, self.keys_of(words.words), strict=True)))
+
+    def counted(self, words: Tokens) -> np.ndarray:
+        """Which tokens count on their own."""
+        language = self.cleaning.language
+        kept = {entry[0] for entry in self.asked.values() if len(entry) == 1}
+        # A kept filler word brings its inflections. A stop word does not, or "IT" would bring "it".
+        families = {lemma(word, language) for word in kept & word_list("filler", language)}
+        kept |= {word for word in word_list("filler", language) if families and lemma(word, language) in families}
+        return np.array([word in kept or self._is_content(word) for word in words.words], dtype=bool)[words.ids]
+
+    def terms(self, words: Tokens, keyed: Tokens, counted: np.ndarray) -> Spans:
+        terms, in_term = find_terms(keyed, counted, self.phrases)
+        return negate(terms, words, in_term, self.cleaning.language) if self.cleaning.negates else terms
+
+    def term_keys(self, texts: Sequence[str]) -> list[list[str]]:
+        """For each keyword, the keys of the terms that an answer of just those words would have."""
+        normalised = as_arrow(normalise_entries(tuple(texts), self.cleaning.language))
+        words = self.words(normalised).rewrite(self.corrections)
+        terms = self.terms(words, self.keyed(words), self.counted(words))
+        starts = np.searchsorted(terms.begins, words.starts)
+        return [[terms.keys[term] for term in terms.ids[start:end]] for start, end in pairwise(starts)]
+
+    def with_asked_phrases(self, learned: Mapping[str, str]) -> dict[str, str]:
+        """`learned` and the user's phrases. Two spellings that the user named, as one word and as two, stay apart."""
+        asked = {words: " ".join(self.keys_of(words)) for words in self.asked.values()}
+        shared = Counter(learned.get(key, key) for key in set(asked.values()))
+        phrases = dict(learned)
+        for key in asked.values():
+            if shared[learned.get(key, key)] > 1 or (" " in key and key not in learned):
+                phrases[key] = key
+        for replies, word in self._replies:
+            # A keyword such as "no problems" is one term, whether it is the whole answer or part of one.
+            for text in replies & self.asked.keys():
+                if len(self.asked[text]) > 1:
+                    phrases[asked[self.asked[text]]] = self.keys_of([word])[0]
+        return phrases
+
+    def _is_content(self, word: str) -> bool:
+        cleaning = self.cleaning
+        if word in self._dropped or (cleaning.remove_numbers and word.isnumeric()):
+            return False
+        is_letter = len(word) == 1 and word < "\u2600"  # emoji and ideographs come later
+        return not (cleaning.stop_words and is_letter)
+
+    @cached_property
+    def _dropped(self) -> set[str]:
+        cleaning = self.cleaning
+        dropped = {BREAK, "", "$", "€", "£", "%", *self._stopped, *cleaning.extra_stop_words}
+        if cleaning.stop_words:
+            dropped |= stop_words(cleaning.language)
+        if cleaning.filler:
+            dropped |= word_list("filler", cleaning.language)
+        return dropped
+
+    @cached_property
+    def _stopped(self) -> set[str]:
+        named = {*self.cleaning.keep_words, *self.cleaning.keywords}
+        entries = tuple(entry for entry in self.cleaning.extra_stop_words if entry not in named)
+        return set(normalise_entries(entries, self.cleaning.language))
+
+    @cached_property
+    def _apart(self) -> list[str]:
+        return words_kept_apart(self.asked.values(), self.cleaning.language)
+
+    @cached_property
+    def _replies(self) -> list[tuple[frozenset[str], str]]:
+        """Sets of replies such as "none" and "nope", each with the word that stands for it."""
+        language = self.cleaning.language
+        if not self.cleaning.nothing:
+            return []
+        replies, (nothing,) = word_list("nothing", language), word_list("nothing_word", language)
+        named = sorted(replies & self.asked.keys() - {nothing})
+        if len(replies & self.asked.keys()) < 2:
+            return [(replies, nothing)]
+        apart = [(frozenset([reply]), _REPLY + "_".join(reply.split())) for reply in named]
+        rest = nothing if nothing in self.asked else apart[0][1]
+        return [*apart, (replies - set(named), rest)]
+
+
+def _wordiness(item: tuple[tuple[str, ...], tuple[str, ...]]) -> tuple[int, int, tuple[str, ...]]:
+    words = item[0]
+    return len(words), len("".join(words)), words
+
+
+def readable(wording: str, language: str) -> str:
+    """A term's words as the language writes them."""
+    if wording.startswith(_REPLY):
+        return wording[1:].replace("_", " ")
+    if language in UNSPACED and not wording.isascii():
+        # Japanese words are in their dictionary form, in which "de wa nai" has become "da wa nai".
+        return wording.replace("だ は ない", "で は ない").replace("だ ない", "で ない").replace(" ", "")
+    return wording.replace(f" {BREAK} ", BREAK)
