@@ -1,12 +1,13 @@
-"""The modelled answers as the methods take them, and their division into folds."""
+"""The modelled answers as a coder takes them, and their division into samples and folds."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.topics import Meaning, distinct_form
 from surveytopics.models.mixture.patterns import Patterns, merge_identical, scale_weights
 from surveytopics.preprocess.corpus import Corpus
 from surveytopics.preprocess.errors import InputError
@@ -20,52 +21,51 @@ def evenly_spaced(rows: int, most: int) -> np.ndarray:
     return np.arange(0, rows, -(-rows // most))
 
 
-def refitted_rows(answers: int) -> np.ndarray:
-    return evenly_spaced(answers, MOST_REFITTED)
-
-
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """The modelled answers. `psus` and `strata` serve only to split them."""
+    """Every field has one entry for each answer. `psus` and `strata` serve only to split them."""
 
+    rows: np.ndarray  # positions among the survey's rows
+    texts: pd.Series
     corpus: Corpus
-    weights: np.ndarray
+    weights: np.ndarray  # they sum to the number of answers
     strata: np.ndarray
     psus: np.ndarray
-    meaning: Meaning | None = None
-    vectors: np.ndarray | None = None
-    text_codes: np.ndarray | None = None  # with embeddings, answers are alike only if their texts are
+    features: Mapping[str, Any] = field(default_factory=dict)  # a coder's own, each indexed by answer
+    kinds: np.ndarray | None = None  # if given, answers with the same words are alike only if these are too
 
     @classmethod
     def of(cls, people: Respondents, corpus: Corpus, weighted: bool) -> "Answers":
         design, rows = people.design, people.modelled
-        return cls(corpus, people.weights(weighted), design.strata[rows], design.psus[rows])
+        weights = scale_weights(design.weights[rows]) if weighted and len(rows) else np.ones(len(rows))
+        texts = people.main_text.iloc[rows].reset_index(drop=True)
+        return cls(rows, texts, corpus, weights, design.strata[rows], design.psus[rows])
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
     @cached_property
     def patterns(self) -> Patterns:
-        return merge_identical(self.corpus.counts, self.weights, self.text_codes)
+        return merge_identical(self.corpus.counts, self.weights, self.kinds)
 
-    def take(self, rows: np.ndarray) -> "Answers":
-        vectors, codes = (None if values is None else values[rows] for values in (self.vectors, self.text_codes))
-        weights = scale_weights(self.weights[rows])
+    def take(self, chosen: np.ndarray) -> "Answers":
         return Answers(
-            self.corpus.take(rows), weights, self.strata[rows], self.psus[rows], self.meaning, vectors, codes
+            self.rows[chosen],
+            self.texts.iloc[chosen].reset_index(drop=True),
+            self.corpus.take(chosen),
+            scale_weights(self.weights[chosen]),
+            self.strata[chosen],
+            self.psus[chosen],
+            {name: values[chosen] for name, values in self.features.items()},
+            None if self.kinds is None else self.kinds[chosen],
         )
 
+    def sample(self, most: int) -> np.ndarray:
+        """The positions of all the answers, or of `most` of them."""
+        return evenly_spaced(len(self), most)
+
     def thinned(self) -> "Answers":
-        rows = refitted_rows(len(self.weights))
-        return self if len(rows) == len(self.weights) else self.take(rows)
-
-    def encoded(self, texts: pd.Series, meaning: Meaning) -> "Answers":
-        codes = pd.factorize(distinct_form(texts), sort=True)[0]
-        return replace(self, meaning=meaning, vectors=meaning.vectors(texts, self.corpus), text_codes=codes)
-
-    def log_offsets(self, meaning: Meaning | None, patterns: Patterns | None = None) -> np.ndarray | None:
-        """A row for each answer, or for each of `patterns`."""
-        if meaning is None or self.vectors is None:
-            return None
-        offsets = meaning.log_offsets(self.vectors, self.corpus)
-        return offsets if patterns is None else offsets[patterns.examples]
+        return self if len(self) <= MOST_REFITTED else self.take(self.sample(MOST_REFITTED))
 
     def folds(self, folds: int, seed: int) -> np.ndarray:
         """Each answer's fold. A PSU stays whole, and each stratum's PSUs are spread over the folds."""
@@ -74,3 +74,8 @@ class Answers:
             raise InputError(f"The answers come from {len(psus)} PSUs, which is too few to split into {folds} folds.")
         order = np.lexsort((np.random.default_rng(seed).random(len(psus)), self.strata[first]))
         return (np.argsort(order) % folds)[psu_of_answer]
+
+
+def distinct_form(texts: pd.Series) -> pd.Series:
+    """Answers that differ only in case, spacing or closing punctuation are the same answer."""
+    return texts.str.lower().str.replace(r"\s+", " ", regex=True).str.strip(" .!")

@@ -1,39 +1,53 @@
-"""Topics as a small table of labels and keywords, which a researcher can edit and apply to another survey."""
+"""The code frame: a small table of codes, which a researcher can edit and apply to another survey."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import count
 from os import PathLike
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
-from surveytopics.models.anchored.anchors import Keywords
 from surveytopics.preprocess import limits
-from surveytopics.preprocess.corpus import Lexicon, term_keys
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, find_column, fold, listed, matching_columns
 from surveytopics.preprocess.files.formats import read_table
 from surveytopics.preprocess.files.spreadsheet import restore_text, write_csv
-from surveytopics.preprocess.text.cleaning import Cleaning
 
 OTHER = "other"
-UNNAMED = "\0"  # begins the stand-in label of a topic that was found and is still to be named
+COLUMNS = ("label", "keywords", "related", "net", "description", "id")
 
 
 @dataclass(frozen=True)
 class Entry:
-    """`keywords` name the topic. `related` words only go with it, and do not count as a mention of it."""
+    """One code. `keywords` name it. `related` words only go with it, and do not count as a mention of it."""
 
     label: str
-    keywords: tuple[str, ...]
+    keywords: tuple[str, ...] = ()
     related: tuple[str, ...] = ()
+    net: str = ""
+    description: str = ""
+    id: str = ""  # outlasts any rename; a codebook makes one from the first label
+    former: tuple[str, ...] = ()  # earlier labels, and the ids of codes that were merged into this one
+    automatic: bool = field(default=False, compare=False, repr=False)  # whether the label is the machine's
 
 
 @dataclass(frozen=True)
 class Codebook:
-    """A complete codebook is applied as it stands. Otherwise further topics and related words are found."""
+    """A code frame. A complete one is applied as it stands. Otherwise further topics and related words are found.
+
+    Parameters
+    ----------
+    entries
+        The codes. Those with the same label are merged. `read` and `from_keywords` make them for you.
+    complete
+        Whether these are all the codes.
+
+    Examples
+    --------
+    >>> steered = st.MoU(codebook=fit.codebook.merge([1, 2], "Streets")).fit(survey)
+    """
 
     entries: tuple[Entry, ...]
     complete: bool = False
@@ -41,108 +55,203 @@ class Codebook:
     def __post_init__(self) -> None:
         merged: dict[str, Entry] = {}
         for entry in self.entries:
-            if not entry.label or not entry.keywords or fold(entry.label) == OTHER:
-                raise InputError(
-                    f"The codebook's topic {entry.label!r} needs a label besides {OTHER!r}, and at least one keyword."
-                )
-            known = merged.setdefault(fold(entry.label), Entry(entry.label, ()))
-            keywords = tuple(dict.fromkeys(known.keywords + entry.keywords))
-            related = tuple(word for word in dict.fromkeys(known.related + entry.related) if word not in keywords)
-            merged[fold(entry.label)] = Entry(known.label, keywords, related)
+            if not entry.label or fold(entry.label) == OTHER:
+                raise InputError(f"The codebook's topic {entry.label!r} needs a label besides {OTHER!r}.")
+            merged[fold(entry.label)] = _joined(merged.get(fold(entry.label), Entry(entry.label)), entry)
         if not merged:
             raise InputError("The codebook has no topics.")
         limits.refuse_beyond(limits.MAX_TOPICS, len(merged), "topics in the codebook", "Merge some.")
-        object.__setattr__(self, "entries", tuple(merged.values()))
+        object.__setattr__(self, "entries", _with_ids(list(merged.values())))
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Sequence[str] | str], *, complete: bool = False) -> Self:
+        """A codebook from each label's keywords.
+
+        Parameters
+        ----------
+        keywords
+            For each label, a list of keywords or one text with commas.
+        complete
+            Whether these are all the topics.
+
+        Examples
+        --------
+        >>> pets = st.Codebook.from_keywords({"Pets": ["dogs", "barking dogs"]})
+        """
         return cls(tuple(Entry(label, _words(words)) for label, words in keywords.items()), complete)
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Self:
-        """Rows with the same label are one topic. A row labelled "other" makes the codebook complete."""
-        table = read_table(path)
-        names = [find_column(table.columns, name, "codebook column") for name in ("label", "keywords")]
-        columns = [
-            as_text(table[name]).map(restore_text) for name in [*names, *matching_columns(table.columns, "related")]
-        ]
-        entries = [Entry(" ".join(label.split()), *map(_words, words)) for label, *words in zip(*columns, strict=True)]
+        """Read a codebook's file. A row labelled "other", or having no column of keywords, makes it complete.
+
+        Parameters
+        ----------
+        path
+            A table with `label`, and any of `keywords`, `related`, `net`, `description` and `id`.
+
+        Examples
+        --------
+        >>> codebook = st.Codebook.read(fit.save("results", report=False) / "codebook.csv")
+        """
+        table = read_table(path, expected=["label"])
+        given = [name for name in COLUMNS if name == "label" or matching_columns(table.columns, name)]
+        used = {name: find_column(table.columns, name, "codebook column") for name in given}
+        if unknown := [name for name in table.columns if name not in used.values()]:
+            raise InputError(
+                f"The codebook has the columns {listed(unknown)}, which would be ignored. Delete them, or rename them "
+                f"as one of: {', '.join(COLUMNS)}."
+            )
+        cells = pd.DataFrame({name: as_text(table[column]).map(restore_text) for name, column in used.items()})
+        entries = [_entry(*row) for row in cells.reindex(columns=COLUMNS, fill_value="").itertuples(index=False)]
         topics = tuple(entry for entry in entries if fold(entry.label) != OTHER)
-        return cls(topics, complete=len(topics) < len(entries))
+        return cls(topics, complete=len(topics) < len(entries) or "keywords" not in given)
+
+    @property
+    def labels(self) -> list[str]:
+        """The codes' labels, in order."""
+        return [entry.label for entry in self.entries]
+
+    @property
+    def nets(self) -> dict[str, list[int]]:
+        """Each net's label, with the positions of its codes."""
+        nets: dict[str, tuple[str, list[int]]] = {}
+        for position, entry in enumerate(self.entries):
+            if entry.net:
+                nets.setdefault(fold(entry.net), (entry.net, []))[1].append(position)
+        return dict(nets.values())
 
     def table(self) -> pd.DataFrame:
-        entries = [*self.entries, *([Entry(OTHER, ())] if self.complete else [])]
-        rows = [(entry.label, ", ".join(entry.keywords), ", ".join(entry.related)) for entry in entries]
-        return pd.DataFrame(rows, columns=["label", "keywords", "related"])
+        """The rows of the codebook's file. `id` also holds, after `|`, the names that a code had before.
+
+        Examples
+        --------
+        >>> table = fit.codebook.table()
+        """
+        entries = [*self.entries, Entry(OTHER)] if self.complete else self.entries
+        rows = [
+            (e.label, ", ".join(e.keywords), ", ".join(e.related), e.net, e.description, "|".join((e.id, *e.former)))
+            for e in entries
+        ]
+        return pd.DataFrame(rows, columns=list(COLUMNS))
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the codebook as CSV.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Examples
+        --------
+        >>> fit.codebook.save("codebook.csv")
+        """
         write_csv(self.table(), path)
 
     def rename(self, labels: Mapping[str | int, str]) -> Self:
-        """Topics are named by label or by number. Those that end up with one label are merged."""
-        new = {self._position(topic): label for topic, label in labels.items()}
-        return replace(self, entries=tuple(replace(e, label=new.get(i, e.label)) for i, e in enumerate(self.entries)))
+        """The codebook with other labels. Topics that end up with one label are merged.
+
+        Parameters
+        ----------
+        labels
+            For each topic, named as in `position`, its new label.
+
+        Examples
+        --------
+        >>> renamed = fit.codebook.rename({"water": "Drinking water"})
+        """
+        entries = list(self.entries)
+        for topic, label in labels.items():
+            old = self.entries[position := self.position(topic)]
+            entries[position] = replace(old, label=label, former=(*old.former, _as_id(old.label)), automatic=False)
+        return replace(self, entries=tuple(entries))
 
     def merge(self, topics: Iterable[str | int], label: str) -> Self:
+        """The codebook with several topics as one.
+
+        Parameters
+        ----------
+        topics, label
+            The topics, named as in `position`, and the label of their union.
+
+        Examples
+        --------
+        >>> merged = fit.codebook.merge(["traffic", "potholes"], "Roads")
+        """
         return self.rename(dict.fromkeys(topics, label))
 
     def split(self, topic: str | int, parts: Mapping[str, Sequence[str] | str]) -> Self:
-        """Move keywords into new topics. The old topic keeps the rest, and is dropped if it has no keyword left."""
-        position, new = self._position(topic), self.from_keywords(parts).entries
-        old, moved = self.entries[position], {word for entry in new for word in entry.keywords}
-        rest = Entry(
-            old.label, *(tuple(word for word in words if word not in moved) for words in (old.keywords, old.related))
-        )
-        kept = (rest,) if rest.keywords else ()
+        """Move keywords into new topics. The old topic keeps the rest, and is dropped if it has no keyword left.
+
+        Parameters
+        ----------
+        topic, parts
+            The topic, named as in `position`, and each new topic's label and keywords.
+
+        Examples
+        --------
+        >>> finer = fit.codebook.split("water", {"Pipes": ["pipes"]})
+        """
+        old = self.entries[position := self.position(topic)]
+        new = [Entry(label, _words(words), net=old.net, id=old.id) for label, words in parts.items()]
+        moved = {word for entry in new for word in entry.keywords}
+        keywords, related = (tuple(w for w in words if w not in moved) for words in (old.keywords, old.related))
+        kept = [replace(old, keywords=keywords, related=related)] if keywords else []
         return replace(self, entries=(*self.entries[:position], *kept, *new, *self.entries[position + 1 :]))
 
-    def protected_in(self, cleaning: Cleaning) -> Cleaning:
-        """`cleaning`, changed so that it keeps each keyword and reads a keyword of several words as a phrase."""
-        words = [word for entry in self.entries for word in entry.keywords + entry.related]
-        return replace(
-            cleaning,
-            keep_words=tuple(dict.fromkeys([*cleaning.keep_words, *(word for word in words if " " not in word)])),
-            extra_phrases=tuple(dict.fromkeys([*cleaning.extra_phrases, *(word for word in words if " " in word)])),
-        )
+    def position(self, topic: str | int) -> int:
+        """Where a topic stands among `entries`.
 
-    def keywords_in(self, lexicon: Lexicon) -> Keywords:
-        """The columns that the keywords stand for. A phrase that no topic names goes with its words' keywords."""
-        column_of = {key: column for column, key in enumerate(lexicon.keys)}
-        named = {word: column for column, word in enumerate(lexicon.vocabulary)}
-        masks = np.zeros((2, len(self.entries), len(column_of)), bool)
-        uses = [
-            (kind, topic, word)
-            for topic, entry in enumerate(self.entries)
-            for kind, words in enumerate((entry.keywords, entry.related))
-            for word in words
-        ]
-        # The vocabulary's own words need no cleaning.
-        key_of = {word: lexicon.keys[named[word]] for *_, word in uses if word in named}
-        typed = [word for *_, word in uses if word not in named]
-        for word, keys in zip(typed, term_keys(typed, lexicon), strict=True):
-            if len(keys) > 2:
-                raise InputError(
-                    f"The keyword {word!r} has more than two words, stop words aside. "
-                    "Shorten it, or separate its words with commas."
-                )
-            key_of[word] = " ".join(keys)
-        anchor_keys: list[set[str]] = [set() for _ in self.entries]
-        for kind, topic, word in uses:
-            key = key_of[word]
-            anchor_keys[topic] |= {key} if kind == 0 else set()
-            if (column := named.get(word, column_of.get(lexicon.phrases.get(key, key)))) is not None:
-                masks[kind, topic, column] = True
-        unclaimed = ~masks.any(axis=(0, 1))
-        for pair, key in lexicon.phrases.items():
-            if key in column_of and unclaimed[column_of[key]]:
-                masks[0, :, column_of[key]] |= [bool(keys & set(pair.split())) for keys in anchor_keys]
-        return Keywords(masks[0], masks[1] & ~masks[0])
+        Parameters
+        ----------
+        topic
+            Its number from 1, its label, its id, an earlier label, or a keyword that only it has.
 
-    def _position(self, topic: str | int) -> int:
-        for position, entry in enumerate(self.entries):
-            if topic == position + 1 or (isinstance(topic, str) and fold(topic) == fold(entry.label)):
-                return position
-        raise InputError(f"The codebook has no topic {topic!r}. It has {listed((e.label for e in self.entries), 50)}.")
+        Examples
+        --------
+        >>> fit.codebook.position(1)
+        0
+        """
+        name, numbers = fold(topic), [[str(position + 1)] for position in range(len(self.entries))]
+        labels, ids = [[e.label] for e in self.entries], [[e.id] for e in self.entries]
+        former, keywords = [e.former for e in self.entries], [e.keywords for e in self.entries]
+        for names in (labels, ids, former, numbers, keywords) if isinstance(topic, str) else (numbers,):
+            found = [position for position, own in enumerate(names) if name in map(fold, own)]
+            if len(found) == 1:
+                return found[0]
+        known = (f"{number} {label}" for number, label in enumerate(self.labels, 1))
+        raise InputError(f"There is no topic {topic!r}. The topics are {listed(known, 50)}.")
+
+
+def _entry(label: str, keywords: str, related: str, net: str, description: str, ids: str) -> Entry:
+    id, *former = (name.strip() for name in ids.split("|"))
+    label, net = " ".join(label.split()), " ".join(net.split())
+    return Entry(label, _words(keywords), _words(related), net, description.strip(), id, tuple(former))
+
+
+def _joined(first: Entry, second: Entry) -> Entry:
+    keywords = tuple(dict.fromkeys(first.keywords + second.keywords))
+    related = tuple(word for word in dict.fromkeys(first.related + second.related) if word not in keywords)
+    description = "; ".join(dict.fromkeys(filter(None, (first.description, second.description))))
+    id, *former = list(dict.fromkeys(filter(None, (first.id, second.id, *first.former, *second.former)))) or [""]
+    net = first.net or second.net
+    return Entry(first.label, keywords, related, net, description, id, tuple(former), second.automatic)
+
+
+def _with_ids(entries: list[Entry]) -> tuple[Entry, ...]:
+    """Rows that share an id are the parts of a code that was split. None is the old code, so all get new ids."""
+    given = [entry.id for entry in entries]
+    taken = {name for entry in entries for name in (entry.id, *entry.former)}
+    for position, entry in enumerate(entries):
+        if not entry.id or given.count(entry.id) > 1:
+            names = (_as_id(entry.label if number == 1 else f"{entry.label} {number}") for number in count(1))
+            entries[position] = replace(entry, id=next(name for name in names if name not in taken), former=())
+            taken.add(entries[position].id)
+    return tuple(entries)
+
+
+def _as_id(label: str) -> str:
+    return fold(label).replace("|", "/")
 
 
 def _words(words: Sequence[str] | str) -> tuple[str, ...]:

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.answers import evenly_spaced
+from surveytopics.analysis.answers import distinct_form
 from surveytopics.analysis.coders.labels import frex
-from surveytopics.analysis.estimation.shares import described
+from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.result import Result
-from surveytopics.analysis.topics import Topics, distinct_form
 from surveytopics.preprocess.corpus import ANSWERED
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.respondents import Respondents
 
 REASONS = {
     ANSWERED: "Answered, and coded",
@@ -28,54 +28,65 @@ def top_words(result: Result, words: int = 10, by: str = "probability") -> pd.Da
     """`n` counts the respondents who used the word."""
     if by not in ("probability", "frex"):
         raise InputError(f"Words are ranked by 'probability' or 'frex', not by {by!r}.")
-    probabilities, vocabulary = result.word_probabilities, np.array(result.corpus.vocabulary, dtype=object)
-    users = np.bincount(result.corpus.counts.indices, minlength=len(vocabulary))
+    coder, coding, corpus = result.coder, result.coding, result.answers.corpus
+    probabilities, vocabulary = coder.word_probabilities(result.answers), np.array(corpus.vocabulary, dtype=object)
+    users = np.bincount(corpus.counts.indices, minlength=len(vocabulary))
     tables = []
-    for position, (number, label) in enumerate(zip(result.topics.numbers, result.topics.labels, strict=True)):
+    for position, (number, label) in enumerate(zip(coding.numbers, coding.labels, strict=True)):
         own = np.flatnonzero(probabilities[position])
         scores = frex(probabilities[:, own], position)
         ranked = np.argsort(-(scores if by == "frex" else probabilities[position, own]), kind="stable")[:words]
         top = own[ranked]
         table = {"topic": number, "label": label, "rank": np.arange(len(top)) + 1, "word": vocabulary[top]}
         table |= {"probability": probabilities[position, top], "frex": scores[ranked], "n": users[top]}
-        if result.word_bounds is not None:
-            table |= dict(zip(("lower", "upper"), result.word_bounds[:, position, top], strict=True))
+        if coder.word_bounds is not None:
+            table |= dict(zip(("lower", "upper"), coder.word_bounds[:, position, top], strict=True))
         tables.append(pd.DataFrame(table))
-    return described(result, pd.concat(tables))
+    return coding.base.described(pd.concat(tables))
 
 
-def coded_table(
-    ids: np.ndarray, status: np.ndarray, topics: Topics, probabilities: np.ndarray, *, every_topic: bool
-) -> pd.DataFrame:
-    """One row per input row. `probabilities` has one for each row whose status is "coded"."""
-    coded = np.flatnonzero(status == ANSWERED)
-    # Rounding makes ties fall the same way whatever else was in the batch.
-    best = probabilities.round(9).argmax(axis=1)
-    columns = {"topic": pd.array(topics.numbers[best], "Int64"), "probability": probabilities.max(axis=1, initial=0)}
-    columns["label"] = pd.Categorical.from_codes(best, topics.labels)
-    if every_topic:
-        columns |= {f"p_{number}": column for number, column in zip(topics.numbers, probabilities.T, strict=True)}
-    return pd.DataFrame({"id": ids, "status": status}).join(pd.DataFrame(columns, index=coded))
+def answers(coding: Coding, *, probabilities: bool = False) -> pd.DataFrame:
+    chances, main = coding.probabilities, coding.main
+    columns = {"topic": pd.array(coding.numbers[main], "Int64"), "probability": chances.max(axis=1, initial=0)}
+    columns["label"] = pd.Categorical.from_codes(main, coding.labels)
+    if probabilities:
+        columns |= {f"p_{number}": column for number, column in zip(coding.numbers, chances.T, strict=True)}
+    return beside_ids(coding, pd.DataFrame(columns))
 
 
-def answers(result: Result, *, probabilities: bool = False) -> pd.DataFrame:
-    people = result.respondents
-    return coded_table(people.ids, people.status, result.topics, result.probabilities, every_topic=probabilities)
+def beside_ids(coding: Coding, table: pd.DataFrame) -> pd.DataFrame:
+    """A table whose index gives positions among the answers, with every input row's id and status."""
+    rows = pd.DataFrame({"id": coding.respondents.ids, "status": coding.respondents.status})
+    return rows.join(table.set_axis(coding.answers.rows[table.index])).reset_index(drop=True)
 
 
-def examples(result: Result, each: int = 5) -> pd.DataFrame:
+def leading_topics(coding: Coding, each: int = 3) -> pd.DataFrame:
+    if not isinstance(each, int) or each < 1:
+        raise InputError(f"The number of leading topics is {each!r}, but must be a whole number from 1.")
+    order = np.argsort(-coding.probabilities.round(9), axis=1, kind="stable")[:, :each]
+    proportions = np.take_along_axis(coding.probabilities, order, axis=1)
+    answer, rank = np.nonzero(proportions)
+    leading = order[answer, rank]
+    columns = {
+        "rank": pd.array(rank + 1, "Int64"),
+        "topic": pd.array(coding.numbers[leading], "Int64"),
+        "label": pd.Categorical.from_codes(leading, coding.labels),
+        "proportion": proportions[answer, rank],
+    }
+    return beside_ids(coding, pd.DataFrame(columns, answer))
+
+
+def examples(coding: Coding, each: int = 5) -> pd.DataFrame:
     """Typical answers are the commonest of a topic's sure ones. Borderline ones are those that it barely won."""
-    rows = evenly_spaced(len(result.weights), _EXAMINED_ANSWERS)
-    chances, respondents = result.probabilities[rows], result.respondents.modelled[rows]
-    texts = result.respondents.main_text.iloc[respondents].reset_index(drop=True)
-    ranked = np.argsort(-chances.round(9), axis=1, kind="stable")
-    best, second = ranked[:, 0], ranked[:, min(1, chances.shape[1] - 1)]
-    labels = np.array(result.topics.labels, dtype=object)
+    rows = coding.answers.sample(_EXAMINED_ANSWERS)
+    chances, best, respondents = coding.probabilities[rows], coding.main[rows], coding.answers.rows[rows]
+    texts, labels = coding.answers.texts.iloc[rows].reset_index(drop=True), np.array(coding.labels, dtype=object)
+    second = np.where(best[:, None] == np.arange(len(labels)), -1, chances.round(9)).argmax(axis=1)
     table = pd.DataFrame(
         {
-            "topic": result.topics.numbers[best],
+            "topic": coding.numbers[best],
             "label": labels[best],
-            "id": result.respondents.ids[respondents],
+            "id": coding.respondents.ids[respondents],
             "text": texts.str.strip(),
             "probability": chances.max(axis=1),
             "runner_up": labels[second],
@@ -91,9 +102,8 @@ def examples(result: Result, each: int = 5) -> pd.DataFrame:
     return table.drop(columns="form").sort_values("topic", kind="stable").reset_index(drop=True)
 
 
-def statuses(result: Result) -> pd.DataFrame:
+def statuses(people: Respondents) -> pd.DataFrame:
     """How many rows were coded, and how many were left out for each reason."""
-    people = result.respondents
     rows = pd.DataFrame({"status": people.status, "weight": people.design.weights / people.design.weights.sum()})
     table = rows.groupby("status")["weight"].agg(n="size", weighted_share="sum")
     table = table.loc[[status for status in REASONS if status in table.index]].reset_index()

@@ -38,15 +38,14 @@ def prepared(file: Path) -> Callable[[], tuple]:
 
 
 def from_matrix(file: Path, *_: Path) -> Timed:
-    from surveytopics.analysis.estimation.shares import shares
-    from surveytopics.analysis.fitting import fit_answers
+    from surveytopics.analysis.fitting import fit_prepared
     from surveytopics.analysis.stages import Stages
 
     ready = prepared(file)()
 
     def fit() -> list:
-        result = fit_answers(st.MoU(TOPICS), *ready, 0, Stages())
-        return [shares(result), *(shares(result, name) for name in GROUPS)]
+        result = fit_prepared(st.MoU(TOPICS), *ready, 0, Stages())
+        return all_shares(st.Fit(result))
 
     return fit
 

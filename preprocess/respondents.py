@@ -1,6 +1,6 @@
 """The part of a survey that stays with a fit."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surveytopics.models.mixture.patterns import scale_weights
-from surveytopics.preprocess.corpus import ANSWERED, Corpus, build_corpus
+from surveytopics.preprocess.corpus import ANSWERED, Corpus, Lexicon, build_corpus, read_corpus
 from surveytopics.preprocess.design import Design
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import find_column, matching_columns
@@ -17,6 +16,18 @@ from surveytopics.preprocess.survey import Survey
 from surveytopics.preprocess.text.cleaning import Cleaning
 
 NO_WORDS = "no_words"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the respondents came from, as `Survey` has it."""
+
+    population: str
+    synthetic: bool
+    columns: Mapping[str, Any]  # the names of the columns used, by role
+    options: Mapping[str, Any]  # the other arguments that were given; None where the value is not known
+    checksums: Mapping[str, str]  # by the name of the file
+    notes: Sequence[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +39,7 @@ class Respondents:
     status: np.ndarray  # "coded", or why the row is not modelled
     design: Design
     covariates: Mapping[str, pd.Series]
-    about: Mapping[str, Any]  # population, synthetic, columns, sources and notes
+    source: Source
     survey: Survey | None = field(default=None, repr=False)  # gives further covariates, until the fit is saved
 
     @cached_property
@@ -49,10 +60,6 @@ class Respondents:
     def main_text(self) -> pd.Series:
         return next(iter(self.texts.values()))
 
-    def weights(self, weighted: bool) -> np.ndarray:
-        """The modelled answers' weights, scaled to sum to their number."""
-        return scale_weights(self.design.weights[self.modelled]) if weighted else np.ones(len(self.modelled))
-
     def covariate(self, name: str) -> pd.Series:
         """A column under its own name, however the name was spelled."""
         if self.survey is not None and not matching_columns(self.covariates, name):
@@ -63,24 +70,30 @@ class Respondents:
 
 def respondents_of(survey: Survey, covariates: Iterable[str] = ()) -> Respondents:
     """Before cleaning, every row that the survey does not exclude counts as answered."""
-    named = {str(column.name): column for column in map(survey.covariate, covariates)}
-    kept = survey.groupings() | named
-    about = {name: getattr(survey, name) for name in ("population", "synthetic", "columns", "sources")}
+    kept = survey.groupings() | {str(column.name): column for column in map(survey.covariate, covariates)}
+    source = Source(survey.population, survey.synthetic, survey.columns, survey.options, survey.sources, survey.notes)
     status = np.where(survey.exclusions == "", ANSWERED, survey.exclusions)
-    return Respondents(
-        survey.ids, survey.texts, status, survey.design, kept, about | {"notes": list(survey.notes)}, survey
-    )
+    return Respondents(survey.ids, survey.texts, status, survey.design, kept, source, survey)
 
 
 def clean_answers(people: Respondents, cleaning: Cleaning, *, need_words: bool) -> tuple[Respondents, Corpus]:
-    """Give each row its status, and clean the answers that are modelled."""
-    rows, status = people.asked, people.status.copy()
-    corpus = build_corpus(people.main_text.iloc[rows], cleaning)
+    """Give each row its status, and learn a vocabulary from the answers that are modelled."""
+    corpus = build_corpus(people.main_text.iloc[people.asked], cleaning)
     if not len(corpus.terms):
         found = pd.Series(corpus.status).mask(corpus.wordless, "without words").value_counts()
         raise InputError(
-            f"The column {next(iter(people.texts))!r} has no usable text in any of its {len(rows):,} rows "
+            f"The column {next(iter(people.texts))!r} has no usable text in any of its {len(corpus.status):,} rows "
             f"({', '.join(f'{count:,} {name}' for name, count in found.items())}). Check --text and --language."
         )
+    return _with_status(people, corpus, need_words)
+
+
+def read_answers(people: Respondents, lexicon: Lexicon, *, need_words: bool) -> tuple[Respondents, Corpus]:
+    """The same, with the vocabulary of an earlier fit."""
+    return _with_status(people, read_corpus(people.main_text.iloc[people.asked], lexicon), need_words)
+
+
+def _with_status(people: Respondents, corpus: Corpus, need_words: bool) -> tuple[Respondents, Corpus]:
+    rows, status = people.asked, people.status.copy()
     status[rows] = np.where(corpus.wordless & need_words, NO_WORDS, corpus.status)
     return replace(people, status=status), corpus.take(np.flatnonzero(status[rows] == ANSWERED))

@@ -75,8 +75,8 @@ class Survey:
         Ids as strings, answers by column ("" for none), and the `Design`.
     exclusions
         "", or why the row is not modelled: unmatched, zero_weight, outside_domain or not_asked.
-    columns
-        The names of the columns used, by role.
+    columns, options
+        The names of the columns used, by role, and the other arguments that were given.
     labels
         The question's wording or other label of each column, where the file has one.
     """
@@ -175,7 +175,21 @@ class Survey:
                 notes.append("With replicate weights, as in R, only the first stage's correction is used.")
             self.design = replace(self.design, replicates=found, later_stages=())
         self._notes += notes
-        self.population = population or _describe_population(weight is not None, where or {})
+        self.population = population or describe_population(weight is not None, where or {})
+        options = {
+            "where": _as_texts(where),
+            "asked": _as_texts(asked),
+            "population": population,
+            "synthetic": synthetic,
+            "decimal": decimal,
+            "lonely_psu": None if lonely_psu == "adjust" else lonely_psu,
+            "replicate_method": replicate_method,
+            "replicate_scale": replicate_scale,
+            "replicate_scales": np.asarray(replicate_scales).tolist(),
+            "fay": fay,
+            "mse": mse,
+        }
+        self.options: dict[str, Any] = {name: value for name, value in options.items() if value}
 
     def __len__(self) -> int:
         return len(self._table.frame)
@@ -318,7 +332,10 @@ def read_survey(
     named = [*_as_list(text), id, settings.get("weight"), *(part for name in staged for part in _stage_names(name))]
     expected = [name for name in named if name is not None]
     table = read_joined(path, join, id, join_id, sheet=sheet, encoding=encoding, expected=expected)
-    return Survey(table, text, id, **settings)
+    survey = Survey(table, text, id, **settings)
+    reading = {"sheet": sheet, "encoding": encoding, "join": join and str(join), "join_id": join_id}
+    survey.options |= {name: value for name, value in reading.items() if value}
+    return survey
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -334,7 +351,11 @@ def _names(columns: list[pd.Series]) -> str | list[str] | None:
     return names if len(names) > 1 else next(iter(names), None)
 
 
-def _describe_population(weighted: bool, where: Mapping[str, Any]) -> str:
+def _as_texts(conditions: Mapping[str, Any] | None) -> dict[str, list[str]]:
+    return {name: [cell_text(value) for value in _as_list(wanted)] for name, wanted in (conditions or {}).items()}
+
+
+def describe_population(weighted: bool, where: Mapping[str, Any]) -> str:
     whole = "the population that the weights represent" if weighted else "the respondents (unweighted)"
     conditions = [f"{name} is {' or '.join(map(cell_text, _as_list(wanted)))}" for name, wanted in where.items()]
     return f"{whole}, where {' and '.join(conditions)}" if conditions else whole

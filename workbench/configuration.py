@@ -1,10 +1,12 @@
 """From the options of `fit`, which are also the notebooks' parameters, to a model. Unset options are left out."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from surveytopics.analysis.coders import coder_named
 from surveytopics.analysis.spelling_table import read_corrections
-from surveytopics.estimators import MoU
+from surveytopics.api.models import MoU
 from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.preprocess.text.cleaning import Cleaning
 
@@ -29,7 +31,7 @@ def model_from(options: Options) -> MoU:
         **kinds,
         **given(options, "topics", "codebook", "fixed", "random", "alpha", "eta"),
         embeddings=embeddings_from(options),
-        cleaning=cleaning_from(options, paper=kinds.get("method") == "paper"),
+        cleaning=cleaning_from(options, kinds.get("method", MoU.method)),
         sampling=sampling_from(options),
     )
 
@@ -38,12 +40,12 @@ def embeddings_from(options: Options) -> bool | str:
     return options.get("encoder") or options.get("embeddings", False)
 
 
-def cleaning_from(options: Options, *, paper: bool) -> Cleaning:
+def cleaning_from(options: Options, method: str) -> Cleaning:
     changes = {_CLEANING[name]: value for name, value in given(options, *_CLEANING).items()}
     changes |= dict.fromkeys(options.get("skip", ()), False)
     if "spelling" in options:
         changes["corrections"] = read_corrections(options["spelling"])
-    return Cleaning.paper(**changes) if paper else Cleaning(**changes)
+    return replace(coder_named(method).cleaning, **changes)
 
 
 def sampling_from(options: Options) -> Sampling:

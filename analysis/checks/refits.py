@@ -7,68 +7,65 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.checks.stability import SAME_TOPIC, overlaps
-from surveytopics.analysis.estimation.shares import described, shares, topic_rows
-from surveytopics.analysis.ordering import reordered
+from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.result import Result
 from surveytopics.preprocess.errors import InputError
 
 
-def trace(result: Result) -> pd.DataFrame:
-    """Every draw of every topic's share, with the labels matched across chains."""
-    if result.draws is None:
+def trace(coding: Coding) -> pd.DataFrame:
+    if coding.draws is None:
         raise InputError('This fit has no draws. Fit it with inference="nuts".')
-    values = np.asarray(result.draws["posterior"]["topic_shares"])
+    values = np.asarray(coding.draws["posterior"]["topic_shares"])
     chain, draw, position = np.indices(values.shape).reshape(3, -1)
-    return described(
-        result, topic_rows(result).keys.iloc[position].assign(chain=chain + 1, draw=draw + 1, share=values.ravel())
-    )
+    table = coding.topics.iloc[position].assign(chain=chain + 1, draw=draw + 1, share=values.ravel())
+    return coding.base.described(table)
 
 
-def side_by_side(results: Mapping[str, Result]) -> pd.DataFrame:
-    """The shares of several fits, stacked under their names in the column `fit`. The note is the first fit's."""
-    tables = [shares(result).assign(fit=name) for name, result in results.items()]
-    table = described(next(iter(results.values())), pd.concat(tables)[["fit", *tables[0].columns[:-1]]])
+def side_by_side(codings: Mapping[str, Coding]) -> pd.DataFrame:
+    tables = [shares(coding.measure()).assign(fit=name) for name, coding in codings.items()]
+    table = next(iter(codings.values())).base.described(pd.concat(tables)[["fit", *tables[0].columns[:-1]]])
     table.attrs["synthetic"] = any(part.attrs["synthetic"] for part in tables)
-    if failed := [name for name, result in results.items() if not result.diagnostics.get("converged", True)]:
+    if failed := [name for name, coding in codings.items() if coding.caution]:
         table.attrs["caution"] = f"Caution: the checks of convergence failed for: {'; '.join(failed)}."
     return table
 
 
-def match_refit(result: Result, refit: Result) -> pd.DataFrame:
-    """Each topic's share beside that of its match in another fit, and the weighted Jaccard index of their answers."""
-    order, overlap = _matching(result, refit)
-    ours, theirs = shares(result), shares(refit).iloc[order].reset_index(drop=True)
+def match_refit(coding: Coding, refit: Coding) -> pd.DataFrame:
+    order, overlap = _matching(coding, refit)
+    theirs = shares(refit.measure()).iloc[order].reset_index(drop=True)
     other = {f"refit_{name}": theirs[name] for name in ("topic", "label", "share", "lower", "upper", "flag")}
-    table = described(result, ours.assign(**other, overlap=overlap))
-    if not refit.diagnostics.get("converged", True):
-        table.attrs["caution"] = "The refit did not pass the checks of convergence."
+    table = shares(coding.measure()).assign(**other, overlap=overlap)
+    if refit.caution:
+        cautions = table.attrs.get("caution"), "The refit did not pass the checks of convergence."
+        table.attrs["caution"] = " ".join(filter(None, cautions))
     return table
 
 
-def numbered_like[R: Result](refit: R, result: Result) -> R:
-    """`refit` with each topic in the place of its match in `result`, and with its label if they are the same topic."""
-    order, overlap = _matching(result, refit)
-    refit = reordered(refit, order)
-    topics = refit.topics
-    assert topics.codebook is not None
-    shared = {label for label, same in zip(result.topics.labels, overlap >= SAME_TOPIC, strict=True) if same}
-    labels = [
-        first if first in shared else f"{own} (refit)" if own in result.topics.labels else own
-        for first, own in zip(result.topics.labels, topics.labels, strict=True)
-    ]
-    codebook = topics.codebook.rename(dict(enumerate(labels[topics.has_other :], 1)))
-    return replace(refit, topics=replace(topics, codebook=codebook))
+def numbered_like(refit: Result, coding: Coding) -> Result:
+    """`refit` with each topic in the place of its match in `coding`, and with its label if they are the same topic."""
+    order, overlap = _matching(coding, refit.coding)
+    coder = refit.coder.reordered(order)
+    labels = {
+        number: first if same else f"{own} (refit)" if own in coding.labels else own
+        for number, (first, own, same) in enumerate(
+            zip(coding.frame.labels, coder.frame.labels, overlap[coding.has_other :] >= SAME_TOPIC, strict=True), 1
+        )
+    }
+    coder = replace(coder, frame=coder.frame.rename(dict(labels.items())))
+    regression = refit.regression and refit.regression.reordered(order)
+    return replace(refit, run=replace(refit.run, stability=None), coder=coder, regression=regression)
 
 
-def _matching(result: Result, refit: Result) -> tuple[np.ndarray, np.ndarray]:
+def _matching(coding: Coding, refit: Coding) -> tuple[np.ndarray, np.ndarray]:
     """For each topic, the position of its match in the refit, and their overlap. "Other" is matched to itself."""
     from scipy.optimize import linear_sum_assignment
 
-    same_answers = np.array_equal(*(fit.respondents.ids[fit.respondents.modelled] for fit in (result, refit)))
-    if not same_answers or not np.array_equal(result.topics.numbers, refit.topics.numbers):
+    same_answers = np.array_equal(*(each.respondents.ids[each.answers.rows] for each in (coding, refit)))
+    if not same_answers or not np.array_equal(coding.numbers, refit.numbers):
         raise InputError("Topics can be matched only between fits of the same answers with the same number of topics.")
-    count, other = len(result.topics.numbers), int(result.topics.has_other)
-    found = overlaps(result.probabilities.argmax(axis=1), refit.probabilities.argmax(axis=1), result.weights, count)
+    count, other = len(coding.numbers), int(coding.has_other)
+    found = overlaps(coding.main, refit.main, coding.answers.weights, count)
     found = np.pad(found, ((0, 0), (0, count - found.shape[1])))
     order = np.r_[:other, other + linear_sum_assignment(found[other:, other:], maximize=True)[1]]
     return order, found[np.arange(count), order]

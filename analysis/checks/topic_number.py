@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis import figures
 from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.checks.stability import coding, overlaps
-from surveytopics.analysis.finding import find_topics
+from surveytopics.analysis.checks.stability import overlaps, topics_by
+from surveytopics.analysis.coder import Coder
+from surveytopics.analysis.coders import coder_for
 from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.topics import Topics
-from surveytopics.models import lda
-from surveytopics.models.mixture.word_model import WordModel, log_likelihood
 from surveytopics.models.parallel import run_tasks
+
+if TYPE_CHECKING:
+    from surveytopics.analysis.figures.style import Page
 
 _TOP_WORDS = 5
 
@@ -27,39 +30,46 @@ class TopicChoice:
     reason: str
     table: pd.DataFrame
 
+    def plot(self) -> "Page":
+        """Draw each measure against the number of topics."""
+        return figures.draw_topic_choice(self.table)
+
 
 def choose_topics(
     settings: Settings, answers: Answers, candidates: Sequence[int] | None, folds: int, seed: int
 ) -> TopicChoice:
-    automatic = find_topics(replace(settings, topics="auto"), answers, seed)
-    chosen = len(automatic.topics.shares) - automatic.topics.has_other
+    automatic = coder_for(settings).fit(replace(settings, topics="auto"), answers, seed)
+    chosen = len(automatic.frame.entries)
     answers = answers.thinned()
     if candidates is None:
         most = min(max(chosen + 3, round(1.4 * chosen)), len(answers.patterns.weights) // 2)
-        least = len(getattr(settings.codebook, "entries", "")) or 2
+        least = len(settings.frame.entries) if settings.frame else 2
         candidates = np.linspace(least, max(most, least), 10).round().astype(int).tolist()
     numbers = sorted({*candidates, chosen})
-    measure = partial(_measures, settings, answers, answers.folds(folds, seed), {chosen: automatic.topics}, seed)
+    measure = partial(_measures, settings, answers, answers.folds(folds, seed), {chosen: automatic}, seed)
     table = pd.DataFrame(run_tasks(measure, numbers))
-    return TopicChoice(chosen, automatic.reason, table.assign(recommended=table["topics"] == chosen))
+    return TopicChoice(
+        chosen, automatic.facts.get("number_of_topics", ""), table.assign(recommended=table["topics"] == chosen)
+    )
 
 
 def _measures(
-    settings: Settings, answers: Answers, fold_of_answer: np.ndarray, fitted: dict[int, Topics], seed: int, number: int
+    settings: Settings, answers: Answers, fold_of_answer: np.ndarray, fitted: dict[int, Coder], seed: int, number: int
 ) -> dict[str, float]:
     settings = replace(settings, topics=number)
-    topics = fitted.get(number) or find_topics(settings, answers, seed).topics
-    named, ours, counts = slice(int(topics.has_other), None), coding(topics, answers), answers.corpus.counts
+    method, counts = coder_for(settings), answers.corpus.counts
+    coder = fitted.get(number) or method.fit(settings, answers, seed)
+    named, ours = slice(int(coder.has_other), None), topics_by(coder, answers)
+    shares = getattr(coder, "shares", np.bincount(ours, answers.weights, number + coder.has_other) / len(answers))
     held_out, agreement = 0.0, []
     for fold in np.unique(fold_of_answer):
         tested = fold_of_answer == fold
-        trained = find_topics(settings, answers.take(np.flatnonzero(~tested)), seed).topics
-        held_out += _held_out(trained, answers, tested, seed)
-        agreement.append(
-            overlaps(ours, coding(trained, answers), answers.weights, len(topics.shares))[named].max(axis=1).mean()
-        )
+        trained = method.fit(settings, answers.take(np.flatnonzero(~tested)), seed)
+        held_out += trained.held_out(answers, tested, seed)
+        found = overlaps(ours, topics_by(trained, answers), answers.weights, len(shares))
+        agreement.append(found[named].max(axis=1).mean())
 
-    probabilities = topics.word_probabilities(counts, answers.weights)[named]
+    probabilities = coder.word_probabilities(answers)[named]
     top = [np.argsort(-row, kind="stable")[: min(_TOP_WORDS, np.count_nonzero(row))] for row in probabilities]
     exclusivity = [
         (row[words] / probabilities[:, words].sum(axis=0)).mean()
@@ -69,23 +79,13 @@ def _measures(
     coherence = [_coherence(counts[:, words].toarray() > 0, answers.weights) for words in top if len(words) > 1]
     return {
         "topics": number,
-        "smallest_share": topics.shares[named].min(),
-        "other_share": topics.shares[0] * topics.has_other,
+        "smallest_share": shares[named].min(),
+        "other_share": shares[0] if coder.has_other else 0.0,
         "held_out": held_out / (answers.weights @ counts).sum(),
         "coherence": np.mean(coherence) if coherence else np.nan,
         "exclusivity": np.mean(exclusivity),
         "stability": np.mean(agreement),
     }
-
-
-def _held_out(topics: Topics, answers: Answers, tested: np.ndarray, seed: int) -> float:
-    """The weighted log chance of the tested answers' words."""
-    counts, weights = answers.corpus.counts, answers.weights
-    if isinstance(topics.words, WordModel):
-        frequencies = (weights * ~tested) @ counts + 0.5
-        return log_likelihood(topics.words, counts[tested], weights[tested], topics.shares, frequencies)
-    tokens = (weights[tested] @ counts[tested]).sum()
-    return -np.log(lda.perplexity(topics.words, counts[tested], weights[tested], seed=seed)) * tokens
 
 
 def _coherence(present: np.ndarray, weights: np.ndarray) -> float:

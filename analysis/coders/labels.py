@@ -1,43 +1,54 @@
 """Short names for topics, and keywords for the methods that have none of their own."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from surveytopics.analysis.answers import evenly_spaced
-from surveytopics.analysis.codebook import OTHER, UNNAMED, Codebook, Entry
-from surveytopics.analysis.topics import Topics
+from surveytopics.analysis.codebook import OTHER, Codebook, Entry
 from surveytopics.preprocess.corpus import Corpus
 from surveytopics.preprocess.files.columns import fold
 
-_READ_ANSWERS = 20_000
 _CANDIDATES = 30
 
 
-def name_topics(topics: Topics, corpus: Corpus, weights: np.ndarray, log_offsets: np.ndarray | None) -> Topics:
-    """Label the topics that the user has not."""
-    probabilities = topics.word_probabilities(corpus.counts, weights)[topics.has_other :]
-    vocabulary = np.array(corpus.vocabulary, dtype=object)
-    codebook = topics.codebook or _keywords(probabilities, topics.shares[topics.has_other :], vocabulary)
-    rows = evenly_spaced(len(weights), _READ_ANSWERS)
-    sample = corpus.take(rows)
-    coded = topics.probabilities(sample.counts, None if log_offsets is None else log_offsets[rows]).argmax(axis=1)
+def unlabelled(position: int, keywords: Iterable[str], related: Iterable[str] = ()) -> Entry:
+    """A topic that was found. Its stand-in label is one that no user can have typed."""
+    return Entry(f"\0{position}", tuple(keywords), tuple(related), automatic=True)
 
-    taken, entries = {OTHER, *(fold(entry.label) for entry in codebook.entries)}, []
-    for position, (entry, chances) in enumerate(zip(codebook.entries, probabilities, strict=True)):
-        if entry.label.startswith(UNNAMED):
-            if topics.codebook is None:
-                # The commonest word says what most of the answers are about, and FREX what sets the topic apart.
-                ranked = [chances.argmax(), *np.argsort(-frex(probabilities, position), kind="stable")[:3]]
-                label = ", ".join(vocabulary[list(dict.fromkeys(ranked))[:3]])
-            else:
-                label = _label(chances, sample.take(np.flatnonzero(coded == position + 1)), vocabulary)
-            variants = _variants(label, chances, vocabulary, position)
-            label = next((each for each in variants if fold(each) not in taken), variants[-1])
-            taken.add(fold(label))
-            entry = replace(entry, label=label)
-        entries.append(entry)
-    return replace(topics, codebook=Codebook(tuple(entries), complete=True))
+
+def label_by_keywords(frame: Codebook, probabilities: np.ndarray, corpus: Corpus, main: np.ndarray) -> Codebook:
+    """`probabilities` are (topics, words), and `main` is each answer's topic, from 1."""
+    vocabulary = np.array(corpus.vocabulary, dtype=object)
+
+    def label(position: int) -> str:
+        return _label(probabilities[position], corpus.take(np.flatnonzero(main == position + 1)), vocabulary)
+
+    return _labelled(frame, label, probabilities, vocabulary)
+
+
+def label_by_words(frame: Codebook, probabilities: np.ndarray, corpus: Corpus) -> Codebook:
+    """The commonest word says what most of the answers are about, and FREX what sets the topic apart."""
+    vocabulary = np.array(corpus.vocabulary, dtype=object)
+
+    def label(position: int) -> str:
+        ranked = [probabilities[position].argmax(), *np.argsort(-frex(probabilities, position), kind="stable")[:3]]
+        return ", ".join(vocabulary[list(dict.fromkeys(ranked))[:3]])
+
+    return _labelled(frame, label, probabilities, vocabulary)
+
+
+def _labelled(
+    frame: Codebook, label: Callable[[int], str], probabilities: np.ndarray, vocabulary: np.ndarray
+) -> Codebook:
+    taken, entries = {OTHER, *map(fold, frame.labels)}, list(frame.entries)
+    for position, entry in enumerate(frame.entries):
+        if entry.automatic:
+            variants = _variants(label(position), probabilities[position], vocabulary, position)
+            chosen = next((each for each in variants if fold(each) not in taken), variants[-1])
+            taken.add(fold(chosen))
+            entries[position] = replace(entry, label=chosen, id="")
+    return Codebook(tuple(entries), complete=True)
 
 
 def frex(probabilities: np.ndarray, topic: int) -> np.ndarray:
@@ -53,14 +64,15 @@ def frex(probabilities: np.ndarray, topic: int) -> np.ndarray:
     return 2 / (1 / rank(chances) + 1 / rank(exclusivity.round(6)))
 
 
-def _keywords(probabilities: np.ndarray, shares: np.ndarray, vocabulary: np.ndarray) -> Codebook:
-    """Each topic's commonest words among those that mostly belong to it."""
+def telling_words(probabilities: np.ndarray, shares: np.ndarray, corpus: Corpus) -> Codebook:
+    """A frame whose keywords are each topic's commonest words among those that mostly belong to it."""
+    vocabulary = np.array(corpus.vocabulary, dtype=object)
     uses = probabilities * np.maximum(shares, 1e-9)[:, None]
     entries = []
     for topic, belongs in enumerate(uses / uses.sum(axis=0)):
         common = np.argsort(-probabilities[topic], kind="stable")[:_CANDIDATES]
         telling = common[belongs[common] >= min(0.6, belongs[common].max())]
-        entries.append(Entry(f"{UNNAMED}{topic}", tuple(vocabulary[telling])))
+        entries.append(unlabelled(topic, vocabulary[telling]))
     return Codebook(tuple(entries))
 
 

@@ -17,8 +17,8 @@ MOST_CODES = 12  # whole numbers with this few values are codes for groups, not 
 
 
 @dataclass(frozen=True)
-class Coding:
-    """Every field is plain JSON."""
+class Covariates:
+    """How the columns enter the model."""
 
     terms: Sequence[Sequence[str]]  # the columns that each fixed effect multiplies
     random: Sequence[str]
@@ -59,9 +59,9 @@ def split_terms(fixed: Sequence[str], columns: Sequence[str]) -> list[tuple[str,
     return terms
 
 
-def learn_coding(
+def learn_covariates(
     terms: Sequence[Sequence[str]], random: Sequence[str], column: Callable[[str], pd.Series], weights: np.ndarray
-) -> Coding:
+) -> Covariates:
     """`column` gives the modelled answers' values under the column's own name."""
     named = {tuple(sorted(names)): names for names in ([str(column(name).name) for name in term] for term in terms)}
     random = list(dict.fromkeys(str(column(name).name) for name in random))
@@ -82,16 +82,16 @@ def learn_coding(
         else:
             # Over twice the sd, a slope is on the scale of a two-level factor's effect (Gelman, 2008).
             scales[name] = [float(numbers.mean()), float(2 * numbers.std()), float(numbers.isna().any())]
-    return Coding(list(named.values()), random, levels, scales)
+    return Covariates(list(named.values()), random, levels, scales)
 
 
-def encode(coding: Coding, columns: Mapping[str, pd.Series], topics: int) -> Regressors:
+def encode(covariates: Covariates, columns: Mapping[str, pd.Series], topics: int) -> Regressors:
     """Levels of a random effect that the fit never saw are added after the known ones."""
     codes: dict[str, np.ndarray] = {}
-    labels = {name: list(known) for name, known in coding.levels.items()}
-    for name in coding.levels:
-        codes[name] = _level_codes(name, columns[name], labels[name], extend=name in coding.random)
-    for name, (mean, scale, had_missing) in coding.scales.items():
+    labels = {name: list(known) for name, known in covariates.levels.items()}
+    for name in covariates.levels:
+        codes[name] = _level_codes(name, columns[name], labels[name], extend=name in covariates.random)
+    for name, (mean, scale, had_missing) in covariates.scales.items():
         numbers = _numbers(name, columns[name])
         if np.isnan(numbers).any() and not had_missing:
             raise InputError(f"{name!r} is missing in some rows, but never was in the fit. Fill it in.")
@@ -100,8 +100,8 @@ def encode(coding: Coding, columns: Mapping[str, pd.Series], topics: int) -> Reg
     cells = frame.groupby(list(frame), dropna=False).ngroup().to_numpy()
     frame = frame.iloc[np.unique(cells, return_index=True)[1]]
 
-    widths = [np.prod([len(labels[name]) - 1 if name in labels else 1.0 for name in term]) for term in coding.terms]
-    size = int(1 + sum(widths) + sum(len(coding.levels[name]) for name in coding.random)) * topics
+    widths = [np.prod([len(labels[name]) - 1 if name in labels else 1.0 for name in term]) for term in covariates.terms]
+    size = int(1 + sum(widths) + sum(len(covariates.levels[name]) for name in covariates.random)) * topics
     limits.refuse_beyond(limits.MAX_COEFFICIENTS, size, "coefficients", "Use fewer topics, covariates or levels.")
     limits.refuse_beyond(
         limits.MAX_CELL_ENTRIES,
@@ -111,23 +111,25 @@ def encode(coding: Coding, columns: Mapping[str, pd.Series], topics: int) -> Reg
     )
 
     fixed = {"Intercept": np.ones(len(frame))}
-    for term in coding.terms:
+    for term in covariates.terms:
         for parts in product(*(_contrasts(name, frame[name].to_numpy(), labels.get(name)).items() for name in term)):
             fixed[":".join(label for label, _ in parts)] = np.prod([values for _, values in parts], axis=0)
-    fixed |= {f"{name}[{MISSING}]": frame[name].isna().to_numpy(float) for name, s in coding.scales.items() if s[2]}
+    fixed |= {f"{name}[{MISSING}]": frame[name].isna().to_numpy(float) for name, s in covariates.scales.items() if s[2]}
 
-    known = [(f, name, level) for f, name in enumerate(coding.random) for level in coding.levels[name]]
+    known = [(f, name, level) for f, name in enumerate(covariates.random) for level in covariates.levels[name]]
     levels = known + [
-        (f, name, level) for f, name in enumerate(coding.random) for level in labels[name][len(coding.levels[name]) :]
+        (f, name, level)
+        for f, name in enumerate(covariates.random)
+        for level in labels[name][len(covariates.levels[name]) :]
     ]
     position = {(name, level): place for place, (_, name, level) in enumerate(levels)}
-    random = [np.array([position[name, level] for level in labels[name]])[frame[name]] for name in coding.random]
+    random = [np.array([position[name, level] for level in labels[name]])[frame[name]] for name in covariates.random]
     return Regressors(
         cells=cells,
         fixed=np.column_stack(list(fixed.values())),
         terms=tuple(fixed),
         random=np.array(random, dtype=int).reshape(len(random), len(frame)).T,
-        factors=tuple(coding.random),
+        factors=tuple(covariates.random),
         levels=tuple(f"{name}[{level}]" for _, name, level in levels),
         level_factors=np.array([factor for factor, _, _ in levels], dtype=int),
     )

@@ -10,7 +10,8 @@ import pandas as pd
 from surveytopics.analysis.estimation.covariates import MISSING, as_levels
 from surveytopics.analysis.estimation.estimate import Estimate
 from surveytopics.analysis.estimation.hierarchy import Group
-from surveytopics.analysis.result import Result
+from surveytopics.analysis.estimation.measures import Base, Measure
+from surveytopics.analysis.settings import require_choice
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import cell_text, fold, listed
@@ -31,27 +32,34 @@ class Grouping:
         return (self.of_row == position for position in range(len(self.levels)))
 
 
-def level_column(result: Result, name: str) -> pd.Series:
-    """A column's levels for every input row. Measurements are cut at their quartiles."""
-    column = result.respondents.covariate(name)
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        slope = result.regression is not None and column.name in result.regression.coding.scales
-        if slope or ((column.dropna() % 1 != 0).any() and column.nunique() > 20):
-            quarter = pd.qcut(column, 4, labels=False, duplicates="drop")
-            ends = column.groupby(quarter).agg(["min", "max"])
-            labels = [f"{low:.6g} to {high:.6g}" for low, high in ends.to_numpy()]
-            codes = quarter.map({code: place for place, code in enumerate(ends.index)}).fillna(-1).astype(int)
-            column = pd.Series(pd.Categorical.from_codes(codes, labels), name=column.name)
+def is_cut(base: Base, name: str) -> bool:
+    """Whether a column is a measurement, whose levels are its quarters."""
+    column = base.respondents.covariate(name)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    has_slope = base.covariates is not None and column.name in base.covariates.scales
+    return has_slope or bool((column.dropna() % 1 != 0).any() and column.nunique() > 20)
+
+
+def level_column(base: Base, name: str) -> pd.Series:
+    """A column's levels for every input row."""
+    column = base.respondents.covariate(name)
+    if is_cut(base, name):
+        quarter = pd.qcut(column, 4, labels=False, duplicates="drop")
+        ends = column.groupby(quarter).agg(["min", "max"])
+        labels = [f"{low:.6g} to {high:.6g}" for low, high in ends.to_numpy()]
+        codes = quarter.map({code: place for place, code in enumerate(ends.index)}).fillna(-1).astype(int)
+        column = pd.Series(pd.Categorical.from_codes(codes, labels), name=column.name)
     return as_levels(column)
 
 
-def grouping(result: Result, by: Columns) -> Grouping:
-    columns = [level_column(result, name) for name in ([by] if isinstance(by, str) else by)]
+def grouping(base: Base, by: Columns) -> Grouping:
+    columns = [level_column(base, name) for name in ([by] if isinstance(by, str) else by)]
     if not columns:
         raise InputError("Name at least one column to group by.")
     sizes = [len(column.cat.categories) for column in columns]
     codes = np.ravel_multi_index([column.cat.codes for column in columns], sizes)
-    present = np.unique(codes[result.respondents.modelled])
+    present = np.unique(codes[base.rows])
     limits.refuse_beyond(limits.MAX_LEVELS, len(present), "groups", "Cross fewer variables.")
     labels = [
         column.cat.categories[code] for column, code in zip(columns, np.unravel_index(present, sizes), strict=True)
@@ -60,45 +68,40 @@ def grouping(result: Result, by: Columns) -> Grouping:
     return Grouping([str(column.name) for column in columns], list(zip(*labels, strict=True)), of_row)
 
 
-def uses_model(result: Result, names: Sequence[str], estimator: str) -> bool:
+def uses_model(measure: Measure, names: Sequence[str], estimator: str) -> bool:
     """By default the model answers for its own covariates, and the sample directly for any others."""
-    if estimator not in ("auto", "direct", "model"):
-        raise InputError(f"The estimator is {estimator!r}, but must be 'auto', 'direct' or 'model'.")
-    covariates = [] if result.regression is None else result.regression.coding.columns
+    require_choice("estimator", estimator, ("auto", "direct", "model"))
+    covariates = [] if measure.base.covariates is None else measure.base.covariates.columns
     outside = [name for name in names if name not in covariates]
     if estimator == "model" and (outside or not covariates):
         raise InputError(f"Model estimates need {listed(outside) or 'covariates'} among the fixed or random effects.")
-    return estimator == "model" or (estimator == "auto" and bool(names) and not outside)
+    return estimator == "model" or (estimator == "auto" and measure.prefers_model and bool(names) and not outside)
 
 
-def level_estimates(result: Result, groups: Grouping, estimator: str) -> list[Estimate]:
-    """Those of the fit's own group columns are found once."""
-    from_model = uses_model(result, groups.names, estimator)
-    if len(groups.names) > 1 or groups.names[0] not in result.group_columns:
-        return _level_estimates(result, groups, from_model)
-    if (key := ("model" if from_model else "direct", *groups.names)) not in result.remembered:
-        result.remembered[key] = _level_estimates(result, groups, from_model)
-    return result.remembered[key]
+def level_estimates(measure: Measure, groups: Grouping, estimator: str) -> list[Estimate]:
+    base, from_model = measure.base, uses_model(measure, groups.names, estimator)
+    if (key := (*groups.names, from_model)) in measure.known_levels:
+        return measure.known_levels[key]
+    members = [rows[base.rows] for rows in groups]
+    if from_model:
+        described = [_sampled(base, chosen, chosen, {}) for chosen in members]
+        estimates = measure.model_estimates(described, small_area=_names_area(base, groups.names))
+    else:
+        estimates = [measure.estimate(base.sample.weights * chosen) for chosen in members]
+    if len(groups.names) == 1 and groups.names[0] in base.group_columns:
+        measure.known_levels[key] = estimates
+    return estimates
 
 
-def _level_estimates(result: Result, groups: Grouping, from_model: bool) -> list[Estimate]:
-    members = [rows[result.respondents.modelled] for rows in groups]
-    if not from_model:
-        return [result.evidence.shares(result.weights * chosen) for chosen in members]
-    described = [_sampled(result, chosen, chosen, {}) for chosen in members]
-    return result.model_estimator.estimate(described, small_area=_names_area(result, groups.names))
-
-
-def described_estimates(result: Result, descriptions: Sequence[Description], estimator: str) -> list[Estimate]:
+def described_estimates(measure: Measure, descriptions: Sequence[Description], estimator: str) -> list[Estimate]:
     """Estimates on one footing, so that they can be compared."""
-    conditions = [_conditions(result, description) for description in descriptions]
+    base = measure.base
+    conditions = [_conditions(base, description) for description in descriptions]
     names = list(dict.fromkeys(name for condition in conditions for name in condition))
-    if uses_model(result, names, estimator):
-        groups = [_model_group(result, condition) for condition in conditions]
-        return result.model_estimator.estimate(groups, small_area=_names_area(result, names))
-    return [
-        result.evidence.shares(result.weights * _members(result, condition, required=True)) for condition in conditions
-    ]
+    if uses_model(measure, names, estimator):
+        groups = [_model_group(base, condition) for condition in conditions]
+        return measure.model_estimates(groups, small_area=_names_area(base, names))
+    return [measure.estimate(base.sample.weights * _members(base, each, required=True)) for each in conditions]
 
 
 def describe(description: Description) -> str:
@@ -106,24 +109,24 @@ def describe(description: Description) -> str:
     return ", ".join(f"{name} {value}" for name, value in zip(description, values, strict=True)) or "everyone"
 
 
-def _names_area(result: Result, names: Sequence[str]) -> bool:
-    return result.regression is not None and bool(set(names) & set(result.regression.coding.random))
+def _names_area(base: Base, names: Sequence[str]) -> bool:
+    return base.covariates is not None and bool(set(names) & set(base.covariates.random))
 
 
 def _as_list(wanted: Any) -> list[Any]:
     return list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
 
 
-def _conditions(result: Result, description: Description) -> dict[str, list[Any]]:
+def _conditions(base: Base, description: Description) -> dict[str, list[Any]]:
     if not isinstance(description, Mapping):
         raise InputError(f"Describe a group as a dictionary such as {{'gender': 'Woman'}}, not as {description!r}.")
-    return {str(result.respondents.covariate(name).name): _as_list(wanted) for name, wanted in description.items()}
+    return {str(base.respondents.covariate(name).name): _as_list(wanted) for name, wanted in description.items()}
 
 
-def _members(result: Result, conditions: Mapping[str, list[Any]], *, required: bool = False) -> np.ndarray:
-    members = np.ones(len(result.weights), bool)
+def _members(base: Base, conditions: Mapping[str, list[Any]], *, required: bool = False) -> np.ndarray:
+    members = np.ones(len(base.rows), bool)
     for name, wanted in conditions.items():
-        column, texts = result.covariate(name), [MISSING if pd.isna(value) else cell_text(value) for value in wanted]
+        column, texts = base.covariate(name), [MISSING if pd.isna(value) else cell_text(value) for value in wanted]
         if isinstance(column.dtype, pd.CategoricalDtype):
             column = as_levels(column)
             levels = {fold(level): level for level in column.cat.categories}
@@ -142,25 +145,25 @@ def _members(result: Result, conditions: Mapping[str, list[Any]], *, required: b
     return members
 
 
-def _model_group(result: Result, conditions: Mapping[str, list[Any]]) -> Group:
+def _model_group(base: Base, conditions: Mapping[str, list[Any]]) -> Group:
     """Covariates that the description leaves open are averaged over the group's own members.
 
     If it has none, they are averaged over those who match its fixed effects, or failing that over everyone.
     """
-    assert result.regression is not None
-    members, random = _members(result, conditions), result.regression.coding.random
+    assert base.covariates is not None
+    members, random = _members(base, conditions), base.covariates.random
     single = {name: wanted[0] for name, wanted in conditions.items() if len(wanted) == 1}
     several = {name: wanted for name, wanted in conditions.items() if name not in single}
-    _members(result, several, required=True)
+    _members(base, several, required=True)
     fixed = {name: wanted for name, wanted in conditions.items() if name not in random or name in several}
-    stand_ins = next(rows for rows in (members, _members(result, fixed), _members(result, several)) if rows.any())
-    return _sampled(result, members, stand_ins, single)
+    stand_ins = next(rows for rows in (members, _members(base, fixed), _members(base, several)) if rows.any())
+    return _sampled(base, members, stand_ins, single)
 
 
-def _sampled(result: Result, members: np.ndarray, stand_ins: np.ndarray, values: Mapping[str, Any]) -> Group:
+def _sampled(base: Base, members: np.ndarray, stand_ins: np.ndarray, values: Mapping[str, Any]) -> Group:
     rows = np.flatnonzero(stand_ins)
     columns = {
         name: pd.Series(values[name], index=rows, name=name) if name in values else column.iloc[rows]
-        for name, column in result.model_estimator.columns.items()
+        for name, column in base.model_columns.items()
     }
-    return Group(columns, result.weights[rows], members, rows)
+    return Group(columns, base.sample.weights[rows], members, rows)

@@ -11,10 +11,9 @@ from scipy import linalg
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from surveytopics.analysis.answers import evenly_spaced
-from surveytopics.analysis.estimation.covariates import Coding, encode
+from surveytopics.analysis.estimation.covariates import Covariates, encode
 from surveytopics.analysis.estimation.estimate import Estimate, from_draws
-from surveytopics.analysis.estimation.evidence import MixtureEvidence
+from surveytopics.analysis.estimation.evidence import MixtureEvidence, Sample
 from surveytopics.analysis.estimation.variance import Contributions, kish_size
 from surveytopics.models.logit.prevalence import (
     Logit,
@@ -40,16 +39,21 @@ _BLOCK = 2_000_000
 class Regression:
     """`mode` is for the fitted word distributions. `coefficients` are the draws' mean, or else the mode's."""
 
-    coding: Coding
+    covariates: Covariates
     mode: Prevalence
     coefficients: np.ndarray
     weights: np.ndarray  # (answers,), see `regression_weights`
 
     def shares(self, columns: Mapping[str, pd.Series]) -> np.ndarray:
         """(rows, topics) for any people. A level that the fit never saw has a random effect of zero."""
-        regressors = encode(self.coding, columns, self.coefficients.shape[1])
+        regressors = encode(self.covariates, columns, self.coefficients.shape[1])
         known = design_matrix(regressors)[:, : len(self.coefficients)]
         return cell_shares(known, self.coefficients)[regressors.cells]
+
+    def reordered(self, order: np.ndarray) -> "Regression":
+        mode = self.mode
+        mode = replace(mode, coefficients=mode.coefficients[:, order], precisions=mode.precisions[:, order])
+        return replace(self, mode=mode, coefficients=self.coefficients[:, order])
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +81,15 @@ def regression_weights(weights: np.ndarray, regressors: Regressors, *, paper: bo
 
 
 def fit_regression(
-    coding: Coding, regressors: Regressors, evidence: MixtureEvidence, draws: "xr.DataTree | None", *, paper: bool
+    covariates: Covariates,
+    regressors: Regressors,
+    evidence: MixtureEvidence,
+    weights: np.ndarray,
+    draws: "xr.DataTree | None",
+    *,
+    paper: bool,
 ) -> Regression:
-    weights = regression_weights(evidence.sample.weights, regressors, paper=paper)
+    weights = regression_weights(weights, regressors, paper=paper)
     logit, _ = _logit(regressors, evidence, weights)
     spreads = None
     if draws is not None and regressors.factors:
@@ -87,7 +97,7 @@ def fit_regression(
         spreads = np.sqrt((sampled**2).median([dim for dim in sampled.dims if dim != "factor"]).values)
     mode = fit_prevalence(logit, regressors, evidence.pooled_shares, paper=paper, random_sd=spreads)
     return Regression(
-        coding, mode, mode.coefficients if draws is None else _coefficient_draws(draws).mean(axis=0), weights
+        covariates, mode, mode.coefficients if draws is None else _coefficient_draws(draws).mean(axis=0), weights
     )
 
 
@@ -105,7 +115,7 @@ def _coefficient_draws(draws: "xr.DataTree") -> np.ndarray:
         [posterior[name].values for name in ("fixed_effects", "random_effects") if name in posterior], axis=2
     )
     effects = effects.reshape(-1, *effects.shape[2:])
-    return effects[evenly_spaced(len(effects), _MOST_DRAWS)]
+    return effects[:: -(-len(effects) // _MOST_DRAWS)]
 
 
 class ModelEstimator:
@@ -113,26 +123,24 @@ class ModelEstimator:
         self,
         regression: Regression,
         evidence: MixtureEvidence,
+        sample: Sample,
         columns: Mapping[str, pd.Series],
         draws: "xr.DataTree | None",
     ) -> None:
-        self._regression, self._evidence, self.columns = regression, evidence, columns
+        self._regression, self._evidence, self._sample, self.columns = regression, evidence, sample, columns
         self._draws = None if draws is None else _coefficient_draws(draws)
         self._known, self._topics = regression.coefficients.shape
-        self.regressors = encode(regression.coding, columns, self._topics)
-
-    def answer_shares(self) -> np.ndarray:
-        return self._regression.shares(self.columns)
+        self.regressors = encode(regression.covariates, columns, self._topics)
 
     @one_blas_thread
     def estimate(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
         """Small areas have the model's own uncertainty. Other groups have the design's, unless the fit ignores it."""
-        coding, sample = self._regression.coding, self._evidence.sample
+        covariates, sample = self._regression.covariates, self._sample
         joined = {
             name: pd.concat([group.columns[name].astype(object) for group in groups], ignore_index=True)
-            for name in coding.columns
+            for name in covariates.columns
         }
-        regressors = encode(coding, joined, self._topics)
+        regressors = encode(covariates, joined, self._topics)
         design, cells = (
             design_matrix(regressors),
             np.split(regressors.cells, np.cumsum([len(g.weights) for g in groups])[:-1]),
@@ -190,17 +198,17 @@ class ModelEstimator:
         solved = linalg.cho_solve(self._factor, gradient, check_finite=False)
         effects = (logit.design @ solved.reshape(self._known, -1)).reshape(-1, self._topics, self._topics)
         shares = cell_shares(logit.design, self._regression.mode.coefficients)
-        belongs = responsibilities(logit.likelihoods, shares[logit.cells])
-        scores = mean_effects(belongs, logit.cells, effects) - np.einsum("cj,cjk->ck", shares, effects)[logit.cells]
+        posterior = responsibilities(logit.likelihoods, shares[logit.cells])
+        scores = mean_effects(posterior, logit.cells, effects) - np.einsum("cj,cjk->ck", shares, effects)[logit.cells]
         scores -= logit.weights @ scores / logit.weights.sum()
-        patterns = np.zeros(len(belongs), int)
+        patterns = np.zeros(len(posterior), int)
         patterns[row_of_answer] = evidence.of_answer
         parts = (
             Contributions.of(self._regression.weights, scores, row_of_answer),
-            evidence.through_words(patterns, logit.weights, belongs, logit.cells, effects),
+            evidence.through_words(self._sample, patterns, logit.weights, posterior, logit.cells, effects),
             composition,
         )
-        return np.sum([evidence.sample.variance.deviations(part) for part in parts if part is not None], axis=0)
+        return np.sum([self._sample.variance.deviations(part) for part in parts if part is not None], axis=0)
 
     @cached_property
     def _logit(self) -> tuple[Logit, np.ndarray]:
@@ -215,7 +223,7 @@ class ModelEstimator:
     def _degrees_of_freedom(self) -> int:
         """R's for a regression: the design's, less one for each term beyond the intercept."""
         everyone = np.ones(len(self._evidence.of_answer), bool)
-        return self._evidence.sample.variance.degrees_of_freedom(everyone) + 1 - len(self.regressors.terms)
+        return self._sample.variance.degrees_of_freedom(everyone) + 1 - len(self.regressors.terms)
 
 
 def _mean_shares(design: csr_array, parts: np.ndarray, draws: np.ndarray) -> np.ndarray:

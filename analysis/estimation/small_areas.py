@@ -5,32 +5,33 @@ import pandas as pd
 
 from surveytopics.analysis.estimation.covariates import MISSING, as_levels
 from surveytopics.analysis.estimation.hierarchy import Group
-from surveytopics.analysis.estimation.shares import Sums, described, shares, topic_rows
-from surveytopics.analysis.result import Result
+from surveytopics.analysis.estimation.measures import Measure
+from surveytopics.analysis.estimation.shares import shares
 from surveytopics.preprocess.covariates import read_covariate
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_amounts, find_column, fold, listed, name_rows
 
 
 def small_areas(
-    result: Result, area: str, population: pd.DataFrame | None = None, *, count: str = "count", sums: Sums | None = None
+    measure: Measure, area: str, population: pd.DataFrame | None = None, count: str = "count"
 ) -> pd.DataFrame:
     """`population` has a row for each combination of the model's covariates, and its size in the column `count`."""
-    name = str(result.respondents.covariate(area).name)
-    if result.regression is None or name not in result.regression.coding.random:
+    base = measure.base
+    name = str(base.respondents.covariate(area).name)
+    if base.covariates is None or name not in base.covariates.random:
         raise InputError(
             f"Small-area estimates need {name!r} as a random effect, as in HierarchicalMoU(random=[{name!r}])."
         )
     if population is None:
-        table = shares(result, name, sums=sums, estimator="model")
-        return described(result, table[table["level"] != MISSING])
+        table = shares(measure, name, "model")
+        return measure.described(table[table["level"] != MISSING])
 
     population = population.reset_index(drop=True)
     columns = {
         covariate: read_covariate(
             population[find_column(population.columns, covariate, "population column")], {}
         ).values
-        for covariate in result.regression.coding.columns
+        for covariate in base.covariates.columns
     }
     sizes = as_amounts(
         population[find_column(population.columns, count, "population column")],
@@ -42,7 +43,7 @@ def small_areas(
         if column.isna().any():
             raise InputError(f"The population table has no {covariate!r} in {name_rows(column.isna().to_numpy())}.")
 
-    areas, sampled = as_levels(columns[name]), as_levels(result.covariate(name))
+    areas, sampled = as_levels(columns[name]), as_levels(base.covariate(name))
     sampled_level = {fold(level): level for level in sampled.cat.categories}
     if not sampled_level.keys() & set(map(fold, areas.cat.categories)):
         raise InputError(
@@ -56,6 +57,6 @@ def small_areas(
             groups[level] = Group(
                 {covariate: column[rows] for covariate, column in columns.items()}, sizes[rows], members
             )
-    estimates, keys = result.model_estimator.estimate(list(groups.values()), small_area=True), topic_rows(result, sums)
-    names = pd.DataFrame({"variable": name, "level": pd.Index(list(groups)).repeat(len(keys.keys))})
-    return described(result, pd.concat([names, keys.shares(*estimates)], axis=1))
+    estimates = measure.model_estimates(list(groups.values()), small_area=True)
+    names = pd.DataFrame({"variable": name, "level": pd.Index(list(groups)).repeat(len(measure.keys))})
+    return measure.described(pd.concat([names, measure.table(*estimates)], axis=1))

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from surveytopics.analysis import reading
+from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.export.latex import to_latex
-from surveytopics.analysis.result import Result
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
 
@@ -37,47 +37,47 @@ class _Coded:
     note: str
 
 
-def writer_for(result: Result, path: Path) -> Callable[[Path], None]:
+def writer_for(coding: Coding, path: Path) -> Callable[[Path], None]:
     """The function that writes the kind of file that `path` names."""
     writers = {".xlsx": _excel, ".dta": _stata, ".sav": _spss, ".csv": _csv, ".tex": _latex}
     if path.suffix.lower() not in writers:
         raise InputError(f"The name {path.name!r} must end in one of: {', '.join(writers)}.")
-    return partial(writers[path.suffix.lower()], result)
+    return partial(writers[path.suffix.lower()], coding)
 
 
-def _coded(result: Result) -> _Coded:
-    about, table = result.respondents.about, reading.answers(result, probabilities=True)
+def _coded(coding: Coding) -> _Coded:
+    source, table = coding.respondents.source, reading.answers(coding, probabilities=True)
     if table["id"].str.fullmatch(_PLAIN_NUMBER).all():
         table["id"] = table["id"].astype("int64")
-    column = about["columns"]["id"]
+    column = source.columns["id"]
     usable = column and re.fullmatch(_VARIABLE_NAME, column, re.ASCII) and not re.fullmatch(_TAKEN, column)
     name = column if usable else "id"
-    topics = dict(zip(result.topics.numbers.tolist(), result.topics.labels, strict=True))
-    measure = "Proportion" if result.settings.method == "lda" else "Probability"
+    topics = dict(zip(coding.numbers.tolist(), coding.labels, strict=True))
+    measure = coding.evidence.score_name.capitalize()
     descriptions = {
         name: f"Respondent id ({column})" if column else "Row of the survey's data, from 1",
         "status": "Whether the answer was coded, or why not",
-        "topic": f"Main topic of {about['columns']['text'][0]}",
+        "topic": f"Main topic of {source.columns['text'][0]}",
         "label": "Label of the main topic",
         "probability": f"{measure} of the main topic",
     } | {f"p_{number}": f"{measure} of topic {number}: {label}" for number, label in topics.items()}
-    note = f"{'Synthetic data. ' * about['synthetic']}Answers coded by surveytopics"
+    note = "Synthetic data, coded by surveytopics" if source.synthetic else "Answers coded by surveytopics"
     return _Coded(table.rename(columns={"id": name})[list(descriptions)], descriptions, topics, note)
 
 
-def _csv(result: Result, path: Path) -> None:
-    write_csv(_coded(result).table, path)
+def _csv(coding: Coding, path: Path) -> None:
+    write_csv(_coded(coding).table, path)
 
 
-def _latex(result: Result, path: Path) -> None:
-    tables = [shares.shares(result, by) for by in (None, *result.group_columns)]
+def _latex(coding: Coding, path: Path) -> None:
+    tables = [shares.shares(coding.measure(), by) for by in (None, *coding.base.group_columns)]
     path.write_text("\n".join(map(to_latex, tables)), encoding="utf-8")
 
 
-def _stata(result: Result, path: Path) -> None:
+def _stata(coding: Coding, path: Path) -> None:
     import pyreadstat
 
-    table, labels = _labelled(_coded(result), variable_bytes=80, value_bytes=1_000)
+    table, labels = _labelled(_coded(coding), variable_bytes=80, value_bytes=1_000)
     ids = table.iloc[:, 0]
     if ids.dtype.kind == "i":
         fits_a_long = ids.abs().max() <= 2_147_483_620
@@ -85,10 +85,10 @@ def _stata(result: Result, path: Path) -> None:
     pyreadstat.write_dta(table, path, version=14, **labels)
 
 
-def _spss(result: Result, path: Path) -> None:
+def _spss(coding: Coding, path: Path) -> None:
     import pyreadstat
 
-    table, labels = _labelled(_coded(result), variable_bytes=255, value_bytes=120)
+    table, labels = _labelled(_coded(coding), variable_bytes=255, value_bytes=120)
     whole = dict.fromkeys(table.select_dtypes("integer"), "F16.0")
     pyreadstat.write_sav(
         table.astype(dict.fromkeys(whole, float)),
@@ -118,13 +118,13 @@ def _shortened(text: str, most_bytes: int, ending: str = "…") -> str:
     return text.encode()[: most_bytes - len(ending.encode())].decode(errors="ignore") + ending
 
 
-def _excel(result: Result, path: Path) -> None:
+def _excel(coding: Coding, path: Path) -> None:
     import xlsxwriter
 
     options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
     with xlsxwriter.Workbook(path, options) as book:
         bold = book.add_format({"bold": True})
-        for name, table in _sheets(result):
+        for name, table in _sheets(coding):
             sheet = book.add_worksheet(name)
             sheet.freeze_panes(1, 0)
             sheet.set_column(0, table.shape[1] - 1, 16)
@@ -140,10 +140,10 @@ def _excel(result: Result, path: Path) -> None:
                         sheet.write_string(row, column, cell)
 
 
-def _sheets(result: Result) -> Iterator[tuple[str, pd.DataFrame]]:
-    coded, overall = _coded(result), shares.shares(result)
+def _sheets(coding: Coding) -> Iterator[tuple[str, pd.DataFrame]]:
+    coded, overall = _coded(coding), shares.shares(coding.measure())
     for part, start in enumerate(range(0, len(coded.table), EXCEL_ROWS), 1):
-        yield "answers" + f" {part}" * (part > 1), coded.table.iloc[start : start + EXCEL_ROWS]
+        yield f"answers {part}" if part > 1 else "answers", coded.table.iloc[start : start + EXCEL_ROWS]
     columns = ["topic", "label", "share", "se", "lower", "upper", "flag"]
     yield "topics", overall[columns].assign(note=overall.attrs["note"])
     yield "variables", pd.DataFrame(coded.descriptions.items(), columns=["variable", "description"])

@@ -75,7 +75,7 @@ def draw_small_areas(table: pd.DataFrame) -> Page:
     for place, (topic, name) in enumerate(zip(topics["topic"], topic_names(topics), strict=True)):
         part = table[table["topic"] == topic].sort_values("share", ascending=False, kind="stable")
         part, colour, down = part.assign(name=part["level"].map(names)), topic_colour(topic), place * pitch + 0.2
-        page.write(MARGIN, down - 0.07, wrapped(name, right - MARGIN, SIZE * 1.13, 1), weight="bold", va="bottom")
+        page.write(MARGIN, down - 0.07, wrapped(name, right - MARGIN, SIZE, 1, bold=True), weight="bold", va="bottom")
         _ranked(page.axes_at(0.5, down, right - 0.5, height), part, colour, labelled)
         if states:
             _tile_map(page.axes_at(right + 0.1, down - 0.05, 11 * _TILE, 8 * _TILE), part, colour)

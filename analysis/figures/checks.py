@@ -44,7 +44,9 @@ def draw_trace(table: pd.DataFrame) -> Page:
     for place, (topic, name) in enumerate(zip(topics["topic"], topic_names(topics), strict=True)):
         part, down = table[table["topic"] == topic], place * pitch + 0.18
         style = {"hue": "chain", "palette": [topic_colour(topic)] * chains, "legend": False}
-        page.write(MARGIN, down - 0.04, wrapped(name, WIDTH - 2 * MARGIN, SIZE * 1.13, 1), weight="bold", va="bottom")
+        page.write(
+            MARGIN, down - 0.04, wrapped(name, WIDTH - 2 * MARGIN, SIZE, 1, bold=True), weight="bold", va="bottom"
+        )
         axes, spread = page.axes_at(0.6, down, 5.4, pitch - 0.26), page.axes_at(6.1, down, 0.95, pitch - 0.26)
         steps = (part["chain"] - 1) * draws + part["draw"]
         sns.lineplot(part.assign(step=steps), x="step", y="share", estimator=None, linewidth=0.4, ax=axes, **style)

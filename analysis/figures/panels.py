@@ -42,7 +42,7 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
     lines = -(-len(topics) // int((WIDTH - left) / (1.25 if len(levels) <= 12 else 1.05)))
     across = -(-len(topics) // lines)
     width = (WIDTH - left) / across
-    names = [wrapped(name, width - 0.08, SMALL * 1.13, 3) for name in topic_names(topics)]
+    names = [wrapped(name, width - 0.08, SMALL, 3, bold=True) for name in topic_names(topics)]
     head, body = 0.12 * max(name.count("\n") + 1 for name in names) + 0.08, step * len(levels)
     pitch, span = head + body + 0.24, width - 0.36
     lefts, tops = left + np.arange(len(topics)) % across * width, head + np.arange(len(topics)) // across * pitch

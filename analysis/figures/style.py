@@ -5,18 +5,18 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache, wraps
+from functools import cache, lru_cache, wraps
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any, Concatenate
-from unicodedata import east_asian_width
 
 import matplotlib as mpl
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.textpath import text_to_path
 
 from surveytopics.analysis.figures.palette import INK, MUTED, RULE
 from surveytopics.preprocess.files.spreadsheet import write_csv
@@ -24,7 +24,6 @@ from surveytopics.preprocess.files.spreadsheet import write_csv
 WIDTH, MARGIN = 7.2, 0.12  # a journal's full page
 SIZE, SMALL = 8.0, 7.0  # in points
 _TITLE_SIZE, _LEADING = 10.0, 1.3
-_LETTER_WIDTH = 0.56  # DejaVu Sans's average, as a share of the font's size
 # DejaVu Sans comes with matplotlib. The others, where installed, supply the scripts that it lacks.
 _FONTS = (
     *("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Tamil", "Noto Sans Thai"),
@@ -124,9 +123,9 @@ def new_page(table: pd.DataFrame, title: str, height: float, *notes: str) -> Pag
     """A page with `height` inches free between its title and a footer of the notes and the table's own."""
     title = table.attrs.get("title", title)
     synthetic = bool(table.attrs.get("synthetic"))
-    heading = wrapped(title, WIDTH - 2 * MARGIN - 1.1 * synthetic, _TITLE_SIZE * 1.15, lines=3)
+    heading = wrapped(title, WIDTH - 2 * MARGIN - 1.1 * synthetic, _TITLE_SIZE, lines=3, bold=True)
     small_print = " ".join(filter(None, (*notes, table.attrs.get("note"), table.attrs.get("caution"))))
-    footer = wrapped(small_print, WIDTH - 2 * MARGIN, SMALL * 0.95, lines=14)
+    footer = wrapped(small_print, WIDTH - 2 * MARGIN, SMALL, lines=14)
     above, below = MARGIN + text_height(heading, _TITLE_SIZE) + 0.08, MARGIN + text_height(footer, SMALL) + 0.06
     page = Page((WIDTH, above + height + below))
     page.title, page.top = title, height + below
@@ -137,21 +136,25 @@ def new_page(table: pd.DataFrame, title: str, height: float, *notes: str) -> Pag
     return page
 
 
-def wrapped(text: object, inches: float, size: float = SIZE, lines: int = 2) -> str:
+def wrapped(text: object, inches: float, size: float = SIZE, lines: int = 2, *, bold: bool = False) -> str:
     """Text on as many lines as it needs, and cut short after `lines`."""
     plain = "".join(letter if letter.isprintable() else " " for letter in str(text))
-    letters = max(int(inches * len(plain) / max(text_width([plain], size), 1e-9)), 2)
-    return "\n".join(textwrap.wrap(plain, letters, max_lines=lines, placeholder="…")).replace("\n…", "…")
+    rows, letters = [plain], len(plain)
+    while (width := text_width(rows, size, bold=bold)) > inches and letters > 2:
+        letters = max(int(max(map(len, rows)) * inches / width), 2)
+        rows = textwrap.wrap(plain, letters, max_lines=lines, placeholder="…")
+    return "\n".join(rows).replace("\n…", "…")
 
 
-def text_width(texts: Iterable[object], size: float = SIZE) -> float:
-    """An estimate for the longest line, since measuring text costs as much as drawing it."""
-    lines = (line for text in texts for line in str(text).split("\n"))
-    return max((sum(map(_relative_width, line)) for line in lines), default=0) * _LETTER_WIDTH * size / 72
+def text_width(texts: Iterable[object], size: float = SIZE, *, bold: bool = False) -> float:
+    """Of the longest line, in inches."""
+    return max((_ems(line, bold) for text in texts for line in str(text).split("\n")), default=0) * size / 72
 
 
-def _relative_width(letter: str) -> float:
-    return 1.8 if east_asian_width(letter) in "WF" else 1.2 if letter.isupper() or not letter.isascii() else 1
+@lru_cache(4096)
+def _ems(line: str, bold: bool) -> float:
+    font = FontProperties(family=_settings()["font.family"], weight="bold" if bold else "normal", size=1)
+    return text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
 
 
 def text_height(text: str, size: float = SIZE) -> float:

@@ -30,7 +30,7 @@ def draw_top_words(table: pd.DataFrame) -> Page:
     lines = -(-len(topics) // (3 if len(topics) <= 9 and len(topics) not in (4, 7, 8) else 4))
     across = -(-len(topics) // lines)
     width, bounded = (WIDTH - MARGIN) / across, "lower" in table
-    names = [wrapped(name, width - 0.1, SMALL * 1.13) for name in topic_names(topics)]
+    names = [wrapped(name, width - 0.1, SMALL, bold=True) for name in topic_names(topics)]
     if "share" in table:
         ends = topics[["share", "share_lower", "share_upper"]].to_numpy()
         names = [f"{name}\n{'{:.1%} ({:.1%} to {:.1%})'.format(*row)}" for name, row in zip(names, ends, strict=True)]

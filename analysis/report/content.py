@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis import reading
-from surveytopics.analysis.checks.stability import recorded_stability
 from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.covariates import MISSING
-from surveytopics.analysis.estimation.groups import Grouping, grouping
+from surveytopics.analysis.estimation.groups import Grouping, grouping, is_cut
+from surveytopics.analysis.estimation.measures import Base, share_note
 from surveytopics.analysis.estimation.variance import kish_size
-from surveytopics.analysis.mentions import mentions
 from surveytopics.analysis.report import disclosure
 from surveytopics.analysis.report.disclosure import FEWEST_RESPONDENTS
 from surveytopics.analysis.result import Result
@@ -28,21 +27,13 @@ type Row = dict[str, Any]
 
 class Content:
     def __init__(self, result: Result, *, public: bool = False) -> None:
-        if public and len(result.weights) < FEWEST_RESPONDENTS:
+        self.result, self.coding, self.public = result, result.coding, public
+        if public and len(result.answers) < FEWEST_RESPONDENTS:
             raise InputError(f"A public report needs at least {FEWEST_RESPONDENTS} coded answers.")
-        self.result, self.public, self._words = result, public, disclosure.Words(result)
-        self._overall = shares.shares(result)
-        population = self._overall.attrs["population"]
-        self.population = disclosure.public_population(result, population) if public else population
-        self.answer_rate, self.synthetic = self._answer_rate(self._overall), self._overall.attrs["synthetic"]
-        self.note = self._note(self._overall)
-        self.mean_probability = result.probabilities.max(axis=1).mean()
-
-    @cached_property
-    def coded(self) -> np.ndarray:
-        """The position of each modelled answer's topic."""
-        numbers = reading.answers(self.result)["topic"].dropna().to_numpy(int)
-        return numbers - self.result.topics.numbers[0]
+        self._base, self._main, self._words = self.coding.base, self.coding.measure(), disclosure.Words(self.coding)
+        self._overall, self.synthetic = shares.shares(self._main), result.respondents.source.synthetic
+        self.population = disclosure.public_population(self._base) if public else self._base.population
+        self.answer_rate, self.note = self._answer_rate(self._base), self._note(self._base)
 
     @cached_property
     def topics(self) -> list[Row]:
@@ -51,7 +42,7 @@ class Content:
 
     @cached_property
     def found_again(self) -> dict[int, float]:
-        table = recorded_stability(self.result)
+        table = self.result.run.stability
         return {} if table is None else dict(table.query("topic > 0")[["topic", "found_again"]].itertuples(index=False))
 
     def words(self) -> dict[int, list[str]]:
@@ -61,34 +52,39 @@ class Content:
         return {topic: list(words) for topic, words in table.groupby("topic")["word"]}
 
     def examples(self) -> list[Row]:
-        return [] if self.public else reading.examples(self.result, each=4).to_dict("records")
+        return [] if self.public else reading.examples(self.coding, each=4).to_dict("records")
 
     def mentions(self) -> tuple[list[Row], str]:
         """The rows, and their note."""
-        table = mentions(self.result)
+        measure = self.coding.measure("mentions")
         # Whoever is coded to a topic mentions it, so those counts bound the mentions' from below.
-        return self._rows(table, self._withheld | (self.public & (self._counts == 0))), self._note(table)
+        return self._rows(shares.shares(measure), self._withheld | (self.public & (self._counts == 0))), self._note(
+            measure.base
+        )
 
     def counted(self) -> list[Row]:
         """Each share beside the weighted count of the answers that are coded to its topic."""
-        counted = np.bincount(self.coded, self.result.weights, len(self._counts)) / self.result.weights.sum()
+        counted = (
+            np.bincount(self.coding.main, self.coding.answers.weights, len(self._counts))
+            / self.coding.answers.weights.sum()
+        )
         return self._rows(self._overall.assign(counted=counted, coded=self._counts))
 
     def weight_effects(self) -> Row | None:
-        weights = self.result.respondents.weights(weighted=True)
+        weights = self._base.survey_weights
         if not np.ptp(weights):
             return None
-        rows = self._rows(shares.weight_effects(self.result))
+        rows = self._rows(shares.weight_effects(self._main))
         shown = [row for row in rows if not row["withheld"]]
         largest = max(shown, key=lambda row: abs(row["difference"]), default=None)
         return {"rows": rows, "largest": largest, "kish_size": kish_size(weights)}
 
     def groups(self) -> list[Row]:
-        return [self._comparison(name) for name in self.result.group_columns]
+        return [self._comparison(name) for name in self._base.group_columns]
 
     def statuses(self) -> list[Row]:
         """The coded rows come first. A public report has no weighted shares, which would give small counts away."""
-        table = reading.statuses(self.result)
+        table = reading.statuses(self.result.respondents)
         if not self.public:
             return table.to_dict("records")
         people, withheld = self.result.respondents, table["n"].to_numpy() < FEWEST_RESPONDENTS
@@ -99,7 +95,7 @@ class Content:
         return [{"reason": reason, "n": None if hidden else n} for reason, n, hidden in rows]
 
     def spelling(self) -> Row:
-        table = spelling(self.result).query("word != correction and n > 0")
+        table = spelling(self.coding.answers.corpus.lexicon).query("word != correction and n > 0")
         shown = table.head(MOST_SPELLINGS)
         if self.public and len(shown):
             shown = shown[self._words.are_common((shown["word"] + " " + shown["correction"]).tolist())]
@@ -107,7 +103,7 @@ class Content:
 
     @cached_property
     def _counts(self) -> np.ndarray:
-        return np.bincount(self.coded, minlength=len(self._overall))
+        return np.bincount(self.coding.main, minlength=len(self._overall))
 
     @cached_property
     def _withheld(self) -> np.ndarray:
@@ -119,21 +115,19 @@ class Content:
 
     @cached_property
     def _labels(self) -> list[str]:
-        topics = self.result.topics
+        topics = self.coding
         if not self.public:
             return topics.labels
         named = self._words.masked(topics.labels[topics.has_other :])
         return topics.labels[: topics.has_other] + [label if label.strip("… ") else "(rare words)" for label in named]
 
-    def _note(self, table: pd.DataFrame) -> str:
-        note = table.attrs["note"].replace(f"{table.attrs['answer_rate']:.0%}", self._answer_rate(table), 1)
-        return note.replace(table.attrs["population"], self.population)
+    def _note(self, base: Base) -> str:
+        return share_note(self.population, self._answer_rate(base), self.synthetic)
 
-    def _answer_rate(self, table: pd.DataFrame) -> str:
+    def _answer_rate(self, base: Base) -> str:
         """With the number of answers, the rate would tell how many people gave none."""
-        unanswered = self.result.respondents.eligible.sum() - table["n"].iloc[0]
-        too_few = self.public and 0 < unanswered < FEWEST_RESPONDENTS
-        return "all but a few" if too_few else f"{table.attrs['answer_rate']:.0%}"
+        too_few = self.public and 0 < base.respondents.eligible.sum() - len(base.rows) < FEWEST_RESPONDENTS
+        return "all but a few" if too_few else f"{base.answer_rate():.0%}"
 
     def _rows(self, table: pd.DataFrame, withheld: np.ndarray | None = None) -> list[Row]:
         return self._screened(table.to_dict("records"), self._withheld if withheld is None else withheld)
@@ -142,16 +136,18 @@ class Content:
         """One row per topic, with the labels that may be shown and without the figures that may not."""
         rows = []
         for row in records:
-            position = row["topic"] - self.result.topics.numbers[0]
+            position = row["topic"] - self.coding.numbers[0]
             keys = {"topic": row["topic"], "label": self._labels[position], "withheld": bool(withheld[position])}
             rows.append(keys if withheld[position] else row | keys)
         return rows
 
     def _comparison(self, name: str) -> Row:
-        table, groups = shares.shares(self.result, name), grouping(self.result, name)
+        table, groups = shares.shares(self._main, name), grouping(self._base, name)
         level_of_answer = groups.of_row[self.result.respondents.modelled]
         shape = len(groups.levels), len(self._overall)
-        counts = np.bincount(level_of_answer * shape[1] + self.coded, minlength=shape[0] * shape[1]).reshape(shape)
+        counts = np.bincount(level_of_answer * shape[1] + self.coding.main, minlength=shape[0] * shape[1]).reshape(
+            shape
+        )
         sizes, withheld, unsized = counts.sum(axis=1), np.zeros(shape, bool), np.zeros(shape[0], bool)
         untested = self._withheld
         if self.public:
@@ -185,13 +181,13 @@ class Content:
     def _level_names(self, groups: Grouping) -> list[str]:
         """The ends of a measurement's ranges are single respondents' values."""
         names = [name for (name,) in groups.levels]
-        if not self.public or isinstance(self.result.covariate(groups.names[0]).dtype, pd.CategoricalDtype):
+        if not self.public or not is_cut(self._base, groups.names[0]):
             return names
-        return [f"range {place + 1}{' (lowest)' * (not place)}" if " to " in n else n for place, n in enumerate(names)]
+        return ["range 1 (lowest)", *(n if n == MISSING else f"range {place}" for place, n in enumerate(names[1:], 2))]
 
     def _test(self, name: str, withheld: np.ndarray) -> Row | None:
         try:
-            together, *each = shares.homogeneity_test(self.result, name).to_dict("records")
+            together, *each = shares.homogeneity_test(self._main, name).to_dict("records")
         except InputError:  # fewer than two levels are known
             return None
         return {key: together[key] for key in ("f", "df_numerator", "df_denominator", "p_value", "levels", "flag")} | {

@@ -7,9 +7,11 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import block_array, csr_array
 
-from surveytopics.analysis.result import Result
+from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.estimation.measures import Base
 from surveytopics.preprocess.corpus import count_terms
 from surveytopics.preprocess.files.columns import fold, matching_columns
+from surveytopics.preprocess.survey import describe_population
 from surveytopics.preprocess.text.tokens import BREAK, Tokens, as_arrow, normalise, split
 
 FEWEST_RESPONDENTS = 5
@@ -64,18 +66,16 @@ def _links(cells: np.ndarray) -> csr_array:
 class Words:
     """Judges each word as it was typed, because a common word family can go by a form that few people used."""
 
-    def __init__(self, result: Result) -> None:
-        self._result = result
+    def __init__(self, coding: Coding) -> None:
+        self._coding = coding
 
     def are_common(self, texts: Sequence[str]) -> np.ndarray:
         return np.array([words <= self._common for words in self._words(texts)], bool)
 
     def masked(self, labels: Sequence[str]) -> list[str]:
         """Labels without their rare words. A word in no answer and no keyword is the researcher's, and stays."""
-        codebook = self._result.topics.codebook
-        assert codebook is not None
-        keywords = [word for entry in codebook.entries for word in entry.keywords + entry.related]
-        rare = set(self._users).union(*self._words([*self._result.corpus.vocabulary, *keywords])) - self._common
+        keywords = [word for entry in self._coding.frame.entries for word in entry.keywords + entry.related]
+        rare = set(self._users).union(*self._words([*self._coding.answers.corpus.vocabulary, *keywords])) - self._common
         pieces = " ".join(labels).split()
         shown = {
             piece: "…" if words & rare else piece for piece, words in zip(pieces, self._words(pieces), strict=True)
@@ -88,14 +88,13 @@ class Words:
 
     @cached_property
     def _users(self) -> dict[str, int]:
-        people = self._result.respondents
-        distinct = as_arrow(people.main_text.iloc[people.modelled]).dictionary_encode()
+        distinct = as_arrow(self._coding.answers.texts).dictionary_encode()
         tokens = self._tokens(distinct.dictionary)
         present = count_terms(tokens.ids, tokens.starts, len(tokens.words)).sign()
         return dict(zip(tokens.words, np.bincount(distinct.indices.to_numpy()) @ present, strict=True))
 
     def _tokens(self, texts: Sequence[str]) -> Tokens:
-        return split(normalise(as_arrow(texts), self._result.corpus.lexicon.cleaning))
+        return split(normalise(as_arrow(texts), self._coding.answers.corpus.lexicon.cleaning))
 
     def _words(self, texts: Sequence[str]) -> list[set[str]]:
         tokens = self._tokens(texts)
@@ -104,14 +103,18 @@ class Words:
         ]
 
 
-def public_population(result: Result, population: str) -> str:
+def public_population(base: Base) -> str:
     """A domain's conditions are spelled out only if each value in them is a level with enough respondents."""
-    whole, _, conditions = population.partition(", where ")
-    for condition in filter(None, conditions.split(" and ")):
-        name, _, values = condition.partition(" is ")
-        stored = matching_columns(result.respondents.covariates, name)
-        sizes = result.covariate(stored[0]).value_counts() if stored else {}
-        large = {fold(level) for level, size in sizes.items() if size >= FEWEST_RESPONDENTS}
-        if not large.issuperset(map(fold, values.split(" or "))):
-            return f"a chosen part of {whole}"
-    return population
+    source = base.respondents.source
+    where = source.options.get("where", {})
+    if not base.weighted or "population" in source.options:
+        return base.population
+    if where is not None and all(_are_large_levels(base, name, values) for name, values in where.items()):
+        return base.population
+    return f"a chosen part of {describe_population(bool(source.columns['weight']), {})}"
+
+
+def _are_large_levels(base: Base, column: str, values: Sequence[str]) -> bool:
+    stored = matching_columns(base.respondents.covariates, column)
+    sizes = base.covariate(stored[0]).value_counts() if stored else {}
+    return {fold(level) for level, size in sizes.items() if size >= FEWEST_RESPONDENTS}.issuperset(map(fold, values))

@@ -17,12 +17,11 @@ _LEFT_OUT = {NONANSWER: "left out: non-answer", NO_WORDS: "left out: no words"}
 
 def explorer_data(content: Content) -> dict[str, Any]:
     """`kind` indexes `kinds`: the topics, then the reasons for leaving a text out. `chance` is in thousandths."""
-    result = content.result
-    people, topics = result.respondents, result.topics
-    assert topics.codebook is not None
-    kinds = [f"{number} {label}" for number, label in zip(topics.numbers, topics.labels, strict=True)]
+    coding = content.coding
+    people = coding.respondents
+    kinds = [f"{number} {label}" for number, label in zip(coding.numbers, coding.labels, strict=True)]
     kind = np.full(len(people.ids), -1)
-    kind[people.modelled] = content.coded
+    kind[people.modelled] = coding.main
     for status, name in _LEFT_OUT.items():
         if (chosen := people.status == status).any():
             kind[chosen] = len(kinds)
@@ -33,8 +32,8 @@ def explorer_data(content: Content) -> dict[str, Any]:
     size = min(total, MOST_ANSWERS, max(total * MOST_CHARACTERS // max(characters, 1), 1))
     rows = rows[np.arange(size) * total // size]
     coded, chance = people.status[rows] == ANSWERED, np.full(size, -1)
-    chance[coded] = (result.probabilities.max(axis=1)[np.searchsorted(people.modelled, rows[coded])] * 1000).round()
-    columns = {name: level_column(result, name).cat for name in result.group_columns}
+    chance[coded] = (coding.probabilities.max(axis=1)[np.searchsorted(people.modelled, rows[coded])] * 1000).round()
+    columns = {name: level_column(coding.base, name).cat for name in coding.base.group_columns}
     return {
         "total": total,
         "kinds": kinds,
@@ -46,5 +45,5 @@ def explorer_data(content: Content) -> dict[str, Any]:
             {"name": name, "levels": list(column.categories), "level": column.codes.iloc[rows].tolist()}
             for name, column in columns.items()
         ],
-        "codebook": topics.codebook.table().to_dict("records")[: len(topics.codebook.entries)],
+        "codebook": coding.frame.table().to_dict("records")[: len(coding.frame.entries)],
     }

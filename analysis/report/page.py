@@ -6,10 +6,12 @@ import math
 import re
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from surveytopics.analysis.checks.stability import with_stability
 from surveytopics.analysis.estimation import estimate
 from surveytopics.analysis.figures.palette import topic_colour
 from surveytopics.analysis.report.content import Content, Row
@@ -28,7 +30,7 @@ FLAGS = {
 
 
 def report_html(result: Result, *, public: bool = False) -> str:
-    content = Content(result, public=public)
+    content = Content(with_stability(result), public=public)
     groups, script = content.groups(), _source("report.js")
     paragraph, references = methods(content, groups)
     return (
@@ -36,14 +38,16 @@ def report_html(result: Result, *, public: bool = False) -> str:
         .get_template("report.html")
         .render(
             content=content,
-            result=result,
+            coder=result.coder,
+            coding=result.coding,
+            settings=result.run.settings,
             public=public,
             question=next(iter(result.respondents.texts)),
             groups=groups,
             paragraph=paragraph,
             references=references,
-            anes=anes_study(result),
-            command="" if public else result.command,
+            anes=anes_study(result.respondents.source),
+            command="" if public else result.run.command,
             python=python_for(result, public=public),
             explorer=None if public else explorer_data(content),
             style=Markup(_source("report.css")),
@@ -53,9 +57,18 @@ def report_html(result: Result, *, public: bool = False) -> str:
     )
 
 
+def write_report(result: Result, path: Path, *, public: bool) -> None:
+    # As bytes, so that no system changes the line ends of the script, whose hash the page's policy names.
+    path.write_bytes(report_html(result, public=public).encode())
+
+
 def notebook_html(result: Result) -> str:
     """The overall shares alone, with no script and no respondent's answer."""
-    return _environment().get_template("notebook.html").render(content=Content(result), result=result)
+    return (
+        _environment()
+        .get_template("notebook.html")
+        .render(content=Content(result), coder=result.coder, coding=result.coding)
+    )
 
 
 @cache

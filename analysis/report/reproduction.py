@@ -4,72 +4,56 @@ from collections.abc import Mapping
 from dataclasses import MISSING, fields, is_dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from surveytopics.analysis.report.methods import anes_study
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
+from surveytopics.preprocess.respondents import Source
 
-_MAY_QUOTE = ("codebook", "corrections", "extra_nonanswers", "extra_stop_words", "extra_phrases", "keep_words")
+# Each of these may quote an answer, name a small group, or be a path on the researcher's machine.
+_PRIVATE = (
+    *("codebook", "embeddings", "corrections", "extra_nonanswers", "extra_stop_words", "extra_phrases", "keep_words"),
+    *("where", "asked", "sheet", "join", "coded", "checked"),
+)
 
 
 def python_for(result: Result, *, public: bool) -> str:
-    """In a public report `...` stands for each file, word list and codebook."""
-    settings = Settings(**{field.name: getattr(result.settings, field.name) for field in fields(Settings)})
-    settings = replace(settings, sampling=replace(settings.sampling, cores=None, progress=None))
-    arguments = _changed(settings, public)
-    if settings.inference == Settings(method=settings.method).inference:
+    """`...` stands for what a public report leaves out, and for what the results do not record."""
+    run, settings = result.run, result.run.settings
+    arguments = _changed(replace(settings, sampling=replace(settings.sampling, cores=None, progress=None)), public)
+    if settings.inference == result.coder.inferences[0]:
         del arguments["inference"]
-    if public and isinstance(settings.embeddings, str):
-        arguments["embeddings"] = "..."
-    imports = ["import surveytopics as st"]
-    if settings.codebook is not None and not public:
-        imports.append("from surveytopics.analysis.codebook import Entry")
-    by = f", by={list(result.by)!r}" if result.by else ""
+    lines = ["import surveytopics as st"]
+    if settings.frame is not None and not public:
+        lines.append("from surveytopics.analysis.codebook import Entry")
+    by = f", by={list(run.by)!r}" if run.by else ""
     model = _call("st.HierarchicalMoU" if settings.is_hierarchical else "st.MoU", arguments)
-    fit = f"fit = {model}.fit(survey, seed={result.seed}{by})"
-    return "\n".join([*imports, "", *_survey(result, public), fit])
+    survey = _survey(result.respondents.source, public)
+    return "\n".join([*lines, "", f"survey = {survey}", f"fit = {model}.fit(survey, seed={run.seed}{by})"])
 
 
-def _survey(result: Result, public: bool) -> list[str]:
-    people = result.respondents
-    design, sources = people.design, list(people.about["sources"])
-    options = {role: name for role, name in people.about["columns"].items() if name}
-    if design.lonely_psu != "adjust":
-        options["lonely_psu"] = design.lonely_psu
-    if design.replicates is not None:
-        options |= {"replicate_method": design.replicates.method, "mse": design.replicates.around_estimate}
-    if people.about["synthetic"]:
-        options["synthetic"] = True
-    arguments = {name: repr(value) for name, value in options.items()}
-    if sources == ["data frame"] or not sources:
-        lines = [f"survey = {_call('st.Survey', arguments, 'frame')}"]
-    elif len(sources) > 1 and anes_study(result):
-        return ["survey = st.load_anes(...).survey  # with the same year, folder and question"]
-    else:
-        lines = [f"survey = {_call('st.read_survey', arguments, '...' if public else repr(sources[0]))}"]
-    unrecorded = {
-        "where": np.any(people.status == "outside_domain"),
-        "asked": np.any(people.status == "not_asked"),
-        "join": len(sources) > 1,
-        "sheet": any(note.startswith("Read the sheet") for note in people.about["notes"]),
-        "fay or replicate_scales, if you gave them": design.replicates is not None,
-    }
-    missing = [name for name, used in unrecorded.items() if used]
-    return [f"# Add these options as you first gave them: {', '.join(missing)}."] * bool(missing) + lines
+def _survey(source: Source, public: bool) -> str:
+    given = {role: name for role, name in source.columns.items() if name} | dict(source.options)
+    arguments, files = {name: _code(name, value, public) for name, value in given.items()}, list(source.checksums)
+    if files in ([], ["data frame"]):
+        return _call("st.Survey", arguments, "frame")
+    if len(files) > 1 and anes_study(source) and not source.options.get("join"):
+        return "st.load_anes(...).survey  # with the same year, folder and question"
+    return _call("st.read_survey", arguments, "..." if public else repr(files[0]))
 
 
 def _changed(settings: Any, public: bool) -> dict[str, str]:
     """The fields of a dataclass that are not at their defaults, as code."""
-    changed = {}
-    for field in fields(settings):
-        value = getattr(settings, field.name)
-        if value != (field.default if field.default_factory is MISSING else field.default_factory()):
-            changed[field.name] = "..." if public and field.name in _MAY_QUOTE else _code(value, public)
-    return changed
+    return {
+        field.name: _code(field.name, value, public)
+        for field in fields(Settings if isinstance(settings, Settings) else settings)
+        if (value := getattr(settings, field.name))
+        != (field.default if field.default_factory is MISSING else field.default_factory())
+    }
 
 
-def _code(value: Any, public: bool) -> str:
+def _code(name: str, value: Any, public: bool) -> str:
+    if value is None or (public and name in _PRIVATE and not isinstance(value, bool)):
+        return "..."
     if is_dataclass(value):
         return _call(f"st.{type(value).__name__}", _changed(value, public))
     return repr(dict(value) if isinstance(value, Mapping) else value)

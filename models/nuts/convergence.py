@@ -1,7 +1,7 @@
 """Whether the draws can be trusted, in numbers and in plain words."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,12 +19,40 @@ class Convergence:
     min_ess: float  # the smaller of bulk and tail
     divergences: int
     rival_modes: int  # other modes that fit nearly as well
-    unsettled_topics: tuple[int, ...]  # numbered from 1: those on which the chains disagree
-    verdict: str
+    rival_recoding: float  # the largest share of the answers that one of those codes differently
+    unsettled_topics: tuple[int, ...]  # by number: those on which the chains disagree
 
     @property
     def converged(self) -> bool:
         return self.max_r_hat <= LARGEST_R_HAT and self.min_ess >= SMALLEST_ESS and not self.divergences
+
+    def renumbered(self, old_numbers: np.ndarray) -> "Convergence":
+        """`old_numbers` lists the topics' present numbers in their new order."""
+        unsettled = np.sort(old_numbers)[np.isin(old_numbers, self.unsettled_topics)]
+        return replace(self, unsettled_topics=tuple(unsettled.tolist()))
+
+    @property
+    def verdict(self) -> str:
+        r_hat, ess, unsettled = self.max_r_hat, self.min_ess, self.unsettled_topics
+        if r_hat > LARGEST_R_HAT:
+            subject = f"{'topics' if len(unsettled) > 1 else 'topic'} {', '.join(map(str, unsettled))}"
+            sentences = [
+                f"The chains disagree about {subject if unsettled else 'the spread of the random effects'} "
+                f"(R-hat up to {r_hat:.2f}), so do not rely on those estimates. Try fewer topics or more draws."
+            ]
+        elif ess < SMALLEST_ESS:
+            sentences = [
+                f"The chains agree, but some estimates rest on only {ess:.0f} effective draws. "
+                f"Take more draws to reach {SMALLEST_ESS}."
+            ]
+        else:
+            sentences = [f"The chains agree (R-hat up to {r_hat:.2f}, at least {ess:.0f} effective draws)."]
+        if self.divergences:
+            sentences.append(
+                f"The sampler diverged in {self.divergences} of the draws, so it may have missed part of the "
+                "posterior. Raise target_accept or simplify the model."
+            )
+        return " ".join([*sentences, *rival_warning(self.rival_modes, self.rival_recoding)])
 
 
 def diagnose(
@@ -37,43 +65,23 @@ def diagnose(
     checks = {topic: _worst([_check(draws) for draws in arrays]) for topic, arrays in by_topic.items()}
     r_hat, ess = _worst([*checks.values(), *map(_check, spreads)])
     unsettled = tuple(topic for topic, (value, _) in checks.items() if value > LARGEST_R_HAT)
-
-    sentences = []
-    if r_hat > LARGEST_R_HAT:
-        subject = f"topic{'s' * (len(unsettled) > 1)} {', '.join(map(str, unsettled))}"
-        sentences.append(
-            f"The chains disagree about {subject if unsettled else 'the spread of the random effects'} "
-            f"(R-hat up to {r_hat:.2f}), so do not rely on those estimates. Try fewer topics or more draws."
-        )
-    elif ess < SMALLEST_ESS:
-        sentences.append(
-            f"The chains agree, but some estimates rest on only {ess:.0f} effective draws. "
-            f"Take more draws to reach {SMALLEST_ESS}."
-        )
-    else:
-        sentences.append(f"The chains agree (R-hat up to {r_hat:.2f}, at least {ess:.0f} effective draws).")
-    if divergences:
-        sentences.append(
-            f"The sampler diverged in {divergences} of the draws, so it may have missed part of the posterior. "
-            "Raise target_accept or simplify the model."
-        )
-    verdict = " ".join([*sentences, *rival_warning(rivals)])
-    return Convergence(r_hat, ess, divergences, len(_close(rivals)), unsettled, verdict)
+    return Convergence(r_hat, ess, divergences, *close_rivals(rivals), unsettled)
 
 
-def rival_warning(rivals: Sequence[Rival]) -> list[str]:
-    """Sentences on the other modes that fit nearly as well, if there are any."""
-    if not (close := _close(rivals)):
+def close_rivals(rivals: Sequence[Rival]) -> tuple[int, float]:
+    """How many other modes fit nearly as well, and the largest share of the answers that one codes differently."""
+    recoded = [rival.recoded for rival in rivals if rival.gap < CLOSE_RIVAL]
+    return len(recoded), max(recoded, default=0.0)
+
+
+def rival_warning(rivals: int, recoded: float) -> list[str]:
+    if not rivals:
         return []
     return [
-        f"The search found {counted(len(close), 'other set')} of topics with nearly as good a fit, "
-        f"coding up to {max(rival.recoded for rival in close):.0%} of the answers differently.",
+        f"The search found {counted(rivals, 'other set')} of topics with nearly as good a fit, "
+        f"coding up to {recoded:.0%} of the answers differently.",
         "The intervals may not allow for that.",
     ]
-
-
-def _close(rivals: Sequence[Rival]) -> list[Rival]:
-    return [rival for rival in rivals if rival.gap < CLOSE_RIVAL]
 
 
 def _worst(checks: list[tuple[float, float]]) -> tuple[float, float]:

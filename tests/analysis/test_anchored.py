@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import adjusted_mutual_info_score
 
 import surveytopics as st
-from surveytopics.analysis.ordering import reordered
 from surveytopics.demo import beside_truth
+from surveytopics.models.nuts.convergence import Convergence
 
 
 @pytest.fixture(scope="module")
@@ -93,8 +93,8 @@ def test_keywords_for_some_topics_leave_the_rest_to_be_found(demo, tmp_path):
         ({"topics": 2.5}, "whole number"),
         ({"topics": 201}, "limit"),
         ({"method": "stm"}, "must be one of"),
-        ({"method": "lda", "fixed": "party"}, "no fixed"),
-        ({"eta": 0.1}, "belong to"),
+        ({"method": "lda", "fixed": "party"}, "no setting `fixed`"),
+        ({"eta": 0.1}, "no setting `eta`"),
         ({"embeddings": True, "language": "fi"}, "English only"),
         ({"topics": 1, "codebook": st.Codebook.from_keywords({"a": "water", "b": "noise"})}, "more than the 1"),
         ({"codebook": st.Codebook.from_keywords({"a": "rockets"})}, "No answer holds"),
@@ -107,7 +107,7 @@ def test_impossible_settings_are_refused(demo, settings, message):
 
 def test_the_papers_rule_keeps_the_last_number_without_a_tiny_topic(demo):
     fit = st.MoU(method="paper", inference="mode").fit(demo)
-    path = fit.tables["topic_path"].set_index("topics")["smallest_share"]
+    path = fit.coder.path.set_index("topics")["smallest_share"]
     assert len(fit.shares()) == path.index[-2] and path.iloc[-1] < 0.01 <= path.iloc[:-1].min()
 
 
@@ -118,7 +118,7 @@ def test_real_topics_are_found_again_and_spare_ones_are_not(demo, demo_fit):
 
 def test_nuts_agrees_with_the_mode(demo, demo_fit):
     fit = st.MoU(8, inference="nuts", intervals="posterior", sampling=st.Sampling(2, 300)).fit(demo, seed=1)
-    normal = replace(demo_fit, settings=replace(demo_fit.settings, intervals="posterior")).shares()
+    normal = demo_fit.with_intervals("posterior").shares()
     assert (
         fit.draws["posterior"]["topic_shares"].dims == ("chain", "draw", "topic")
         and fit.diagnostics["max_r_hat"] < 1.05
@@ -128,24 +128,24 @@ def test_nuts_agrees_with_the_mode(demo, demo_fit):
 
 
 def test_the_verdict_follows_the_topics_final_numbers(demo_fit):
-    diagnostics = {"unsettled_topics": (1, 3), "verdict": "The chains disagree about topics 1, 3 (R-hat up to 1.30)"}
-    renumbered = reordered(replace(demo_fit, diagnostics=diagnostics), np.r_[0, 1, 3, 2, 4:9]).diagnostics
+    coder = replace(demo_fit.coder, convergence=Convergence(1.3, 10, 0, 0, 0, (1, 3)))
+    renumbered = coder.reordered(np.r_[0, 1, 3, 2, 4:9]).diagnostics
     assert renumbered["unsettled_topics"] == (1, 2) and "topics 1, 2 (" in renumbered["verdict"]
 
 
 def test_a_large_survey_sheds_candidates_on_a_sample_but_is_fitted_whole(demo, monkeypatch):
     monkeypatch.setattr("surveytopics.analysis.answers.MOST_REFITTED", 700)
     fit = st.MoU().fit(demo)
-    assert fit.topics.shares[1:].min() >= 0.01
-    np.testing.assert_allclose(fit.topics.shares, fit.shares()["share"], atol=1e-4)
+    assert fit.coder.shares[1:].min() >= 0.01
+    np.testing.assert_allclose(fit.coder.shares, fit.shares()["share"], atol=1e-4)
 
 
 def test_stability_is_the_same_from_kept_vectors_and_from_a_loaded_fit(demo, tmp_path, monkeypatch):
     pytest.importorskip("onnxruntime")
-    monkeypatch.setattr("surveytopics.analysis.topics._BLOCK", 1000)
+    monkeypatch.setattr("surveytopics.analysis.coders.embedded._BLOCK", 1000)
     fit = st.MoU(8, embeddings=True).fit(demo)
     with monkeypatch.context() as patch:
-        patch.delattr("surveytopics.analysis.topics.encode")
+        patch.delattr("surveytopics.analysis.coders.embedded.encode")
         kept = fit.stability(2)
     loaded = st.load(fit.save(tmp_path, report=False))
     monkeypatch.undo()

@@ -31,6 +31,10 @@ def fit():
     return st.HierarchicalMoU(3, fixed=["gender"], random=["state"]).fit(st.demo_survey(respondents=800))
 
 
+def with_coder(fit, **changes):
+    return st.Fit(replace(fit._result, coder=replace(fit.coder, **changes)))
+
+
 def texts(page):
     return " ".join(text.get_text().replace("\n", " ") for text in page.findobj(Text))
 
@@ -95,9 +99,7 @@ def test_a_figure_says_where_its_estimates_come_from(fit):
     assert "Direct estimates with 95% design-based" in texts(fit.plot_shares("gender", estimator="direct"))
     assert "from the model, not the design" in texts(fit.plot_small_areas("state"))
     assert "ignore the design" in texts(fit.with_intervals("posterior").plot_shares())
-    assert "They wander" in texts(
-        replace(fit, diagnostics={"converged": False, "verdict": "They wander"}).plot_shares()
-    )
+    assert "They wander" in texts(with_coder(fit, facts={"converged": False, "verdict": "They wander"}).plot_shares())
 
 
 def test_only_states_get_a_map_and_they_may_be_spelled_out(fit):
@@ -125,23 +127,22 @@ def test_waves_validation_draws_and_the_choice_of_topics_have_figures(fit):
         fit.plot_trace()
     values = np.random.default_rng(0).dirichlet(np.ones(4), (2, 20))
     draws = xr.DataTree.from_dict({"posterior": xr.Dataset({"topic_shares": (("chain", "draw", "topic"), values)})})
-    second_chain = replace(fit, draws=draws).plot_trace().axes[0].lines[1]
+    second_chain = with_coder(fit, draws=draws).plot_trace().axes[0].lines[1]
     np.testing.assert_allclose(second_chain.get_ydata(), values[1, :, 1])
 
 
 def test_a_refit_takes_the_numbers_and_labels_of_its_matches(fit):
-    shuffled = replace(fit, topics=fit.topics.reorder(np.array([0, 3, 1, 2])), regression=None)
+    pooled = replace(fit._result, regression=None)
+    shuffled = st.Fit(replace(pooled, coder=fit.coder.reordered(np.array([0, 3, 1, 2]))))
     shuffled = shuffled.rename({1: "a", 2: "b", 3: "c"})
-    unsettled = {"unsettled_topics": (1,), "verdict": "They disagree about topic 1 (R-hat up to 2)."}
     match = fit.match_refit(shuffled)
     assert list(match["refit_topic"]) == [0, 2, 3, 1] and match["overlap"].min() > 0.9
 
-    pooled = replace(fit, regression=None)
-    restored = numbered_like(replace(shuffled, diagnostics=unsettled), pooled)
-    pd.testing.assert_frame_equal(restored.shares(), pooled.shares())
-    assert restored.diagnostics == {"unsettled_topics": (3,), "verdict": "They disagree about topic 3 (R-hat up to 2)."}
+    restored = st.Fit(numbered_like(shuffled._result, pooled.coding))
+    pd.testing.assert_frame_equal(restored.shares(), st.Fit(pooled).shares())
+    renumbered = st.Fit(numbered_like(fit._result, shuffled.coding))
     pd.testing.assert_frame_equal(
-        numbered_like(fit, shuffled).shares("gender").set_index(["level", "label"]).xs("a", level=1)[["share", "se"]],
+        renumbered.shares("gender").set_index(["level", "label"]).xs("a", level=1)[["share", "se"]],
         fit.shares("gender").query("topic == 3").set_index("level")[["share", "se"]],
     )
     with pytest.raises(st.InputError, match="same answers"):

@@ -128,9 +128,13 @@ def test_condensed_deviations_keep_the_variance():
 
 def test_a_described_group_is_averaged_over_its_own_members(demo_hierarchy):
     table = demo_hierarchy.group_shares({"gender": "Woman", "state": "GA"})
-    members = (demo_hierarchy.covariate("gender") == "Woman") & (demo_hierarchy.covariate("state") == "GA")
+    members = (demo_hierarchy.coding.base.covariate("gender") == "Woman") & (
+        demo_hierarchy.coding.base.covariate("state") == "GA"
+    )
     expected = np.average(
-        demo_hierarchy.model_estimator.answer_shares(), axis=0, weights=demo_hierarchy.weights * members
+        demo_hierarchy.coding.regression.shares(demo_hierarchy.coding.base.model_columns),
+        axis=0,
+        weights=demo_hierarchy.coding.answers.weights * members,
     )
     np.testing.assert_allclose(table["share"], expected)
     assert set(table["estimator"]) == set(table["interval"]) == {"model"}

@@ -25,7 +25,11 @@ def test_group_gaps_do_not_shrink_where_topics_overlap():
         first = list(fit.shares()["label"]).index(match_truth(fit, drawn.topics, drawn.weights)[0][0])
         solved.append(fit.compare({"group": "A"}, {"group": "B"})["difference"][first])
         a, b = (
-            np.average(fit.probabilities[:, first], weights=fit.weights * (fit.covariate("group") == g)) for g in "AB"
+            np.average(
+                fit.coding.probabilities[:, first],
+                weights=fit.coding.answers.weights * (fit.coding.base.covariate("group") == g),
+            )
+            for g in "AB"
         )
         averaged.append(a - b)
     gap = truth.loc["A", 0] - truth.loc["B", 0]

@@ -60,8 +60,8 @@ def test_contributions_predict_a_refit_under_other_weights(fit, tolerance, monke
         words, shares = fit(patterns)
         find = None if fixed_words else lambda: word_sensitivity(words, patterns, shares)
         sample = Sample(weights, NoDesign())
-        evidence = MixtureEvidence(sample, likelihoods(words, patterns.counts), patterns.of_answer, shares, find)
-        return evidence.shares(weights * domain)
+        evidence = MixtureEvidence(likelihoods(words, patterns.counts), patterns.of_answer, shares, find)
+        return evidence.shares(sample, weights * domain)
 
     nudges = rng.normal(size=(6, answers))
     nudges -= (nudges @ weights / answers)[:, None]
@@ -88,7 +88,7 @@ def test_a_sample_of_the_patterns_gives_nearly_the_same_influence(monkeypatch):
 
     def contributions(find):
         sample, chances = Sample(weights, NoDesign()), likelihoods(words, patterns.counts)
-        return MixtureEvidence(sample, chances, patterns.of_answer, shares, find).shares(weights * domain).deviations
+        return MixtureEvidence(chances, patterns.of_answer, shares, find).shares(sample, weights * domain).deviations
 
     def through_words():
         return contributions(lambda: word_sensitivity(words, patterns, shares)) - contributions(None)

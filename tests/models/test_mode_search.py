@@ -103,7 +103,12 @@ def test_matching_undoes_relabelling(seed, topics):
 def test_the_search_is_no_worse_than_two_topics_padded_with_empty_ones(real_data, seed):
     survey = read_survey(real_data / "anes2024_problem.csv", "text", weight="weight")
     two = MoU(2, method="paper", inference="mode").fit(survey, seed)
-    words = np.vstack([two.topics.words.own, np.full((4, len(two.corpus.vocabulary)), 1 / len(two.corpus.vocabulary))])
-    padded = climb(two.patterns, np.append(two.topics.shares, [1e-3] * 4), words, alpha=1, eta=1)
-    best = search_modes(two.patterns, 6, seed=seed).best
-    assert best.log_posterior >= padded.log_posterior and best.shares[1] > two.topics.shares[1] / 2
+    words = np.vstack(
+        [
+            two.coder.words.own,
+            np.full((4, len(two.coding.answers.corpus.vocabulary)), 1 / len(two.coding.answers.corpus.vocabulary)),
+        ]
+    )
+    padded = climb(two.coding.answers.patterns, np.append(two.coder.shares, [1e-3] * 4), words, alpha=1, eta=1)
+    best = search_modes(two.coding.answers.patterns, 6, seed=seed).best
+    assert best.log_posterior >= padded.log_posterior and best.shares[1] > two.coder.shares[1] / 2

@@ -59,7 +59,7 @@ def test_an_edited_spelling_table_is_fed_back(run):
     table = pd.read_csv("r/spelling.csv")
     table.assign(correction=["zebra", *table["correction"][1:]]).to_csv("mine.csv", sep=";", index=False)
     assert run("fit", "survey.csv", *DESIGN, "--topics", "4", "--spelling", "mine.csv", "--out", "r")[0] == 0
-    assert "zebra" in st.load("r").corpus.vocabulary
+    assert "zebra" in st.load("r").coding.answers.corpus.vocabulary
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,9 @@ def test_every_row_comes_back_with_its_id_topic_and_probabilities(fit, tmp_path,
 @pytest.mark.parametrize(("first", "numeric"), [(1, True), (10**14, True), (10**17, False)])
 def test_ids_are_numbers_if_that_loses_nothing(fit, tmp_path, suffix, first, numeric):
     ids = first + np.arange(400)
-    renumbered = replace(fit, respondents=replace(fit.respondents, ids=ids.astype(str).astype(object)))
+    renumbered = st.Fit(
+        replace(fit._result, respondents=replace(fit.coding.respondents, ids=ids.astype(str).astype(object)))
+    )
     table = read_back(renumbered.export(tmp_path / f"coded{suffix}"))
     assert len(table.merge(pd.DataFrame({"case": ids if numeric else ids.astype(str)}), on="case")) == 400
 

@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 import surveytopics as st
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
 from surveytopics.analysis.report import explorer
+from surveytopics.analysis.report import page as pages
 from surveytopics.analysis.report.content import Content
-from surveytopics.analysis.report.page import report_html
 from surveytopics.cli import app
 
 HOSTILE = "<script>window.ran=1</script><img src=x onerror='window.ran=1'> <!-- $x^$ {{ x }}"
@@ -33,7 +33,11 @@ def hostile(frame):
     frame.loc[:9, "text"] = f"water {HOSTILE}"
     frame = frame.assign(**{QUESTION: frame["text"], GROUP: np.where(frame.index % 2, HOSTILE, "=SUM(A1)")})
     fit = st.MoU(5).fit(st.Survey(frame, QUESTION, population=HOSTILE, **DESIGN), by=[GROUP, "party"])
-    return replace(fit.rename({1: HOSTILE, 2: "=SUM(A1)"}), command=HOSTILE)
+    return st.Fit(fit.rename({1: HOSTILE, 2: "=SUM(A1)"})._result.with_run(command=HOSTILE))
+
+
+def report_html(fit, public=False):
+    return pages.report_html(fit._result, public=public)
 
 
 def section(page, name):
@@ -58,7 +62,7 @@ def test_each_method_reports_its_own_shares_methods_and_code(frame, model, said,
     for row in fit.shares().itertuples():
         expected = f"{row.topic} {row.label} {row.share:.1%} {100 * row.lower:.1f}–{row.upper:.1%}"
         assert expected in section(page, "finding")
-    for name in fit.group_columns:
+    for name in fit.coding.base.group_columns:
         for row in fit.shares(name).itertuples():
             assert f"{row.level} {row.share:.1%} {100 * row.lower:.1f}–{row.upper:.1%}" in section(page, "groups")
     assert ("Model estimates" in page) == model.is_hierarchical
@@ -84,9 +88,9 @@ def test_replicates_and_anes_show_in_the_methods(frame, tmp_path):
 
 
 def test_the_report_repeats_no_estimate_that_saving_made(hostile, tmp_path, monkeypatch):
-    fit, solved, solve = replace(hostile), [], MixtureEvidence.shares
+    fit, solved, solve = st.Fit(replace(hostile._result)), [], MixtureEvidence.shares
     fit.save(tmp_path / "results", report=False)
-    monkeypatch.setattr(MixtureEvidence, "shares", lambda *given: solved.append(given[1]) or solve(*given))
+    monkeypatch.setattr(MixtureEvidence, "shares", lambda *given: solved.append(given[2]) or solve(*given))
     report_html(fit)
     assert len(solved) == 1 and (solved[0] == 1).all()  # the unweighted shares are new
 
@@ -122,7 +126,7 @@ def secretive(tmp_path_factory):
     codebook = st.Codebook.from_keywords(keywords | {"zqrare": "zqrare, zqunused"}, complete=True)
     cleaning = st.Cleaning(corrections={"trafficzq": "traffic"}, extra_stop_words=("zqname",))
     fit = st.MoU(codebook=codebook, cleaning=cleaning).fit(survey, by=["area", "income"])
-    return replace(fit, command="surveytopics fit zqfile.csv")
+    return st.Fit(fit._result.with_run(command="surveytopics fit zqfile.csv"))
 
 
 def test_a_public_report_holds_nothing_rare_in_its_bytes(secretive):
@@ -134,11 +138,11 @@ def test_a_public_report_holds_nothing_rare_in_its_bytes(secretive):
 
 
 def test_a_public_report_withholds_small_cells_and_their_complements(secretive):
-    content, answers = Content(secretive, public=True), secretive.answers()
+    content, answers = Content(secretive._result, public=True), secretive.answers()
     withheld = {row["label"] for row in content.topics if row["withheld"]}
     assert withheld - {"other"} == {"(rare words)", "litter"}
     assert not any("share" in row for row in content.topics if row["withheld"])
-    counts = pd.crosstab(secretive.respondents.covariate("area"), answers["topic"])
+    counts = pd.crosstab(secretive.coding.respondents.covariate("area"), answers["topic"])
     levels = content.groups()[0]["levels"]
     shown = [(level["name"], cell["topic"]) for level in levels for cell in level["cells"] if "share" in cell]
     assert shown and all(counts.loc[cell] >= 5 for cell in shown)
@@ -209,7 +213,7 @@ def test_hostile_text_stays_text_and_the_page_fits_the_screen(hostile, visit, wi
 
 
 def test_answers_can_be_searched_filtered_sorted_and_paged(hostile, visit):
-    page, people = visit(hostile), hostile.respondents
+    page, people = visit(hostile), hostile.coding.respondents
     table = hostile.answers().assign(text=people.main_text, party=people.covariate("party"))
 
     def shown():
@@ -246,9 +250,10 @@ def test_the_downloaded_codebook_renames_and_merges_in_the_next_fit(hostile, vis
     download.value.save_as(path := tmp_path / download.value.suggested_filename)
 
     assert '\n"\'=SUM(A1)",' in path.read_text(encoding="utf-8")
-    assert st.Codebook.read(path) == hostile.codebook.merge([3, 4, 5], 'Kävely, "walks"')
+    merged = hostile.codebook.merge([3, 4, 5], 'Kävely, "walks"')
+    pd.testing.assert_frame_equal(st.Codebook.read(path).table(), merged.table())
     before = hostile.shares()["share"]
-    after = st.MoU(codebook=path).fit(hostile.respondents.survey).shares().set_index("label")["share"]
+    after = st.MoU(codebook=path).fit(hostile.coding.respondents.survey).shares().set_index("label")["share"]
     expected = {"other": before[0], HOSTILE: before[1], "=SUM(A1)": before[2], 'Kävely, "walks"': before[3:].sum()}
     assert after.to_dict() == pytest.approx(expected, abs=0.03)
 

@@ -32,7 +32,7 @@ def params(tmp_path):
 
 
 def forbid_fitting(monkeypatch):
-    monkeypatch.setattr(fitting, "fit_answers", lambda *_: pytest.fail("A model was fitted."))
+    monkeypatch.setattr(fitting, "fit_prepared", lambda *_: pytest.fail("A model was fitted."))
 
 
 def contents(folder, pattern="*"):

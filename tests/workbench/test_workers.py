@@ -49,7 +49,7 @@ def tables(survey):
     fit = model.fit(survey, seed=1)
     lda = st.LDA().fit(survey, seed=1)
     choice = model.choose_topics(survey, [3, 5], folds=2).table
-    return [fit.shares(), fit.stability(resamples=4), choice, lda.tables["topic_path"], lda.shares()]
+    return [fit.shares(), fit.stability(resamples=4), choice, lda.coder.path, lda.shares()]
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """The commands that start from a survey file."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +18,6 @@ from surveytopics.commands.options import (
     Workers,
     option,
 )
-from surveytopics.painter import Painter, paint_here, second_process
 from surveytopics.preprocess.errors import InputError
 
 _READING = (
@@ -39,15 +37,14 @@ _STEPS = (
 )
 
 
-def demo(context: typer.Context, out: OutFolder = Path("results"), seed: Seed = 0) -> None:
+def demo(out: OutFolder = Path("results"), seed: Seed = 0) -> None:
     """Fit a synthetic survey whose true shares are known."""
-    painter = _start_painter(context, None)
+    from surveytopics.api.models import MoU
     from surveytopics.commands.running import fit_and_save
     from surveytopics.commands.terminal import show_table
     from surveytopics.demo import beside_truth, demo_survey
-    from surveytopics.estimators import MoU
 
-    fitted = fit_and_save(MoU(topics=8), demo_survey(seed), seed, ["party", "age_group"], out, painter)
+    fitted = fit_and_save(MoU(topics=8), demo_survey(seed), seed, ["party", "age_group"], out)
     show_table(beside_truth(fitted, seed), "Beside the synthetic population's true shares")
 
 
@@ -134,7 +131,6 @@ def fit(
     scheduler: Scheduler = None,
 ) -> None:
     """Find topics and their population shares, and write a results folder."""
-    painter = _start_painter(context, workers)
     from surveytopics.commands.running import fit_and_save
     from surveytopics.configuration import given, model_from
     from surveytopics.preprocess.survey import read_survey
@@ -146,11 +142,7 @@ def fit(
     parsed: dict = {"replicate_scales": _numbers(replicate_scales), "where": _conditions(where or [])}
     survey = read_survey(file, text, id, **given(options, *_READING), **parsed)
     with using_workers(workers, scheduler):
-        fit_and_save(model, survey, seed, by or [], out, painter, compare_topics=compare_topics)
-
-
-def _start_painter(context: typer.Context, cores: int | None) -> Painter:
-    return paint_here if (cores or os.cpu_count()) == 1 else context.with_resource(second_process())
+        fit_and_save(model, survey, seed, by or [], out, compare_topics=compare_topics)
 
 
 def _steps(skipped: list[str]) -> list[str]:

@@ -26,14 +26,14 @@ def predict(
     encoding: Encoding = None,
 ) -> None:
     """Code new answers with a saved fit."""
+    from surveytopics.api.fit import load
     from surveytopics.commands.terminal import say
-    from surveytopics.fit import load
     from surveytopics.preprocess.files.columns import matching_columns
     from surveytopics.preprocess.files.formats import read_file
     from surveytopics.preprocess.survey import Survey
 
     fitted, table = load(results), read_file(file, sheet=sheet, encoding=encoding, expected=[text])
-    own_id = fitted.respondents.about["columns"]["id"]
+    own_id = fitted.coding.respondents.source.columns["id"]
     id = id or (own_id if own_id and matching_columns(table.frame.columns, own_id) else None)
     coded = fitted.predict(Survey(table, text, id), probabilities=probabilities)
     _write(coded, out, results, file)
@@ -48,8 +48,8 @@ def waves(
     out: OptionalOut = None,
 ) -> None:
     """Code a later survey with an earlier fit's topics, and show how the shares changed."""
+    from surveytopics.api.fit import load
     from surveytopics.commands.terminal import explain, intervals, say, show_table
-    from surveytopics.fit import load
 
     table = load(results).compare_waves(load(later))
     shown = table[["topic", "label"]].assign(
@@ -65,8 +65,8 @@ def sample(
     results: Results, out: OutFile, size: Annotated[int, option("How many answers.", "N")] = 300, seed: Seed = 0
 ) -> None:
     """Draw answers for a person to code, stratified by topic."""
+    from surveytopics.api.fit import load
     from surveytopics.commands.terminal import say
-    from surveytopics.fit import load
 
     if out.exists():
         raise InputError(f"{str(out)!r} exists, and may hold someone's codes. Choose another name.")
@@ -77,8 +77,8 @@ def sample(
 
 def validate(results: Results, file: File, out: OptionalOut = None) -> None:
     """Read a coded sample back, for agreement and corrected shares."""
+    from surveytopics.api.fit import load
     from surveytopics.commands.terminal import explain, intervals, say, show_table
-    from surveytopics.fit import load
     from surveytopics.preprocess.files.formats import read_table
 
     checked = load(results).validate(read_table(file, expected=["id", "code"]))

@@ -14,12 +14,11 @@ def report(
 ) -> None:
     """Write a saved fit's report again, or a version that is safe to share."""
     from surveytopics.commands.terminal import say
-    from surveytopics.fit import load
-    from surveytopics.presentation import add_report
     from surveytopics.store.folders import opened
+    from surveytopics.store.results import add_report, load_result
 
     with opened(results):  # or another run could replace the fit before its report is added
-        say(str(add_report(load(results), results, public=public)))
+        say(str(add_report(load_result(results), results, public=public)))
 
 
 def export(
@@ -27,7 +26,7 @@ def export(
     out: Annotated[Path, option("Coded answers as .xlsx, .dta, .sav or .csv, or tables of shares as .tex.", "FILE")],
 ) -> None:
     """Export the coded answers with labels, ready to merge by id."""
+    from surveytopics.api.fit import load
     from surveytopics.commands.terminal import say
-    from surveytopics.fit import load
 
     say(str(load(results).export(out)))

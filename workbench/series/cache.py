@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
@@ -27,7 +28,7 @@ def fingerprint(survey: Survey, columns: Sequence[str] = ()) -> str:
     rows = [pd.Series(people.ids), pd.Series(people.status), *people.texts.values(), *people.covariates.values()]
     levels = {name: list(column.astype("category").cat.categories) for name, column in people.covariates.items()}
     hashes = [pd.util.hash_pandas_object(column, index=False).to_numpy() for column in rows]
-    about = [people.about[name] for name in ("population", "synthetic", "columns", "sources")]
+    about = replace(people.source, notes=())
     return str(joblib.hash([hashes, people.design, repr((levels, about))]))
 
 
@@ -35,7 +36,7 @@ def fingerprint(survey: Survey, columns: Sequence[str] = ()) -> str:
 def code_version() -> str:
     digest = hashlib.sha256(repr([version(name) for name in _LIBRARIES]).encode())
     patterns = {
-        "surveytopics": ("estimators.py", "store/*.py"),
+        "surveytopics": ("api/models.py", "store/*.py"),
         "surveytopics.analysis": ("*.py", "c*/*.py", "estimation/*.py", "studies/*.py"),
         "surveytopics.models": ("**/*.py",),
         "surveytopics.preprocess": ("**/*.py",),

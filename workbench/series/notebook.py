@@ -14,10 +14,12 @@ from IPython.display import HTML, display
 from surveytopics.analysis.checks.refits import numbered_like
 from surveytopics.analysis.figures.style import Page, save_figure
 from surveytopics.analysis.figures.summary import file_names
+from surveytopics.analysis.fitting import fit_survey
+from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.studies.paper_simulation import paper_simulation
+from surveytopics.api.fit import Fit, load
+from surveytopics.api.models import MoU
 from surveytopics.configuration import sampling_from
-from surveytopics.estimators import MoU
-from surveytopics.fit import Fit, load
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.survey import Survey
@@ -25,6 +27,7 @@ from surveytopics.series import cache, output
 from surveytopics.series.parameters import read_parameters, undeclared_in_notebook
 from surveytopics.series.study import Study
 from surveytopics.store.folders import write_file
+from surveytopics.store.results import save_result
 from surveytopics.workers import using_workers
 
 _QUICK = "A quick trial run, not for publication."
@@ -60,7 +63,7 @@ class Series(Study):
         asked = MoU(self.parameters.get("topics", "auto")).topics
         if isinstance(asked, int):
             return asked
-        return max(len(self.fit(MoU("auto", inference="mode", **self.paper), "mode").topics.numbers), 2)
+        return max(len(self.fit(MoU("auto", inference="mode", **self.paper), "mode").coding.numbers), 2)
 
     def fit(
         self, model: MoU, name: str, *, survey: Survey | None = None, by: Sequence[str] = (), like: Fit | None = None
@@ -68,14 +71,15 @@ class Series(Study):
         """`model.fit`, unless it is stored. With `like`, topics take the numbers and labels of their matches there."""
         survey, by = survey or self.survey, [by] if isinstance(by, str) else list(by)
         named = [name for name in survey.column_names if any(name in term for term in (*model.fixed, *model.random))]
-        reference = like and (like.topics.labels, like.probabilities.argmax(axis=1).tolist())
+        reference = like and (like.coding.labels, like.coding.main.tolist())
         key = cache.key(model, self.seed, by, reference, cache.fingerprint(survey, [*named, *by]))
         folder = self.out / output.FITS / f"{_safe(name)}-{key}"
         with suppress(InputError):  # It is not stored, or it is damaged.
             self._fits[folder.name] = load(folder)
         if folder.name not in self._fits:
-            fitted = model.fit(survey, self.seed, by=by)
-            self._fits[folder.name] = load((numbered_like(fitted, like) if like else fitted).save(folder, report=False))
+            result = fit_survey(model, survey, self.seed, by, Stages())
+            result = numbered_like(result, like.coding) if like else result
+            self._fits[folder.name] = load(save_result(result, folder, report=False))
         return self._fits[folder.name]
 
     def choose_topics(self, model: MoU, candidates: Sequence[int], folds: int) -> pd.DataFrame:
@@ -150,7 +154,7 @@ class Series(Study):
         """How to ask a stored fit for the figure again. Any other figure is drawn from its stored table."""
         fit, method, arguments, options = page.asked_of or (None, "", (), {})
         for name, stored in self._fits.items():
-            if fit is not None and fit.topics is stored.topics and fit.respondents is stored.respondents:
+            if fit is not None and fit.coder is stored.coder:
                 with suppress(TypeError):  # An argument, such as a population table, is not JSON.
                     asked = json.loads(json.dumps({"method": method, "arguments": arguments, "options": options}))
                     return {"fit": name, "intervals": fit.settings.intervals} | asked

@@ -10,10 +10,12 @@ from jinja2 import Environment, PackageLoader
 
 from surveytopics.analysis import figures
 from surveytopics.analysis.figures.style import Page, save_figure
-from surveytopics.analysis.figures.summary import file_names, summary_sketches
-from surveytopics.fit import Fit, load
+from surveytopics.analysis.figures.summary import file_names, summary_figures
+from surveytopics.analysis.result import Result
+from surveytopics.api.fit import Fit, load
 from surveytopics.preprocess.errors import InputError
 from surveytopics.store.folders import RECORD, Record, opened, publish, read_record
+from surveytopics.store.results import load_result
 
 SERIES_RECORD = "series.json"
 FORMAT_VERSION = 1
@@ -56,7 +58,7 @@ def retitled(page: Page, attrs: dict[str, Any]) -> Page:
 def redraw(folder: Path) -> int:
     """Draw the figures of a series' folder or of a single fit's again, without fitting. Gives their number."""
     if not (folder / SERIES_RECORD).exists():
-        return _draw_fit(load(folder), folder)
+        return _draw_fit(load_result(folder), folder)
     with opened(folder, SERIES_RECORD):
         record = read_record(folder, SERIES_RECORD)
     if record is None or record["format_version"] != FORMAT_VERSION or not {"key", *_SECTIONS} <= record.keys():
@@ -96,33 +98,31 @@ def _from_recipe(folder: Path, name: str, entry: dict[str, Any], stored_fit: Cal
         ) from error
 
 
-def _draw_fit(fit: Fit, folder: Path) -> int:
+def _draw_fit(result: Result, folder: Path) -> int:
     entries = {}
 
     def write(staging: Path) -> Record:
-        for name, page in _fit_figures(fit):
+        for name, page in _fit_figures(result):
             save_figure(page, staging / "figures", name)
             entries[name] = {"attrs": {"title": page.title}}
-        _with_index({"title": "Figures", "about": [fit.shares().attrs["note"]], "figures": entries}, staging)
+        _with_index({"title": "Figures", "about": [Fit(result).shares().attrs["note"]], "figures": entries}, staging)
         return {}
 
     publish(folder, write, add=True)
     return len(entries)
 
 
-def _fit_figures(fit: Any) -> Iterator[tuple[str, Page]]:
-    for name, drawer, table in summary_sketches(fit, 10):
-        yield name, getattr(figures, drawer)(table)
+def _fit_figures(result: Result) -> Iterator[tuple[str, Page]]:
+    fit = Fit(result)
+    yield from summary_figures(result, 10)
     yield "mentions", fit.plot_mentions()
-    if fit.respondents.about["columns"]["weight"]:
+    if result.respondents.source.columns["weight"]:
         yield "weight_effects", retitled(fit.plot_weight_effects(), {"title": "What the weights change"})
-    for column, name in file_names(fit.regression.coding.random if fit.regression else ()).items():
+    for column, name in file_names(result.regression.covariates.random if result.regression else ()).items():
         yield f"small_areas_{name}", fit.plot_small_areas(column)
-    if "stability" in fit.tables:
-        labelled = fit.shares()[["topic", "label"]]
-        table = labelled.merge(fit.tables["stability"], on="topic")
-        table.attrs = labelled.attrs
-        yield "stability", figures.draw_stability(table)
+    if result.run.stability is not None:
+        table = result.coding.topics.merge(result.run.stability, on="topic")
+        yield "stability", figures.draw_stability(result.coding.base.described(table))
     if fit.draws is not None:
         yield "trace", fit.plot_trace()
 

@@ -3,10 +3,11 @@
 from functools import cached_property
 from typing import Any
 
+from surveytopics.analysis.coders import coder_named
 from surveytopics.analysis.estimation.covariates import split_terms
+from surveytopics.api.models import MoU
 from surveytopics.configuration import cleaning_from, embeddings_from, given, model_from, sampling_from
 from surveytopics.demo import demo_survey
-from surveytopics.estimators import MoU
 from surveytopics.preprocess.anes import AnesSurvey, load_anes
 from surveytopics.preprocess.files.columns import matching_columns
 from surveytopics.preprocess.survey import Survey, read_survey
@@ -79,21 +80,21 @@ class Study:
     @property
     def paper(self) -> dict[str, Any]:
         """The settings of the paper's model, with its own cleaning and intervals, for `MoU(topics, **paper)`."""
-        settings = {"method": "paper", "intervals": "posterior", "cleaning": cleaning_from(self._options, paper=True)}
+        settings = {"method": "paper", "intervals": "posterior", "cleaning": cleaning_from(self._options, "paper")}
         priors = {"alpha": 1.0, "eta": 1.0} | given(self._options, "alpha", "eta")
         return settings | priors | {"sampling": sampling_from(self._options)}
 
     @property
     def anchored(self) -> dict[str, Any]:
         """The settings of the default method, for `MoU(topics, **anchored)`."""
-        settings = {"cleaning": cleaning_from(self._options, paper=False), "embeddings": embeddings_from(self._options)}
+        settings = {"cleaning": cleaning_from(self._options, "anchored"), "embeddings": embeddings_from(self._options)}
         return settings | given(self._options, "codebook")
 
     @property
     def own_model(self) -> MoU:
         """What `surveytopics fit` makes of the same options, less those that are only for the paper's notebooks."""
-        method = self.parameters.get("method", "anchored").lower()
-        unused = {"anchored": ("alpha", "eta"), "lda": ("fixed", "random")}.get(method, ())
+        method = coder_named(self.parameters.get("method", MoU.method).lower())
+        unused = {"alpha", "eta", "fixed", "random"}.difference(method.takes)
         return model_from({name: value for name, value in self._options.items() if name not in unused})
 
     @property

@@ -1,11 +1,10 @@
-"""A result as an ArviZ-style NetCDF file of arrays and JSON text, and back. Nothing in it is code."""
+"""A result's state as an ArviZ-style NetCDF file of arrays and JSON text, and back. Nothing in it is code."""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h5netcdf
 import h5py
@@ -13,54 +12,37 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from surveytopics.analysis.codebook import Codebook, Entry
-from surveytopics.analysis.estimation.covariates import Coding
-from surveytopics.analysis.estimation.hierarchy import Regression
-from surveytopics.analysis.result import Result
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.topics import Meaning, Topics
-from surveytopics.models.lda import LdaTopics
-from surveytopics.models.logit.prevalence import Prevalence
-from surveytopics.models.mixture.word_model import WordModel
-from surveytopics.models.nuts.sampling import Sampling
-from surveytopics.preprocess.corpus import Corpus, Lexicon
-from surveytopics.preprocess.design import Design, Replicates
-from surveytopics.preprocess.respondents import Respondents
-from surveytopics.preprocess.text.cleaning import Cleaning
+from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.coder import Stored
 from surveytopics.preprocess.text.tokens import as_arrow
 
-# The only types that loading builds. Their field names are part of the format.
-_STORED = (
-    *(Cleaning, Codebook, Coding, Corpus, Design, Entry, LdaTopics, Lexicon, Meaning, Prevalence),
-    *(Regression, Replicates, Respondents, Sampling, Settings, Topics, WordModel),
-)
-_NOT_STORED = {"survey", "progress", "draws", "seconds", "prepared"}
-_DRAWS = ("posterior", "sample_stats")
+if TYPE_CHECKING:
+    import xarray as xr
 
 type Arrays = dict[str, np.ndarray]
 
 
-def write_netcdf(result: Result, path: Path) -> None:
+def write_netcdf(state: Stored, answers: Answers, draws: "xr.DataTree | None", path: Path) -> None:
     """`constant_data` and the draws are for anyone to read. `state` holds what `read_netcdf` needs.
 
     xarray would write the same file, but importing it and what it probes for takes longer than a default fit.
     """
     arrays: Arrays = {}
-    layout = {name: _pack(getattr(result, name), name, arrays) for name in _field_names(Result)}
+    layout = {name: _pack(value, name, arrays) for name, value in state.items()}
     arrays["layout"] = np.frombuffer(json.dumps(layout, ensure_ascii=False).encode(), np.uint8)
-    counts = result.corpus.counts
+    counts = answers.corpus.counts
     groups: dict[str, dict[str, tuple[Sequence[Any], np.ndarray]]] = {
         "constant_data": {
             "counts": (["entry"], counts.data.astype(np.int32)),
             "indices": (["entry"], counts.indices),
             "indptr": (["answer_edge"], counts.indptr),
-            "weights": (["answer"], result.weights),
-            "word": (["word"], np.array(result.corpus.vocabulary, dtype=object)),
+            "weights": (["answer"], answers.weights),
+            "word": (["word"], np.array(answers.corpus.vocabulary, dtype=object)),
         },
         # Dimensions are named by their length, because each one costs the writer more than an array does.
         "state": {name: (_dimensions(array), array) for name, array in arrays.items()},
     }
-    for name, drawn in () if result.draws is None else result.draws.children.items():
+    for name, drawn in () if draws is None else draws.children.items():
         groups[name] = {str(key): (value.dims, value.values) for key, value in drawn.variables.items()}
     image = BytesIO()  # HDF5 can crash the process if the disk fills while it writes
     with h5netcdf.File(image, "w") as file:
@@ -83,29 +65,20 @@ def _write_variable(group: h5netcdf.Group, name: str, dims: Sequence[Any], value
         group.create_variable(name, dims, data=values)
 
 
-def read_netcdf(path: Path) -> dict[str, Any]:
-    """The fields of a `Result`."""
+def read_netcdf(path: Path) -> tuple[Stored, "xr.DataTree | None"]:
+    """The state, and the draws."""
     with h5netcdf.File(path) as file:
-        variables, drawn = file["state"].variables, [name for name in _DRAWS if name in file.groups]
+        variables, drawn = (
+            file["state"].variables,
+            [name for name in file.groups if name not in ("state", "constant_data")],
+        )
         arrays = {name: value[...].astype(value.attrs.get("dtype", value.dtype)) for name, value in variables.items()}
-    restored = {name: _unpack(value, arrays) for name, value in json.loads(arrays["layout"].tobytes()).items()}
+    state = {name: _unpack(value, arrays) for name, value in json.loads(arrays["layout"].tobytes()).items()}
     if not drawn:
-        return restored
+        return state, None
     import xarray as xr
 
-    draws = {name: xr.load_dataset(path, group=name, engine="h5netcdf") for name in drawn}
-    return restored | {"draws": xr.DataTree.from_dict(draws)}
-
-
-def settings_record(settings: Settings) -> dict[str, Any]:
-    record = {name: getattr(settings, name) for name in _field_names(Settings)}
-    sampling = {name: getattr(settings.sampling, name) for name in _field_names(Sampling)}
-    codebook = asdict(settings.codebook) if isinstance(settings.codebook, Codebook) else None
-    return record | {"cleaning": asdict(settings.text_cleaning), "sampling": sampling, "codebook": codebook}
-
-
-def _field_names(kind: type) -> list[str]:
-    return [field.name for field in fields(kind) if field.name not in _NOT_STORED]
+    return state, xr.DataTree.from_dict({name: xr.load_dataset(path, group=name, engine="h5netcdf") for name in drawn})
 
 
 def _dimensions(array: np.ndarray) -> list[str]:
@@ -113,11 +86,9 @@ def _dimensions(array: np.ndarray) -> list[str]:
 
 
 def _pack(value: Any, name: str, arrays: Arrays) -> Any:
-    """JSON for `value`, in which every object has one key that names its kind. Arrays are added to `arrays`."""
+    """JSON for `value`, with a key that names its kind. Arrays go to `arrays`. A list must hold plain JSON."""
     if isinstance(value, str | float):  # by the thousand in a lexicon
         return value
-    if kind := next((kind for kind in _STORED if isinstance(value, kind)), None):
-        return {kind.__name__: {key: _pack(getattr(value, key), f"{name}.{key}", arrays) for key in _field_names(kind)}}
     if isinstance(value, pd.DataFrame):
         return {"table": {str(column): values.tolist() for column, values in value.items()}}
     if isinstance(value, pd.Series):
@@ -173,5 +144,4 @@ def _unpack(packed: Any, arrays: Arrays) -> Any:
             return pd.Series(distinct.take(codes), dtype="str")
         case "tuple":
             return tuple(_unpack(item, arrays) for item in content)
-    items = {key: _unpack(item, arrays) for key, item in content.items()}
-    return items if kind == "mapping" else {stored.__name__: stored for stored in _STORED}[kind](**items)
+    return {key: _unpack(item, arrays) for key, item in content.items()}

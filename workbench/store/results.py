@@ -2,101 +2,119 @@
 
 import json
 import platform
+from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from surveytopics import __version__
 from surveytopics.analysis import reading
-from surveytopics.analysis.checks.stability import recorded_stability
-from surveytopics.analysis.estimation import shares
-from surveytopics.analysis.figures.summary import summary_sketches
-from surveytopics.analysis.mentions import mentions
+from surveytopics.analysis.checks.stability import with_stability
+from surveytopics.analysis.estimation.shares import shares
+from surveytopics.analysis.report.page import write_report
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.spelling_table import spelling
 from surveytopics.analysis.stages import Stages
-from surveytopics.painter import Painter, paint_here
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
-from surveytopics.presentation import write_report
+from surveytopics.store import format1
 from surveytopics.store.folders import RECORD, Record, checksum, opened, publish, read_record
-from surveytopics.store.netcdf import read_netcdf, settings_record, write_netcdf
+from surveytopics.store.netcdf import read_netcdf, write_netcdf
+from surveytopics.store.state import restored_result, stored_result, stored_settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TOPIC_COLUMNS = ["topic", "label", "share", "se", "lower", "upper", "top_words"]
 GROUP_COLUMNS = ["variable", "level", "topic", "share", "se", "lower", "upper", "n", "n_eff", "df", "estimator", "flag"]
 _DRAWN_WORDS = 6
 _PACKAGES = ("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "spacy", "pystemmer")
 
 
-def save_result(
-    result: Result, folder: Path, *, report: bool = True, stages: Stages | None = None, painter: Painter = paint_here
-) -> Path:
-    publish(folder, partial(_write, result, painter if report else None, stages or Stages()))
+def save_result(result: Result, folder: Path, *, report: bool = True, stages: Stages | None = None) -> Path:
+    publish(folder, partial(_write, result, report, stages or Stages()))
     return folder
 
 
-def _write(result: Result, painter: Painter | None, stages: Stages, folder: Path) -> Record:
-    with stages("estimates"):
-        overall, groups = shares.shares(result), [shares.shares(result, name) for name in result.group_columns]
-        painted = painter(list(summary_sketches(result, _DRAWN_WORDS))) if painter else None
+def add_report(result: Result, folder: Path, *, public: bool) -> Path:
+    """Add a report to finished results. It is recorded, so the next fit there leaves no stale one behind."""
+    name = "report-public.html" if public else "report.html"
+
+    def write(staging: Path) -> Record:
+        write_report(result, staging / name, public=public)
+        return {}
+
+    publish(folder, write, add=True)
+    return folder / name
+
+
+def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record:
     with stages("stability"):
-        stability = recorded_stability(result)
+        result = with_stability(result)
+    with stages("estimates"):
+        tables = _tables(result)
     with stages("saving"):
-        for name, table in _tables(result, overall, groups, stability).items():
+        for name, table in tables.items():
             write_csv(table, folder / f"{name}.csv", for_programs=name in ("topics", "answers", "groups"))
-        write_netcdf(result, folder / "fit.nc")
-    if painted:
+        write_netcdf(stored_result(result), result.answers, result.coder.draws, folder / "fit.nc")
+    if report:
         with stages("report"):
             write_report(result, folder / "report.html", public=False)
         with stages("figures"):
-            (folder / "figures").mkdir()
-            for name, image in painted().items():
-                (folder / "figures" / f"{name}.png").write_bytes(image)
+            _draw(result, folder / "figures")
+    run, source = result.run, result.respondents.source
+    used = {"cleaning": asdict(result.answers.corpus.lexicon.cleaning), "by": run.by, "columns": source.columns}
     record = {
         "format_version": FORMAT_VERSION,
-        "settings": settings_record(result.settings)
-        | {"by": result.by, "columns": result.respondents.about["columns"]},
-        "seed": result.seed,
-        "command": result.command,
+        "settings": stored_settings(run.settings) | used,
+        "seed": run.seed,
+        "command": run.command,
         "versions": {"surveytopics": __version__, "python": platform.python_version()}
         | {name: version(name) for name in _PACKAGES},
-        "inputs": result.respondents.about["sources"],
-        **overall.attrs,
-        "respondents": reading.statuses(result).set_index("status")["n"].to_dict(),
-        "notes": result.respondents.about["notes"],
-        "diagnostics": result.diagnostics,
-        "seconds": result.seconds | stages.seconds,
+        "inputs": source.checksums,
+        **result.coding.base.described(pd.DataFrame()).attrs,
+        "respondents": reading.statuses(result.respondents).set_index("status")["n"].to_dict(),
+        "notes": source.notes,
+        "diagnostics": result.coder.diagnostics,
+        "seconds": {**run.seconds, **stages.seconds},
     }
     # JSON has no infinity, which is the R-hat of a chain that never moved.
     return json.loads(json.dumps(record), parse_constant=lambda _: None)
 
 
-def _tables(
-    result: Result, overall: pd.DataFrame, groups: list[pd.DataFrame], stability: pd.DataFrame | None
-) -> dict[str, pd.DataFrame]:
-    assert result.topics.codebook is not None
-    words = reading.top_words(result).groupby("topic")["word"].agg(", ".join)
+def _tables(result: Result) -> dict[str, pd.DataFrame]:
+    coding, main = result.coding, result.coding.measure()
+    overall, words = shares(main), reading.top_words(result).groupby("topic")["word"].agg(", ".join)
     everyone = overall.assign(variable="(all)", level="(all)", answer_rate=overall.attrs["answer_rate"])
-    if stability is not None:
-        everyone = everyone.assign(found_again=stability["found_again"])
-    estimates = pd.concat([everyone, *(table.loc[:, :"answer_rate"] for table in groups)], ignore_index=True)
+    if result.run.stability is not None:
+        everyone = everyone.assign(found_again=result.run.stability["found_again"])
+    groups = [shares(main, name).loc[:, :"answer_rate"] for name in coding.base.group_columns]
+    estimates = pd.concat([everyone, *groups], ignore_index=True)
     estimates = estimates[["variable", "level", *estimates.columns.drop(["variable", "level"])]]
-    return {
+    tables = {
         "topics": overall.assign(top_words=overall["topic"].map(words))[TOPIC_COLUMNS],
-        "answers": reading.answers(result)[["id", "status", "topic", "probability"]],
+        "answers": reading.answers(coding)[["id", "status", "topic", "probability"]],
         "groups": estimates[len(overall) :][GROUP_COLUMNS],
         "estimates": estimates.assign(population=overall.attrs["population"]),
-        "codebook": result.topics.codebook.table(),
-        "spelling": spelling(result),
-        "mentions": mentions(result),
-    } | {name: table for name, table in result.tables.items() if name != "stability"}
+        "codebook": coding.frame.table(),
+        "spelling": spelling(result.answers.corpus.lexicon),
+        "mentions": shares(coding.measure("mentions")),
+        "topic_path": result.coder.path,
+        "topic_choice": result.run.topic_choice,
+    }
+    return {name: table for name, table in tables.items() if table is not None}
 
 
-def load_fields(folder: Path) -> dict[str, Any]:
+def _draw(result: Result, folder: Path) -> None:
+    from surveytopics.analysis.figures.style import save_png
+    from surveytopics.analysis.figures.summary import summary_figures
+
+    folder.mkdir()
+    for name, page in summary_figures(result, _DRAWN_WORDS):
+        save_png(page, folder / f"{name}.png", quick=True)
+
+
+def load_result(folder: Path) -> Result:
     with opened(folder):
         record, damaged = read_record(folder), f"The results in {str(folder)!r} are damaged"
         if not (folder / RECORD).is_file():
@@ -111,6 +129,11 @@ def load_fields(folder: Path) -> dict[str, Any]:
         if not (folder / "fit.nc").is_file() or checksum(folder / "fit.nc") != record["files"].get("fit.nc"):
             raise InputError(f"{damaged}: fit.nc is missing, or is not the file that was saved. Run the fit again.")
         try:
-            return read_netcdf(folder / "fit.nc") | {"seconds": record["seconds"]}
+            state, draws = read_netcdf(folder / "fit.nc")
+            if record["format_version"] == 1:
+                state = format1.migrated(state, None if draws is None else draws["posterior"].sizes["draw"])
+            return restored_result(state, draws, record["seconds"])
+        except InputError:
+            raise
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{damaged}: fit.nc cannot be read ({error!r}). Run the fit again.") from error

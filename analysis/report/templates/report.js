@@ -117,10 +117,10 @@ function editCodebook() {
   const cell = (text) => `"${(/^(\s*[=+@-]|[\t\r])/.test(text) ? "'" : "") + text.replaceAll('"', '""')}"`;
 
   function download() {
-    const words = (parts, column) => parts.map((part) => part[column]).filter(Boolean).join(", ");
-    const rows = entries().map(({ label, parts }) => [label, words(parts, "keywords"), words(parts, "related")]);
-    const lines = [...rows, [OTHER, "", ""]].map((row) => row.map(cell).join(","));
-    const file = new Blob([`\uFEFFlabel,keywords,related\n${lines.join("\n")}\n`], { type: "text/csv" });
+    const columns = Object.keys(data.codebook[0]);
+    const rows = entries().flatMap(({ label, parts }) => parts.map((part) => ({ ...part, label })));
+    const lines = [...rows, { label: OTHER }].map((row) => columns.map((name) => cell(row[name] ?? "")).join(","));
+    const file = new Blob([`\uFEFF${columns.join(",")}\n${lines.join("\n")}\n`], { type: "text/csv" });
     Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: "codebook.csv" }).click();
   }
 

@@ -1,0 +1,204 @@
+"""What the methods that find topics share: ranking and labelling them, and for a mixture its evidence and draws."""
+
+from abc import abstractmethod
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.coder import Coder, Stored
+from surveytopics.analysis.coders.keywords import keyword_mentions
+from surveytopics.analysis.estimation.evidence import MixtureEvidence
+from surveytopics.analysis.estimation.hierarchy import regression_weights
+from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.stages import Stages
+from surveytopics.analysis.writing import Writing
+from surveytopics.models.anchored.em import topic_words
+from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.mixture.group_shares import solve_shares
+from surveytopics.models.mixture.patterns import Patterns, merge_identical
+from surveytopics.models.mixture.sensitivity import Sensitivity, word_sensitivity
+from surveytopics.models.mixture.word_model import WordModel, likelihoods, log_likelihood
+from surveytopics.preprocess import limits
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import counted
+
+if TYPE_CHECKING:
+    from surveytopics.models.nuts.convergence import Convergence
+
+SMALLEST_SHARE = 0.01
+
+
+def refuse_too_many_topics(settings: Settings, answers: Answers) -> None:
+    if isinstance(settings.topics, int):
+        distinct = np.count_nonzero(np.diff(answers.patterns.counts.indptr))
+        if settings.topics > distinct and settings.codebook is None:
+            raise InputError(
+                f"{settings.topics} topics are more than the {distinct:,} distinct answers that cleaning leaves. "
+                "Ask for fewer topics."
+            )
+        entries = settings.topics * len(answers)
+        limits.refuse_beyond(limits.MAX_ANSWER_TOPICS, entries, "answers times topics", "Ask for fewer topics.")
+
+
+@dataclass(frozen=True, eq=False)
+class TopicModel(Coder):
+    shares: np.ndarray  # (topics,), in the fitted answers
+    convergence: "Convergence | None" = field(default=None, kw_only=True)  # of the draws, until the fit is saved
+
+    mention_note: ClassVar[str] = "An answer mentions its main topic, and every topic of which it has a keyword."
+
+    def finish(
+        self, settings: Settings, answers: Answers, regressors: Regressors | None, seed: int, stages: Stages
+    ) -> Self:
+        coder = self
+        if settings.inference == "nuts":
+            with stages("import"):
+                import_module("nutpie"), import_module("surveytopics.models.mou")
+            stages.progress("sampling", 0, 1)
+            sampling = replace(settings.sampling, progress=partial(stages.progress, "sampling"))
+            coder = coder.sampled(replace(settings, sampling=sampling), answers, regressors, seed, stages)
+        with stages("labels"):
+            return coder.ranked(coder.reported_shares(settings, answers)).labelled(answers)
+
+    def sampled(
+        self, settings: Settings, answers: Answers, regressors: Regressors | None, seed: int, stages: Stages
+    ) -> Self:
+        """With draws from around this mode. Only a method that lists "nuts" among its `inferences` needs it."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def labelled(self, answers: Answers) -> Self:
+        """With a label for each entry of the frame that is marked `automatic`."""
+
+    def reported_shares(self, settings: Settings, answers: Answers) -> np.ndarray:
+        """The overall shares as the tables will give them, without the cost of their variance."""
+        return self.shares
+
+    def ranked(self, shares: np.ndarray) -> Self:
+        first = int(self.has_other)
+        return self.reordered(np.r_[:first, first + np.argsort(-shares[first:].round(9), kind="stable")])
+
+    def reordered(self, order: np.ndarray) -> Self:
+        first, draws = int(self.has_other), self.draws
+        if draws is not None:
+            posterior, draws = draws["posterior"].to_dataset(), draws.copy()
+            draws["posterior"] = posterior.isel(topic=order).assign_coords(topic=posterior["topic"].values)
+        return replace(
+            self,
+            frame=replace(self.frame, entries=tuple(self.frame.entries[topic - first] for topic in order[first:])),
+            shares=self.shares[order],
+            draws=draws,
+            word_bounds=None if self.word_bounds is None else self.word_bounds[:, order],
+            convergence=self.convergence and self.convergence.renumbered(order + 1 - first),
+        )
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        if self.convergence is None:
+            return super().diagnostics
+        verdict = {"converged": self.convergence.converged, "verdict": self.convergence.verdict}
+        return super().diagnostics | asdict(self.convergence) | verdict
+
+    def number_sentence(self) -> str:
+        return "The number of topics was chosen from the data." if "number_of_topics" in self.facts else ""
+
+
+@dataclass(frozen=True, eq=False)
+class WordMixture(TopicModel):
+    """A mixture of unigrams, in which each answer has one topic."""
+
+    words: WordModel
+
+    def score(self, answers: Answers) -> MixtureEvidence:
+        return self.evidence(answers, answers.patterns, None)
+
+    def evidence(self, answers: Answers, patterns: Patterns, log_offsets: np.ndarray | None) -> MixtureEvidence:
+        return MixtureEvidence(
+            likelihoods(self.words, patterns.counts, log_offsets),
+            patterns.of_answer,
+            self.shares,
+            partial(self.sensitivity, patterns, log_offsets),
+            mentions=keyword_mentions(self.frame, answers.corpus),
+        )
+
+    def sensitivity(self, patterns: Patterns, log_offsets: np.ndarray | None) -> Sensitivity:
+        return word_sensitivity(self.words, patterns, self.shares, log_offsets)
+
+    def reported_shares(self, settings: Settings, answers: Answers) -> np.ndarray:
+        if self.draws is not None and settings.intervals == "posterior":
+            return self.shares
+        evidence = self.score(answers)
+        return solve_shares(evidence.likelihoods, np.bincount(evidence.of_answer, answers.weights), self.shares)
+
+    def word_probabilities(self, answers: Answers) -> np.ndarray:
+        """An anchored topic's are those of its own words, without the background."""
+        return topic_words(self.words, answers.corpus.counts, answers.weights)
+
+    def held_out(self, answers: Answers, tested: np.ndarray, seed: int) -> float:
+        counts, weights = answers.corpus.counts, answers.weights
+        frequencies = (weights * ~tested) @ counts + 0.5
+        return log_likelihood(self.words, counts[tested], weights[tested], self.shares, frequencies)
+
+    def reordered(self, order: np.ndarray) -> Self:
+        return replace(super().reordered(order), words=replace(self.words, own=self.words.own[order]))
+
+    def patterns_in_cells(self, answers: Answers, regressors: Regressors | None) -> Patterns:
+        """Distinct answers within the covariates' cells, as the PyMC models take them."""
+        if regressors is None:
+            return replace(answers.patterns, cells=np.zeros_like(answers.patterns.cells))
+        weights = regression_weights(answers.weights, regressors, paper=self.paper_priors)
+        pairs = answers.patterns.of_answer * len(regressors.fixed) + regressors.cells
+        patterns = merge_identical(answers.corpus.counts, weights, pairs)
+        return replace(patterns, cells=regressors.cells[patterns.examples])
+
+    def stored(self) -> Stored:
+        words = self.words
+        return {
+            "shares": self.shares,
+            "own": words.own,
+            "background": words.background,
+            "background_rates": words.background_rates,
+            "term_of_word": words.term_of_word,
+            "estimated_rates": words.estimated_rates,
+            "eta": words.eta,
+            "share_prior": words.share_prior,
+        }
+
+    @classmethod
+    def restored(cls, stored: Stored, **common: Any) -> Self:
+        words = WordModel(
+            own=stored["own"],
+            background=stored["background"],
+            background_rates=stored["background_rates"],
+            term_of_word=stored["term_of_word"],
+            estimated_rates=stored["estimated_rates"],
+            eta=stored["eta"],
+            share_prior=stored["share_prior"],
+            has_other=cls.has_other,
+        )
+        return cls(shares=stored["shares"], words=words, **common)
+
+
+def mixture_sentences(writing: Writing) -> list[str]:
+    """How a mixture was weighted and fitted, and what its shares are."""
+    settings, sampling = writing.settings, writing.settings.sampling
+    weights = "All answers had the same weight."
+    if not writing.equal_weights:
+        weights = (
+            "Each answer's likelihood was raised to the power of its survey weight, with the weights scaled to sum to "
+            f"the number of answers {writing.cite('Pais et al., 2025')}."
+        )
+    fitting, shares = "The model was fitted at a posterior mode by the EM algorithm", "the mixture's estimated"
+    if settings.inference == "nuts":
+        fitting = (
+            "From a mode found by the EM algorithm, the posterior was sampled by the No-U-Turn Sampler "
+            f"{writing.cite('Hoffman and Gelman, 2014')} on a PyMC model {writing.cite('Abril-Pla et al., 2023')}, "
+            f"in {counted(sampling.chains, 'chain')} of {sampling.draws:,} draws after {sampling.tune:,} of warm-up"
+        )
+        if settings.intervals == "posterior":
+            shares = "posterior means of the mixture's"
+    return [weights, f"{fitting} (seed {writing.seed}).", f"Shares are {shares} proportions."]

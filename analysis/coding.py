@@ -1,0 +1,136 @@
+"""A coding: each respondent's codes, with the evidence for shares. It is all that tables, figures and exports see."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.codebook import OTHER, Codebook
+from surveytopics.analysis.estimation.evidence import Evidence, main_topics
+from surveytopics.analysis.estimation.hierarchy import Regression
+from surveytopics.analysis.estimation.measures import Base, MainTopics, Measure, Mentions, Sums
+from surveytopics.analysis.settings import require_choice
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import find_column, fold
+from surveytopics.preprocess.respondents import Respondents, read_answers
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """Arrays by topic follow `numbers`, which begin with 0 for "other" if there is one."""
+
+    respondents: Respondents
+    answers: Answers  # those of the respondents who are modelled
+    frame: Codebook
+    score: Callable[[Answers], Evidence]
+    has_other: bool = True
+    weighted: bool = True
+    intervals: str = "design"
+    by: tuple[str, ...] = ()  # the columns whose groups the saved tables and the report show
+    regression: Regression | None = None
+    draws: "xr.DataTree | None" = None
+    caution: str = ""  # if the fit failed its checks
+
+    @property
+    def numbers(self) -> np.ndarray:
+        return np.arange(0 if self.has_other else 1, len(self.frame.entries) + 1)
+
+    @property
+    def labels(self) -> list[str]:
+        return [OTHER, *self.frame.labels] if self.has_other else self.frame.labels
+
+    @property
+    def topics(self) -> pd.DataFrame:
+        return pd.DataFrame({"topic": self.numbers, "label": self.labels})
+
+    def position(self, topic: int | str) -> int:
+        if self.has_other and fold(topic) in ("0", OTHER):
+            return 0
+        return self.frame.position(topic) + self.has_other
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self.score(self.answers)
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """(answers, topics). In a hierarchical fit each answer's covariates give its prior shares."""
+        if not len(self.answers):
+            return np.empty((0, len(self.numbers)))
+        if self.regression is None:
+            return self.evidence.probabilities()
+        return self.evidence.probabilities(self.regression.shares(self.base.model_columns))
+
+    @cached_property
+    def main(self) -> np.ndarray:
+        """The position of each answer's main topic."""
+        return main_topics(self.probabilities)
+
+    @cached_property
+    def mentions(self) -> np.ndarray:
+        """Boolean (answers, codes), without "other"."""
+        is_main = self.main[:, None] == np.arange(len(self.frame.entries)) + self.has_other
+        if not len(self.answers) or self.evidence.mentions is None:
+            return is_main
+        return is_main | self.evidence.mentions
+
+    @cached_property
+    def base(self) -> Base:
+        return self._base(self.answers.rows)
+
+    def measure(self, of: str = "main", sums: Sums | None = None, columns: Sequence[str] | None = None) -> Measure:
+        """What a table estimates: the main topics or the mentions in these text `columns`, or `sums` of them."""
+        require_choice("measure", of, ("main", "mentions"))
+        measure: Measure = self._main_topics
+        if of == "mentions":
+            measure = self._all_mentions if columns is None else self._mentions_in(columns)
+        if sums is None:
+            return measure
+        parts = {label: sorted({self.numbers[self.position(t)] for t in topics}) for label, topics in sums.items()}
+        if not parts or not all(parts.values()):
+            raise InputError("Each sum needs at least one topic.")
+        return measure.summed(parts)
+
+    def applied_to(self, people: Respondents, regression: Regression | None = None) -> "Coding":
+        """Other respondents under the same coder, which stays as it is."""
+        people, corpus = read_answers(people, self.answers.corpus.lexicon, need_words=not self.has_other)
+        answers = Answers.of(people, corpus, self.weighted)
+        return replace(self.held_fixed(), respondents=people, answers=answers, by=(), regression=regression)
+
+    def held_fixed(self) -> "Coding":
+        """With variances that take the coder as given."""
+        return replace(self, score=lambda answers: self.score(answers).held_fixed(), draws=None)
+
+    @cached_property
+    def _main_topics(self) -> MainTopics:
+        return MainTopics(self.base, self.topics, self.evidence, self.regression, self.draws)
+
+    @cached_property
+    def _all_mentions(self) -> Mentions:
+        return self._mentions_in(list(self.respondents.texts))
+
+    def _mentions_in(self, columns: Sequence[str]) -> Mentions:
+        """Among the people with an answer in any of the columns."""
+        people = self.respondents
+        mentioned, answered = (
+            np.zeros((len(people.ids), len(self.frame.entries)), bool),
+            np.zeros(len(people.ids), bool),
+        )
+        for name in columns:
+            text = people.texts[find_column(people.texts, name, "text column")]
+            coding = self if text is people.main_text else self.applied_to(replace(people, texts={name: text}))
+            mentioned[coding.answers.rows] |= coding.mentions
+            answered[coding.answers.rows] = True
+        keys = self.topics.query("topic > 0").reset_index(drop=True)
+        return Mentions(self._base(np.flatnonzero(answered)), keys, mentioned[answered])
+
+    def _base(self, rows: np.ndarray) -> Base:
+        covariates = self.regression.covariates if self.regression else None
+        return Base(self.respondents, rows, self.weighted, self.intervals, self.by, covariates, self.caution)

@@ -1,0 +1,223 @@
+"""What a table estimates, and among whom. Every table gets its estimates from a `Measure`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.estimation.covariates import Covariates, encode
+from surveytopics.analysis.estimation.estimate import Estimate, from_draws, share_table
+from surveytopics.analysis.estimation.evidence import Evidence, MixtureEvidence, Sample
+from surveytopics.analysis.estimation.hierarchy import Group, ModelEstimator, Regression, fit_regression
+from surveytopics.analysis.estimation.variance import Variance
+from surveytopics.models.mixture.patterns import scale_weights
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.respondents import Respondents
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+type Sums = Mapping[str, Sequence[int | str]]  # a label for each sum, and its topics by number or label
+
+
+def share_note(population: str, answer_rate: str, synthetic: bool) -> str:
+    note = f"Shares of those who answered ({answer_rate}) among {population}."
+    return f"Synthetic data. {note}" if synthetic else note
+
+
+@dataclass(frozen=True, eq=False)
+class Base:
+    """The people of whom a share is a share."""
+
+    respondents: Respondents
+    rows: np.ndarray  # of those who answered
+    weighted: bool
+    intervals: str
+    by: tuple[str, ...]
+    covariates: Covariates | None  # of the hierarchical model
+    caution: str
+
+    @cached_property
+    def survey_weights(self) -> np.ndarray:
+        return scale_weights(self.respondents.design.weights[self.rows])
+
+    @cached_property
+    def sample(self) -> Sample:
+        weights = self.survey_weights if self.weighted else np.ones(len(self.rows))
+        return Sample(weights, Variance(self.respondents.design, self.rows), self.intervals)
+
+    @property
+    def group_columns(self) -> list[str]:
+        """`by`, and then the model's covariates."""
+        return list(dict.fromkeys([*self.by, *(self.covariates.columns if self.covariates else ())]))
+
+    @property
+    def population(self) -> str:
+        return self.respondents.source.population if self.weighted else "the respondents (unweighted)"
+
+    def covariate(self, name: str) -> pd.Series:
+        return self.respondents.covariate(name).iloc[self.rows].reset_index(drop=True)
+
+    @cached_property
+    def model_columns(self) -> dict[str, pd.Series]:
+        return {name: self.covariate(name) for name in self.covariates.columns} if self.covariates else {}
+
+    def answer_rate(self, group: np.ndarray | bool = True) -> float:
+        """The weighted share who answered, among the eligible people of a group of input rows."""
+        people = self.respondents
+        weights = (people.design.weights if self.weighted else 1.0) * people.eligible * group
+        return float(weights[self.rows].sum() / weights.sum())
+
+    def described(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table travels without its fit, so its `attrs` say whom it describes, and whether the fit failed."""
+        rate, synthetic = self.answer_rate(), self.respondents.source.synthetic
+        table = table.reset_index(drop=True)
+        table.attrs = {"population": self.population, "answer_rate": rate, "synthetic": synthetic}
+        table.attrs["note"] = share_note(self.population, f"{rate:.0%}", synthetic)
+        if self.caution:
+            table.attrs["caution"] = f"Caution: {self.caution}"
+        return table
+
+
+@dataclass(frozen=True, eq=False)
+class Measure(ABC):
+    base: Base
+    keys: pd.DataFrame  # the topic and label of each share
+    # The saved tables, the figures and the report all need the estimates for the fit's own group columns.
+    known_levels: dict[tuple, list[Estimate]] = field(default_factory=dict, init=False, repr=False)
+
+    name: ClassVar[str]
+    prefers_model: ClassVar[bool] = False  # whether a hierarchical fit answers from its model unasked
+
+    @abstractmethod
+    def estimate(self, weights: np.ndarray) -> Estimate:
+        """The direct estimate for the group whose `weights`, one for each of the base's rows, are above 0."""
+
+    @abstractmethod
+    def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
+        """The hierarchical model's."""
+
+    @abstractmethod
+    def summed(self, parts: Mapping[str, Sequence[int]]) -> "Measure":
+        """For each label, the topics with these numbers taken together."""
+
+    @cached_property
+    def overall(self) -> Estimate:
+        return self.estimate(self.base.sample.weights)
+
+    def table(self, *estimates: Estimate) -> pd.DataFrame:
+        """The estimates' shares, one below the other."""
+        keys = self.keys.iloc[np.tile(np.arange(len(self.keys)), len(estimates))].reset_index(drop=True)
+        return pd.concat([keys, share_table(*estimates)], axis=1)
+
+    def described(self, table: pd.DataFrame) -> pd.DataFrame:
+        table = self.base.described(table)
+        table.attrs["measure"] = self.name
+        return table
+
+    def _sums(self, parts: Mapping[str, Sequence[int]]) -> tuple[pd.DataFrame, np.ndarray]:
+        """The keys of the sums, and a boolean (keys, sums) of their parts."""
+        keys = pd.DataFrame({"topic": ["+".join(map(str, part)) for part in parts.values()], "label": list(parts)})
+        return keys, np.column_stack([self.keys["topic"].isin(part) for part in parts.values()])
+
+
+@dataclass(frozen=True, eq=False)
+class MainTopics(Measure):
+    """Each answer has one, so their shares sum to 1."""
+
+    evidence: Evidence
+    regression: Regression | None
+    draws: "xr.DataTree | None"
+
+    name = "main"
+    prefers_model = True
+
+    def estimate(self, weights: np.ndarray) -> Estimate:
+        return self.evidence.shares(self.base.sample, weights)
+
+    def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
+        return self._model.estimate(groups, small_area=small_area)
+
+    def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
+        keys, matrix = self._sums(parts)
+        return _SumsOfMainTopics(self.base, keys, self, matrix.astype(float))
+
+    @cached_property
+    def overall(self) -> Estimate:
+        if self.draws is None or self.base.intervals != "posterior":
+            return self.estimate(self.base.sample.weights)
+        shares = np.asarray(self.draws["posterior"]["topic_shares"])
+        return from_draws(shares.reshape(-1, shares.shape[-1]), self.base.sample.weights)
+
+    @cached_property
+    def _model(self) -> ModelEstimator:
+        assert self.regression is not None
+        columns = self.base.model_columns
+        return ModelEstimator(self.regression, self.evidence.as_mixture(), self.base.sample, columns, self.draws)
+
+
+@dataclass(frozen=True, eq=False)
+class _SumsOfMainTopics(Measure):
+    topics: Measure
+    matrix: np.ndarray
+
+    name = "main"
+    prefers_model = True
+
+    def estimate(self, weights: np.ndarray) -> Estimate:
+        return self.topics.estimate(weights).combine(self.matrix)
+
+    def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
+        return [each.combine(self.matrix) for each in self.topics.model_estimates(groups, small_area=small_area)]
+
+    def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
+        return self.topics.summed(parts)
+
+    @cached_property
+    def overall(self) -> Estimate:
+        return self.topics.overall.combine(self.matrix)
+
+
+@dataclass(frozen=True, eq=False)
+class Mentions(Measure):
+    """An answer can have several, so their shares overlap, and a sum is a union within each answer."""
+
+    values: np.ndarray  # boolean (the base's rows, keys)
+
+    name = "mentions"
+
+    def estimate(self, weights: np.ndarray) -> Estimate:
+        return self.base.sample.mean(self.values, weights)
+
+    def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
+        """Each code has a logit of its own, of mentioning it against not."""
+        by_code = [model.estimate(groups, small_area=small_area) for model in self._models]
+        return [
+            replace(
+                estimates[0],
+                shares=np.array([estimate.shares[1] for estimate in estimates]),
+                deviations=np.column_stack([estimate.deviations[:, 1] for estimate in estimates]),
+            )
+            for estimates in zip(*by_code, strict=True)
+        ]
+
+    def summed(self, parts: Mapping[str, Sequence[int]]) -> Self:
+        if any(0 in part for part in parts.values()):
+            raise InputError('"Other" is no mention, so it cannot be part of a sum of mentions.')
+        keys, matrix = self._sums(parts)
+        return replace(self, keys=keys, values=self.values @ matrix)
+
+    @cached_property
+    def _models(self) -> list[ModelEstimator]:
+        covariates, sample, columns = self.base.covariates, self.base.sample, self.base.model_columns
+        assert covariates is not None
+        regressors, models = encode(covariates, columns, 2), []
+        for mentioned in self.values.T:
+            evidence = MixtureEvidence.certain(mentioned.astype(int), 2)
+            regression = fit_regression(covariates, regressors, evidence, sample.weights, None, paper=False)
+            models.append(ModelEstimator(regression, evidence, sample, columns, None))
+        return models

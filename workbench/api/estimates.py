@@ -1,0 +1,202 @@
+"""A fit's tables of population estimates."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from surveytopics.analysis import prediction
+from surveytopics.analysis.estimation import shares
+from surveytopics.analysis.estimation.groups import Columns, Description
+from surveytopics.analysis.estimation.measures import Sums
+from surveytopics.analysis.estimation.small_areas import small_areas
+from surveytopics.analysis.result import Result
+from surveytopics.preprocess.respondents import respondents_of
+from surveytopics.preprocess.survey import Survey
+
+
+class Estimates:
+    _result: Result
+
+    def shares(
+        self, by: Columns | None = None, *, of: str = "main", sums: Sums | None = None, estimator: str = "auto"
+    ) -> pd.DataFrame:
+        """Each topic's share of the people who answered, with its standard error and 95% interval.
+
+        Parameters
+        ----------
+        by
+            A column, or several to cross, whose groups each get their shares.
+        of
+            "main" for each answer's main topic, whose shares sum to 1, or "mentions" for all of its codes.
+        sums
+            For each new label, the topics to take together. A sum of mentions counts each answer once.
+        estimator
+            "direct" uses each group's own answers, and "model" the hierarchical model. With "auto" the model gives
+            the main topics' shares by its own covariates.
+
+        Examples
+        --------
+        >>> table = fit.shares(by="party", sums={"roads": ["traffic", "potholes"]})
+        """
+        return shares.shares(self._result.coding.measure(of, sums), by, estimator)
+
+    def mentions(self, by: Columns | None = None, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """The share who mention each topic at all. These can add up to more than 1.
+
+        Parameters
+        ----------
+        by
+            As in `shares`.
+        columns
+            The text columns to read, by default all. Shares are of the people with an answer in any of them.
+
+        Examples
+        --------
+        >>> table = fit.mentions(by="party", columns=["text"])
+        """
+        return shares.shares(self._result.coding.measure("mentions", columns=columns), by)
+
+    def group_shares(
+        self, group: Description, *, of: str = "main", sums: Sums | None = None, estimator: str = "auto"
+    ) -> pd.DataFrame:
+        """The shares in one group.
+
+        Parameters
+        ----------
+        group
+            A value, or a list of values, for each of some columns.
+        of, sums, estimator
+            As in `shares`.
+
+        Examples
+        --------
+        >>> table = fit.group_shares({"gender": "Woman", "state": ["CA", "TX"]})
+        """
+        return shares.group_shares(self._result.coding.measure(of, sums), group, estimator)
+
+    def compare(
+        self,
+        first: Description,
+        second: Description,
+        *,
+        of: str = "main",
+        sums: Sums | None = None,
+        estimator: str = "auto",
+        adjust: str | None = None,
+    ) -> pd.DataFrame:
+        """The first group's shares less the second's, with intervals and p-values.
+
+        Parameters
+        ----------
+        first, second
+            Groups, as in `group_shares`.
+        of, sums, estimator
+            As in `shares`.
+        adjust
+            "holm" or "bonferroni" adjusts the p-values for their number, and either widens the intervals by Bonferroni.
+
+        Examples
+        --------
+        >>> table = fit.compare({"party": "Democrat"}, {"party": "Republican"})
+        """
+        return shares.compare(self._result.coding.measure(of, sums), first, second, estimator, adjust)
+
+    def pairwise(
+        self,
+        by: Columns,
+        *,
+        of: str = "main",
+        sums: Sums | None = None,
+        estimator: str = "auto",
+        adjust: str | None = None,
+    ) -> pd.DataFrame:
+        """The differences between every pair of a column's groups.
+
+        Parameters
+        ----------
+        by, of, sums, estimator
+            As in `shares`.
+        adjust
+            As in `compare`.
+
+        Examples
+        --------
+        >>> table = fit.pairwise("age_group", adjust="holm")
+        """
+        return shares.pairwise(self._result.coding.measure(of, sums), by, estimator, adjust)
+
+    def test(self, by: Columns, *, of: str = "main", sums: Sums | None = None) -> pd.DataFrame:
+        """Whether groups differ at all, by Rao-Scott tests: a first row for all topics together, then one for each.
+
+        Parameters
+        ----------
+        by, of, sums
+            As in `shares`. People whose group is unknown, and very small groups, are left out.
+
+        Examples
+        --------
+        >>> table = fit.test("age_group")
+        """
+        return shares.homogeneity_test(self._result.coding.measure(of, sums), by)
+
+    def weight_effects(self, *, of: str = "main") -> pd.DataFrame:
+        """Weighted less unweighted shares, with the topics held fixed.
+
+        Parameters
+        ----------
+        of
+            As in `shares`.
+
+        Examples
+        --------
+        >>> table = fit.weight_effects()
+        """
+        return shares.weight_effects(self._result.coding.measure(of))
+
+    def small_areas(
+        self,
+        area: str,
+        population: pd.DataFrame | None = None,
+        *,
+        count: str = "count",
+        of: str = "main",
+        sums: Sums | None = None,
+    ) -> pd.DataFrame:
+        """The hierarchical model's shares for each level of a random effect.
+
+        Parameters
+        ----------
+        area
+            A random effect of the model.
+        population, count
+            A table with a row for each combination of the model's covariates, and the column of their sizes. Without
+            it, each area's mix of people is that of its sample.
+        of, sums
+            As in `shares`.
+
+        Examples
+        --------
+        >>> table = st.HierarchicalMoU(8, random="state").fit(survey).small_areas("state")
+        """
+        return small_areas(self._result.coding.measure(of, sums), area, population, count)
+
+    def compare_waves(
+        self, later: "Survey | Estimates", *, of: str = "main", sums: Sums | None = None, adjust: str | None = None
+    ) -> pd.DataFrame:
+        """How the shares changed, with a later survey coded by this fit. The samples must be independent.
+
+        Parameters
+        ----------
+        later
+            The later survey, or a fit of it.
+        of, sums
+            As in `shares`.
+        adjust
+            As in `compare`.
+
+        Examples
+        --------
+        >>> table = fit.compare_waves(st.demo_survey(seed=2, respondents=500))
+        """
+        people = later._result.respondents if isinstance(later, Estimates) else respondents_of(later)
+        return prediction.compare_waves(self._result.coding, people, of, sums, adjust)

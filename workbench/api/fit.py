@@ -1,0 +1,223 @@
+"""A fitted survey: how it is changed, applied, saved and shared."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from surveytopics.analysis import prediction
+from surveytopics.analysis.checks import refits
+from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.coder import Coder
+from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.export.coded_answers import writer_for
+from surveytopics.analysis.report.page import notebook_html, write_report
+from surveytopics.analysis.result import Result
+from surveytopics.analysis.settings import Settings
+from surveytopics.api.estimates import Estimates
+from surveytopics.api.lda import LdaTables
+from surveytopics.api.plots import Plots
+from surveytopics.api.reading import Reading
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.writing import checksum, write_file
+from surveytopics.preprocess.survey import Survey
+from surveytopics.store.folders import refuse_inputs
+from surveytopics.store.results import load_result, save_result
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Fit(Estimates, Reading, Plots, LdaTables):
+    """What `MoU.fit` and `load` give. Each table is a DataFrame, whose `attrs` name the population and answer rate.
+
+    Examples
+    --------
+    >>> table = st.MoU(topics=8).fit(survey).shares(by="party")
+    """
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+
+    @property
+    def codebook(self) -> Codebook:
+        """The code frame of topics 1 to J, to edit and to pass to another fit."""
+        return self._result.coder.frame
+
+    @property
+    def coder(self) -> Coder:
+        """The fitted method."""
+        return self._result.coder
+
+    @property
+    def coding(self) -> Coding:
+        """The respondents, their cleaned answers and their codes, as arrays."""
+        return self._result.coding
+
+    @property
+    def settings(self) -> Settings:
+        """The model that was fitted."""
+        return self._result.run.settings
+
+    @property
+    def draws(self) -> "xr.DataTree | None":
+        """The posterior draws for ArviZ, or None without NUTS."""
+        return self.coder.draws
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        """The facts about the fitting, such as `converged`, with a `verdict` in words."""
+        return self.coder.diagnostics
+
+    def rename(self, labels: Mapping[str | int, str]) -> "Fit":
+        """The same fit with other labels.
+
+        Parameters
+        ----------
+        labels
+            For each topic, by its number or label, the new label.
+
+        Examples
+        --------
+        >>> renamed = fit.rename({1: "Streets"})
+        """
+        frame = self.codebook.rename(labels)
+        if len(frame.entries) < len(self.codebook.entries):
+            raise InputError(
+                "Two topics would share a label. To merge them, fit again with codebook=fit.codebook.merge(...)."
+            )
+        return Fit(replace(self._result, coder=replace(self.coder, frame=frame)))
+
+    def with_intervals(self, kind: str) -> "Fit":
+        """The same fit with another kind of interval. Nothing is fitted again.
+
+        Parameters
+        ----------
+        kind
+            "design" or "posterior".
+
+        Examples
+        --------
+        >>> table = fit.with_intervals("posterior").shares()
+        """
+        run = replace(self._result.run, settings=replace(self.settings, intervals=kind))
+        return Fit(replace(self._result, run=run))
+
+    def predict(
+        self, answers: Survey | pd.DataFrame | Sequence[str] | str, *, probabilities: bool = False
+    ) -> pd.DataFrame:
+        """Code new answers by the rule that coded the fitted ones.
+
+        Parameters
+        ----------
+        answers
+            Texts, a DataFrame with the fit's text column, or a Survey. A hierarchical fit uses a Survey's or a
+            DataFrame's covariates, and without them the overall shares.
+        probabilities
+            As in `answers`.
+
+        Examples
+        --------
+        >>> table = fit.predict(["too many potholes", "don't know"])
+        """
+        if isinstance(answers, pd.DataFrame):
+            columns = self._result.respondents.source.columns
+            answers = Survey(answers, columns["text"][0], columns["id"] if columns["id"] in answers else None)
+        elif not isinstance(answers, Survey):
+            answers = Survey(pd.DataFrame({"text": [answers] if isinstance(answers, str) else list(answers)}), "text")
+        return prediction.predict(self.coding, answers, probabilities=probabilities)
+
+    def save(self, folder: str | PathLike[str], *, report: bool = True) -> Path:
+        """Write the results folder, whole or not at all.
+
+        Parameters
+        ----------
+        folder, report
+            Where, and whether with its figures and report.html.
+
+        Examples
+        --------
+        >>> folder = fit.save("results", report=False)
+        """
+        return save_result(self._result, Path(folder), report=report)
+
+    def report(self, path: str | PathLike[str], public: bool = False) -> Path:
+        """Write the report as one HTML file that works offline.
+
+        Parameters
+        ----------
+        path, public
+            Where, and whether without ids, answers, and any word or cell that rests on few people.
+
+        Examples
+        --------
+        >>> path = fit.report("shared.html", public=True)
+        """
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"A report is a web page, so its name {str(path)!r} should end in .html.")
+        return self._write(Path(path), partial(write_report, self._result, public=public))
+
+    def export(self, path: str | PathLike[str]) -> Path:
+        """Write the coded answers with their labels, ready to merge by id.
+
+        Parameters
+        ----------
+        path
+            A name that ends in .xlsx, .dta, .sav or .csv, or in .tex for the tables of shares.
+
+        Examples
+        --------
+        >>> path = fit.export("coded.xlsx")
+        """
+        path = Path(path)
+        refuse_inputs(path, [path.parent])
+        return self._write(path, writer_for(self.coding, path))
+
+    def _write(self, path: Path, write: Callable[[Path], None]) -> Path:
+        sources = self._result.respondents.source.checksums
+        if path.is_file() and (path.name in sources or checksum(path) in sources.values()):
+            raise InputError(f"{str(path)!r} is the survey file that this fit read. Choose another name.")
+        write_file(path, write)
+        return path
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self._result)
+
+    def __repr__(self) -> str:
+        table = self.shares()
+        shown = table[["topic", "label", "share", "lower", "upper"]]
+        return f"{shown.to_string(index=False, float_format='{:.3f}'.format)}\n{table.attrs['note']}"
+
+
+def load(folder: str | PathLike[str]) -> Fit:
+    """Restore a saved fit. Nothing in the folder is run as code.
+
+    Parameters
+    ----------
+    folder
+        A results folder of this or any earlier version.
+
+    Examples
+    --------
+    >>> again = st.load(fit.save("results", report=False))
+    """
+    return Fit(load_result(Path(folder)))
+
+
+def side_by_side(fits: Mapping[str, Fit]) -> pd.DataFrame:
+    """The shares of several fits in one table. Its note is the first fit's.
+
+    Parameters
+    ----------
+    fits
+        Each under the name that it is to have in the column `fit`.
+
+    Examples
+    --------
+    >>> table = st.side_by_side({"design": fit, "posterior": fit.with_intervals("posterior")})
+    """
+    return refits.side_by_side({name: fit.coding for name, fit in fits.items()})

@@ -1,0 +1,154 @@
+"""The models that users describe, and then fit to a survey."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING
+
+from surveytopics.analysis import fitting
+from surveytopics.analysis.checks.topic_number import TopicChoice, choose_topics
+from surveytopics.analysis.coders import coder_for, coder_named
+from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.stages import Progress, Stages
+from surveytopics.api.fit import Fit
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.survey import Survey
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+@dataclass(frozen=True)
+class MoU(Settings):
+    """The survey-weighted mixture of unigrams, in which each answer has one main topic.
+
+    Parameters
+    ----------
+    topics
+        The number of topics, not counting "other", or "auto".
+    method
+        "anchored", "paper" (the published model and its priors), "lda", or the name of your own `Coder`.
+    weighted
+        False ignores the survey's weights, as the paper's comparison does.
+    intervals
+        "design" follows the sample design. "posterior" ignores it, as the paper does.
+    inference
+        "mode" or "nuts" for a mixture, and "variational" or "gibbs" for LDA. By default the paper's model is sampled,
+        and the others are not.
+    language, cleaning
+        The answers' language, and a `Cleaning`. The paper's model has the paper's lighter cleaning.
+    codebook
+        Some or all of the topics: a `Codebook` or its file.
+    embeddings
+        True for the English sentence encoder, or another encoder's Hugging Face name or folder.
+    fixed, random
+        Covariates of the hierarchical model. "a:b" is an interaction, and "a*b" adds its main effects too.
+    variance_per_topic
+        Under the paper's priors, gives each topic its own variance of a random effect.
+    alpha, eta
+        The Dirichlet concentrations of shares and of words, for "paper" and "lda".
+    sampling
+        A `Sampling`, for NUTS.
+
+    Examples
+    --------
+    >>> fit = st.MoU(topics=8).fit(survey, seed=1)
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "inference", self.inference or coder_named(self.method).inferences[0])
+        coder_for(self)
+
+    def fit(
+        self, survey: Survey, seed: int = 0, *, by: str | Sequence[str] = (), progress: Progress | None = None
+    ) -> Fit:
+        """Find the topics, and code every answer.
+
+        Parameters
+        ----------
+        survey, seed
+            The same survey and seed give the same fit.
+        by
+            The columns whose groups the saved tables and the report show. Any other can be asked for later.
+        progress
+            A function that is told the stage, the steps done and the steps in all.
+
+        Examples
+        --------
+        >>> fit = st.MoU(topics=8).fit(survey, seed=1, by="party")
+        """
+        return Fit(fitting.fit_survey(self, survey, seed, [by] if isinstance(by, str) else by, Stages(progress)))
+
+    def to_pymc(self, survey: Survey, seed: int = 0) -> "pm.Model":
+        """The PyMC model of a survey, to inspect, extend or sample. Its topics and their number are found first.
+
+        Parameters
+        ----------
+        survey, seed
+            As in `fit`.
+
+        Examples
+        --------
+        >>> pymc_model = st.MoU(3, method="paper").to_pymc(survey)
+        """
+        return fitting.pymc_model(self, survey, seed)
+
+    def choose_topics(
+        self, survey: Survey, candidates: Sequence[int] | None = None, *, folds: int = 5, seed: int = 0
+    ) -> TopicChoice:
+        """The recommended number of `topics` with its `reason`, and a `table` of measures that it can `plot`.
+
+        Parameters
+        ----------
+        survey, seed
+            As in `fit`.
+        candidates
+            The numbers of topics to measure. By default ten, up to somewhat beyond the recommended one.
+        folds
+            For the held-out likelihood and for stability. A PSU stays within one fold.
+
+        Examples
+        --------
+        >>> choice = st.MoU().choose_topics(survey, [4, 8], folds=2)
+        """
+        choice = choose_topics(self, fitting.prepare(self, survey, Stages())[1], candidates, folds, seed)
+        choice.table.attrs = {"synthetic": survey.synthetic, "note": choice.reason}
+        return choice
+
+
+@dataclass(frozen=True)
+class HierarchicalMoU(MoU):
+    """The mixture of unigrams whose topic shares are a multinomial logit of covariates.
+
+    Parameters
+    ----------
+    fixed, random
+        The columns with fixed and with random effects. The other parameters are those of `MoU`.
+
+    Examples
+    --------
+    >>> areas = st.HierarchicalMoU(8, fixed=["gender"], random=["state"]).fit(survey)
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.is_hierarchical:
+            raise InputError("A hierarchical model needs at least one fixed or random effect.")
+
+
+@dataclass(frozen=True)
+class LDA(MoU):
+    """Survey-weighted latent Dirichlet allocation, in which each answer mixes topics.
+
+    Parameters
+    ----------
+    alpha, eta
+        By default alpha is estimated for each topic, and eta is 0.1. The other parameters are those of `MoU`.
+
+    Examples
+    --------
+    >>> lda = st.LDA(topics=4).fit(survey)
+    """
+
+    _: KW_ONLY
+    method: str = "lda"

@@ -1,0 +1,60 @@
+"""The figure twin of each of a fit's tables."""
+
+from collections.abc import Callable
+from inspect import getdoc, signature
+from typing import TYPE_CHECKING, Any, Concatenate
+
+import pandas as pd
+
+from surveytopics.analysis import figures
+from surveytopics.api.estimates import Estimates
+from surveytopics.api.reading import Reading
+
+if TYPE_CHECKING:
+    from surveytopics.analysis.figures.style import Page
+
+
+def _twin[**Arguments](
+    method: Callable[Concatenate[Any, Arguments], Any],
+    draw: str,
+    shown: Callable[[Any, Any], pd.DataFrame] | None = None,
+) -> Callable[Concatenate[Any, Arguments], "Page"]:
+    """`shown` turns the fit and the method's answer into the table to draw, if that answer is not the table."""
+
+    def plot(self: Any, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> "Page":
+        answer = method(self, *arguments, **options)
+        page = getattr(figures, draw)(shown(self, answer) if shown else answer)
+        page.asked_of = self, method.__name__, arguments, options
+        return page
+
+    plot.__name__ = plot.__qualname__ = f"plot_{method.__name__}"
+    plot.__doc__ = (
+        f"A matplotlib Figure of `{method.__name__}`, whose table is the figure's `table`.\n\n{getdoc(method)}"
+    )
+    vars(plot)["__signature__"] = signature(method).replace(return_annotation="Figure")
+    return plot
+
+
+def _with_shares(fit: Estimates, words: pd.DataFrame) -> pd.DataFrame:
+    columns = fit.shares()[["topic", "share", "lower", "upper", "estimator", "interval"]]
+    table = words.merge(columns.rename(columns={"lower": "share_lower", "upper": "share_upper"}), on="topic")
+    table.attrs = words.attrs
+    return table
+
+
+class Plots:
+    plot_shares = _twin(Estimates.shares, "draw_shares")
+    plot_group_shares = _twin(Estimates.group_shares, "draw_shares")
+    plot_compare = _twin(Estimates.compare, "draw_comparison")
+    plot_pairwise = _twin(Estimates.pairwise, "draw_pairwise")
+    plot_test = _twin(Estimates.test, "draw_test")
+    plot_weight_effects = _twin(Estimates.weight_effects, "draw_comparison")
+    plot_small_areas = _twin(Estimates.small_areas, "draw_small_areas")
+    plot_mentions = _twin(Estimates.mentions, "draw_mentions")
+    plot_compare_waves = _twin(Estimates.compare_waves, "draw_comparison")
+
+    plot_top_words = _twin(Reading.top_words, "draw_top_words", _with_shares)
+    plot_stability = _twin(Reading.stability, "draw_stability")
+    plot_validate = _twin(Reading.validate, "draw_validation", lambda _, validation: validation.table)
+    plot_trace = _twin(Reading.trace, "draw_trace")
+    plot_match_refit = _twin(Reading.match_refit, "draw_refit")

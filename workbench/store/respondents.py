@@ -1,0 +1,58 @@
+"""The respondents and their design, as they are stored."""
+
+from surveytopics.analysis.coder import Stored
+from surveytopics.preprocess.design import Design, Replicates
+from surveytopics.preprocess.respondents import Respondents, Source
+
+
+def stored_respondents(people: Respondents) -> Stored:
+    design, replicates, source = people.design, people.design.replicates, people.source
+    return {
+        "ids": people.ids,
+        "texts": people.texts,
+        "status": people.status,
+        "covariates": people.covariates,
+        "design": {
+            "weights": design.weights,
+            "strata": design.strata,
+            "psus": design.psus,
+            "sampling_fractions": design.sampling_fractions,
+            "lonely_psu": design.lonely_psu,
+            "replicates": replicates and _stored_replicates(replicates),
+        },
+        "source": {
+            "population": source.population,
+            "synthetic": source.synthetic,
+            "columns": source.columns,
+            "options": source.options,
+            "checksums": source.checksums,
+            "notes": source.notes,
+        },
+    }
+
+
+def _stored_replicates(replicates: Replicates) -> Stored:
+    return {
+        "method": replicates.method,
+        "weights": replicates.weights,
+        "factors": replicates.factors,
+        "around_estimate": replicates.around_estimate,
+        "degrees_of_freedom": replicates.degrees_of_freedom,
+    }
+
+
+def restored_respondents(stored: Stored) -> Respondents:
+    design, replicates, source = stored["design"], stored["design"]["replicates"], stored["source"]
+    if replicates is not None:
+        names = ("method", "weights", "factors", "around_estimate", "degrees_of_freedom")
+        replicates = Replicates(*(replicates[name] for name in names))
+    design = Design(
+        design["weights"],
+        design["strata"],
+        design["psus"],
+        design["sampling_fractions"],
+        design["lonely_psu"],
+        replicates,
+    )
+    source = Source(*(source[name] for name in ("population", "synthetic", "columns", "options", "checksums", "notes")))
+    return Respondents(stored["ids"], stored["texts"], stored["status"], design, stored["covariates"], source)
