@@ -16,11 +16,6 @@ from surveytopics.preprocess.respondents import Respondents
 MOST_REFITTED = 20_000  # the answers that a search with many fits uses
 
 
-def evenly_spaced(rows: int, most: int) -> np.ndarray:
-    """The positions of all the rows, or of at most `most` of them."""
-    return np.arange(0, rows, -(-rows // most))
-
-
 @dataclass(frozen=True, eq=False)
 class Answers:
     """Every field has one entry for each answer. `psus` and `strata` serve only to split them."""
@@ -31,6 +26,7 @@ class Answers:
     weights: np.ndarray  # they sum to the number of answers
     strata: np.ndarray
     psus: np.ndarray
+    ranks: np.ndarray  # an order that follows from the rows' contents, whatever their order in the file
     features: Mapping[str, Any] = field(default_factory=dict)  # a coder's own, each indexed by answer
     kinds: np.ndarray | None = None  # if given, answers with the same words are alike only if these are too
 
@@ -39,7 +35,8 @@ class Answers:
         design, rows = people.design, people.modelled
         weights = scale_weights(design.weights[rows]) if weighted and len(rows) else np.ones(len(rows))
         texts = people.main_text.iloc[rows].reset_index(drop=True)
-        return cls(rows, texts, corpus, weights, design.strata[rows], design.psus[rows])
+        ranks = rows if design.row_ranks is None else design.row_ranks[rows]
+        return cls(rows, texts, corpus, weights, design.strata[rows], design.psus[rows], ranks)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -56,13 +53,14 @@ class Answers:
             scale_weights(self.weights[chosen]),
             self.strata[chosen],
             self.psus[chosen],
+            self.ranks[chosen],
             {name: values[chosen] for name, values in self.features.items()},
             None if self.kinds is None else self.kinds[chosen],
         )
 
     def sample(self, most: int) -> np.ndarray:
-        """The positions of all the answers, or of `most` of them."""
-        return evenly_spaced(len(self), most)
+        """The positions of all the answers, or of a random `most` of them, whatever the order of the file."""
+        return np.argsort(self.ranks)[np.random.default_rng(0).permutation(len(self))[:most]]
 
     def thinned(self) -> "Answers":
         return self if len(self) <= MOST_REFITTED else self.take(self.sample(MOST_REFITTED))

@@ -53,10 +53,11 @@ class Codebook:
     complete: bool = False
 
     def __post_init__(self) -> None:
-        merged: dict[str, Entry] = {}
+        merged, nets = dict[str, Entry](), dict[str, str]()
         for entry in self.entries:
             if not entry.label or fold(entry.label) == OTHER:
                 raise InputError(f"The codebook's topic {entry.label!r} needs a label besides {OTHER!r}.")
+            entry = replace(entry, net=nets.setdefault(fold(entry.net), entry.net))
             merged[fold(entry.label)] = _joined(merged.get(fold(entry.label), Entry(entry.label)), entry)
         if not merged:
             raise InputError("The codebook has no topics.")
@@ -114,11 +115,11 @@ class Codebook:
     @property
     def nets(self) -> dict[str, list[int]]:
         """Each net's label, with the positions of its codes."""
-        nets: dict[str, tuple[str, list[int]]] = {}
+        nets: dict[str, list[int]] = {}
         for position, entry in enumerate(self.entries):
             if entry.net:
-                nets.setdefault(fold(entry.net), (entry.net, []))[1].append(position)
-        return dict(nets.values())
+                nets.setdefault(entry.net, []).append(position)
+        return nets
 
     def table(self) -> pd.DataFrame:
         """The rows of the codebook's file. `id` also holds, after `|`, the names that a code had before.

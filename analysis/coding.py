@@ -12,7 +12,7 @@ from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.analysis.estimation.evidence import Evidence, main_topics
 from surveytopics.analysis.estimation.hierarchy import Regression
-from surveytopics.analysis.estimation.measures import Base, MainTopics, Measure, Mentions, Sums
+from surveytopics.analysis.estimation.measures import Base, MainTopics, Measure, Mentions, Sums, unions
 from surveytopics.analysis.settings import require_choice
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import find_column, fold
@@ -20,6 +20,8 @@ from surveytopics.preprocess.respondents import Respondents, read_answers
 
 if TYPE_CHECKING:
     import xarray as xr
+
+MANY_WITH_SEVERAL_CODES = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,21 +84,43 @@ class Coding:
         return is_main | self.evidence.mentions
 
     @cached_property
+    def codes_and_nets(self) -> tuple[pd.DataFrame, np.ndarray]:
+        """Their keys, with the nets numbered after the codes, and a boolean (codes, keys) of their parts."""
+        codes, nets = range(len(self.frame.entries)), self.frame.nets
+        net_of_code = {position: net for net, positions in nets.items() for position in positions}
+        keys = {
+            "topic": np.arange(len(codes) + len(nets)) + 1,
+            "label": [*self.frame.labels, *nets],
+            "kind": ["code"] * len(codes) + ["net"] * len(nets),
+            "net": [*(net_of_code.get(position, "") for position in codes), *nets],
+        }
+        parts = [np.eye(len(codes), dtype=bool), *(np.isin(codes, positions) for positions in nets.values())]
+        return pd.DataFrame(keys), np.column_stack(parts)
+
+    @cached_property
+    def headline(self) -> str:
+        """The measure to lead with. Where many answers hold several codes, main topics understate every one."""
+        several = np.average(self.mentions.sum(axis=1) > 1, weights=self.answers.weights)
+        return "mentions" if several >= MANY_WITH_SEVERAL_CODES else "main"
+
+    @cached_property
     def base(self) -> Base:
         return self._base(self.answers.rows)
 
     def measure(self, of: str = "main", sums: Sums | None = None, columns: Sequence[str] | None = None) -> Measure:
         """What a table estimates: the main topics or the mentions in these text `columns`, or `sums` of them."""
         require_choice("measure", of, ("main", "mentions"))
-        measure: Measure = self._main_topics
-        if of == "mentions":
-            measure = self._all_mentions if columns is None else self._mentions_in(columns)
+        measure: Measure = self.mentions_in(columns) if of == "mentions" else self._main_topics
         if sums is None:
             return measure
         parts = {label: sorted({self.numbers[self.position(t)] for t in topics}) for label, topics in sums.items()}
         if not parts or not all(parts.values()):
             raise InputError("Each sum needs at least one topic.")
         return measure.summed(parts)
+
+    def mentions_in(self, columns: Sequence[str] | None = None) -> Mentions:
+        """Of the codes and nets, among the people with an answer in any of these text columns, by default any."""
+        return self._all_mentions if columns is None else self._mentions_in(columns)
 
     def applied_to(self, people: Respondents, regression: Regression | None = None) -> "Coding":
         """Other respondents under the same coder, which stays as it is."""
@@ -117,7 +141,6 @@ class Coding:
         return self._mentions_in(list(self.respondents.texts))
 
     def _mentions_in(self, columns: Sequence[str]) -> Mentions:
-        """Among the people with an answer in any of the columns."""
         people = self.respondents
         mentioned, answered = (
             np.zeros((len(people.ids), len(self.frame.entries)), bool),
@@ -128,8 +151,8 @@ class Coding:
             coding = self if text is people.main_text else self.applied_to(replace(people, texts={name: text}))
             mentioned[coding.answers.rows] |= coding.mentions
             answered[coding.answers.rows] = True
-        keys = self.topics.query("topic > 0").reset_index(drop=True)
-        return Mentions(self._base(np.flatnonzero(answered)), keys, mentioned[answered])
+        keys, parts = self.codes_and_nets
+        return Mentions(self._base(np.flatnonzero(answered)), keys, unions(mentioned[answered], parts))
 
     def _base(self, rows: np.ndarray) -> Base:
         covariates = self.regression.covariates if self.regression else None

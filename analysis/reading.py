@@ -54,6 +54,19 @@ def answers(coding: Coding, *, probabilities: bool = False) -> pd.DataFrame:
     return beside_ids(coding, pd.DataFrame(columns))
 
 
+def codes(coding: Coding, *, nets: bool = False) -> pd.DataFrame:
+    """Each input row's id, and a 0/1 column for each code, which is empty if the row has no answer."""
+    measure = coding.mentions_in()
+    keys = measure.keys if nets else measure.keys.query("kind == 'code'")
+    unanswered = np.ones(len(coding.respondents.ids), bool)
+    unanswered[measure.base.rows] = False
+    values = np.zeros((len(keys), len(unanswered)), np.int8)
+    values[:, measure.base.rows] = measure.values.T[: len(keys)]
+    columns = [pd.Series(pd.arrays.IntegerArray(column, unanswered)) for column in values]
+    names = [label if kind == "code" else f"Net: {label}" for label, kind in keys[["label", "kind"]].to_numpy()]
+    return pd.concat([pd.Series(coding.respondents.ids), *columns], axis=1).set_axis(["id", *names], axis=1)
+
+
 def beside_ids(coding: Coding, table: pd.DataFrame) -> pd.DataFrame:
     """A table whose index gives positions among the answers, with every input row's id and status."""
     rows = pd.DataFrame({"id": coding.respondents.ids, "status": coding.respondents.status})

@@ -40,6 +40,12 @@ def from_draws(draws: np.ndarray, weights: np.ndarray) -> Estimate:
     return Estimate(mean, deviations, people, kish_size(weights), weights.sum(), np.inf, "model", "posterior", True)
 
 
+def of_nobody(like: Estimate) -> Estimate:
+    """For a group in which nobody answered."""
+    unknown = np.full_like(like.shares, np.nan)
+    return replace(like, shares=unknown, deviations=unknown[None], people=0, kish_size=0, weight=0, df=0)
+
+
 def share_table(*estimates: Estimate) -> pd.DataFrame:
     """share, se, lower, upper, n, n_eff, deff, df, estimator, interval and flag, for each estimate's topics in turn."""
     tables = [_share_columns(estimate) for estimate in estimates]
@@ -57,7 +63,7 @@ def _share_columns(estimate: Estimate) -> dict[str, Any]:
     # Ten effective answers are a relative standard error of about 30%.
     sparse = np.minimum(shares, 1 - shares) * np.minimum(effective, estimate.kish_size) < FEWEST_ANSWERS
     if estimate.from_draws:
-        lower, upper = _quantiles(shares, estimate.deviations, 1 - LEVEL)
+        lower, upper = np.clip(_quantiles(shares, estimate.deviations, 1 - LEVEL), 0, 1)
     else:
         # With few answers the variance is too often too small, so the weights alone bound the effective size.
         bounded = sparse & (estimate.estimator == "direct")
@@ -117,7 +123,7 @@ def difference_table(
     df = min(first.df, second.df)  # the smaller group's variance usually dominates
     se = scale = np.linalg.norm(deviations, axis=0)
     if first.from_draws and not independent:
-        lower, upper = _quantiles(difference, deviations, tails)
+        lower, upper = np.clip(_quantiles(difference, deviations, tails), -1, 1)
     else:
         scale = np.sqrt(se**2 + _unseen_variance(one) + _unseen_variance(two))
         lower, upper = np.clip(difference + np.outer([-1, 1], _quantile(df, tails) * scale), -1, 1)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.estimation.covariates import MISSING, as_levels
-from surveytopics.analysis.estimation.estimate import Estimate
+from surveytopics.analysis.estimation.estimate import Estimate, of_nobody
 from surveytopics.analysis.estimation.hierarchy import Group
 from surveytopics.analysis.estimation.measures import Base, Measure
 from surveytopics.analysis.settings import require_choice
@@ -22,11 +22,11 @@ type Columns = str | Sequence[str]
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """The combinations of levels that occur among the answers."""
+    """The combinations of levels that occur among the people of the population, whether or not any answered."""
 
     names: list[str]
     levels: list[tuple[str, ...]]
-    of_row: np.ndarray  # (input rows,), -1 where the combination has no answer
+    of_row: np.ndarray  # (input rows,), -1 where the combination is outside the population
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self.of_row == position for position in range(len(self.levels)))
@@ -59,7 +59,7 @@ def grouping(base: Base, by: Columns) -> Grouping:
         raise InputError("Name at least one column to group by.")
     sizes = [len(column.cat.categories) for column in columns]
     codes = np.ravel_multi_index([column.cat.codes for column in columns], sizes)
-    present = np.unique(codes[base.rows])
+    present = np.unique(codes[base.respondents.eligible])
     limits.refuse_beyond(limits.MAX_LEVELS, len(present), "groups", "Cross fewer variables.")
     labels = [
         column.cat.categories[code] for column, code in zip(columns, np.unravel_index(present, sizes), strict=True)
@@ -84,10 +84,12 @@ def level_estimates(measure: Measure, groups: Grouping, estimator: str) -> list[
         return measure.known_levels[key]
     members = [rows[base.rows] for rows in groups]
     if from_model:
-        described = [_sampled(base, chosen, chosen, {}) for chosen in members]
-        estimates = measure.model_estimates(described, small_area=_names_area(base, groups.names))
+        described = [_sampled(base, chosen, chosen, {}) for chosen in members if chosen.any()]
+        found = measure.model_estimates(described, small_area=_names_area(base, groups.names))
     else:
-        estimates = [measure.estimate(base.sample.weights * chosen) for chosen in members]
+        found = [measure.estimate(base.sample.weights * chosen) for chosen in members if chosen.any()]
+    nobody, each = of_nobody(found[0]), iter(found)
+    estimates = [next(each) if chosen.any() else nobody for chosen in members]
     if len(groups.names) == 1 and groups.names[0] in base.group_columns:
         measure.known_levels[key] = estimates
     return estimates

@@ -29,6 +29,16 @@ def share_note(population: str, answer_rate: str, synthetic: bool) -> str:
     return f"Synthetic data. {note}" if synthetic else note
 
 
+def beside(keys: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
+    """Topic and label come first, and any other keys last."""
+    return pd.concat([keys.iloc[:, :2], figures, keys.iloc[:, 2:]], axis=1)
+
+
+def unions(mentions: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """Boolean (answers, unions), from boolean (answers, codes) and (codes, unions)."""
+    return np.column_stack([mentions[:, part].any(axis=1) for part in parts.T])
+
+
 @dataclass(frozen=True, eq=False)
 class Base:
     """The people of whom a share is a share."""
@@ -112,7 +122,7 @@ class Measure(ABC):
     def table(self, *estimates: Estimate) -> pd.DataFrame:
         """The estimates' shares, one below the other."""
         keys = self.keys.iloc[np.tile(np.arange(len(self.keys)), len(estimates))].reset_index(drop=True)
-        return pd.concat([keys, share_table(*estimates)], axis=1)
+        return beside(keys, share_table(*estimates))
 
     def described(self, table: pd.DataFrame) -> pd.DataFrame:
         table = self.base.described(table)
@@ -209,7 +219,7 @@ class Mentions(Measure):
         if any(0 in part for part in parts.values()):
             raise InputError('"Other" is no mention, so it cannot be part of a sum of mentions.')
         keys, matrix = self._sums(parts)
-        return replace(self, keys=keys, values=self.values @ matrix)
+        return replace(self, keys=keys, values=unions(self.values, matrix))
 
     @cached_property
     def _models(self) -> list[ModelEstimator]:

@@ -22,7 +22,7 @@ from surveytopics.analysis.estimation.groups import (
     grouping,
     level_estimates,
 )
-from surveytopics.analysis.estimation.measures import Measure
+from surveytopics.analysis.estimation.measures import Measure, beside
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed
 
@@ -74,7 +74,7 @@ def differences(
     comparisons, tables = len(pairs) * len(measure.keys) if adjust else 1, []
     for name_1, one, name_2, two in pairs:
         table = difference_table(one, two, independent=independent, comparisons=comparisons)
-        tables.append(pd.concat([measure.keys, table], axis=1).assign(group_1=name_1, group_2=name_2))
+        tables.append(beside(measure.keys, table).assign(group_1=name_1, group_2=name_2))
     table = pd.concat(tables, ignore_index=True)
     if adjust:
         table["p_value"] = adjust_p_values(table["p_value"].to_numpy(), adjust)
@@ -92,9 +92,7 @@ def homogeneity_test(measure: Measure, by: Columns) -> pd.DataFrame:
     estimates = [estimate for level, estimate in levels.items() if level not in left_out]
     df = np.inf if measure.base.intervals == "posterior" else measure.overall.df
     together = pd.DataFrame({"topic": pd.array([None], "Int64"), "label": "all topics"})
-    table = pd.concat(
-        [pd.concat([together, measure.keys], ignore_index=True), homogeneity_table(estimates, df)], axis=1
-    )
+    table = beside(pd.concat([together, measure.keys], ignore_index=True), homogeneity_table(estimates, df))
     table.insert(0, "variable", " × ".join(grouping(measure.base, by).names))
     flag = "few people" if small and not left_out else ""
     return measure.described(table.assign(levels=len(estimates), left_out="; ".join(left_out), flag=flag))
@@ -112,7 +110,7 @@ def _known_levels(measure: Measure, by: Columns, estimator: str) -> list[tuple[s
     """Comparisons leave out the people whose group is unknown."""
     groups = grouping(measure.base, by)
     pairs = zip(groups.levels, level_estimates(measure, groups, estimator), strict=True)
-    named = [(", ".join(level), estimate) for level, estimate in pairs if MISSING not in level]
+    named = [(", ".join(level), estimate) for level, estimate in pairs if MISSING not in level and estimate.weight]
     if len(named) < 2:
         raise InputError(f"{listed(groups.names)} has fewer than two levels among those who answered.")
     return named

@@ -20,6 +20,7 @@ from surveytopics.analysis.figures.style import (
     new_page,
     other_last,
     sources,
+    subject,
     text_width,
     topic_names,
     wrapped,
@@ -55,6 +56,7 @@ _TILE, _LABEL_SIZE, _HATCH = 0.175, 5.5, "#BBBBBB"
 @drawing
 def draw_small_areas(table: pd.DataFrame) -> Page:
     """The table of `small_areas`, or of `shares` by any variable with many levels."""
+    table = table.dropna(subset="share")
     levels = pd.Index(table["level"].unique())
     codes = levels.str.strip().str.lower().map(_CODES)
     # Other countries' abbreviations can match a few states', and a survey of states can hold a territory.
@@ -70,7 +72,9 @@ def draw_small_areas(table: pd.DataFrame) -> Page:
     notes = ["Each topic has its own scale."]
     notes += ["Hatched states have no estimate."] * bool(states and codes.notna().sum() < len(TILES))
     notes += [f"The {len(levels):,} areas are too many to name."] * (not labelled)
-    page = new_page(table, f"Topic shares by {table['variable'].iloc[0]}", pitch * len(topics), sources(table), *notes)
+    page = new_page(
+        table, f"{subject(table)} by {table['variable'].iloc[0]}", pitch * len(topics), sources(table), *notes
+    )
     right = WIDTH - MARGIN - states * (11 * _TILE + 0.1)
     for place, (topic, name) in enumerate(zip(topics["topic"], topic_names(topics), strict=True)):
         part = table[table["topic"] == topic].sort_values("share", ascending=False, kind="stable")

@@ -11,7 +11,17 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from surveytopics.analysis.figures.marks import AXIS, POINTS, Rows, colours, dots, key, with_interval
 from surveytopics.analysis.figures.palette import INK, MUTED
 from surveytopics.analysis.figures.panels import panels
-from surveytopics.analysis.figures.style import MARGIN, WIDTH, Page, drawing, new_page, other_last, sources, topic_names
+from surveytopics.analysis.figures.style import (
+    MARGIN,
+    WIDTH,
+    Page,
+    drawing,
+    new_page,
+    other_last,
+    sources,
+    subject,
+    topic_names,
+)
 from surveytopics.preprocess.files.columns import counted
 
 _KEY, _BAR = 0.42, 0.38
@@ -25,7 +35,7 @@ def draw_comparison(table: pd.DataFrame) -> Page:
     rows, notes = Rows.of(topic_names(shown), 0.3, 1.7), [_adjustment(table)]
     if "unseen_word_rate" in table:
         notes.append(f"This wave never used {table['unseen_word_rate'].iloc[0]:.1%} of the later wave's words.")
-    page = new_page(table, "Topic shares compared", _KEY + rows.height + AXIS, sources(table), *notes)
+    page = new_page(table, f"{subject(table)}, compared", _KEY + rows.height + AXIS, sources(table), *notes)
     middle = (rows.left + WIDTH - 1.3) / 2 + 0.25
     sides = [shown[[f"{name}_{side}" for name in ("share", "lower", "upper")]].to_numpy() for side in (1, 2)]
     _paired_bars(rows.panel(page, rows.left, middle, "Share", _KEY), shown, sides)

@@ -11,8 +11,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
-from surveytopics.analysis.figures.palette import RULE, topic_colour
-from surveytopics.analysis.figures.style import MARGIN, SIZE, SMALL, WIDTH, Page, text_width, wrapped
+from surveytopics.analysis.figures.palette import INK, RULE, topic_colour
+from surveytopics.analysis.figures.style import MARGIN, SIZE, SMALL, WIDTH, Page, is_net, text_width, wrapped
 
 AXIS = 0.42  # the room for an axis's numbers and name
 _STEPS = {1: 2, 1.5: 3, 2: 2, 3: 3, 4: 2, 6: 3, 8: 2}  # where a small scale may end, and in how many steps
@@ -21,7 +21,7 @@ POINTS = FuncFormatter(lambda gap, _: f"{round(100 * gap, 6):+g}".replace("-", "
 
 
 def colours(table: pd.DataFrame) -> np.ndarray:
-    return np.array([topic_colour(topic) for topic in table["topic"]])
+    return np.where(is_net(table), INK, [topic_colour(topic) for topic in table["topic"]])
 
 
 def dots(axes: Axes, y: ArrayLike, table: pd.DataFrame, value: str = "share", marker: str = "o") -> None:

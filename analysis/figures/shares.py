@@ -5,23 +5,36 @@ import pandas as pd
 
 from surveytopics.analysis.figures.marks import AXIS, Rows, dots, with_interval
 from surveytopics.analysis.figures.panels import panels
-from surveytopics.analysis.figures.style import MARGIN, WIDTH, Page, drawing, new_page, other_last, sources, topic_names
+from surveytopics.analysis.figures.style import (
+    MARGIN,
+    WIDTH,
+    Page,
+    drawing,
+    new_page,
+    other_last,
+    sources,
+    subject,
+    topic_names,
+)
 
 
 @drawing
 def draw_shares(table: pd.DataFrame) -> Page:
-    """The table of `shares` or of `group_shares`."""
+    """The table of `shares`, `group_shares` or `mentions`."""
+    notes = ["An answer can mention several topics."] if table.attrs.get("measure") == "mentions" else []
     if "level" in table:
-        return panels(table, table["level"], table["n"], f"Topic shares by {table['variable'].iloc[0]}")
-    return _overall(table, f"Topic shares: {table['group'].iloc[0]}" if "group" in table else "Topic shares")
+        return panels(table, table["level"], table["n"], f"{subject(table)} by {table['variable'].iloc[0]}", *notes)
+    return _overall(
+        table, f"{subject(table)}: {table['group'].iloc[0]}" if "group" in table else subject(table), *notes
+    )
 
 
 @drawing
 def draw_mentions(table: pd.DataFrame) -> Page:
-    title, note = "Share who mention each topic", "An answer can mention several topics."
-    if "level" in table:
-        return panels(table, table["level"], table["n"], f"{title}, by {table['variable'].iloc[0]}", note)
-    return _overall(table, title, note)
+    """The table of `mentions`, or any part of it."""
+    table = table.copy(deep=False)
+    table.attrs["measure"] = "mentions"
+    return draw_shares(table)
 
 
 def _overall(table: pd.DataFrame, title: str, *notes: str) -> Page:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Concatenate
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -161,14 +162,26 @@ def text_height(text: str, size: float = SIZE) -> float:
     return (text.count("\n") + 1) * size * _LEADING / 72
 
 
+def is_net(table: pd.DataFrame) -> np.ndarray:
+    return (table["kind"] == "net").to_numpy() if "kind" in table else np.zeros(len(table), bool)
+
+
 def topic_names(table: pd.DataFrame) -> list[str]:
-    """Labels with their numbers, except for "other" and for sums."""
-    rows = zip(map(str, table["topic"]), table["label"], strict=True)
-    return [f"{topic}  {label}" if topic.isdecimal() and topic != "0" else label for topic, label in rows]
+    """Labels with their numbers, except for "other", sums and nets."""
+    rows = zip(map(str, table["topic"]), table["label"], is_net(table), strict=True)
+    return [
+        f"Net: {label}" if net else f"{topic}  {label}" if topic.isdecimal() and topic != "0" else label
+        for topic, label, net in rows
+    ]
 
 
 def other_last(table: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("topic", key=lambda topics: topics.astype(str) == "0", kind="stable")
+
+
+def subject(table: pd.DataFrame) -> str:
+    """What the table's shares are, to begin a title."""
+    return "Share who mention each topic" if table.attrs.get("measure") == "mentions" else "Topic shares"
 
 
 def sources(table: pd.DataFrame) -> str:

@@ -11,11 +11,13 @@ from surveytopics.analysis.result import Result
 
 def summary_figures(result: Result, words: int) -> Iterator[tuple[str, Page]]:
     """Each with the name of its file."""
-    coding, main = result.coding, result.coding.measure()
-    yield "shares", figures.draw_shares(shares(main))
+    coding, headline = result.coding, result.coding.measure(result.coding.headline)
+    yield "shares", figures.draw_shares(shares(coding.measure()))
+    if coding.headline == "mentions":
+        yield "mentions", figures.draw_shares(shares(headline))
     yield "top_words", figures.draw_top_words(reading.top_words(result, words))
     for column, name in file_names(coding.base.group_columns).items():
-        yield f"shares_by_{name}", figures.draw_shares(shares(main, column))
+        yield f"shares_by_{name}", figures.draw_shares(shares(headline, column))
     if (choice := result.coder.path if result.run.topic_choice is None else result.run.topic_choice) is not None:
         chosen = choice.assign(chosen=choice["topics"] == coding.numbers[-1])
         yield "topic_choice", figures.draw_topic_choice(coding.base.described(chosen))

@@ -58,9 +58,9 @@ class Content:
         """The rows, and their note."""
         measure = self.coding.measure("mentions")
         # Whoever is coded to a topic mentions it, so those counts bound the mentions' from below.
-        return self._rows(shares.shares(measure), self._withheld | (self.public & (self._counts == 0))), self._note(
-            measure.base
-        )
+        return self._rows(
+            shares.shares(measure).query("kind == 'code'"), self._withheld | (self.public & (self._counts == 0))
+        ), self._note(measure.base)
 
     def counted(self) -> list[Row]:
         """Each share beside the weighted count of the answers that are coded to its topic."""

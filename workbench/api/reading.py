@@ -40,6 +40,20 @@ class Reading:
         """
         return reading.answers(self._result.coding, probabilities=probabilities)
 
+    def codes(self, *, nets: bool = False) -> pd.DataFrame:
+        """Each input row's id, and a 0/1 column for each code that it mentions in any text column.
+
+        Parameters
+        ----------
+        nets
+            Whether each net gets a column too.
+
+        Examples
+        --------
+        >>> table = fit.codes()
+        """
+        return reading.codes(self._result.coding, nets=nets)
+
     def leading_topics(self, each: int = 3) -> pd.DataFrame:
         """Each answer's largest topics by rank. A row that was not modelled appears once, with no topic.
 

@@ -4,6 +4,8 @@ import shlex
 import sys
 from pathlib import Path
 
+import pandas as pd
+
 from surveytopics.analysis.fitting import fit_survey
 from surveytopics.analysis.stages import Stages
 from surveytopics.api.fit import Fit
@@ -33,10 +35,25 @@ def fit_and_save(
 
 
 def _summarise(fitted: Fit, out: Path) -> None:
-    table, words = fitted.shares(), fitted.top_words(5).groupby("topic")["word"].agg(", ".join)
-    shown = {"95% interval": intervals(table), "top words": table["topic"].map(words)}
-    show_table(table[["topic", "label", "share"]].assign(**shown))
+    main, words = fitted.shares(), fitted.top_words(5).groupby("topic")["word"].agg(", ".join)
+    if fitted.coding.headline == "mentions":
+        table = fitted.mentions()
+        codes = table["kind"] == "code"
+        shown = {
+            "topic": table["topic"].astype("Int64").where(codes),
+            "label": table["label"].where(codes, "Net: " + table["label"]),
+            "mention it": table["share"],
+            "95% interval": intervals(table),
+            "main topic": table["topic"].map(main.set_index("topic")["share"]),
+        }
+    else:
+        table = main
+        shown = {name: table[name] for name in ("topic", "label", "share")} | {"95% interval": intervals(table)}
+    show_table(pd.DataFrame(shown | {"top words": table["topic"].map(words)}))
     explain(table)
+    if table is not main:
+        uncoded = main.query("topic == 0")["share"].sum()
+        say(f"Many answers hold several topics, so mentions add up to more than 100%. {uncoded:.1%} fit no topic.")
     say(f"Rows: {', '.join(f'{n:,} {status}' for status, n in fitted.statuses()[['status', 'n']].to_numpy())}.")
     diagnostics = [fitted.diagnostics.get(name) for name in ("number_of_topics", "verdict")]
     for line in filter(None, (*fitted.coding.respondents.source.notes, *diagnostics, f"Open {out / 'report.html'}")):

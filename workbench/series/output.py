@@ -115,7 +115,8 @@ def _draw_fit(result: Result, folder: Path) -> int:
 def _fit_figures(result: Result) -> Iterator[tuple[str, Page]]:
     fit = Fit(result)
     yield from summary_figures(result, 10)
-    yield "mentions", fit.plot_mentions()
+    if result.coding.headline != "mentions":
+        yield "mentions", fit.plot_mentions()
     if result.respondents.source.columns["weight"]:
         yield "weight_effects", retitled(fit.plot_weight_effects(), {"title": "What the weights change"})
     for column, name in file_names(result.regression.covariates.random if result.regression else ()).items():

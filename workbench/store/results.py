@@ -83,7 +83,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
 
 
 def _tables(result: Result) -> dict[str, pd.DataFrame]:
-    coding, main = result.coding, result.coding.measure()
+    coding, main, mentions = result.coding, result.coding.measure(), result.coding.measure("mentions")
     overall, words = shares(main), reading.top_words(result).groupby("topic")["word"].agg(", ".join)
     everyone = overall.assign(variable="(all)", level="(all)", answer_rate=overall.attrs["answer_rate"])
     if result.run.stability is not None:
@@ -91,6 +91,7 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
     groups = [shares(main, name).loc[:, :"answer_rate"] for name in coding.base.group_columns]
     estimates = pd.concat([everyone, *groups], ignore_index=True)
     estimates = estimates[["variable", "level", *estimates.columns.drop(["variable", "level"])]]
+    group_mentions = [shares(mentions, name).loc[:, :"answer_rate"] for name in coding.base.group_columns]
     tables = {
         "topics": overall.assign(top_words=overall["topic"].map(words))[TOPIC_COLUMNS],
         "answers": reading.answers(coding)[["id", "status", "topic", "probability"]],
@@ -98,7 +99,9 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
         "estimates": estimates.assign(population=overall.attrs["population"]),
         "codebook": coding.frame.table(),
         "spelling": spelling(result.answers.corpus.lexicon),
-        "mentions": shares(coding.measure("mentions")),
+        "codes": reading.codes(coding),
+        "mentions": shares(mentions),
+        "group_mentions": pd.concat(group_mentions) if group_mentions else None,
         "topic_path": result.coder.path,
         "topic_choice": result.run.topic_choice,
     }
