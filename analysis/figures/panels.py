@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.estimation.covariates import MISSING
 from surveytopics.analysis.figures.marks import PERCENT, POINTS, canvas, colours, dots, round_ticks, rules
 from surveytopics.analysis.figures.palette import MUTED
 from surveytopics.analysis.figures.style import (
@@ -34,7 +35,8 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
     ticks = _ticks(shown, value, panel)
     least, most = (np.array([marks[end] for marks in ticks])[panel] for end in (0, -1))
     cut = {"<": shown["lower"].to_numpy() < least, ">": shown["upper"].to_numpy() > most}
-    notes += ("Arrows mark intervals that run off the scale.",) * bool(cut["<"].any() or cut[">"].any())
+    if cut["<"].any() or cut[">"].any():
+        notes = (*notes, "Arrows mark estimates and intervals that run off the scale.")
 
     labels = [wrapped(level, 1.8, SMALL) for level in levels]
     step = 0.24 if any("\n" in label for label in labels) else 0.145 if len(levels) <= 12 else 0.115
@@ -65,6 +67,7 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
         name: lefts[panel] + span * ((shown[name].to_numpy() - least) / (most - least)).clip(0, 1)
         for name in (value, "lower", "upper")
     }
+    placed[value][shown[value].abs().to_numpy() > most] = np.nan  # a dot on the edge would misstate it
     dots(axes, heights, shown.assign(**placed), value)
     for (arrow, beyond), end in zip(cut.items(), ("lower", "upper"), strict=True):
         if beyond.any():
@@ -73,7 +76,9 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
 
 
 def _ticks(table: pd.DataFrame, value: str, panel: np.ndarray) -> list[np.ndarray]:
-    """A scale holds every estimate. The intervals of very small groups do not stretch it, unless all are that small."""
+    """A scale holds every known group's estimate. Intervals of very small groups stretch it only if most are small."""
+    if "level" in table and (known := table["level"] != MISSING)[table["n"] > 0].any():
+        table, panel = table[known], panel[known]
     ends = table[["lower", "upper"]].abs().max(axis=1)
     vague = table["flag"].isin(["few people", "no sample"])
     reach = ends if vague.mean() > 0.5 else ends.mask(vague, 1.1 * table[value].abs())
