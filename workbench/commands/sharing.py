@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from surveytopics.commands.options import Results, option
+from surveytopics.commands.options import Population, Question, Results, option
 
 
 def report(
@@ -11,14 +11,16 @@ def report(
     public: Annotated[
         bool, option("Write report-public.html: no ids, no answers, and no rare word or cell.", None, "--public")
     ] = False,
+    question: Question = None,
+    population: Population = None,
 ) -> None:
-    """Write a saved fit's report again, or a version that is safe to share."""
+    """Write a saved fit's report again, or a version that is safe to share. New wording is kept."""
     from surveytopics.commands.terminal import say
     from surveytopics.store.folders import opened
-    from surveytopics.store.results import add_report, load_result
+    from surveytopics.store.results import add_report
 
     with opened(results):  # or another run could replace the fit before its report is added
-        say(str(add_report(load_result(results), results, public=public)))
+        say(str(add_report(results, public=public, question=question, population=population)))
 
 
 def export(
