@@ -26,6 +26,7 @@ class Run:
     seconds: Mapping[str, float] = field(default_factory=dict)
     stability: pd.DataFrame | None = None
     topic_choice: pd.DataFrame | None = None
+    renamed: Mapping[str, str] = field(default_factory=dict)  # each label that was changed afterwards, and its new one
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,10 @@ class Result:
         result = replace(self, run=replace(self.run, **changes))
         vars(result)["coding"] = self.coding
         return result
+
+    def reworded(self, question: str | None = None, population: str | None = None) -> "Result":
+        source = self.respondents.source.reworded(question, population)
+        return replace(self, respondents=replace(self.respondents, source=source))
 
     @cached_property
     def coding(self) -> Coding:

@@ -28,6 +28,22 @@ class Source:
     options: Mapping[str, Any]  # the other arguments that were given; None where the value is not known
     checksums: Mapping[str, str]  # by the name of the file
     notes: Sequence[str]
+    labels: Mapping[str, str] = field(default_factory=dict)  # of the columns that have one
+
+    @property
+    def question(self) -> str:
+        """Its wording, or "" if there is none. A column's name counts if it has several words."""
+        name = self.columns["text"][0]
+        return self.labels.get(name, name if " " in name else "")
+
+    def label(self, column: str) -> str:
+        return self.labels.get(column, column)
+
+    def reworded(self, question: str | None, population: str | None) -> "Source":
+        """Either stays as it is if it is not given."""
+        given = {name: text for name, text in (("question", question), ("population", population)) if text}
+        labels = {**self.labels, self.columns["text"][0]: question} if question else self.labels
+        return replace(self, population=population or self.population, labels=labels, options={**self.options, **given})
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +87,9 @@ class Respondents:
 def respondents_of(survey: Survey, covariates: Iterable[str] = ()) -> Respondents:
     """Before cleaning, every row that the survey does not exclude counts as answered."""
     kept = survey.groupings() | {str(column.name): column for column in map(survey.covariate, covariates)}
-    source = Source(survey.population, survey.synthetic, survey.columns, survey.options, survey.sources, survey.notes)
+    source = Source(
+        survey.population, survey.synthetic, survey.columns, survey.options, survey.sources, survey.notes, survey.labels
+    )
     status = np.where(survey.exclusions == "", ANSWERED, survey.exclusions)
     return Respondents(survey.ids, survey.texts, status, survey.design, kept, source, survey)
 

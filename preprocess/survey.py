@@ -64,6 +64,8 @@ class Survey:
         Like `where`, for those who were asked the question.
     population
         Whom the shares describe, as in "adult citizens of the United States".
+    question
+        The question's wording, for titles. By default the text column's label or header, if it has one.
     synthetic
         Whether the data are made up. Tables and figures then say so.
     decimal
@@ -103,6 +105,7 @@ class Survey:
         replicate_scales: float | Sequence[float] | None = None,
         mse: bool = False,
         decimal: str | None = None,
+        question: str | None = None,
     ) -> None:
         table = frame if isinstance(frame, Table) else Table.from_frame(frame)
         if decimal not in (None, ".", ","):
@@ -120,7 +123,7 @@ class Survey:
         self.columns: dict[str, Any] = {"text": [column.name for column in answers]}
         self.columns |= {role: _names(columns) for role, columns in given.items()}
         self.columns["replicates"] = replicate_columns(table.frame.columns, replicates, self._used_columns())
-        self.labels = column_labels(table)
+        self.labels = column_labels(table) | ({self.columns["text"][0]: question} if question else {})
 
         ids = as_ids(self._decoded(*given["id"])) if given["id"] else as_text(pd.Series(np.arange(len(self)) + 1))
         self.ids: np.ndarray = ids.to_numpy(dtype=object)
@@ -180,6 +183,7 @@ class Survey:
             "where": _as_texts(where),
             "asked": _as_texts(asked),
             "population": population,
+            "question": question,
             "synthetic": synthetic,
             "decimal": decimal,
             "lonely_psu": None if lonely_psu == "adjust" else lonely_psu,

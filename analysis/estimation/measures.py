@@ -84,10 +84,13 @@ class Base:
 
     def described(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table travels without its fit, so its `attrs` say whom it describes, and whether the fit failed."""
-        rate, synthetic = self.answer_rate(), self.respondents.source.synthetic
+        rate, source = self.answer_rate(), self.respondents.source
         table = table.reset_index(drop=True)
-        table.attrs = {"population": self.population, "answer_rate": rate, "synthetic": synthetic}
-        table.attrs["note"] = share_note(self.population, f"{rate:.0%}", synthetic)
+        table.attrs = {"population": self.population, "answer_rate": rate, "synthetic": source.synthetic}
+        labelled = [*self.group_columns, *table.columns, *(table["variable"].unique() if "variable" in table else ())]
+        table.attrs["question"] = source.question
+        table.attrs["labels"] = {name: source.labels[name] for name in labelled if name in source.labels}
+        table.attrs["note"] = share_note(self.population, f"{rate:.0%}", source.synthetic)
         if self.caution:
             table.attrs["caution"] = f"Caution: {self.caution}"
         return table

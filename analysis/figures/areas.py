@@ -23,6 +23,7 @@ from surveytopics.analysis.figures.style import (
     subject,
     text_width,
     topic_names,
+    variable,
     wrapped,
 )
 
@@ -72,9 +73,7 @@ def draw_small_areas(table: pd.DataFrame) -> Page:
     notes = ["Each topic has its own scale."]
     notes += ["Hatched states have no estimate."] * bool(states and codes.notna().sum() < len(TILES))
     notes += [f"The {len(levels):,} areas are too many to name."] * (not labelled)
-    page = new_page(
-        table, f"{subject(table)} by {table['variable'].iloc[0]}", pitch * len(topics), sources(table), *notes
-    )
+    page = new_page(table, f"{subject(table)} by {variable(table)}", pitch * len(topics), sources(table), *notes)
     right = WIDTH - MARGIN - states * (11 * _TILE + 0.1)
     for place, (topic, name) in enumerate(zip(topics["topic"], topic_names(topics), strict=True)):
         part = table[table["topic"] == topic].sort_values("share", ascending=False, kind="stable")

@@ -21,6 +21,7 @@ from surveytopics.analysis.figures.style import (
     sources,
     subject,
     topic_names,
+    variable,
 )
 from surveytopics.preprocess.files.columns import counted
 
@@ -84,7 +85,7 @@ def draw_test(table: pd.DataFrame) -> Page:
     notes = ["Rao-Scott tests of direct estimates, not adjusted for the number of topics. The dashed line is 0.05."]
     notes += [f"Left out for having few people: {left_out}."] * bool(left_out)
     notes += ["Open marks rest on few people."] * bool((table["flag"] != "").any())
-    page = new_page(table, f"Do the shares differ by {table['variable'].iloc[0]}?", rows.height + AXIS, *notes)
+    page = new_page(table, f"Do the shares differ by {variable(table)}?", rows.height + AXIS, *notes)
     axes, ink = rows.panel(page, rows.left, WIDTH - 0.9, "p-value"), colours(shown)
     faces = np.where(shown["flag"] == "", ink, "white")
     axes.scatter(

@@ -15,6 +15,7 @@ from surveytopics.analysis.figures.style import (
     sources,
     subject,
     topic_names,
+    variable,
 )
 
 
@@ -23,7 +24,7 @@ def draw_shares(table: pd.DataFrame) -> Page:
     """The table of `shares`, `group_shares` or `mentions`."""
     notes = ["An answer can mention several topics."] if table.attrs.get("measure") == "mentions" else []
     if "level" in table:
-        return panels(table, table["level"], table["n"], f"{subject(table)} by {table['variable'].iloc[0]}", *notes)
+        return panels(table, table["level"], table["n"], f"{subject(table)} by {variable(table)}", *notes)
     return _overall(
         table, f"{subject(table)}: {table['group'].iloc[0]}" if "group" in table else subject(table), *notes
     )

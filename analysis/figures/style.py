@@ -121,16 +121,20 @@ def drawing[**Options](
 
 
 def new_page(table: pd.DataFrame, title: str, height: float, *notes: str) -> Page:
-    """A page with `height` inches free between its title and a footer of the notes and the table's own."""
+    """A page with `height` inches free between its title and question, and a footer of its and the table's notes."""
     title = table.attrs.get("title", title)
     synthetic = bool(table.attrs.get("synthetic"))
     heading = wrapped(title, WIDTH - 2 * MARGIN - 1.1 * synthetic, _TITLE_SIZE, lines=3, bold=True)
+    question = wrapped(table.attrs.get("question", ""), WIDTH - 2 * MARGIN, lines=3)
     small_print = " ".join(filter(None, (*notes, table.attrs.get("note"), table.attrs.get("caution"))))
     footer = wrapped(small_print, WIDTH - 2 * MARGIN, SMALL, lines=14)
     above, below = MARGIN + text_height(heading, _TITLE_SIZE) + 0.08, MARGIN + text_height(footer, SMALL) + 0.06
+    above += text_height(question) if question else 0
     page = Page((WIDTH, above + height + below))
     page.title, page.top = title, height + below
     page.write(MARGIN, MARGIN - above, heading, size=_TITLE_SIZE, weight="bold", va="top")
+    if question:
+        page.write(MARGIN, -0.08 - text_height(question), question, size=SIZE, va="top")
     page.write(MARGIN, height + 0.06, footer, size=SMALL, color=MUTED, va="top", linespacing=_LEADING)
     if synthetic:
         page.write(WIDTH - MARGIN, MARGIN - above, "Synthetic data", style="italic", ha="right", va="top")
@@ -182,6 +186,12 @@ def other_last(table: pd.DataFrame) -> pd.DataFrame:
 def subject(table: pd.DataFrame) -> str:
     """What the table's shares are, to begin a title."""
     return "Share who mention each topic" if table.attrs.get("measure") == "mentions" else "Topic shares"
+
+
+def variable(table: pd.DataFrame) -> str:
+    """The column whose groups the table shows, by its label if it has one."""
+    name = table["variable"].iloc[0]
+    return table.attrs.get("labels", {}).get(name, name)
 
 
 def sources(table: pd.DataFrame) -> str:

@@ -90,7 +90,10 @@ class Fit(Estimates, Reading, Plots, LdaTables):
             raise InputError(
                 "Two topics would share a label. To merge them, fit again with codebook=fit.codebook.merge(...)."
             )
-        return Fit(replace(self._result, coder=replace(self.coder, frame=frame)))
+        fitted = {new: old for old, new in self._result.run.renamed.items()}
+        pairs = [(fitted.get(old, old), new) for old, new in zip(self.codebook.labels, frame.labels, strict=True)]
+        result = replace(self._result, coder=replace(self.coder, frame=frame))
+        return _changed(result, renamed={old: new for old, new in pairs if old != new})
 
     def with_intervals(self, kind: str) -> "Fit":
         """The same fit with another kind of interval. Nothing is fitted again.
@@ -104,8 +107,21 @@ class Fit(Estimates, Reading, Plots, LdaTables):
         --------
         >>> table = fit.with_intervals("posterior").shares()
         """
-        run = replace(self._result.run, settings=replace(self.settings, intervals=kind))
-        return Fit(replace(self._result, run=run))
+        return _changed(self._result, settings=replace(self.settings, intervals=kind))
+
+    def with_wording(self, question: str | None = None, population: str | None = None) -> "Fit":
+        """The same fit with other words for its titles and notes. Nothing is fitted again.
+
+        Parameters
+        ----------
+        question, population
+            As in `Survey`. Either stays as it is if it is not given.
+
+        Examples
+        --------
+        >>> page = fit.with_wording("What most needs fixing in your town?").plot_shares()
+        """
+        return _changed(self._result.reworded(question, population))
 
     def predict(
         self, answers: Survey | pd.DataFrame | Sequence[str] | str, *, probabilities: bool = False
@@ -191,6 +207,11 @@ class Fit(Estimates, Reading, Plots, LdaTables):
         table = self.shares()
         shown = table[["topic", "label", "share", "lower", "upper"]]
         return f"{shown.to_string(index=False, float_format='{:.3f}'.format)}\n{table.attrs['note']}"
+
+
+def _changed(result: Result, **run: Any) -> Fit:
+    """The command that made a fit does not make one that was changed afterwards, so the report gives Python."""
+    return Fit(replace(result, run=replace(result.run, command="", **run)))
 
 
 def load(folder: str | PathLike[str]) -> Fit:

@@ -12,6 +12,8 @@ from surveytopics.commands.options import (
     Join,
     JoinId,
     OutFolder,
+    Population,
+    Question,
     Scheduler,
     Seed,
     Sheet,
@@ -22,7 +24,7 @@ from surveytopics.preprocess.errors import InputError
 
 _READING = (
     *("sheet", "encoding", "decimal", "join", "join_id", "weight", "strata", "psu", "fpc", "lonely_psu"),
-    *("replicates", "replicate_method", "fay", "mse", "population"),
+    *("replicates", "replicate_method", "fay", "mse", "population", "question"),
 )
 _STEPS = (
     "repair_accents",
@@ -88,7 +90,8 @@ def fit(
     where: Annotated[
         list[str] | None, option("Model only these rows. The others stay in the design.", "COL=VALUE")
     ] = None,
-    population: Annotated[str | None, option("Whom the shares describe, for tables and the report.", "TEXT")] = None,
+    population: Population = None,
+    question: Question = None,
     topics: Annotated[str, option('The number of topics, not counting "other".', "N|auto")] = "auto",
     method: Annotated[str, option("anchored, paper or lda.", "METHOD")] = "anchored",
     embeddings: Annotated[bool, option("Use a sentence encoder beside the words.", None, "--embeddings")] = False,

@@ -21,6 +21,8 @@ Sheet = Annotated[str | None, option("A workbook's sheet, by name or by number f
 Encoding = Annotated[str | None, option("The text encoding, such as cp1250.", "NAME")]
 Join = Annotated[Path | None, option("A second file with more columns, matched by --id.", "FILE")]
 JoinId = Annotated[str | None, option("The second file's id column, if it has another name.", "COL")]
+Question = Annotated[str | None, option("The question's wording, for titles. By default the column's label.", "TEXT")]
+Population = Annotated[str | None, option("Whom the shares describe, for tables and the report.", "TEXT")]
 Seed = Annotated[int, option("The same seed gives the same result.", "N")]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="How many cores to use. By default all.")]
 Scheduler = Annotated[str | None, option("A Dask scheduler to run independent fits on.", "ADDRESS")]

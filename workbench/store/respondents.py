@@ -27,6 +27,7 @@ def stored_respondents(people: Respondents) -> Stored:
             "options": source.options,
             "checksums": source.checksums,
             "notes": source.notes,
+            "labels": source.labels,
         },
     }
 
@@ -54,5 +55,6 @@ def restored_respondents(stored: Stored) -> Respondents:
         design["lonely_psu"],
         replicates,
     )
-    source = Source(*(source[name] for name in ("population", "synthetic", "columns", "options", "checksums", "notes")))
+    about = {name: source[name] for name in ("population", "synthetic", "columns", "options", "checksums", "notes")}
+    source = Source(**about, labels=source.get("labels", {}))
     return Respondents(stored["ids"], stored["texts"], stored["status"], design, stored["covariates"], source)

@@ -2,6 +2,8 @@
 
 import json
 import platform
+import shlex
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
@@ -28,6 +30,7 @@ FORMAT_VERSION = 2
 TOPIC_COLUMNS = ["topic", "label", "share", "se", "lower", "upper", "top_words"]
 GROUP_COLUMNS = ["variable", "level", "topic", "share", "se", "lower", "upper", "n", "n_eff", "df", "estimator", "flag"]
 _DRAWN_WORDS = 6
+_REPORTS = {False: "report.html", True: "report-public.html"}
 _PACKAGES = ("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "spacy", "pystemmer")
 
 
@@ -36,16 +39,26 @@ def save_result(result: Result, folder: Path, *, report: bool = True, stages: St
     return folder
 
 
-def add_report(result: Result, folder: Path, *, public: bool) -> Path:
-    """Add a report to finished results. It is recorded, so the next fit there leaves no stale one behind."""
-    name = "report-public.html" if public else "report.html"
+def add_report(folder: Path, *, public: bool, question: str | None = None, population: str | None = None) -> Path:
+    """Add a report to finished results. It is recorded, so the next fit there leaves no stale one behind.
+
+    New wording goes into the record, and into every file that shows it.
+    """
+    wording = {name: text for name, text in (("question", question), ("population", population)) if text}
+    result, earlier = load_result(folder, wording), read_record(folder) or {}
 
     def write(staging: Path) -> Record:
-        write_report(result, staging / name, public=public)
-        return {}
+        for is_public, name in _REPORTS.items():
+            if is_public == public or (wording and name in earlier["files"]):
+                write_report(result, staging / name, public=is_public)
+        if not wording:
+            return {}
+        write_csv(_tables(result)["estimates"], staging / "estimates.csv")
+        _draw(result, staging / "figures")
+        return result.coding.base.described(pd.DataFrame()).attrs | {"wording": earlier.get("wording", {}) | wording}
 
     publish(folder, write, add=True)
-    return folder / name
+    return folder / _REPORTS[public]
 
 
 def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record:
@@ -117,7 +130,16 @@ def _draw(result: Result, folder: Path) -> None:
         save_png(page, folder / f"{name}.png", quick=True)
 
 
-def load_result(folder: Path) -> Result:
+def _reworded(result: Result, folder: Path, wording: Mapping[str, str]) -> Result:
+    if not wording:
+        return result
+    options = (part for name, text in wording.items() for part in (f"--{name}", text))
+    commands = [result.run.command, shlex.join(["surveytopics", "report", str(folder), *options])]
+    return result.reworded(**wording).with_run(command="\n".join(commands) if result.run.command else "")
+
+
+def load_result(folder: Path, wording: Mapping[str, str] | None = None) -> Result:
+    """With any wording that `report` has set since the fit, and then with `wording`."""
     with opened(folder):
         record, damaged = read_record(folder), f"The results in {str(folder)!r} are damaged"
         if not (folder / RECORD).is_file():
@@ -135,7 +157,8 @@ def load_result(folder: Path) -> Result:
             state, draws = read_netcdf(folder / "fit.nc")
             if record["format_version"] == 1:
                 state = format1.migrated(state, None if draws is None else draws["posterior"].sizes["draw"])
-            return restored_result(state, draws, record["seconds"])
+            result = restored_result(state, draws, record["seconds"])
+            return _reworded(result, folder, record.get("wording", {}) | dict(wording or {}))
         except InputError:
             raise
         except (OSError, KeyError, TypeError, ValueError) as error:

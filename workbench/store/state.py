@@ -29,6 +29,7 @@ def stored_result(result: Result) -> Stored:
         "seed": run.seed,
         "by": run.by,
         "command": run.command,
+        "renamed": list(run.renamed.items()),
         "stability": run.stability,
         "topic_choice": run.topic_choice,
         "respondents": stored_respondents(result.respondents),
@@ -58,7 +59,7 @@ def restored_result(stored: Stored, draws: "xr.DataTree | None", seconds: dict[s
         word_bounds=stored["word_bounds"],
     )
     by, tables = tuple(stored["by"]), (stored["stability"], stored["topic_choice"])
-    run = Run(settings, stored["seed"], by, stored["command"], seconds, *tables)
+    run = Run(settings, stored["seed"], by, stored["command"], seconds, *tables, dict(stored.get("renamed", ())))
     regression = stored["regression"] and _restored_regression(stored["regression"])
     return Result(run, people, replace(answers, features=stored["features"]), coder, regression)
 
