@@ -135,7 +135,7 @@ def _phrases(finder: PhraseFinder, lexicon: Lexicon) -> dict[str, str]:
         return {}
     found = [*finder.collocations(), *(finder.denials() if cleaning.negates else [])]
     replies = {" ".join(lexicon.keys_of(reply.split())) for reply in word_list("nothing", cleaning.language)}
-    return {key: key for key in found if key not in replies} | finder.compounds()
+    return {key: key for key in sorted(found) if key not in replies} | finder.compounds()
 
 
 def _by_text(terms: Spans, words: Tokens) -> Tokens:

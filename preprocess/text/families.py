@@ -18,10 +18,9 @@ def lemma(word: str, language: str) -> str:
     if language in UNSPACED or not word.isalpha() or len(word) < 3 or word in word_list("own_meaning", language):
         return word.lower()
     # The dictionaries hold names and German nouns with their capital, and nouns matter most in an answer.
-    spellings = (word.title(), word) if language == "de" else (word, word.title())
-    found = simplemma.lemmatize(spellings[0], language).lower()
-    if found == word and language != "de":
-        found = simplemma.lemmatize(spellings[1], language).lower()
+    found = simplemma.lemmatize(word.title() if language == "de" else word, language).lower()
+    if language == "en" and found == word and word.endswith("s"):
+        found = simplemma.lemmatize(word.title(), language).lower()
     if language == "en" and found == word and _is_unlisted_plural(word):
         found = word[:-1]
     if language == "en" and len(found) < len(word) and found.endswith("ing"):

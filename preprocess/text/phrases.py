@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from surveytopics.preprocess.text.languages import word_list
 from surveytopics.preprocess.text.negation import find_negations
@@ -75,12 +76,14 @@ class PhraseFinder:
 
     def collocations(self) -> list[str]:
         """Two content words that mostly occur together, perhaps around one stop word ("cost of living")."""
-        from nltk import BigramAssocMeasures, BigramCollocationFinder, FreqDist
-
         parting = {BREAK, *word_list("negators", self._language), *word_list("absence", self._language)}
         bridges = ~self._counted & ~self._words.among(parting) & self._follows[:-1] & self._follows[1:]
         bridged = np.flatnonzero(self._counted[:-2] & bridges[1:-1] & self._counted[2:])
         wordings = self._count(self._adjacent, 2, _LEAST_COUNT) | self._count(bridged, 3, _LEAST_COUNT)
+        if not wordings:
+            return []
+        from nltk import BigramAssocMeasures, BigramCollocationFinder, FreqDist
+
         pairs: Counter[tuple[int, int]] = Counter()
         for ids, count in wordings.items():
             pairs[ids[0], ids[-1]] += count
@@ -95,13 +98,15 @@ class PhraseFinder:
         """What is often said to be absent ("no experience"), and pairs that "not a" denies as one."""
         absent = self._words.among(word_list("absence", self._language))
         counts = self._count(np.flatnonzero(absent[:-1] & self._counted[1:] & self._follows[1:-1]), 2, _LEAST_COUNT)
-        found = [ids for ids, count in counts.items() if count >= _TELLING_SHARE * self._uses[ids[1]]]
+        found = [pair for pair, count in counts.items() if count >= _TELLING_SHARE * self._uses[pair[1]]]
 
         negators, targets = find_negations(self._words, self._counted, self._language)
         targets = targets[(targets > negators) & self._words.among(word_list("articles", self._language))[targets - 1]]
-        denied = self._count(np.intersect1d(targets, self._adjacent), 2)
-        pairs = self._count(self._adjacent[np.isin(self._keyed.ids[self._adjacent], self._keyed.ids[targets])], 2)
-        found += [ids for ids, count in denied.items() if count >= _TELLING_SHARE * pairs[ids]]
+        targets = targets[np.isin(targets, self._adjacent, kind="table")]
+        denied, ids = self._count(targets, 2), self._keyed.ids
+        alike = self._adjacent[np.isin(ids[self._adjacent], ids[targets], kind="table")]
+        pairs = self._count(alike[np.isin(ids[alike + 1], ids[targets + 1], kind="table")], 2)
+        found += [pair for pair, count in denied.items() if count >= _TELLING_SHARE * pairs[pair]]
         return list(map(self._key, found))
 
     def compounds(self) -> dict[str, str]:
@@ -118,7 +123,7 @@ class PhraseFinder:
             if word[:cut] in number and word[cut:] in number
         ]
         codes = words.ids[self._adjacent].astype(np.int64) * len(number) + words.ids[self._adjacent + 1]
-        halves = np.isin(codes, [left * len(number) + right for left, right, _ in cuts])
+        halves = pd.Series(codes).isin([left * len(number) + right for left, right, _ in cuts]).to_numpy()
         seen, opened = set(codes[halves].tolist()), self._count(self._adjacent[halves], 2)
         spellings = {
             (key_of[left], key_of[right]): key_of[whole]
@@ -126,7 +131,7 @@ class PhraseFinder:
             if left * len(number) + right in seen
         }
         phrases: dict[str, str] = {}
-        for pair, whole in sorted(spellings.items(), key=lambda item: -opened[item[0]]):
+        for pair, whole in sorted(spellings.items(), key=lambda item: (-opened[item[0]], item)):
             closed = self._keyed.words[whole]
             common = opened[pair] >= _TELLING_SHARE * (opened[pair] + self._uses[whole])
             phrases[self._key(pair)] = phrases.setdefault(closed, self._key(pair) if common else closed)
@@ -136,7 +141,7 @@ class PhraseFinder:
         """How often each run of `length` keys begins at one of `begins`."""
         shape = (max(len(self._keyed.words), 1),) * length
         codes = np.ravel_multi_index(tuple(self._keyed.ids[begins + step] for step in range(length)), shape)
-        runs, run_of = np.unique(codes, return_inverse=True)
+        run_of, runs = pd.factorize(codes)
         counts = np.bincount(run_of, self._repeats[begins], len(runs)).astype(int)
         ids = np.column_stack(np.unravel_index(runs[counts >= least], shape))
         return dict(zip(map(tuple, ids.tolist()), counts[counts >= least].tolist(), strict=True))

@@ -4,10 +4,9 @@ A dictionary alone would "correct" names, acronyms and new coinages, so short wo
 corpus uses often, are left alone.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from itertools import batched
+from itertools import batched, groupby
 from string import ascii_lowercase
 
 import numpy as np
@@ -19,6 +18,7 @@ from surveytopics.preprocess.text.languages import UNSPACED, is_word, word_frequ
 
 _MOST_TARGETS = 20_000
 _BLOCK = 2_000
+_SOUNDS = str.maketrans("ckz", "sss", "aeiouy")
 _RIVAL_USES = 10  # credited to any word of the language, although no answer may have it
 _LEAST_USES = 5  # of a target that no dictionary has
 
@@ -48,11 +48,12 @@ def propose_corrections(
         return {}
     unknown = [word for word in frequencies if 4 <= len(word) <= 40 and word.isalpha() and not is_word(word, language)]
     rank = {target: position for position, target in enumerate(targets)}
+    listed = {target for target in targets if is_word(target, language)} if unknown else set()
     best: dict[str, tuple[int, int, str]] = {}
     for word, target, distance in _near_pairs(unknown, list(targets)):
         times_commoner = targets[target] / frequencies[word]
         # The more people typed a word, the more the target must outnumber it.
-        outnumbered = times_commoner >= min(3 * (frequencies[word] - 1), 10 if is_word(target, language) else 50)
+        outnumbered = times_commoner >= min(3 * (frequencies[word] - 1), 10 if target in listed else 50)
         if outnumbered and _is_slip(word, target, distance, times_commoner, language):
             found = (distance, rank[target], target)
             best[word] = min(best.get(word, found), found)
@@ -76,14 +77,15 @@ def _is_slip(word: str, target: str, distance: int, times_commoner: float, langu
         return distance == 1 and (word[-1] == word[-2] or times_commoner >= 20)
     if distance == 1:
         return times_commoner >= (1 if len(word) >= 7 and is_word(target, language) else 3)
+    if len(word) < 7 or word[0] != target[0] or times_commoner < (5 if len(word) >= 9 else 20):
+        return False
     # Two more letters make another word, as the names of drugs and places show.
-    plausible = _sounds_alike(word, target) or (len(word) <= len(target) + 1 and is_word(target, language))
-    return plausible and len(word) >= 7 and word[0] == target[0] and times_commoner >= (5 if len(word) >= 9 else 20)
+    return (len(word) <= len(target) + 1 and is_word(target, language)) or _sounds_alike(word, target)
 
 
 def _has_rival(word: str, target: str, targets: Mapping[str, float], language: str) -> bool:
     """Whether an unlikely slip could as well be one for another word ("lieing" for "living" or "liking")."""
-    if _sounds_alike(word, target) or OSA.distance(word, target) == 1 == len(target) - len(word):
+    if OSA.distance(word, target) == 1 == len(target) - len(word) or _sounds_alike(word, target):
         return False
     rivals = (near for near in _neighbours(word, language) if lemma(near, language) != lemma(target, language))
     return any(targets.get(rival, 0) + _RIVAL_USES > targets[target] / 2 for rival in rivals)
@@ -91,11 +93,11 @@ def _has_rival(word: str, target: str, targets: Mapping[str, float], language: s
 
 def _sounds_alike(word: str, other: str) -> bool:
     """Whether the two differ only in their vowels, in doubled letters, in c, k, s and z, or in the letters' order."""
+    return sorted(word) == sorted(other) or _consonants(word) == _consonants(other)
 
-    def consonants(text: str) -> str:
-        return re.sub(r"(.)\1+", r"\1", re.sub("[ckz]", "s", re.sub("[aeiouy]", "", text)))
 
-    return sorted(word) == sorted(other) or consonants(word) == consonants(other)
+def _consonants(word: str) -> list[str]:
+    return [letter for letter, _ in groupby(word.translate(_SOUNDS))]
 
 
 def _neighbours(word: str, language: str) -> set[str]:

@@ -25,7 +25,7 @@ _REDACTION = (
 _PROBE = r"\((ae|ao|p|probe|we|wm|tm)\)|[/\\]+ ?(ae|ao|we ?/|wm|tm|pns)\b|[/\\]+ ?(anything|what) else\b"
 _CLOSING_REPLY = r"(\pL[^\pL]*)([/\\.]|\s\s)\s*(no|nope|none|nothing( else| more)?|that.?s (it|all)|dk|rf)[^\pL\pN]*$"
 _MISSING_CODE = (
-    r"(?i)^\s*-\d{1,3}(\.0+)?\s*$|^\s*-\d{1,2}\. \pL|^[\pP\s]+$|^\s*#(n/a|null!|name\?|value!|ref!)\s*$"
+    r"(?i)^\s*-\d{1,3}(\.0+)?\s*$|^\s*-\d{1,2}\. \pL|^[\pP\s]+$|^\s*(#(n/a|null!|name\?|value!|ref!)|x{3,})\s*$"
     r"|^\s*(-\d{1,2}|9[6-9]|99[6-9])\W{1,3}(refus|don.?t know|inapplicable|missing|not asked|no answer|error)"
 )
 _FIGURE_SLASH = "\u2044"  # holds "9/11" and "24/7" together while other slashes become BREAKs
