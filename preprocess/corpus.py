@@ -21,6 +21,7 @@ from surveytopics.preprocess.text.tokens import Tokens, as_arrow, find_nonanswer
 
 OOV = "(rare word)"
 ANSWERED, BLANK, NONANSWER = "coded", "blank", "nonanswer"
+_YES_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ def build_corpus(texts: Sequence[str], cleaning: Cleaning) -> Corpus:
     detected = cleaning.language == AUTO
     if detected:
         cleaning = replace(cleaning, language=detect_language(distinct.dictionary, repeats))
-    lexicon = Lexicon(cleaning, language_detected=detected)
+    lexicon = Lexicon(_with_yes_and_no(cleaning, distinct.dictionary, repeats), language_detected=detected)
 
     typed, status = _answers(distinct.dictionary, lexicon)
     lexicon = replace(lexicon, frequencies=typed.word_counts(repeats))
@@ -101,8 +102,15 @@ def read_corpus(texts: Sequence[str], lexicon: Lexicon) -> Corpus:
     return _as_columns(_by_text(terms, words), status, lexicon).take(distinct.indices.to_numpy())
 
 
-def term_keys(texts: Sequence[str], lexicon: Lexicon) -> list[list[str]]:
-    return lexicon.term_keys(texts)
+def _with_yes_and_no(cleaning: Cleaning, texts: pa.Array, repeats: np.ndarray) -> Cleaning:
+    """If many answer "yes", then "yes" and "no" are answers of their own."""
+    for pair in word_list("yes_no", cleaning.language) if cleaning.nothing else ():
+        yes, no = pair.split("/")
+        agree = pc.match_substring_regex(texts, rf"(?i)^\s*{yes}\s*($|[.,!])").to_numpy(zero_copy_only=False)
+        if repeats[agree].sum() > _YES_SHARE * repeats.sum():
+            named = (*cleaning.keywords, yes, no, *word_list("nothing_word", cleaning.language))
+            return replace(cleaning, keywords=tuple(dict.fromkeys(named)))
+    return cleaning
 
 
 def _answers(texts: pa.Array, lexicon: Lexicon) -> tuple[Tokens, np.ndarray]:
@@ -155,7 +163,7 @@ def _prune(terms: Tokens, repeats: np.ndarray, cleaning: Cleaning, protected: Ma
 
 
 def _as_columns(terms: Tokens, status: np.ndarray, lexicon: Lexicon) -> Corpus:
-    column_of = {key: column for column, key in enumerate(lexicon.keys)}
+    column_of = lexicon.column_of
     columns = np.array([column_of.get(key, -1) for key in terms.words], dtype=np.int32)[terms.ids]
     unseen = np.bincount(terms.texts()[columns < 0], minlength=len(status))
     if lexicon.cleaning.oov:

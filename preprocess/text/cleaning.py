@@ -5,34 +5,68 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.text.languages import language_code
+from surveytopics.preprocess.text.languages import AUTO, language_code
 
 
 @dataclass(frozen=True)
 class Cleaning:
-    """How answers become words. Each step can be switched off, and each word list extended."""
+    """How answers become terms. Each step can be switched off, and each word list extended.
 
-    language: str = "en"
+    Parameters
+    ----------
+    language
+        A code such as "de", a locale or an English name. With "auto" it is found from the answers.
+    repair_accents, remove_marks, remove_numbers
+        Repair garbled accents; remove HTML tags, redactions and interviewers' probes; remove numbers.
+    nonanswers, extra_nonanswers
+        Leave out "don't know", missing codes and placeholders, and these further texts.
+    stop_words, filler, extra_stop_words
+        Drop stop words, words that frame an answer ("think", "problem"), and these further words or phrases.
+    keep_words
+        Words that are never dropped, respelled, pruned or taken for a non-answer.
+    spelling, corrections
+        Repair slips, and change each word of `corrections` to its value, which overrules the repair.
+    families
+        Count a word's inflections as one term.
+    phrases, extra_phrases
+        Join words that mostly occur together, and these phrases.
+    min_answers, max_share
+        Prune terms that fewer answers hold, or more than this share of them.
+    oov
+        Count pruned and unseen words as one out-of-vocabulary term.
+    negation
+        Count "not safe" as a term of its own. This needs `stop_words`.
+    nothing
+        Count the answers "none", "nope" and "nothing" as one.
+    keywords
+        Words and phrases that are each read as one term. A fit adds those of its codebook.
+
+    Examples
+    --------
+    >>> cleaned = st.MoU(5, cleaning=st.Cleaning(extra_stop_words=["town hall"], spelling=False)).fit(survey)
+    """
+
+    language: str = AUTO
     repair_accents: bool = True
-    remove_marks: bool = True  # HTML tags, redactions and interviewers' probes
+    remove_marks: bool = True
     remove_numbers: bool = True
     nonanswers: bool = True
     extra_nonanswers: tuple[str, ...] = ()
     stop_words: bool = True
-    filler: bool = True  # words that frame an answer, such as "think" and "problem"
+    filler: bool = True
     extra_stop_words: tuple[str, ...] = ()
-    keep_words: tuple[str, ...] = ()  # never removed, respelled or pruned
+    keep_words: tuple[str, ...] = ()
     spelling: bool = True
-    corrections: Mapping[str, str] = field(default_factory=dict)  # these overrule the automatic ones
+    corrections: Mapping[str, str] = field(default_factory=dict)
     families: bool = True
     phrases: bool = True
     extra_phrases: tuple[str, ...] = ()
-    min_answers: int = 1  # prune words found in fewer answers than this
-    max_share: float = 1.0  # prune words found in more than this share of the answers
-    oov: bool = False  # count rare and unseen words as one out-of-vocabulary term
-    negation: bool = True  # "not safe" is a term of its own
-    nothing: bool = True  # "none", "nope" and "nothing" are one answer
-    keywords: tuple[str, ...] = ()  # a codebook's, each of which is read as one term
+    min_answers: int = 1
+    max_share: float = 1.0
+    oov: bool = False
+    negation: bool = True
+    nothing: bool = True
+    keywords: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "language", language_code(self.language))
@@ -50,5 +84,15 @@ class Cleaning:
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
-        """The paper's lighter cleaning: stop words, punctuation, numbers and spelling."""
+        """The paper's lighter cleaning: stop words, punctuation, numbers and spelling. Every term is a single word.
+
+        Parameters
+        ----------
+        **changes
+            Any of the settings of `Cleaning`.
+
+        Examples
+        --------
+        >>> cleaning = st.Cleaning.paper(min_answers=5)
+        """
         return replace(cls(filler=False, families=False, phrases=False, negation=False, nothing=False), **changes)

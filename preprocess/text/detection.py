@@ -22,7 +22,7 @@ _VARIETIES = {"no": "nb", "nn": "nb", "wuu": "zh", "yue": "zh", "ary": "ar", "ar
 def detect_language(texts: pa.Array, repeats: np.ndarray) -> str:
     """The language of distinct `texts`, each given `repeats` times. It is English unless they show otherwise."""
     sample = _sample(texts, repeats)
-    words = Counter(re.findall(r"\b[^\W\d_]{2,}\b", sample))
+    words = Counter(re.findall(r"\b[^\W\d_]{2,}\b", sample.lower()))
     # A few English nouns or names look much like any other language to a model of letter sequences.
     english = sum(count for word, count in words.items() if word in word_frequencies("en"))
     if english >= _PLAINLY_ENGLISH * words.total():
@@ -37,9 +37,12 @@ def detect_language(texts: pa.Array, repeats: np.ndarray) -> str:
             f"The answers seem to be in the language with the ISO code {likeliest!r}, which is not supported. "
             f"Translate them or, if they are in one of these, name it with --language: {', '.join(LANGUAGES)}."
         )
-    best = max(LANGUAGES, key=lambda code: chances[code])
-    known = sum(count for word, count in words.items() if is_word(word, best))
-    return best if chances[best] >= _SURE or known > max(english, words.total() / 2) else "en"
+    if chance >= _SURE:
+        return likeliest
+    for code in sorted(LANGUAGES, key=lambda code: -chances[code])[:2]:
+        if sum(count for word, count in words.items() if is_word(word, code)) > max(english, words.total() / 2):
+            return code
+    return "en"
 
 
 def _sample(texts: pa.Array, repeats: np.ndarray) -> str:
@@ -49,7 +52,7 @@ def _sample(texts: pa.Array, repeats: np.ndarray) -> str:
     drawn = drawn[~find_missing_codes(texts.take(drawn))]
     copies = np.ceil(repeats[drawn] * min(1, _READ_ANSWERS / max(repeats.sum(), 1))).astype(int)
     answers = without_marks(texts.take(np.repeat(drawn, copies))).to_pylist()
-    return "\n".join(answer[:_READ_CHARACTERS] for answer in answers).lower()
+    return "\n".join(answer[:_READ_CHARACTERS] for answer in answers)
 
 
 @cache

@@ -1,5 +1,6 @@
 """Word families: a word with its inflections, such as "bus" and "buses"."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -17,20 +18,36 @@ def lemma(word: str, language: str) -> str:
     """The dictionary form, in lower case."""
     if language in UNSPACED or not word.isalpha() or len(word) < 3 or word in word_list("own_meaning", language):
         return word.lower()
-    # The dictionaries hold names and German nouns with their capital, and nouns matter most in an answer.
+    if language == "en":
+        return _english_lemma(word)
+    # The dictionary holds German nouns with their capital, and nouns matter most in an answer.
     found = simplemma.lemmatize(word.title() if language == "de" else word, language).lower()
-    if language == "en" and found == word and word.endswith("s"):
-        found = simplemma.lemmatize(word.title(), language).lower()
-    if language == "en" and found == word and _is_unlisted_plural(word):
-        found = word[:-1]
-    if language == "en" and len(found) < len(word) and found.endswith("ing"):
-        return lemma(found, language)  # "shootings" goes where "shooting" goes
-    # Nobody who types "good" expects "better".
-    return found if found.isalpha() and (found[0] == word[0] or language != "en") else word
+    return found if found.isalpha() else word
 
 
-def _is_unlisted_plural(word: str) -> bool:
-    return len(word) > 3 and word[-1] == "s" and word[-2] not in "aisu" and not simplemma.is_known(word, "en")
+def _english_lemma(word: str) -> str:
+    """The dictionary's lemma, checked against how common words are, since it also has old spellings ("playe")."""
+    found, frequencies = simplemma.lemmatize(word, "en").lower(), word_frequencies("en")
+    if found == word and word.endswith("s"):
+        found = simplemma.lemmatize(word.title(), "en").lower()
+    if found == word and len(word) > 3 and word[-1] == "s" and word[-2] not in "aisu":
+        return word if simplemma.is_known(word, "en") else word[:-1]
+    if found[0] != word[0] or not found.isalpha():
+        return word  # nobody who types "good" expects "better"
+    if found != word and found.endswith("ing"):
+        return lemma(found, "en")  # "shootings" goes where "shooting" goes
+    least = frequencies.get(word, 0) / 30
+    regular = re.fullmatch(r"(.*[aeiouy].*?)(ing|ed|es)", word)
+    if not regular or (regular[2] != "ing" if found == word else frequencies.get(found, 0) > least):
+        return found
+    stem = regular[1]
+    bases = [stem, f"{stem}e", re.sub(r"(.)\1$", r"\1", stem)]
+    if regular[2] == "es":
+        bases.append(re.sub("v$", "fe", stem))
+    elif (verb := simplemma.lemmatize(f"{stem}ed", "en")) in bases and frequencies.get(verb, 0) > least:
+        return verb
+    base = max(bases, key=lambda base: frequencies.get(base, 0) if len(base) > 2 else 0)
+    return base if frequencies.get(base, 0) > least else found
 
 
 def stems(words: Sequence[str], language: str) -> list[str]:

@@ -1,7 +1,7 @@
 """What cleaning learned from a corpus, and how it reads any text with that."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from surveytopics.preprocess.text.cleaning import Cleaning
-from surveytopics.preprocess.text.families import family_keys, lemma, roots, stems, words_kept_apart
+from surveytopics.preprocess.text.families import family_keys, lemma, roots, words_kept_apart
 from surveytopics.preprocess.text.languages import UNSPACED, stop_words, word_list
-from surveytopics.preprocess.text.negation import without_negator
+from surveytopics.preprocess.text.negation import NOT, without_negator
 from surveytopics.preprocess.text.phrases import Spans
 from surveytopics.preprocess.text.terms import find_terms, negate
 from surveytopics.preprocess.text.tokens import BREAK, Tokens, any_of, as_arrow, normalise_entries, split
@@ -28,7 +28,6 @@ class Lexicon:
     cleaning: Cleaning
     frequencies: Mapping[str, float] = field(default_factory=dict)  # of each word as it was typed
     corrections: Mapping[str, str] = field(default_factory=dict)
-    families: Mapping[str, str] | None = None  # if given, keys are stems, and these stems join another's family
     phrases: Mapping[str, str] = field(default_factory=dict)  # a run of words' keys -> its term's key
     keys: Sequence[str] = ()  # of each column of the matrix
     vocabulary: Sequence[str] = ()  # each column as it was most often written
@@ -37,30 +36,21 @@ class Lexicon:
     @cached_property
     def asked(self) -> dict[str, tuple[str, ...]]:
         """The words and phrases that the user named, each with the words that must make one term for it."""
-        cleaning = self.cleaning
-        typed = (*cleaning.keep_words, *cleaning.extra_phrases, *cleaning.keywords)
-        entries = zip(typed, normalise_entries(typed, cleaning.language), strict=True)
-        asked = {text: tuple(entry.split()) for text, entry in entries if entry}
-        if not cleaning.negates:
-            return asked
-        # "Not safe" takes every denial of "safe", unless another keyword, such as "never safe", would too.
-        denied = {words: tuple(without_negator(words, cleaning.language)) for words in asked.values()}
-        claims = Counter(rest for words, rest in denied.items() if rest != words)
-        plainest = {
-            rest: words for words, rest in sorted(denied.items(), key=_wordiness, reverse=True) if rest != words
-        }
-        return {
-            text: denied[words]
-            if claims[denied[words]] and plainest[denied[words]] == words and self._is_content(denied[words][0])
-            else words
-            for text, words in asked.items()
-        }
+        return {text: self._denials.get(words, words) for text, words in self._typed.items()}
 
     @cached_property
     def roots(self) -> list[str]:
         """For each column, a key that it shares with its relatives."""
-        by_lemma = self.cleaning.families and self.families is None
-        return roots(self.keys, self.cleaning.language) if by_lemma else list(self.keys)
+        return roots(self.keys, self.cleaning.language) if self.cleaning.families else list(self.keys)
+
+    @cached_property
+    def column_of(self) -> dict[str, int]:
+        return {key: column for column, key in enumerate(self.keys)}
+
+    def longer_terms(self) -> Iterator[tuple[str, int]]:
+        """The terms that can hold a keyword, with their columns."""
+        unspaced = self.cleaning.language in UNSPACED
+        return ((key, column) for column, key in enumerate(self.keys) if unspaced or " " in key)
 
     def words(self, normalised: pa.Array) -> Tokens:
         """Normalised texts as words, without stop phrases, and with one word for all the ways of saying nothing."""
@@ -70,19 +60,17 @@ class Lexicon:
             normalised = pc.replace_substring_regex(normalised, pattern, f" {BREAK} ")
         for replies, word in self._replies:
             # A bare "no" before a comma opens an answer of its own, as in "No, it is the rent".
-            opening = replies - word_list("negators", cleaning.language) - word_list("absence", cleaning.language)
+            bare = word_list("negators", cleaning.language) | word_list("absence", cleaning.language)
+            opening = replies - (bare - self.asked.keys())
             pattern = rf"^[ .]*({any_of(replies, cleaning.language)}[ .]*$|{any_of(opening, cleaning.language)} +\.)"
             normalised = pc.replace_substring_regex(normalised, pattern, f"{word} {BREAK}")
         return split(pc.utf8_trim_whitespace(normalised))
 
     def keys_of(self, words: Sequence[str]) -> list[str]:
         """The key of each word's family."""
-        language = self.cleaning.language
         if not self.cleaning.families:
             return [word.lower() for word in words]
-        if self.families is not None:
-            return [self.families.get(stem, stem) for stem in stems([word.lower() for word in words], language)]
-        return family_keys(words, self._apart, language)
+        return family_keys(words, self._apart, self.cleaning.language)
 
     def keyed(self, words: Tokens) -> Tokens:
         return words.rewrite(dict(zip(words.words, self.keys_of(words.words), strict=True)))
@@ -91,6 +79,8 @@ class Lexicon:
         """Which tokens count on their own."""
         language = self.cleaning.language
         kept = {entry[0] for entry in self.asked.values() if len(entry) == 1}
+        # The keyword "no" stands for that reply, and not for every "no" in an answer.
+        kept -= {reply for replies, _ in self._replies for reply in replies} - set(self.cleaning.keep_words)
         # A kept filler word brings its inflections. A stop word does not, or "IT" would bring "it".
         families = {lemma(word, language) for word in kept & word_list("filler", language)}
         kept |= {word for word in word_list("filler", language) if families and lemma(word, language) in families}
@@ -102,6 +92,8 @@ class Lexicon:
 
     def term_keys(self, texts: Sequence[str]) -> list[list[str]]:
         """For each keyword, the keys of the terms that an answer of just those words would have."""
+        if not texts:
+            return []
         normalised = as_arrow(normalise_entries(tuple(texts), self.cleaning.language))
         words = self.words(normalised).rewrite(self.corrections)
         terms = self.terms(words, self.keyed(words), self.counted(words))
@@ -136,6 +128,8 @@ class Lexicon:
         dropped = {BREAK, "", "$", "€", "£", "%", *self._stopped, *cleaning.extra_stop_words}
         if cleaning.stop_words:
             dropped |= stop_words(cleaning.language)
+        if cleaning.nothing:
+            dropped |= word_list("nothing", cleaning.language) - word_list("nothing_word", cleaning.language)
         if cleaning.filler:
             dropped |= word_list("filler", cleaning.language)
         return dropped
@@ -147,8 +141,26 @@ class Lexicon:
         return set(normalise_entries(entries, self.cleaning.language))
 
     @cached_property
+    def _typed(self) -> dict[str, tuple[str, ...]]:
+        typed = (*self.cleaning.keep_words, *self.cleaning.extra_phrases, *self.cleaning.keywords)
+        entries = zip(typed, normalise_entries(typed, self.cleaning.language), strict=True)
+        return {text: tuple(entry.split()) for text, entry in entries if entry}
+
+    @cached_property
+    def _denials(self) -> dict[tuple[str, ...], tuple[str, ...]]:
+        """Keywords such as "not safe", each with what it denies. Of several for one thing, the plainest takes every
+        denial, and the others ("never safe") are ordinary phrases."""
+        plainest: dict[tuple[str, ...], tuple[str, ...]] = {}
+        for words in sorted(self._typed.values(), key=lambda words: (len(words), len("".join(words)), words)):
+            denied = tuple(without_negator(words, self.cleaning.language))
+            if self.cleaning.negates and denied != words and self._is_content(denied[0]):
+                plainest.setdefault(denied, words)
+        return {words: denied for denied, words in plainest.items()}
+
+    @cached_property
     def _apart(self) -> list[str]:
-        return words_kept_apart(self.asked.values(), self.cleaning.language)
+        meant = ((NOT, *self._denials[words]) if words in self._denials else words for words in self._typed.values())
+        return words_kept_apart(meant, self.cleaning.language)
 
     @cached_property
     def _replies(self) -> list[tuple[frozenset[str], str]]:
@@ -163,11 +175,6 @@ class Lexicon:
         apart = [(frozenset([reply]), _REPLY + "_".join(reply.split())) for reply in named]
         rest = nothing if nothing in self.asked else apart[0][1]
         return [*apart, (replies - set(named), rest)]
-
-
-def _wordiness(item: tuple[tuple[str, ...], tuple[str, ...]]) -> tuple[int, int, tuple[str, ...]]:
-    words = item[0]
-    return len(words), len("".join(words)), words
 
 
 def readable(wording: str, language: str) -> str:

@@ -92,7 +92,14 @@ class PhraseFinder:
         )
         finder.apply_ngram_filter(lambda a, b: a == b)
         bound = {pair for pair, dice in finder.score_ngrams(BigramAssocMeasures.dice) if dice >= _LEAST_DICE}
-        return [self._key(ids) for ids in wordings if (ids[0], ids[-1]) in bound]
+        found = [self._key(ids) for ids in wordings if (ids[0], ids[-1]) in bound]
+        return [*found, *self._chains(found)]
+
+    def _chains(self, phrases: list[str]) -> list[str]:
+        """Three words that are often said as two overlapping pairs ("black lives matter")."""
+        spans = match_phrases(self._keyed, {phrase: phrase for phrase in phrases})
+        begins = spans.begins[:-1][spans.ends[1:] - spans.begins[:-1] == 3]
+        return list(map(self._key, self._count(begins, 3, _LEAST_COUNT)))
 
     def denials(self) -> list[str]:
         """What is often said to be absent ("no experience"), and pairs that "not a" denies as one."""

@@ -88,7 +88,8 @@ def _has_rival(word: str, target: str, targets: Mapping[str, float], language: s
     if OSA.distance(word, target) == 1 == len(target) - len(word) or _sounds_alike(word, target):
         return False
     rivals = (near for near in _neighbours(word, language) if lemma(near, language) != lemma(target, language))
-    return any(targets.get(rival, 0) + _RIVAL_USES > targets[target] / 2 for rival in rivals)
+    far_fetched = len(word) == len(target) and len(word) < 7
+    return any(far_fetched or targets.get(rival, 0) + _RIVAL_USES > targets[target] / 2 for rival in rivals)
 
 
 def _sounds_alike(word: str, other: str) -> bool:

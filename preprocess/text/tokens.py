@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -113,7 +113,7 @@ def split(normalised: pa.Array) -> Tokens:
     return Tokens(np.argsort(order).astype(np.int32)[tokens.ids], tokens.starts, [tokens.words[i] for i in order])
 
 
-@cache
+@lru_cache(maxsize=256)
 def normalise_entries(entries: tuple[str, ...], language: str) -> tuple[str, ...]:
     """Listed words and phrases as they would stand in a normalised answer."""
     normalised = normalise(as_arrow(entries), Cleaning(language, remove_marks=False))
@@ -163,7 +163,7 @@ def _where(texts: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array]
 
 def _lower(texts: pa.Array, language: str) -> pa.Array:
     if language == "tr":
-        return pc.utf8_lower(pc.replace_substring(pc.replace_substring(texts, "I", "ı"), "İ", "i"))
+        return pc.utf8_lower(_replace(_replace(texts, "I", "ı"), "İ|i\u0307", "i"))
     if not (acronyms := word_list("acronyms", language)):
         return pc.utf8_lower(texts)
     # Capitals tell "IT" from "it" only in a text that is not all capitals, or is that word alone.

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from surveytopics.analysis.coder import Stored
 from surveytopics.preprocess.corpus import Corpus, Lexicon
 from surveytopics.preprocess.text.cleaning import Cleaning
+from surveytopics.preprocess.text.stemmed import StemmedLexicon
 
 
 def stored_corpus(corpus: Corpus) -> Stored:
@@ -17,14 +18,19 @@ def stored_corpus(corpus: Corpus) -> Stored:
         "cleaning": asdict(lexicon.cleaning),  # by the API's keywords
         "frequencies": lexicon.frequencies,
         "corrections": lexicon.corrections,
-        "families": lexicon.families,
+        "families": lexicon.families if isinstance(lexicon, StemmedLexicon) else None,
         "phrases": lexicon.phrases,
         "keys": lexicon.keys,
         "vocabulary": lexicon.vocabulary,
+        "language_detected": lexicon.language_detected,
     }
 
 
 def restored_corpus(stored: Stored) -> Corpus:
-    names = ("frequencies", "corrections", "families", "phrases", "keys", "vocabulary")
-    lexicon = Lexicon(Cleaning(**stored["cleaning"]), *(stored[name] for name in names))
+    learned = {name: stored[name] for name in ("frequencies", "corrections", "phrases", "keys", "vocabulary")}
+    if stored["families"] is None:
+        lexicon = Lexicon(Cleaning(**stored["cleaning"]), **learned, language_detected=stored["language_detected"])
+    else:
+        cleaning = Cleaning(**stored["cleaning"] | {"negation": False, "nothing": False})
+        lexicon = StemmedLexicon(cleaning, **learned, families=stored["families"])
     return Corpus(stored["terms"], stored["starts"], stored["status"], stored["unseen"], lexicon)
