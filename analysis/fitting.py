@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.cleaning_notes import cleaning_notes
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders import coder_for
 from surveytopics.analysis.coders.keywords import protected_in
@@ -67,6 +68,8 @@ def prepare(
         cleaning = protected_in(settings.frame, cleaning)
     with stages("cleaning"):
         people, corpus = clean_answers(people, cleaning, need_words=not method.has_other)
+    notes = (*people.source.notes, *cleaning_notes(settings.frame, corpus))
+    people = replace(people, source=replace(people.source, notes=notes))
     answers, covariates = Answers.of(people, corpus, settings.weighted), None
     if settings.is_hierarchical:
         covariates = learn_covariates(

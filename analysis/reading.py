@@ -33,7 +33,7 @@ def top_words(result: Result, words: int = 10, by: str = "probability") -> pd.Da
     users = np.bincount(corpus.counts.indices, minlength=len(vocabulary))
     tables = []
     for position, (number, label) in enumerate(zip(coding.numbers, coding.labels, strict=True)):
-        own = np.flatnonzero(probabilities[position])
+        own = np.flatnonzero(probabilities[position] * users)
         scores = frex(probabilities[:, own], position)
         ranked = np.argsort(-(scores if by == "frex" else probabilities[position, own]), kind="stable")[:words]
         top = own[ranked]

@@ -9,7 +9,7 @@ weight: weight
 strata: stratum
 psu: psu
 population: adults in the United States # whom the shares describe
-language: en
+language: auto
 # where: {mode: [web, phone]} # a domain; the other rows stay in the design
 # replicates: repwt
 # replicate_method: bootstrap

@@ -65,7 +65,8 @@ def _cleaning(coding: Coding) -> str:
     }
     steps = {
         "repaired spelling": cleaning.spelling or cleaning.corrections,
-        "merged words by their stems": cleaning.families,
+        "merged the forms of each word": cleaning.families,
+        "kept negated words apart": cleaning.negates,
         "joined frequent pairs of words": cleaning.phrases,
     }
     left_out = "Blank answers and non-answers" if cleaning.nonanswers else "Blank answers"

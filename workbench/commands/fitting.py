@@ -33,6 +33,8 @@ _STEPS = (
     "nonanswers",
     "stop_words",
     "filler",
+    "negation",
+    "nothing",
     "spelling",
     "families",
     "phrases",
@@ -115,9 +117,9 @@ def fit(
     compare_topics: Annotated[
         bool, option("Also measure and draw other numbers of topics.", None, "--compare-topics")
     ] = False,
-    language: Annotated[str, option("The answers' language.", "CODE")] = "en",
+    language: Annotated[str, option("The answers' language, such as de. By default it is found.", "CODE")] = "auto",
     spelling: Annotated[Path | None, option("An edited spelling.csv, which overrules spelling repair.", "FILE")] = None,
-    stop_word: Annotated[list[str] | None, option("A further word to drop.", "WORD")] = None,
+    stop_word: Annotated[list[str] | None, option("A further word or phrase to drop.", "WORD")] = None,
     keep_word: Annotated[list[str] | None, option("A word never to drop or respell.", "WORD")] = None,
     nonanswer: Annotated[list[str] | None, option("A further text that counts as no answer.", "TEXT")] = None,
     min_answers: Annotated[int, option("Drop words found in fewer answers.", "N")] = 1,
