@@ -6,33 +6,41 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.estimation.corrected import Correction, Draw, expansions
+from surveytopics.analysis.estimation.corrected_measures import CorrectedMainTopics
 from surveytopics.analysis.estimation.estimate import share_table
-from surveytopics.analysis.estimation.variance import kish_size
+from surveytopics.analysis.estimation.measures import beside
+from surveytopics.analysis.people.accuracy import accuracy, checks_needed
+from surveytopics.analysis.people.codes import PeopleCodes
+from surveytopics.analysis.people.reading import Source, has_chances, read_sheets
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files.columns import as_ids, as_text, find_column, fold, listed, match_ids, name_rows
-from surveytopics.preprocess.files.spreadsheet import restore_text
+from surveytopics.preprocess.files.columns import listed
 
 _LEAST_PER_TOPIC = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """Everything is weighted up to the population of answers."""
+    """Everything is weighted up to the population of answers.
+
+    If a person gave an answer several codes, the table is of mentions, and they agree with any one as its main topic.
+    """
 
     coded: int
     agreement: float
     kappa: float  # Cohen's
-    table: pd.DataFrame  # per topic: precision, recall, the model's share, and the corrected share with its interval
+    table: pd.DataFrame  # per topic: precision, recall, F1, the model's share and the corrected one
     confusion: pd.DataFrame  # shares, with the model's topics in rows and the person's in columns
+    notes: tuple[str, ...] = ()
 
 
 def validation_sample(coding: Coding, size: int = 300, seed: int = 0) -> pd.DataFrame:
     """Stratified by topic, in proportion to the root of its size. The model's topic is left out, so coding is blind."""
-    strata, rng = coding.main, np.random.default_rng(seed)
+    strata, rng = coding.machine_main, np.random.default_rng(seed)
     sizes = np.bincount(strata)
     if size < (least := int(np.minimum(sizes, _LEAST_PER_TOPIC).sum())):
         raise InputError(f"A sample of {size} is too small for these topics. Ask for at least {least}.")
-    order = rng.permutation(len(strata))
+    order = rng.permutation(np.argsort(coding.base.sample.variance.row_ranks))
     place = pd.Series(strata[order]).groupby(strata[order]).cumcount().to_numpy()
     priority = np.where(place < _LEAST_PER_TOPIC, -1, place / np.sqrt(sizes[strata[order]]))
     rows = coding.respondents.modelled[rng.permutation(order[np.argsort(priority, kind="stable")[:size]])]
@@ -41,59 +49,108 @@ def validation_sample(coding: Coding, size: int = 300, seed: int = 0) -> pd.Data
     )
 
 
-def validate(coding: Coding, coded: pd.DataFrame) -> Validation:
-    """`coded` has `id` and `code`, a topic's number or label. It must be a random sample within each topic.
+def validate(coding: Coding, coded: Source, width: float | None = None) -> Validation:
+    """A sheet with chances joins the fit's own checks. One without must be a random sample within each topic."""
+    people_codes = read_sheets([], [coded], coding.respondents, coding.frame, coding.people_codes)
+    notes = tuple(note for note in people_codes.notes if note not in coding.people_codes.notes)
+    if has_chances(coded):
+        return replace(_with_chances(replace(coding, people_codes=people_codes), width), notes=notes)
+    if width is not None:
+        raise InputError("Only a check with chances can be topped up. Draw one with `sample`.")
+    alone = replace(people_codes, sheets=people_codes.sheets[-1:])
+    if np.isin(alone.sheets[0].rows, coding.people_codes.teaching(coding.frame).rows).mean() > 0.9:
+        raise InputError("These answers taught the coder, so they are no random sample. Draw a check with `sample`.")
+    return replace(_stratified(replace(coding, people_codes=alone)), notes=notes)
 
-    Corrected shares are the two-phase estimate: each topic's share, spread over the codes as its coded answers are.
-    """
-    rows, codes = _read_codes(coding, coded)
-    labels, weights = coding.labels, coding.answers.weights
-    assigned = coding.main
+
+def _with_chances(coding: Coding, width: float | None) -> Validation:
+    draws = coding.placed_codes.draws
+    if not draws:
+        raise InputError("The check was drawn before any of these codes existed. Draw a new one with `sample`.")
+    rows, stands_for = expansions([replace(draw, covers=np.ones(1, bool)) for draw in draws], len(coding.answers))
+    confusion, assigned = np.zeros((len(coding.labels), len(coding.labels))), coding.machine_main[rows]
+    agrees = _persons_topics(coding, rows)
+    shared = agrees * (coding.answers.weights[rows, None] * stands_for)
+    np.add.at(confusion, assigned, shared)
+    by_model = np.bincount(assigned, coding.answers.weights[rows] * stands_for[:, 0], len(confusion))
+    confusion, by_model = confusion / by_model.sum(), by_model / by_model.sum()
+    checked, machine = sum(len(draw.drawn) for draw in draws), replace(coding, people_codes=PeopleCodes())
+
+    measure = coding.measure()
+    if coding.placed_codes.main_draws(coding.main, has_other=coding.has_other):
+        drawn = coding.machine_main[np.concatenate([draw.drawn for draw in draws])]
+        rates = _rates(confusion, by_model).assign(coded=np.bincount(drawn, minlength=len(confusion)))
+        model_shares = machine.measure().overall.shares
+    else:
+        column = coding.checked_columns
+        measure, rates = coding.measure("mentions", columns=column), accuracy(coding).iloc[:-1]
+        rates = rates.assign(coded=rates["mentions"])
+        model_shares = machine.measure("mentions", columns=column).overall.shares
+    columns = rates[["coded", "precision", "recall", "f1"]].assign(model_share=model_shares)
+    table = measure.described(beside(measure.keys, pd.concat([columns, share_table(measure.overall)], axis=1)))
+    if width is not None:
+        table["more_checks"] = checks_needed(measure, width)["more_checks"]
+    return _validation(coding, checked, table, confusion, by_model)
+
+
+def _stratified(coding: Coding) -> Validation:
+    """Corrected shares are each topic's share, spread over the codes as its coded answers are."""
+    coded, labels, sample = coding.placed_codes.coded, coding.labels, coding.base.sample
+    rows, weights, assigned = coded.rows, sample.weights, coding.machine_main
     sizes, checked = (np.bincount(values, minlength=len(labels)) for values in (assigned, assigned[rows]))
     if (short := checked < np.minimum(sizes, 2)).any():
         raise InputError(
-            f"Code at least two answers of every topic. Too few are coded for {listed(np.array(labels)[short])}."
+            f"Code at least two answers of every topic. Too few are coded for {listed(np.array(labels)[short])}. "
+            "If this is a simple random sample, give it to `fit` with --checked."
+        )
+    if (coded.mentions.sum(axis=1) > 1).any():
+        raise InputError(
+            "A sheet without chances is taken to be stratified by topic, with one code for each answer. "
+            "If this is a simple random sample, give it to `fit` with --checked."
         )
 
-    outcomes = np.eye(len(labels))[codes]
-    rates = np.zeros((len(labels), len(labels)))
+    outcomes, rates = _persons_topics(coding, rows), np.zeros((len(labels), len(labels)))
     np.add.at(rates, assigned[rows], outcomes * weights[rows, None])
-    checked_weight, topic_weight = rates.sum(axis=1), np.bincount(assigned, weights, len(labels))
-    rates /= np.maximum(checked_weight, 1e-300)[:, None]
-    # Within a topic the residuals sum to zero, so they add their variance and leave the mean alone.
-    expansion = topic_weight / np.maximum(checked_weight, 1e-300) * np.sqrt(checked / np.maximum(checked - 1, 1))
-    values = rates[assigned]
-    values[rows] += (outcomes - rates[assigned[rows]]) * np.where(checked < sizes, expansion, 1)[assigned[rows], None]
-    corrected = replace(coding.base.sample.mean(values, weights), people=len(rows))
-    corrected = replace(corrected, kish_size=kish_size(weights[rows] * expansion[assigned[rows]]))
+    checked_weight = np.maximum(np.bincount(assigned[rows], weights[rows], len(labels)), 1e-300)
+    topic_weight = np.bincount(assigned, weights, len(labels))
+    rates /= checked_weight[:, None]
+    # Within a topic the residuals sum to zero, so they add their variance and leave the mean alone. Each topic's mean
+    # costs a degree of freedom, which the smaller chances make up for.
+    chances = checked_weight / np.maximum(topic_weight, 1e-300) * np.sqrt((checked - 1).clip(1) / checked.clip(1))
+    chances = np.where(checked < sizes, chances, 1)[assigned[rows]]
+    draw = Draw(rows, chances, outcomes, rows[:0], outcomes[:0], np.ones(len(labels), bool))
+    machine = replace(coding, people_codes=PeopleCodes()).measure()
+    measure = CorrectedMainTopics(machine.base, machine.keys, machine, Correction(sample, rates[assigned], [draw]))
+    corrected = replace(measure.overall, people=len(rows))
 
-    confusion = rates * (topic_weight / weights.sum())[:, None]
-    by_model, by_person, agreed = confusion.sum(axis=1), confusion.sum(axis=0), np.diag(confusion)
-    chance = by_model @ by_person
+    by_model = topic_weight / weights.sum()
+    confusion = rates * by_model[:, None]
+    columns = _rates(confusion, by_model).assign(model_share=machine.overall.shares)
+    columns.insert(0, "coded", checked)
+    table = measure.described(pd.concat([coding.topics, columns, share_table(corrected)], axis=1))
+    return _validation(coding, len(rows), table, confusion, by_model)
+
+
+def _persons_topics(coding: Coding, rows: np.ndarray) -> np.ndarray:
+    """(rows, topics). A row is empty if the person wrote "other" and the method has no such topic."""
+    named = coding.mentions[rows].any(axis=1, keepdims=True) | coding.has_other
+    machine, main = coding.machine_main[rows], coding.main[rows]
+    among_theirs = coding.mentions[rows, machine - coding.has_other] & (machine >= coding.has_other)
+    return np.eye(len(coding.labels))[np.where(among_theirs, machine, main)] * named
+
+
+def _rates(confusion: np.ndarray, by_model: np.ndarray) -> pd.DataFrame:
+    by_person, agreed = confusion.sum(axis=0), np.diag(confusion)
     with np.errstate(invalid="ignore"):
-        columns = {"coded": checked, "precision": agreed / by_model, "recall": agreed / by_person}
-        kappa = (agreed.sum() - chance) / (1 - chance)
-    table = pd.concat(
-        [pd.DataFrame(columns | {"model_share": coding.measure().overall.shares}), share_table(corrected)], axis=1
-    )
-    table = coding.base.described(pd.concat([coding.topics, table], axis=1))
-    return Validation(len(rows), float(agreed.sum()), float(kappa), table, pd.DataFrame(confusion, labels, labels))
+        return pd.DataFrame(
+            {"precision": agreed / by_model, "recall": agreed / by_person, "f1": 2 * agreed / (by_model + by_person)}
+        )
 
 
-def _read_codes(coding: Coding, coded: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of the coded answers among the modelled ones, and of their codes among the topics."""
-    ids, codes = (coded[find_column(coded.columns, name)].reset_index(drop=True) for name in ("id", "code"))
-    ids, codes = as_ids(ids).map(restore_text), as_text(codes).map(restore_text).map(fold)
-    rows = match_ids(ids, pd.Series(coding.respondents.ids[coding.respondents.modelled], dtype="str"))
-    if (rows < 0).any():
-        raise InputError(
-            f"The ids {listed(ids[rows < 0])} ({name_rows(rows < 0)}) are not among this fit's coded answers."
-        )
-    known = {fold(name): place for names in (coding.labels, coding.numbers) for place, name in enumerate(names)}
-    known = {f"{number}.0": place for place, number in enumerate(coding.numbers)} | known
-    if (unknown := ~codes.isin(list(known)).to_numpy()).any():
-        raise InputError(
-            f"The code is blank or no topic's number or label in {name_rows(unknown)}. Code every sampled answer: "
-            f"leaving out the hard ones would flatter the model. The labels are {listed(coding.labels, 50)}."
-        )
-    return rows, codes.map(known).to_numpy(int)
+def _validation(
+    coding: Coding, coded: int, table: pd.DataFrame, confusion: np.ndarray, by_model: np.ndarray
+) -> Validation:
+    agreed, by_chance = np.trace(confusion), by_model @ confusion.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        kappa = (agreed - by_chance) / (1 - by_chance)
+    return Validation(coded, float(agreed), float(kappa), table, pd.DataFrame(confusion, coding.labels, coding.labels))

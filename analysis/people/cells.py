@@ -1,12 +1,12 @@
 """Cells that name codes: labels joined by `|`, or `other`."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codebook import OTHER
-from surveytopics.analysis.people.codes import Codebook
+from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, fold, listed, name_rows
 from surveytopics.preprocess.files.spreadsheet import restore_text
@@ -30,9 +30,16 @@ def labels_in_cells(cells: pd.Series) -> list[str]:
     return [spelling[key] for key in sorted(spelling) if key != OTHER]
 
 
-def read_cells(cells: pd.Series, codebook: Codebook, where: str) -> tuple[np.ndarray, np.ndarray]:
-    """Which codes each cell names, as (cells, codes), and which cells are filled in."""
-    position = _positions(codebook)
+def read_cells(
+    cells: pd.Series, codebook: Codebook, where: str, numbers: Mapping[int, int] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which codes each cell names, as (cells, codes), and which cells are filled in.
+
+    `numbers` gives the position that each topic's number stands for, if the topics have been renumbered since.
+    """
+    if numbers is None:
+        numbers = {place + 1: place for place in range(len(codebook.entries))}
+    position = _positions(codebook, numbers)
     of_cell, distinct = pd.factorize(as_text(cells))
     mentions = np.zeros((len(distinct), len(codebook.entries) + 1), bool)  # the last column is "other"
     unknown: dict[str, list[int]] = {}
@@ -52,15 +59,15 @@ def read_cells(cells: pd.Series, codebook: Codebook, where: str) -> tuple[np.nda
     return mentions[of_cell, :-1], mentions.any(axis=1)[of_cell]
 
 
-def _positions(codebook: Codebook) -> dict[str, int]:
+def _positions(codebook: Codebook, numbers: Mapping[int, int]) -> dict[str, int]:
     """A label wins over an id, and an id over a former name. Where labels are numbers, a number is always a label."""
     codes = list(enumerate(codebook.entries))
     named = {_key(name): place for place, code in codes for name in code.former}
     labels = {_key(code.label): place for place, code in codes}
-    numbers = {str(place + 1): place for place, _ in codes} | {"0": -1}
+    numbered = {str(number): place for number, place in numbers.items()} | {"0": -1}
     if any(key.isdigit() for key in named | labels):
-        numbers = {}
-    return named | {_key(code.id): place for place, code in codes} | numbers | labels | {OTHER: -1}
+        numbered = {}
+    return named | {_key(code.id): place for place, code in codes} | numbered | labels | {OTHER: -1}
 
 
 def _key(name: str) -> str:

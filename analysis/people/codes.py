@@ -2,23 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 
-
-class Code(Protocol):
-    @property
-    def id(self) -> str: ...
-    @property
-    def label(self) -> str: ...
-    @property
-    def former(self) -> tuple[str, ...]: ...
-
-
-class Codebook(Protocol):
-    @property
-    def entries(self) -> Sequence[Code]: ...
+from surveytopics.analysis.codebook import Codebook
 
 
 @dataclass(frozen=True, eq=False)

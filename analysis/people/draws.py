@@ -7,7 +7,8 @@ from itertools import combinations, islice
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.people.codes import Codebook, PeopleCodes, Sheet, rows_of
+from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.people.codes import PeopleCodes, Sheet, rows_of
 from surveytopics.analysis.people.stamp import Stamp, code_print, fingerprint
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, counted, listed
@@ -36,7 +37,7 @@ def blank_sheet(
         len(settled),
         fingerprint(respondents.ids[settled]),
         _sample_print(respondents, rows),
-        tuple(sorted(code_print(code.id) for code in codebook.entries)),
+        tuple(code_print(code.id) for code in codebook.entries),
     )
     return pd.DataFrame(
         {

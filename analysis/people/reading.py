@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.people.cells import labels_in_cells, read_cells
-from surveytopics.analysis.people.codes import Codebook, PeopleCodes, Sheet, rows_of
+from surveytopics.analysis.people.codes import PeopleCodes, Sheet, rows_of
 from surveytopics.analysis.people.draws import place_draws
-from surveytopics.analysis.people.stamp import Stamp
+from surveytopics.analysis.people.stamp import Stamp, code_print
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import (
     as_text,
@@ -46,24 +47,27 @@ def read_sheets(
 ) -> PeopleCodes:
     """The `coded` sheets teach, and their rows with a chance are a check too. The `checked` ones only check.
 
-    One of those without chances is taken for a simple random sample. The result includes the `earlier` codes.
+    One of those without chances is taken for a simple random sample. The result includes the `earlier` codes,
+    but a sheet replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`, or a new one.
     """
-    earlier = earlier or PeopleCodes()
-    sheets, notes = list(earlier.sheets), list(earlier.notes)
-    files = []
-    for number, source in enumerate([*coded, *checked]):
-        name = f"sheet {len(sheets) + number + 1}" if isinstance(source, pd.DataFrame) else Path(source).name
-        file = _File(name, read_columns(source, name), respondents, codebook, teaches=number < len(coded))
-        files.append(file)
-    for file in files:
-        for sheet in file.sheets():
-            if not any(_same(sheet, known) for known in sheets):
-                sheets.append(sheet)
-    for file in files:
-        notes += file.gaps(sheets)
-    placed, draw_notes = place_draws(sheets, len(earlier.sheets), respondents)
+    earlier, sources = earlier or PeopleCodes(), [*coded, *checked]
+    files = [
+        _File(name, read_columns(source, name), respondents, codebook, teaches=place < len(coded))
+        for place, (source, name) in enumerate(zip(sources, _names(sources, earlier), strict=True))
+    ]
+    once: dict[tuple[str, str, bool], Sheet] = {}
+    for sheet in (sheet for file in files for sheet in file.sheets()):
+        once.setdefault((sheet.name, sheet.draw, sheet.chances is None), sheet)
+    new = list(once.values())
+    kept = [sheet for sheet in earlier.sheets if not any(_replaces(other, sheet) for other in new)]
+    notes = [*earlier.notes, *(note for file in files for note in file.gaps(kept + new))]
+    placed, draw_notes = place_draws(kept + new, len(kept), respondents)
     notes += draw_notes + [note for file in files for note in file.overruled(PeopleCodes(placed))]
     return PeopleCodes(placed, tuple(dict.fromkeys(notes)))
+
+
+def has_chances(source: Source) -> bool:
+    return "chance" in read_columns(source, "the sheet")
 
 
 def read_columns(source: Source, name: str) -> pd.DataFrame:
@@ -85,10 +89,10 @@ class _File:
         self.rows = self._match(respondents)
         self._refuse_other_answers(respondents)
         self.answered = self.used & np.isin(self.rows, respondents.modelled)
-        self.mentions, self.filled = read_cells(table["code"], codebook, name)
+        self.draws = table["draw"].to_numpy(object) if "draw" in table else np.full(len(table), "", object)
+        self.mentions, self.filled = read_cells(table["code"], codebook, name, _numbers(set(self.draws), codebook))
         if not self.filled.any():
             raise InputError(f"No answer in {name} has a code. Fill in the column 'code'.")
-        self.draws = table["draw"].to_numpy(object) if "draw" in table else np.full(len(table), "", object)
         self.chances = self._chances()
         self.random = ~np.isnan(self.chances) | (not teaches)
 
@@ -108,6 +112,9 @@ class _File:
                 "with 'other' if no code applies: leaving out the hard ones would bias the shares."
             )
         notes = []
+        for sheet in (sheet for sheet in sheets if sheet.name == self.name):
+            if later := [code.label for code in self.codebook.entries if code.id not in sheet.code_ids]:
+                notes.append(f"{self.name} says nothing of {listed(later)}, added or split after it was drawn.")
         if blank.any():
             notes.append(f"The code is blank in {name_rows(blank)} of {self.name}, which are left to the machine.")
         if (outside := self.filled & ~self.answered).any():
@@ -192,7 +199,24 @@ def _offered(stamp: Stamp | None, codebook: Codebook, used: np.ndarray) -> np.nd
     """The codes that the person could choose from: those of the draw's codebook, and any that they brought."""
     if stamp is None:
         return np.ones(len(used), bool)
-    return used | np.array([any(map(stamp.offered, (code.id, *code.former))) for code in codebook.entries])
+    entries = codebook.entries
+    listed_then = np.array([any(map(stamp.offered, (code.id, *code.former))) for code in entries])
+    gone = set(stamp.code_prints) - {code_print(name) for code in entries for name in (code.id, *code.former)}
+    # If a few codes have gone, they were split, and a label on the sheet may mean more than it does now.
+    was_split = 0 < len(gone) <= len(stamp.code_prints) / 2
+    return listed_then if was_split else listed_then | used
+
+
+def _numbers(draws: set[str], codebook: Codebook) -> dict[int, int] | None:
+    """A number means the topic that had it when the answers were drawn. If draws differ on that, it means nothing."""
+    stamps = [stamp for stamp in map(Stamp.read, draws) if stamp]
+    if not stamps:
+        return None
+    codes = list(enumerate(codebook.entries))
+    place_of = {code_print(name): place for place, code in codes for name in code.former}
+    place_of |= {code_print(code.id): place for place, code in codes}
+    numbered = enumerate(zip(*(stamp.code_prints for stamp in stamps), strict=False), 1)
+    return {number: place_of[then[0]] for number, then in numbered if len(set(then)) == 1 and then[0] in place_of}
 
 
 def _skeleton(texts: pd.Series) -> np.ndarray:
@@ -200,6 +224,20 @@ def _skeleton(texts: pd.Series) -> np.ndarray:
     return texts.str.lower().str.replace(r"[^\pL\pN]", "", regex=True).to_numpy(object)
 
 
-def _same(one: Sheet, two: Sheet) -> bool:
-    """Whether a sheet was given twice."""
-    return one.record() == two.record()
+def _replaces(new: Sheet, old: Sheet) -> bool:
+    return (new.name, new.draw) == (old.name, old.draw) and bool(np.isin(old.rows, new.rows).all())
+
+
+def _names(sources: Sequence[Source], earlier: PeopleCodes) -> list[str]:
+    """A file goes by its own name, and by its folder's too if another has that name."""
+    paths = {Path(source).resolve() for source in sources if not isinstance(source, pd.DataFrame)}
+    before, names = len({sheet.name for sheet in earlier.sheets}), []
+    for source in sources:
+        if isinstance(source, pd.DataFrame):
+            first = next(place for place, other in enumerate(sources) if other is source)
+            names.append(source.attrs.get("name", f"sheet {before + first + 1}"))
+        else:
+            path = Path(source).resolve()
+            shared = sum(other.name == path.name for other in paths) > 1
+            names.append(f"{path.parent.name}/{path.name}" if shared else path.name)
+    return names

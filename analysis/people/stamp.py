@@ -21,7 +21,7 @@ class Stamp:
     left_out: int  # answers that had no chance, because they were coded already
     left_out_print: str  # of their ids
     sample_print: str  # of the drawn answers' ids and texts
-    code_prints: tuple[str, ...]  # of the id of each code on offer
+    code_prints: tuple[str, ...]  # of the id of each code on offer, in the order of their numbers
 
     def __str__(self) -> str:
         sizes = f"{self.size}of{self.answers}less{self.left_out}"

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -16,9 +15,8 @@ from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.respondents import respondents_of
 
 
-def frame(*labels, **former):
-    codes = [SimpleNamespace(id=label.lower(), label=label, former=former.get(label, ())) for label in labels]
-    return SimpleNamespace(entries=codes)
+def frame(*labels):
+    return st.Codebook.from_keywords(dict.fromkeys(labels, "a, b"))
 
 
 def people_of(texts):
@@ -58,13 +56,27 @@ def test_a_label_that_is_a_number_is_not_taken_for_a_topics_number():
 
 
 def test_codes_outlast_a_merge_and_are_unknown_for_a_new_code():
-    later = frame("Town", "Rent", "Noise", Town=("Buses", "buses", "Parks", "parks"))
+    later = frame("Buses", "Parks", "Rent", "Noise").merge(["Buses", "Parks"], "Town")
     filled = drawn([1, 2]).assign(code=["Parks", "Rent"])
     for people in (read(filled), read(filled, codebook=later)):
         coded = people.resolve(later)
         assert coded.mentions.astype(int).tolist() == [[1, 0, 0], [0, 1, 0]]
         assert coded.known.all(axis=0).tolist() == [True, True, False]
         assert len(people.settled(later)) == 0
+
+
+def test_a_sheet_says_nothing_of_the_parts_of_a_code_that_was_split():
+    later, filled = FRAME.split("Rent", {"Deposits": ["b"]}), drawn([1, 2])
+    assert later.labels == ["Rent", "Deposits", "Buses", "Parks"]
+    for people in (read(filled), read(filled, codebook=later)):
+        assert people.resolve(later).known.all(axis=0).tolist() == [False, False, True, True]
+    assert "says nothing of 'Rent', 'Deposits'" in people.notes[0]
+
+
+def test_a_number_means_the_topic_that_had_it_at_the_draw():
+    later = frame("Parks", "Rent", "Buses")
+    coded = read(drawn([1, 2]).assign(code=["1", "3"]), codebook=later).resolve(later)
+    assert coded.mentions.argmax(axis=1).tolist() == [1, 0]
 
 
 def test_a_second_person_is_kept_and_a_check_stands():

@@ -1,0 +1,89 @@
+"""People's codes among a fit's answers: what stands for each answer, and the draws that correct the shares."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.estimation.corrected import Draw
+from surveytopics.analysis.people.codes import Coded, PeopleCodes, Sheet
+from surveytopics.analysis.people.stamp import Stamp
+
+# A sample of the user's own does not say which codes were on offer. One that the person never used, though the machine
+# gave it to this many of their answers, was added since.
+_FEWEST_UNCONFIRMED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedCodes:
+    """Here a `Coded`'s rows are positions among the answers."""
+
+    people: PeopleCodes
+    frame: Codebook
+    answer_rows: np.ndarray  # the input row of each answer
+    machine: np.ndarray  # boolean (answers, codes)
+
+    @cached_property
+    def coded(self) -> Coded:
+        return self.among_answers(self.people.resolve(self.frame))
+
+    @cached_property
+    def mentions(self) -> np.ndarray:
+        """The machine's, with people's in their place."""
+        mentions, coded = self.machine.copy(), self.coded
+        mentions[coded.rows] = np.where(coded.known, coded.mentions, self.machine[coded.rows])
+        return mentions
+
+    @cached_property
+    def draws(self) -> list[Draw]:
+        draws = [self._draw(sheets) for sheets in self.people.checks()]
+        return [draw for draw in draws if len(draw.drawn) and draw.covers.any()]
+
+    def among_answers(self, coded: Coded) -> Coded:
+        kept = np.isin(coded.rows, self.answer_rows)
+        return Coded(np.searchsorted(self.answer_rows, coded.rows[kept]), coded.mentions[kept], coded.known[kept])
+
+    def over_probabilities(self, probabilities: np.ndarray, *, has_other: bool) -> np.ndarray:
+        """A coded answer's main topic is certain: of the person's codes, it is the one that the machine prefers."""
+        rows, chosen = self.coded.rows, self.mentions[self.coded.rows]
+        if has_other:
+            chosen = np.column_stack([~chosen.any(axis=1), chosen])
+        rows, chosen = rows[chosen.any(axis=1)], chosen[chosen.any(axis=1)]
+        main = np.where(chosen, probabilities[rows].round(9), -np.inf).argmax(axis=1)
+        probabilities = probabilities.copy()
+        probabilities[rows] = np.eye(probabilities.shape[1])[main]
+        return probabilities
+
+    def main_draws(self, main: np.ndarray, *, has_other: bool) -> list[Draw]:
+        """The draws with each answer's `main` topic for its codes. There are none if a checked answer has several."""
+        if any((draw.codes.sum(axis=1) > 1).any() for draw in self.draws):
+            return []
+        topics = np.eye(len(self.frame.entries) + has_other, dtype=bool)
+
+        def codes(rows: np.ndarray, mentions: np.ndarray) -> np.ndarray:
+            return topics[main[rows]] & (mentions.any(axis=1, keepdims=True) | has_other)
+
+        return [
+            replace(
+                draw,
+                codes=np.column_stack([~draw.codes.any(axis=1), draw.codes]) if has_other else draw.codes,
+                left_out_codes=codes(draw.left_out, draw.left_out_codes),
+                covers=np.ones(len(topics), bool),
+            )
+            for draw in self.draws
+            if draw.covers.all()
+        ]
+
+    def _draw(self, sheets: list[Sheet]) -> Draw:
+        coded = self.among_answers(PeopleCodes(tuple(sheets)).resolve(self.frame))
+        chances = np.zeros(len(self.answer_rows))
+        for sheet in sheets:
+            assert sheet.chances is not None
+            kept = np.isin(sheet.rows, self.answer_rows)
+            chances[np.searchsorted(self.answer_rows, sheet.rows[kept])] = sheet.chances[kept]
+        covers = coded.known.all(axis=0)
+        if Stamp.read(sheets[0].draw) is None:
+            covers &= coded.mentions.any(axis=0) | (self.machine[coded.rows].sum(axis=0) < _FEWEST_UNCONFIRMED)
+        left_out = np.flatnonzero(np.isin(self.answer_rows, sheets[0].left_out))
+        return Draw(coded.rows, chances[coded.rows], coded.mentions, left_out, self.mentions[left_out], covers)

@@ -1,0 +1,68 @@
+"""The commands that draw answers for a person to code, and say what their codes show."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from surveytopics.commands.options import File, OutFile, Results, Seed, option
+from surveytopics.commands.results import OptionalOut, _write
+from surveytopics.preprocess.errors import InputError
+
+if TYPE_CHECKING:
+    from surveytopics.api.fit import Fit
+
+
+def sample(
+    results: Results, out: OutFile, size: Annotated[int, option("How many answers.", "N")] = 300, seed: Seed = 0
+) -> None:
+    """Draw answers that nobody has coded, for a person to check."""
+    from surveytopics.api.fit import load
+    from surveytopics.commands.terminal import say
+
+    if out.exists():
+        raise InputError(f"{str(out)!r} exists, and may hold someone's codes. Choose another name.")
+    drawn = load(results).check_sample(size, seed)
+    _write(drawn, out, results)
+    say(f"Wrote {len(drawn):,} answers to {out}.")
+    say(f"Fill in `code` with labels from {results / 'codebook.csv'}, joined by |, or with `other` if none applies.")
+    say(f"Then fit again with --checked {out}, or with --coded {out} to teach the coder too.")
+
+
+def validate(
+    results: Results,
+    file: File,
+    out: OptionalOut = None,
+    width: Annotated[float | None, option("Say how many more checks give intervals this wide, as 0.04.", "X")] = None,
+) -> None:
+    """Read a coded sample back, for agreement and corrected shares."""
+    from surveytopics.api.fit import load
+    from surveytopics.commands.terminal import explain, intervals, say, show_table
+
+    checked = load(results).validate(file, width=width)
+    table = checked.table
+    shown = table[["topic", "label", "coded", "precision", "recall", "f1", "model_share"]]
+    shown = shown.assign(corrected=table["share"], **{"95% interval": intervals(table)})
+    show_table(shown if width is None else shown.assign(**{"more checks": table["more_checks"]}))
+    explain(table)
+    if width is not None and table["more_checks"].isna().any():
+        say("Where `more checks` is empty, even coding every answer would leave a wider interval.")
+    say(f"On {checked.coded:,} answers, weighted agreement is {checked.agreement:.1%} and kappa {checked.kappa:.2f}.")
+    for note in checked.notes:
+        say(note)
+    _write(table, out, results, file)
+
+
+def summarise_people(fitted: "Fit") -> None:
+    """After a fit with people's codes: the mentions, how good the coder is, and how far people agree."""
+    from surveytopics.commands.terminal import explain, intervals, say, show_table
+
+    table, rates = fitted.mentions(columns=fitted.coding.checked_columns), fitted.accuracy()
+    shown = table[["label", "share"]].assign(**{"95% interval": intervals(table)})
+    show_table(shown.join(rates[["precision", "recall", "f1"]]), "Mentions, and how well the machine finds them")
+    explain(table)
+    if len(fitted.coding.respondents.texts) > 1:
+        say("These are of the first text column. People's codes do not correct mentions in several columns.")
+    overall = rates.iloc[-1]
+    say(f"The machine's F1 is {overall['f1']:.2f} on {overall['coded']:,} answers, each predicted without its codes.")
+    for pair in fitted.agreement().query("topic.isna()").itertuples():
+        say(f"{pair.first} and {pair.second} share {pair.coded:,} answers: F1 {pair.f1:.2f}, kappa {pair.kappa:.2f}.")
+    for note in fitted.coding.people_codes.notes:
+        say(note)
