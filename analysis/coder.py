@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.estimation.evidence import Evidence, main_topics
+from surveytopics.analysis.people.predictions import Predictions
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.writing import Writing
@@ -109,6 +110,10 @@ class Coder(ABC):
     @abstractmethod
     def describe(self, writing: Writing) -> str:
         """This method's sentences of the methods paragraph."""
+
+    def predictions(self, answers: Answers) -> Predictions | None:
+        """For the fit's own answers, if the coder learnt from people's codes of some of them."""
+        return None
 
     def stored(self) -> Stored:
         """What `restored` needs, besides this class's own fields."""

@@ -1,7 +1,7 @@
 """A coding: each respondent's codes, with the evidence for shares. It is all that tables, figures and exports see."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,9 +10,14 @@ import pandas as pd
 
 from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.codebook import OTHER, Codebook
-from surveytopics.analysis.estimation.evidence import Evidence, main_topics
+from surveytopics.analysis.estimation.corrected import Correction
+from surveytopics.analysis.estimation.corrected_measures import CorrectedMainTopics, CorrectedMentions
+from surveytopics.analysis.estimation.evidence import Evidence, Scores, main_topics
 from surveytopics.analysis.estimation.hierarchy import Regression
 from surveytopics.analysis.estimation.measures import Base, MainTopics, Measure, Mentions, Sums, unions
+from surveytopics.analysis.people.codes import PeopleCodes
+from surveytopics.analysis.people.placed import PlacedCodes
+from surveytopics.analysis.people.predictions import Predictions
 from surveytopics.analysis.settings import require_choice
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import find_column, fold
@@ -39,6 +44,8 @@ class Coding:
     regression: Regression | None = None
     draws: "xr.DataTree | None" = None
     caution: str = ""  # if the fit failed its checks
+    people_codes: PeopleCodes = field(default_factory=PeopleCodes)
+    predictions: Predictions | None = None  # if the coder learnt from them
 
     @property
     def numbers(self) -> np.ndarray:
@@ -63,7 +70,14 @@ class Coding:
 
     @cached_property
     def probabilities(self) -> np.ndarray:
-        """(answers, topics). In a hierarchical fit each answer's covariates give its prior shares."""
+        """(answers, topics). A person's code stands for that answer, here and in `main` and `mentions`."""
+        if not self.people_codes:
+            return self._machine_probabilities
+        return self.placed_codes.over_probabilities(self._machine_probabilities, has_other=self.has_other)
+
+    @cached_property
+    def _machine_probabilities(self) -> np.ndarray:
+        """In a hierarchical fit each answer's covariates give its prior shares."""
         if not len(self.answers):
             return np.empty((0, len(self.numbers)))
         if self.regression is None:
@@ -78,7 +92,24 @@ class Coding:
     @cached_property
     def mentions(self) -> np.ndarray:
         """Boolean (answers, codes), without "other"."""
-        is_main = self.main[:, None] == np.arange(len(self.frame.entries)) + self.has_other
+        return self.placed_codes.mentions if self.people_codes else self._machine_mentions
+
+    @cached_property
+    def machine_main(self) -> np.ndarray:
+        """The main topic that the coder gives each answer without having seen a person's code for it."""
+        if self.predictions is None:
+            return main_topics(self._machine_probabilities)
+        return np.where(self.predictions.mentions.any(axis=1), self.predictions.probabilities.argmax(axis=1) + 1, 0)
+
+    @cached_property
+    def placed_codes(self) -> PlacedCodes:
+        machine = self._machine_mentions if self.predictions is None else self.predictions.mentions
+        return PlacedCodes(self.people_codes, self.frame, self.answers.rows, machine)
+
+    @cached_property
+    def _machine_mentions(self) -> np.ndarray:
+        main = main_topics(self._machine_probabilities)
+        is_main = main[:, None] == np.arange(len(self.frame.entries)) + self.has_other
         if not len(self.answers) or self.evidence.mentions is None:
             return is_main
         return is_main | self.evidence.mentions
@@ -104,13 +135,21 @@ class Coding:
         return "mentions" if several >= MANY_WITH_SEVERAL_CODES else "main"
 
     @cached_property
+    def is_coded_by_people(self) -> bool:
+        return bool(self.people_codes and np.isin(self.answers.rows, self.people_codes.settled(self.frame)).all())
+
+    @cached_property
     def base(self) -> Base:
-        return self._base(self.answers.rows)
+        base = self._base(self.answers.rows)
+        return replace(base, coded_by="people") if self.is_coded_by_people else base
 
     def measure(self, of: str = "main", sums: Sums | None = None, columns: Sequence[str] | None = None) -> Measure:
         """What a table estimates: the main topics or the mentions in these text `columns`, or `sums` of them."""
         require_choice("measure", of, ("main", "mentions"))
-        measure: Measure = self.mentions_in(columns) if of == "mentions" else self._main_topics
+        if of == "main":
+            measure = self._main_topics
+        else:
+            measure = self._corrected_mentions if columns is None else self._corrected(self._mentions_in(columns))
         if sums is None:
             return measure
         parts = {label: sorted({self.numbers[self.position(t)] for t in topics}) for label, topics in sums.items()}
@@ -122,6 +161,11 @@ class Coding:
         """Of the codes and nets, among the people with an answer in any of these text columns, by default any."""
         return self._all_mentions if columns is None else self._mentions_in(columns)
 
+    @property
+    def checked_columns(self) -> list[str]:
+        """The text columns that people's codes are of."""
+        return list(self.respondents.texts)[:1]
+
     def applied_to(self, people: Respondents, regression: Regression | None = None) -> "Coding":
         """Other respondents under the same coder, which stays as it is."""
         people, corpus = read_answers(people, self.answers.corpus.lexicon, need_words=not self.has_other)
@@ -129,12 +173,29 @@ class Coding:
         return replace(self.held_fixed(), respondents=people, answers=answers, by=(), regression=regression)
 
     def held_fixed(self) -> "Coding":
-        """With variances that take the coder as given."""
-        return replace(self, score=lambda answers: self.score(answers).held_fixed(), draws=None)
+        """The coder alone, without people's codes, and with variances that take it as given."""
+        alone = replace(self, draws=None, people_codes=PeopleCodes(), predictions=None)
+        return replace(alone, score=lambda answers: self.score(answers).held_fixed())
 
     @cached_property
-    def _main_topics(self) -> MainTopics:
-        return MainTopics(self.base, self.topics, self.evidence, self.regression, self.draws)
+    def _main_topics(self) -> Measure:
+        measure = MainTopics(self.base, self.topics, self.evidence, self.regression, self.draws)
+        if not self.people_codes:
+            return measure
+        # A mixture's shares are no count of codes, so a few people's codes leave them as they are.
+        if isinstance(self.evidence, Scores) or self.is_coded_by_people:
+            measure = replace(measure, evidence=Scores(self.probabilities), draws=None)
+        draws = self.placed_codes.main_draws(self.main, has_other=self.has_other)
+        if not draws or self.is_coded_by_people:
+            return measure
+        predictions = self.machine_main[:, None] == np.arange(len(self.numbers))
+        if self.predictions is not None:
+            predictions = self.predictions.of_main_topics
+        return CorrectedMainTopics(self.base, self.topics, measure, Correction(self.base.sample, predictions, draws))
+
+    @cached_property
+    def _corrected_mentions(self) -> Measure:
+        return self._corrected(self._all_mentions)
 
     @cached_property
     def _all_mentions(self) -> Mentions:
@@ -146,13 +207,25 @@ class Coding:
             np.zeros((len(people.ids), len(self.frame.entries)), bool),
             np.zeros(len(people.ids), bool),
         )
-        for name in columns:
-            text = people.texts[find_column(people.texts, name, "text column")]
+        texts = {name: people.texts[find_column(people.texts, name, "text column")] for name in columns}
+        for name, text in texts.items():
             coding = self if text is people.main_text else self.applied_to(replace(people, texts={name: text}))
             mentioned[coding.answers.rows] |= coding.mentions
             answered[coding.answers.rows] = True
         keys, parts = self.codes_and_nets
-        return Mentions(self._base(np.flatnonzero(answered)), keys, unions(mentioned[answered], parts))
+        is_main_text = all(text is people.main_text for text in texts.values())
+        base = self.base if is_main_text else self._base(np.flatnonzero(answered))
+        return Mentions(base, keys, unions(mentioned[answered], parts))
+
+    def _corrected(self, counted: Mentions) -> Measure:
+        """People's codes are of the first text column, so they correct no union of several."""
+        if not self.people_codes or counted.base is not self.base or self.is_coded_by_people:
+            return counted
+        if not (draws := self.placed_codes.draws):
+            return counted
+        predictions = self._machine_mentions if self.predictions is None else self.predictions.probabilities
+        correction = Correction(self.base.sample, predictions, draws).of_unions(self.codes_and_nets[1], counted.values)
+        return CorrectedMentions(self.base, counted.keys, counted, correction)
 
     def _base(self, rows: np.ndarray) -> Base:
         covariates = self.regression.covariates if self.regression else None

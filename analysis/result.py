@@ -1,6 +1,6 @@
 """All that a fit leaves, and that a results folder stores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,8 @@ from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation.hierarchy import Regression
+from surveytopics.analysis.people.codes import PeopleCodes
+from surveytopics.analysis.people.reading import Source, read_sheets
 from surveytopics.analysis.settings import Settings
 from surveytopics.preprocess.respondents import Respondents
 
@@ -36,6 +38,7 @@ class Result:
     answers: Answers
     coder: Coder
     regression: Regression | None = None
+    people_codes: PeopleCodes = field(default_factory=PeopleCodes)
 
     def with_run(self, **changes: Any) -> "Result":
         """With another record of the run. The estimates that were already made are kept."""
@@ -46,6 +49,11 @@ class Result:
     def reworded(self, question: str | None = None, population: str | None = None) -> "Result":
         source = self.respondents.source.reworded(question, population)
         return replace(self, respondents=replace(self.respondents, source=source))
+
+    def with_check(self, sheets: Sequence[Source]) -> "Result":
+        """With further people's codes, which teach nothing."""
+        people_codes = read_sheets([], sheets, self.respondents, self.coder.frame, self.people_codes)
+        return replace(self, people_codes=people_codes)
 
     @cached_property
     def coding(self) -> Coding:
@@ -61,5 +69,7 @@ class Result:
             by=self.run.by,
             regression=self.regression,
             draws=coder.draws,
+            people_codes=self.people_codes,
+            predictions=coder.predictions(self.answers),
             caution="" if diagnostics.get("converged", True) else diagnostics["verdict"],
         )

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from surveytopics.commands import fitting, results, series, sharing
+from surveytopics.commands import checking, fitting, results, series, sharing
 from surveytopics.preprocess.errors import InputError
 
 app = typer.Typer(
@@ -22,8 +22,8 @@ for command in (
     fitting.fit,
     results.predict,
     results.waves,
-    results.sample,
-    results.validate,
+    checking.sample,
+    checking.validate,
     series.reproduce,
     series.figures,
     sharing.report,

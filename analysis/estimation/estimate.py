@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, stdtr, stdtrit
 
+from surveytopics.analysis.estimation.coding_errors import CodingErrors
 from surveytopics.analysis.estimation.variance import kish_size
 from surveytopics.preprocess.errors import InputError
 
 LEVEL = 0.95
-FEWEST_PEOPLE, FEWEST_DEGREES, FEWEST_ANSWERS = 30, 8, 10
+FEWEST_PEOPLE, FEWEST_DEGREES, FEWEST_ANSWERS, FEWEST_CHECKS = 30, 8, 10, 10
 ADJUSTMENTS = ("bonferroni", "holm")
 
 
@@ -27,10 +28,12 @@ class Estimate:
     estimator: str = "direct"  # or "model"
     interval: str = "design"  # or "model" or "posterior"
     from_draws: bool = False  # if so, the deviations are the centred draws over the root of their number
+    errors: CodingErrors | None = None  # if the shares are corrected by a check
 
     def combine(self, matrix: np.ndarray) -> "Estimate":
         """The sums of topics given by the columns of `matrix`."""
-        return replace(self, shares=self.shares @ matrix, deviations=self.deviations @ matrix)
+        errors = self.errors and self.errors.combine(matrix)
+        return replace(self, shares=self.shares @ matrix, deviations=self.deviations @ matrix, errors=errors)
 
 
 def from_draws(draws: np.ndarray, weights: np.ndarray) -> Estimate:
@@ -70,6 +73,11 @@ def _share_columns(estimate: Estimate) -> dict[str, Any]:
         lower, upper = _wilson(
             shares, np.where(bounded, np.minimum(effective, estimate.kish_size), effective), estimate.df
         )
+    estimator: str | np.ndarray = estimate.estimator
+    if (errors := estimate.errors) is not None:
+        corrected = errors.bounds(shares, se, _quantile(estimate.df, 1 - LEVEL))
+        lower, upper = np.where(errors.corrected, corrected, (lower, upper))
+        estimator = np.where(errors.corrected, "corrected", estimator)
     return {
         "share": shares,
         "se": se,
@@ -79,7 +87,7 @@ def _share_columns(estimate: Estimate) -> dict[str, Any]:
         "n_eff": effective,
         "deff": estimate.people / np.maximum(effective, 1e-300),
         "df": estimate.df,
-        "estimator": estimate.estimator,
+        "estimator": estimator,
         "interval": estimate.interval,
         "flag": _flags(estimate, sparse),
     }
@@ -107,7 +115,10 @@ def _flags(estimate: Estimate, sparse: np.ndarray) -> np.ndarray:
         return np.full(len(sparse), "few people")
     if estimate.df < FEWEST_DEGREES:
         return np.full(len(sparse), "few PSUs")
-    return np.where(sparse, "few answers", "")
+    flags = np.where(sparse, "few answers", "")
+    if (errors := estimate.errors) is not None:
+        return np.where(errors.corrected & (errors.checked < FEWEST_CHECKS), "few checks", flags)
+    return flags
 
 
 def difference_table(
@@ -124,6 +135,10 @@ def difference_table(
     se = scale = np.linalg.norm(deviations, axis=0)
     if first.from_draws and not independent:
         lower, upper = np.clip(_quantiles(difference, deviations, tails), -1, 1)
+    elif first.errors is not None or second.errors is not None:
+        down, up = _scales_of_difference(one, two, se)
+        lower, upper = np.clip(difference + _quantile(df, tails) * np.array([-down, up]), -1, 1)
+        scale = np.where(difference > 0, down, up)
     else:
         scale = np.sqrt(se**2 + _unseen_variance(one) + _unseen_variance(two))
         lower, upper = np.clip(difference + np.outer([-1, 1], _quantile(df, tails) * scale), -1, 1)
@@ -140,11 +155,21 @@ def difference_table(
             "n_1": first.people,
             "n_2": second.people,
             "df": df,
-            "estimator": first.estimator,
+            "estimator": one["estimator"],
             "interval": first.interval,
             "flag": np.where(one["flag"] != "", one["flag"], two["flag"]),
         }
     )
+
+
+def _scales_of_difference(one: Mapping[str, Any], two: Mapping[str, Any], se: np.ndarray) -> np.ndarray:
+    """The standard errors, downwards and upwards, that the two shares' own intervals imply (Newcombe, 1998)."""
+    first, second = (
+        np.abs(np.array([side["lower"], side["upper"]]) - side["share"]) / _quantile(side["df"], 1 - LEVEL)
+        for side in (one, two)
+    )
+    correlation = (one["se"] ** 2 + two["se"] ** 2 - se**2) / np.maximum(2 * one["se"] * two["se"], 1e-12)
+    return np.sqrt(np.maximum(first**2 + second[::-1] ** 2 - 2 * correlation * first * second[::-1], 0))
 
 
 def _unseen_variance(side: Mapping[str, Any]) -> np.ndarray:

@@ -23,6 +23,13 @@ if TYPE_CHECKING:
 
 type Sums = Mapping[str, Sequence[int | str]]  # a label for each sum, and its topics by number or label
 
+CODED_BY = {
+    ("machine",): "Machine-coded.",
+    ("corrected",): "Corrected by a person's codes of a random sample.",
+    ("corrected", "machine"): "Corrected by a person's codes of a random sample, but for codes added since.",
+    ("people",): "Coded wholly by people.",
+}
+
 
 def share_note(population: str, answer_rate: str, synthetic: bool) -> str:
     note = f"Shares of those who answered ({answer_rate}) among {population}."
@@ -50,6 +57,7 @@ class Base:
     by: tuple[str, ...]
     covariates: Covariates | None  # of the hierarchical model
     caution: str
+    coded_by: str = "machine"  # or "people", if they coded every answer
 
     @cached_property
     def survey_weights(self) -> np.ndarray:
@@ -130,7 +138,14 @@ class Measure(ABC):
     def described(self, table: pd.DataFrame) -> pd.DataFrame:
         table = self.base.described(table)
         table.attrs["measure"] = self.name
+        table = table.drop(columns="coded_by", errors="ignore")
+        place = table.columns.get_loc("estimator") + 1 if "estimator" in table else len(table.columns)
+        table.insert(place, "coded_by", self._coded_by(table))
+        table.attrs["note"] += " " + CODED_BY[tuple(sorted(set(table["coded_by"])))]
         return table
+
+    def _coded_by(self, table: pd.DataFrame) -> np.ndarray | str:
+        return self.base.coded_by
 
     def _sums(self, parts: Mapping[str, Sequence[int]]) -> tuple[pd.DataFrame, np.ndarray]:
         """The keys of the sums, and a boolean (keys, sums) of their parts."""

@@ -61,6 +61,17 @@ class Variance:
             shifts -= shifts[used].mean(axis=0)
         return shifts * np.sqrt(replicates.factors * used)[:, None]
 
+    def own_factors(self, answers: np.ndarray) -> np.ndarray:
+        """For each of these answers, the variance of a total to which it alone contributes 1."""
+        if self._design.replicates is not None:
+            return (self._multipliers[answers] - 1) ** 2 @ self._design.replicates.factors
+        factors = np.zeros(len(answers))
+        for stage, variance in zip(self._design.stages, self._stages, strict=True):
+            strata = stage.strata[self._rows[answers]]
+            units = variance.unit_counts[strata]
+            factors += variance.scales[strata] ** 2 * np.where(units > 1, 1 - 1 / units, 1)
+        return factors
+
     def degrees_of_freedom(self, members: np.ndarray) -> int:
         """The PSUs with a member, less the strata with one."""
         if self._design.replicates is not None:

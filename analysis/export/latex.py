@@ -10,7 +10,7 @@ _ESCAPES = str.maketrans(
 )
 _PERCENTAGES = {"share", "share_1", "share_2", "difference", "weighted_share", "found_again", "seed_found_again"}
 # A printed table has no room for these. The first three go into its note.
-_LEFT_OUT = ("estimator", "interval", "flag", "n_eff", "deff", "df", "answer_rate")
+_LEFT_OUT = ("estimator", "interval", "flag", "n_eff", "deff", "df", "answer_rate", "coded_by")
 _LEFT_OUT_ENDS = ("lower_1", "upper_1", "lower_2", "upper_2")
 _SOURCES = {
     "design": "are design-based",

@@ -54,6 +54,7 @@ _STYLE = {
 _SOURCES = {
     ("direct", "design"): "Direct estimates with 95% design-based intervals",
     ("direct", "posterior"): "Direct estimates with 95% intervals that ignore the design",
+    ("corrected", "design"): "Corrected estimates with 95% design-based intervals",
     ("model", "design"): "Model estimates with 95% design-based intervals",
     ("model", "model"): "Model estimates with 95% intervals from the model, not the design",
     ("model", "posterior"): "Model estimates with 95% posterior intervals, which ignore the design",

@@ -8,6 +8,7 @@ import numpy as np
 
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.report.content import Content, Row
+from surveytopics.analysis.report.people import describe_check
 from surveytopics.analysis.writing import Writing, series
 from surveytopics.preprocess.respondents import Source
 from surveytopics.preprocess.text.languages import LANGUAGES, stop_words, word_list
@@ -36,6 +37,7 @@ def methods(content: Content, groups: list[Row]) -> tuple[str, list[str]]:
         _hierarchy(coding),
         f"Shares are among those who answered ({rate}), and refer to {content.population}.",
         _intervals(coding, writing),
+        describe_check(coding, writing),
         *_groups(groups, writing),
     ]
     if study:
@@ -122,7 +124,7 @@ def _intervals(coding: Coding, writing: Writing) -> str:
 
 
 def _groups(groups: list[Row], writing: Writing) -> Iterator[str]:
-    if direct := series([group["name"] for group in groups if group["estimator"] == "direct"]):
+    if direct := series([group["name"] for group in groups if group["estimator"] != "model"]):
         yield f"Shares by {direct} were estimated directly, from each group's own answers."
     if modelled := series([group["name"] for group in groups if group["estimator"] == "model"]):
         yield f"Shares by {modelled} are the model's, averaged over each group's members."

@@ -23,6 +23,7 @@ from surveytopics.analysis.result import Result
 
 FLAGS = {
     "few answers": f"the share, or what it leaves, amounts to fewer than {estimate.FEWEST_ANSWERS} effective answers",
+    "few checks": f"a person checked fewer than {estimate.FEWEST_CHECKS} of the group's answers",
     "few people": f"the group has an effective size under {estimate.FEWEST_PEOPLE}",
     "few PSUs": f"the variance has fewer than {estimate.FEWEST_DEGREES} degrees of freedom",
     "no sample": "nobody in the group answered",

@@ -28,7 +28,10 @@ def python_for(result: Result, *, public: bool) -> str:
     by = f", by={list(run.by)!r}" if run.by else ""
     model = _call("st.HierarchicalMoU" if settings.is_hierarchical else "st.MoU", arguments)
     survey = _survey(result.respondents.source, public)
-    return "\n".join([*lines, "", f"survey = {survey}", f"fit = {model}.fit(survey, seed={run.seed}{by})"])
+    lines += ["", f"survey = {survey}", f"fit = {model}.fit(survey, seed={run.seed}{by})"]
+    if checked := list(dict.fromkeys(sheet.name for sheet in result.people_codes.sheets if not sheet.teaches)):
+        lines.append(f"fit = fit.with_check({', '.join(_code('checked', name, public) for name in checked)})")
+    return "\n".join(lines)
 
 
 def _survey(source: Source, public: bool) -> str:

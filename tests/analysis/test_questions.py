@@ -115,7 +115,7 @@ def test_a_coded_sample_corrects_the_shares_with_honest_intervals():
         kappas.append(checked.kappa)
     chance = 0.7 * 0.56 + 0.3 * 0.44
     assert np.mean(covered) >= 0.9 and np.mean(kappas) == pytest.approx((0.86 - chance) / (1 - chance), abs=0.02)
-    with pytest.raises(st.InputError, match="blank or no topic"):
+    with pytest.raises(st.InputError, match="has a code"):
         fit.validate(sample.assign(code=""))
 
 

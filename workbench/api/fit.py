@@ -15,9 +15,11 @@ from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.export.coded_answers import writer_for
+from surveytopics.analysis.people.reading import Source
 from surveytopics.analysis.report.page import notebook_html, write_report
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
+from surveytopics.api.checking import Checking
 from surveytopics.api.estimates import Estimates
 from surveytopics.api.lda import LdaTables
 from surveytopics.api.plots import Plots
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-class Fit(Estimates, Reading, Plots, LdaTables):
+class Fit(Estimates, Reading, Checking, Plots, LdaTables):
     """What `MoU.fit` and `load` give. Each table is a DataFrame, whose `attrs` name the population and answer rate.
 
     Examples
@@ -122,6 +124,21 @@ class Fit(Estimates, Reading, Plots, LdaTables):
         >>> page = fit.with_wording("What most needs fixing in your town?").plot_shares()
         """
         return _changed(self._result.reworded(question, population))
+
+    def with_check(self, *sheets: Source) -> "Fit":
+        """The same fit with its shares corrected by a person's codes of a random sample. Nothing is fitted again.
+
+        Parameters
+        ----------
+        sheets
+            Filled sheets from `check_sample`, or their files. One with only `id` and `code` is taken for a simple
+            random sample of your own. They add to any earlier ones.
+
+        Examples
+        --------
+        >>> table = fit.with_check(fit.check_sample(100).assign(code="water")).mentions()
+        """
+        return Fit(self._result.with_check(sheets))
 
     def predict(
         self, answers: Survey | pd.DataFrame | Sequence[str] | str, *, probabilities: bool = False

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Concatenate
 import pandas as pd
 
 from surveytopics.analysis import figures
+from surveytopics.api.checking import Checking
 from surveytopics.api.estimates import Estimates
 from surveytopics.api.reading import Reading
 
@@ -55,6 +56,6 @@ class Plots:
 
     plot_top_words = _twin(Reading.top_words, "draw_top_words", _with_shares)
     plot_stability = _twin(Reading.stability, "draw_stability")
-    plot_validate = _twin(Reading.validate, "draw_validation", lambda _, validation: validation.table)
+    plot_validate = _twin(Checking.validate, "draw_validation", lambda _, validation: validation.table)
     plot_trace = _twin(Reading.trace, "draw_trace")
     plot_match_refit = _twin(Reading.match_refit, "draw_refit")

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from surveytopics.analysis import reading
-from surveytopics.analysis.checks import refits, validation
+from surveytopics.analysis.checks import refits
 from surveytopics.analysis.checks.stability import stability
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.spelling_table import spelling
@@ -136,31 +136,3 @@ class Reading:
         >>> table = fit.match_refit(st.MoU(8, weighted=False).fit(survey))
         """
         return refits.match_refit(self._result.coding, refit._result.coding)
-
-    def validation_sample(self, size: int = 300, seed: int = 0) -> pd.DataFrame:
-        """Answers for a person to code, without the machine's codes.
-
-        Parameters
-        ----------
-        size, seed
-            How many, and which.
-
-        Examples
-        --------
-        >>> sheet = fit.validation_sample(100)
-        """
-        return validation.validation_sample(self._result.coding, size, seed)
-
-    def validate(self, coded: pd.DataFrame) -> validation.Validation:
-        """Agreement with a person's codes, and the shares that the person would have got.
-
-        Parameters
-        ----------
-        coded
-            The table of `validation_sample`, with a topic's number or label as each row's `code`.
-
-        Examples
-        --------
-        >>> checked = fit.validate(fit.validation_sample(100).assign(code=1))
-        """
-        return validation.validate(self._result.coding, coded)

@@ -99,6 +99,9 @@ def fit(
     embeddings: Annotated[bool, option("Use a sentence encoder beside the words.", None, "--embeddings")] = False,
     encoder: Annotated[str | None, option("Another encoder: a Hugging Face name or a folder.", "MODEL")] = None,
     codebook: Annotated[Path | None, option("Labels and keywords for some or all topics.", "FILE")] = None,
+    checked: Annotated[
+        list[Path] | None, option("A person's codes of a random sample, which correct the shares.", "FILE")
+    ] = None,
     by: Annotated[list[str] | None, option("Give direct estimates for this column's groups.", "COL")] = None,
     fixed: Annotated[
         list[str] | None, option("A fixed effect of the hierarchical model; a:b is an interaction.", "COL")
@@ -147,7 +150,7 @@ def fit(
     parsed: dict = {"replicate_scales": _numbers(replicate_scales), "where": _conditions(where or [])}
     survey = read_survey(file, text, id, **given(options, *_READING), **parsed)
     with using_workers(workers, scheduler):
-        fit_and_save(model, survey, seed, by or [], out, compare_topics=compare_topics)
+        fit_and_save(model, survey, seed, by or [], out, checked=checked or [], compare_topics=compare_topics)
 
 
 def _steps(skipped: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from surveytopics.commands.options import Encoding, File, OutFile, Results, Seed, Sheet, option
+from surveytopics.commands.options import Encoding, File, OutFile, Results, Sheet, option
 from surveytopics.preprocess.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,34 +59,6 @@ def waves(
     explain(table)
     say(f"The earlier fit never saw {table['unseen_word_rate'].iloc[0]:.1%} of the later survey's words.")
     _write(table, out, results, later)
-
-
-def sample(
-    results: Results, out: OutFile, size: Annotated[int, option("How many answers.", "N")] = 300, seed: Seed = 0
-) -> None:
-    """Draw answers for a person to code, stratified by topic."""
-    from surveytopics.api.fit import load
-    from surveytopics.commands.terminal import say
-
-    if out.exists():
-        raise InputError(f"{str(out)!r} exists, and may hold someone's codes. Choose another name.")
-    drawn = load(results).validation_sample(size, seed)
-    _write(drawn, out, results)
-    say(f"Wrote {len(drawn):,} answers to {out}. Fill in `code` with a number or label from {results / 'topics.csv'}.")
-
-
-def validate(results: Results, file: File, out: OptionalOut = None) -> None:
-    """Read a coded sample back, for agreement and corrected shares."""
-    from surveytopics.api.fit import load
-    from surveytopics.commands.terminal import explain, intervals, say, show_table
-    from surveytopics.preprocess.files.formats import read_table
-
-    checked = load(results).validate(read_table(file, expected=["id", "code"]))
-    shown = checked.table[["topic", "label", "coded", "precision", "recall", "model_share", "share"]]
-    show_table(shown.rename(columns={"share": "corrected"}).assign(**{"95% interval": intervals(checked.table)}))
-    explain(checked.table)
-    say(f"On {checked.coded:,} answers, weighted agreement is {checked.agreement:.1%} and kappa {checked.kappa:.2f}.")
-    _write(checked.table, out, results, file)
 
 
 def _write(table: "pd.DataFrame", out: Path | None, *inputs: Path) -> None:

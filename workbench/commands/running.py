@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from surveytopics.analysis.fitting import fit_survey
 from surveytopics.analysis.stages import Stages
 from surveytopics.api.fit import Fit
 from surveytopics.api.models import MoU
+from surveytopics.commands.checking import summarise_people
 from surveytopics.commands.terminal import explain, intervals, progress_bars, say, show_table
 from surveytopics.preprocess.survey import Survey
 from surveytopics.store.folders import require_writable
@@ -17,7 +19,14 @@ from surveytopics.store.results import save_result
 
 
 def fit_and_save(
-    model: MoU, survey: Survey, seed: int, by: list[str], out: Path, *, compare_topics: bool = False
+    model: MoU,
+    survey: Survey,
+    seed: int,
+    by: list[str],
+    out: Path,
+    *,
+    checked: Sequence[Path] = (),
+    compare_topics: bool = False,
 ) -> Fit:
     require_writable(out)
     with progress_bars() as progress:
@@ -25,6 +34,8 @@ def fit_and_save(
         result = fit_survey(model, survey, seed, by, stages).with_run(
             command=shlex.join(["surveytopics", *sys.argv[1:]])
         )
+        if checked:
+            result = result.with_check(checked)
         if compare_topics:
             with stages("comparing topics"):
                 result = result.with_run(topic_choice=model.choose_topics(survey, seed=seed).table)
@@ -54,6 +65,8 @@ def _summarise(fitted: Fit, out: Path) -> None:
     if table is not main:
         uncoded = main.query("topic == 0")["share"].sum()
         say(f"Many answers hold several topics, so mentions add up to more than 100%. {uncoded:.1%} fit no topic.")
+    if fitted.coding.people_codes:
+        summarise_people(fitted)
     say(f"Rows: {', '.join(f'{n:,} {status}' for status, n in fitted.statuses()[['status', 'n']].to_numpy())}.")
     diagnostics = [fitted.diagnostics.get(name) for name in ("number_of_topics", "verdict")]
     for line in filter(None, (*fitted.coding.respondents.source.notes, *diagnostics, f"Open {out / 'report.html'}")):

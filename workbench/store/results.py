@@ -15,6 +15,7 @@ from surveytopics import __version__
 from surveytopics.analysis import reading
 from surveytopics.analysis.checks.stability import with_stability
 from surveytopics.analysis.estimation.shares import shares
+from surveytopics.analysis.people.accuracy import accuracy, agreement
 from surveytopics.analysis.report.page import write_report
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.spelling_table import spelling
@@ -87,7 +88,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
         "inputs": source.checksums,
         **result.coding.base.described(pd.DataFrame()).attrs,
         "respondents": reading.statuses(result.respondents).set_index("status")["n"].to_dict(),
-        "notes": source.notes,
+        "notes": [*source.notes, *result.people_codes.notes],
         "diagnostics": result.coder.diagnostics,
         "seconds": {**run.seconds, **stages.seconds},
     }
@@ -118,6 +119,9 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
         "topic_path": result.coder.path,
         "topic_choice": result.run.topic_choice,
     }
+    if coding.people_codes:
+        between_people = agreement(coding)
+        tables |= {"accuracy": accuracy(coding), "agreement": between_people if len(between_people) else None}
     return {name: table for name, table in tables.items() if table is not None}
 
 

@@ -8,6 +8,7 @@ from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coder import CODERS, Stored
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.estimation.hierarchy import Regression
+from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.result import Result, Run
 from surveytopics.analysis.settings import Settings
 from surveytopics.models.logit.prevalence import Prevalence
@@ -42,6 +43,7 @@ def stored_result(result: Result) -> Stored:
         "topic_path": coder.path,
         "word_bounds": coder.word_bounds,
         "regression": result.regression and _stored_regression(result.regression),
+        "people_codes": result.people_codes.record(),
     }
 
 
@@ -61,7 +63,8 @@ def restored_result(stored: Stored, draws: "xr.DataTree | None", seconds: dict[s
     by, tables = tuple(stored["by"]), (stored["stability"], stored["topic_choice"])
     run = Run(settings, stored["seed"], by, stored["command"], seconds, *tables, dict(stored.get("renamed", ())))
     regression = stored["regression"] and _restored_regression(stored["regression"])
-    return Result(run, people, replace(answers, features=stored["features"]), coder, regression)
+    people_codes = PeopleCodes.from_record(stored["people_codes"]) if "people_codes" in stored else PeopleCodes()
+    return Result(run, people, replace(answers, features=stored["features"]), coder, regression, people_codes)
 
 
 def stored_settings(settings: Settings) -> dict[str, Any]:
