@@ -69,6 +69,7 @@ class Coder(ABC):
     has_other: ClassVar[bool] = True  # if so, topic 0 comes first in every array; if not, answers need words
     paper_priors: ClassVar[bool] = False  # for the effects of covariates
     quick_to_refit: ClassVar[bool] = False  # if so, stability is measured unasked
+    frame_repeats_fit: ClassVar[bool] = False  # whether a fit with its own frame as the codebook gives it again
     # The report's words for what differs between methods.
     share_of: ClassVar[str] = "those who answered"
     other_note: ClassVar[str] = (

@@ -64,6 +64,18 @@ class Coding:
             return 0
         return self.frame.position(topic) + self.has_other
 
+    def codes_of(self, topic: int | str | Sequence[int | str]) -> tuple[str, list[int]]:
+        """The label and the codes' numbers of a code, a net or a list. A code goes before a net of its name."""
+        keys, parts = self.codes_and_nets
+        if not isinstance(topic, str) and isinstance(topic, Sequence):
+            named = [self.codes_of(each) for each in topic]
+            return " or ".join(label for label, _ in named), [number for _, numbers in named for number in numbers]
+        by_name = np.flatnonzero(
+            (keys["label"].map(fold) if isinstance(topic, str) else keys["topic"].map(str)) == fold(topic)
+        )
+        position = by_name[0] if len(by_name) else self.frame.position(topic)
+        return keys["label"][position], (np.flatnonzero(parts[:, position]) + 1).tolist()
+
     @cached_property
     def evidence(self) -> Evidence:
         return self.score(self.answers)
@@ -178,8 +190,13 @@ class Coding:
         return replace(alone, score=lambda answers: self.score(answers).held_fixed())
 
     @cached_property
+    def machine_topics(self) -> MainTopics:
+        """The main topics without people's codes."""
+        return MainTopics(self.base, self.topics, self.evidence, self.regression, self.draws)
+
+    @cached_property
     def _main_topics(self) -> Measure:
-        measure = MainTopics(self.base, self.topics, self.evidence, self.regression, self.draws)
+        measure = self.machine_topics
         if not self.people_codes:
             return measure
         # A mixture's shares are no count of codes, so a few people's codes leave them as they are.

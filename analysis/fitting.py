@@ -60,8 +60,15 @@ def prepare(
     """Clean the answers and read the covariates."""
     if not isinstance(survey, Survey):
         raise InputError("A model is fitted to a Survey. Make one with Survey(frame, text=...) or read_survey(...).")
-    method, terms = coder_for(settings), split_terms(settings.fixed, survey.column_names)
+    terms = split_terms(settings.fixed, survey.column_names)
     people = respondents_of(survey, [*(name for term in terms for name in term), *settings.random, *by])
+    return prepare_people(settings, people, stages)
+
+
+def prepare_people(
+    settings: Settings, people: Respondents, stages: Stages
+) -> tuple[Respondents, Answers, Covariates | None]:
+    method, terms = coder_for(settings), split_terms(settings.fixed, list(people.covariates))
     cleaning = settings.cleaning or method.cleaning
     cleaning = replace(cleaning, language=settings.language or cleaning.language)
     if settings.frame:

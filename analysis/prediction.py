@@ -1,12 +1,10 @@
-"""Apply a fit to new answers, and compare two waves of a survey under one frame."""
+"""Apply a fit to new answers."""
 
 import numpy as np
 import pandas as pd
 
 from surveytopics.analysis import reading
 from surveytopics.analysis.coding import Coding
-from surveytopics.analysis.estimation.measures import Sums
-from surveytopics.analysis.estimation.shares import differences
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed, matching_columns
 from surveytopics.preprocess.respondents import Respondents, respondents_of
@@ -21,7 +19,7 @@ def predict(coding: Coding, survey: Survey, *, probabilities: bool = False) -> p
         raise InputError(f"The new answers lack {listed(absent)}. Give all of the model's covariates, or none.")
     new = coding.applied_to(respondents_of(survey), None if absent else coding.regression)
     table = reading.answers(new, probabilities=probabilities)
-    table.attrs["unseen_word_rate"] = _unseen_rate(new)
+    table.attrs["unseen_word_rate"] = unseen_word_rate(new)
     return table
 
 
@@ -32,17 +30,7 @@ def later_wave(coding: Coding, people: Respondents) -> Coding:
     return later
 
 
-def compare_waves(
-    coding: Coding, people: Respondents, of: str = "main", sums: Sums | None = None, adjust: str | None = None
-) -> pd.DataFrame:
-    """The later wave's shares less this one's, as independent samples under this wave's coder."""
-    later = later_wave(coding, people)
-    first, second = coding.held_fixed().measure(of, sums), later.measure(of, sums)
-    table = differences(first, [("later wave", second.overall, "this wave", first.overall)], adjust, independent=True)
-    return table.assign(unseen_word_rate=_unseen_rate(later), later_answer_rate=second.base.answer_rate())
-
-
-def _unseen_rate(coding: Coding) -> float:
+def unseen_word_rate(coding: Coding) -> float:
     """The weighted share of the words that the fit's vocabulary lacks."""
     corpus, weights = coding.answers.corpus, coding.answers.weights
     words = np.diff(corpus.starts) + (0 if corpus.lexicon.cleaning.oov else corpus.unseen)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from surveytopics.commands import checking, fitting, results, series, sharing
+from surveytopics.commands import checking, fitting, results, series, sharing, tables
 from surveytopics.preprocess.errors import InputError
 
 app = typer.Typer(
@@ -28,6 +28,8 @@ for command in (
     series.figures,
     sharing.report,
     sharing.export,
+    tables.tables,
+    tables.regress,
 ):
     app.command()(command)
 

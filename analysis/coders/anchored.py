@@ -43,6 +43,7 @@ class AnchoredCoder(WordMixture):
     takes = ("codebook", "embeddings", "fixed", "random")
     inferences = ("mode", "nuts")
     quick_to_refit = True
+    frame_repeats_fit = True
     anchors_persist: ClassVar[bool] = True  # whether a candidate's anchors are those of the topic that it becomes
 
     @classmethod

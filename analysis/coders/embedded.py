@@ -56,6 +56,7 @@ class EmbeddedCoder(AnchoredCoder):
     directions: np.ndarray  # (topics, dimensions), without "other"
 
     name = "embedded"
+    frame_repeats_fit = False
     anchors_persist = False
 
     @classmethod

@@ -172,6 +172,18 @@ def _scales_of_difference(one: Mapping[str, Any], two: Mapping[str, Any], se: np
     return np.sqrt(np.maximum(first**2 + second[::-1] ** 2 - 2 * correlation * first * second[::-1], 0))
 
 
+def coefficient_table(estimate: Estimate) -> pd.DataFrame:
+    """For an estimate whose `shares` are log odds ratios: estimate, se, lower, upper, p_value and odds_ratio."""
+    values, se = estimate.shares, np.linalg.norm(estimate.deviations, axis=0)
+    lower, upper = values + np.outer([-1, 1], _quantile(estimate.df, 1 - LEVEL) * se)
+    if estimate.from_draws:
+        lower, upper = _quantiles(values, estimate.deviations, 1 - LEVEL)
+    p_values = 2 * stdtr(max(estimate.df, 1), -np.abs(values) / np.maximum(se, 1e-12))
+    figures = {"estimate": values, "se": se, "lower": lower, "upper": upper, "p_value": p_values}
+    about = {"n": estimate.people, "df": estimate.df, "estimator": estimate.estimator, "interval": estimate.interval}
+    return pd.DataFrame(figures | {"odds_ratio": np.exp(values)} | about)
+
+
 def _unseen_variance(side: Mapping[str, Any]) -> np.ndarray:
     """A flagged share near 0 has almost no estimated variance. This is how much more its interval implies."""
     implied = ((side["upper"] - side["lower"]) / 2 / _quantile(side["df"], 1 - LEVEL)) ** 2

@@ -84,7 +84,7 @@ def level_estimates(measure: Measure, groups: Grouping, estimator: str) -> list[
         return measure.known_levels[key]
     members = [rows[base.rows] for rows in groups]
     if from_model:
-        described = [_sampled(base, chosen, chosen, {}) for chosen in members if chosen.any()]
+        described = [sampled_group(base, chosen, chosen, {}) for chosen in members if chosen.any()]
         found = measure.model_estimates(described, small_area=_names_area(base, groups.names))
     else:
         found = [measure.estimate(base.sample.weights * chosen) for chosen in members if chosen.any()]
@@ -159,10 +159,10 @@ def _model_group(base: Base, conditions: Mapping[str, list[Any]]) -> Group:
     _members(base, several, required=True)
     fixed = {name: wanted for name, wanted in conditions.items() if name not in random or name in several}
     stand_ins = next(rows for rows in (members, _members(base, fixed), _members(base, several)) if rows.any())
-    return _sampled(base, members, stand_ins, single)
+    return sampled_group(base, members, stand_ins, single)
 
 
-def _sampled(base: Base, members: np.ndarray, stand_ins: np.ndarray, values: Mapping[str, Any]) -> Group:
+def sampled_group(base: Base, members: np.ndarray, stand_ins: np.ndarray, values: Mapping[str, Any]) -> Group:
     rows = np.flatnonzero(stand_ins)
     columns = {
         name: pd.Series(values[name], index=rows, name=name) if name in values else column.iloc[rows]

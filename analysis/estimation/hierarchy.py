@@ -1,6 +1,6 @@
 """Estimates from the hierarchical model: a group's shares are the mean of the model's shares over its members."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -174,6 +174,23 @@ class ModelEstimator:
             people, size = int(group.members.sum()), kish_size(weights)
             estimates.append(Estimate(centre, deviations, people, size, group.weights.sum(), df, "model", interval))
         return estimates
+
+    @one_blas_thread
+    def coefficients(self, reference: int) -> Iterator[Estimate]:
+        """For each fixed term, its effects on the log odds of each topic against the `reference` one."""
+        contrasts = np.eye(self._topics) - np.eye(self._topics)[:, [reference]]
+        weights, ignores_design = self._sample.weights, self._sample.intervals == "posterior"
+        for term in range(len(self.regressors.terms)):
+            if self._draws is not None and ignores_design:
+                yield from_draws(self._draws[:, term] @ contrasts, weights)
+                continue
+            gradient = np.kron(np.eye(self._known)[:, [term]], contrasts)
+            if ignores_design:
+                deviations, df = linalg.solve_triangular(self._factor[0], gradient, trans="T"), np.inf
+            else:
+                deviations, df = self._design_deviations(gradient, None), self._degrees_of_freedom
+            effects, size = self._regression.coefficients[term] @ contrasts, kish_size(weights)
+            yield Estimate(effects, deviations, len(weights), size, weights.sum(), df, "model", self._sample.intervals)
 
     def _draws_with(self, unseen_sd: np.ndarray) -> np.ndarray | None:
         """The coefficients' draws, and for each unseen level draws from the random effect's distribution."""

@@ -168,7 +168,7 @@ class MainTopics(Measure):
         return self.evidence.shares(self.base.sample, weights)
 
     def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
-        return self._model.estimate(groups, small_area=small_area)
+        return self.model.estimate(groups, small_area=small_area)
 
     def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
         keys, matrix = self._sums(parts)
@@ -182,7 +182,7 @@ class MainTopics(Measure):
         return from_draws(shares.reshape(-1, shares.shape[-1]), self.base.sample.weights)
 
     @cached_property
-    def _model(self) -> ModelEstimator:
+    def model(self) -> ModelEstimator:
         assert self.regression is not None
         columns = self.base.model_columns
         return ModelEstimator(self.regression, self.evidence.as_mixture(), self.base.sample, columns, self.draws)

@@ -4,6 +4,7 @@ A variance is carried as deviations: a matrix Z whose cross-product Z'Z is the c
 differences and tests then need only arithmetic on columns.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -57,6 +58,17 @@ class Variance:
             sizes = ratio_of @ self._multipliers / ratio_of.sum()
             used &= sizes > 0  # R drops a replicate that has nobody in the domain
             shifts /= np.where(used, sizes, 1)[:, None]
+        return self._scaled(shifts, used)
+
+    def replicated(self, statistic: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The deviations of a statistic that is worked out again for each replicate's factors on the weights."""
+        assert self._design.replicates is not None
+        shifts = np.array([statistic(factors) for factors in self._multipliers.T]) - statistic(np.ones(len(self._rows)))
+        return self._scaled(shifts, self._design.replicates.factors > 0)
+
+    def _scaled(self, shifts: np.ndarray, used: np.ndarray) -> np.ndarray:
+        replicates = self._design.replicates
+        assert replicates is not None
         if not replicates.around_estimate and used.any():
             shifts -= shifts[used].mean(axis=0)
         return shifts * np.sqrt(replicates.factors * used)[:, None]

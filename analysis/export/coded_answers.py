@@ -1,6 +1,7 @@
 """Coded answers for Excel, Stata and SPSS, with labels, ready to merge by id."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,9 @@ import pandas as pd
 from surveytopics.analysis import reading
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation import shares
+from surveytopics.analysis.export.excel import EXCEL_CHARACTERS, workbook, write_cell
 from surveytopics.analysis.export.latex import to_latex
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
 
@@ -23,7 +26,7 @@ _VARIABLE_NAME = r"[A-Za-z](\w{0,30}[A-Za-z0-9])?"
 # Words that Stata or SPSS reserves, and the export's own columns.
 _TAKEN = (
     r"(?i)all|and|by|byte|double|eq|float|ge|gt|if|in|int|le|long|lt|ne|not|or|str\d+|strl|to|using|with"
-    r"|status|topic|label|probability|p_\d+"
+    r"|status|topic|label|probability|text|(p|code|net)_\d+(_\w*)?"
 )
 
 
@@ -34,18 +37,19 @@ class _Coded:
     table: pd.DataFrame
     descriptions: dict[str, str]  # of each column
     topics: dict[int, str]
+    indicators: list[str]  # the 0/1 columns
     note: str
 
 
-def writer_for(coding: Coding, path: Path) -> Callable[[Path], None]:
+def writer_for(coding: Coding, path: Path, *, text: bool = False) -> Callable[[Path], None]:
     """The function that writes the kind of file that `path` names."""
     writers = {".xlsx": _excel, ".dta": _stata, ".sav": _spss, ".csv": _csv, ".tex": _latex}
     if path.suffix.lower() not in writers:
         raise InputError(f"The name {path.name!r} must end in one of: {', '.join(writers)}.")
-    return partial(writers[path.suffix.lower()], coding)
+    return partial(writers[path.suffix.lower()], coding, text)
 
 
-def _coded(coding: Coding) -> _Coded:
+def _coded(coding: Coding, text: bool) -> _Coded:
     source, table = coding.respondents.source, reading.answers(coding, probabilities=True)
     if table["id"].str.fullmatch(_PLAIN_NUMBER).all():
         table["id"] = table["id"].astype("int64")
@@ -61,23 +65,36 @@ def _coded(coding: Coding) -> _Coded:
         "label": "Label of the main topic",
         "probability": f"{measure} of the main topic",
     } | {f"p_{number}": f"{measure} of topic {number}: {label}" for number, label in topics.items()}
+    keys, mentions = coding.codes_and_nets[0], reading.codes(coding, nets=True).iloc[:, 1:]
+    indicators = {_variable(*key): key for key in keys[["kind", "topic", "label"]].itertuples(index=False)}
+    table = pd.concat([table, mentions.set_axis(list(indicators), axis=1)], axis=1)
+    descriptions |= {name: f"Mentions the {kind}: {label}" for name, (kind, _, label) in indicators.items()}
+    if text:
+        table["text"], descriptions["text"] = coding.respondents.main_text.to_numpy(), "The answer as it was given"
     note = "Synthetic data, coded by surveytopics" if source.synthetic else "Answers coded by surveytopics"
-    return _Coded(table.rename(columns={"id": name})[list(descriptions)], descriptions, topics, note)
+    return _Coded(table.rename(columns={"id": name})[list(descriptions)], descriptions, topics, list(indicators), note)
 
 
-def _csv(coding: Coding, path: Path) -> None:
-    write_csv(_coded(coding).table, path)
+def _variable(kind: str, number: int, label: str) -> str:
+    """A name that Stata and SPSS accept, such as code_3_cost_of_living."""
+    letters = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode().lower()
+    return "_".join([kind, str(number), *re.findall("[a-z0-9]+", letters)])[:28].rstrip("_")
 
 
-def _latex(coding: Coding, path: Path) -> None:
-    tables = [shares.shares(coding.measure(), by) for by in (None, *coding.base.group_columns)]
+def _csv(coding: Coding, text: bool, path: Path) -> None:
+    write_csv(_coded(coding, text).table, path)
+
+
+def _latex(coding: Coding, text: bool, path: Path) -> None:
+    measures = [coding.measure(of) for of in dict.fromkeys(("main", coding.headline))]
+    tables = [shares.shares(measure, by) for measure in measures for by in (None, *coding.base.group_columns)]
     path.write_text("\n".join(map(to_latex, tables)), encoding="utf-8")
 
 
-def _stata(coding: Coding, path: Path) -> None:
+def _stata(coding: Coding, text: bool, path: Path) -> None:
     import pyreadstat
 
-    table, labels = _labelled(_coded(coding), variable_bytes=80, value_bytes=1_000)
+    table, labels = _labelled(_coded(coding, text), variable_bytes=80, value_bytes=1_000)
     ids = table.iloc[:, 0]
     if ids.dtype.kind == "i":
         fits_a_long = ids.abs().max() <= 2_147_483_620
@@ -85,15 +102,15 @@ def _stata(coding: Coding, path: Path) -> None:
     pyreadstat.write_dta(table, path, version=14, **labels)
 
 
-def _spss(coding: Coding, path: Path) -> None:
+def _spss(coding: Coding, text: bool, path: Path) -> None:
     import pyreadstat
 
-    table, labels = _labelled(_coded(coding), variable_bytes=255, value_bytes=120)
+    table, labels = _labelled(_coded(coding, text), variable_bytes=255, value_bytes=120)
     whole = dict.fromkeys(table.select_dtypes("integer"), "F16.0")
     pyreadstat.write_sav(
         table.astype(dict.fromkeys(whole, float)),
         path,
-        variable_format=dict.fromkeys(table.columns[1:], "F8.4") | whole,
+        variable_format=dict.fromkeys(table.select_dtypes("floating"), "F8.4") | whole,
         variable_measure={"status": "nominal", "topic": "nominal"},
         **labels,
     )
@@ -105,10 +122,11 @@ def _labelled(coded: _Coded, variable_bytes: int, value_bytes: int) -> tuple[pd.
     codes = coded.table["status"].map({status: code for code, status in statuses.items()}).astype("int32")
     topics = {number: _shortened(label, value_bytes, f"… ({number})") for number, label in coded.topics.items()}
     table = coded.table.drop(columns="label").assign(status=codes, topic=coded.table["topic"].astype("Int32"))
-    return table, {
+    return table.astype(dict.fromkeys(coded.indicators, "Int32")), {
         "file_label": coded.note,
         "column_labels": [_shortened(coded.descriptions[name], variable_bytes) for name in table],
-        "variable_value_labels": {"status": statuses, "topic": topics},
+        "variable_value_labels": {"status": statuses, "topic": topics}
+        | {name: {0: "No", 1: "Yes"} for name in coded.indicators},
     }
 
 
@@ -118,32 +136,28 @@ def _shortened(text: str, most_bytes: int, ending: str = "…") -> str:
     return text.encode()[: most_bytes - len(ending.encode())].decode(errors="ignore") + ending
 
 
-def _excel(coding: Coding, path: Path) -> None:
-    import xlsxwriter
-
-    options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
-    with xlsxwriter.Workbook(path, options) as book:
+def _excel(coding: Coding, text: bool, path: Path) -> None:
+    with workbook(path) as book:
         bold = book.add_format({"bold": True})
-        for name, table in _sheets(coding):
+        for name, table in _sheets(coding, text):
             sheet = book.add_worksheet(name)
             sheet.freeze_panes(1, 0)
             sheet.set_column(0, table.shape[1] - 1, 16)
             sheet.write_row(0, 0, table.columns, bold)
             for row, cells in enumerate(table.itertuples(index=False, name=None), 1):
                 for column, cell in enumerate(cells):
-                    if not isinstance(cell, str):
-                        if cell is not pd.NA and cell == cell:
-                            sheet.write_number(row, column, cell)
-                    elif cell.startswith("<r>"):  # XlsxWriter would take it for rich text's XML
-                        sheet.write_rich_string(row, column, cell[0], cell[1], cell[2:])
-                    else:
-                        sheet.write_string(row, column, cell)
+                    write_cell(sheet, row, column, cell)
 
 
-def _sheets(coding: Coding) -> Iterator[tuple[str, pd.DataFrame]]:
-    coded, overall = _coded(coding), shares.shares(coding.measure())
+def _sheets(coding: Coding, text: bool) -> Iterator[tuple[str, pd.DataFrame]]:
+    coded, overall = _coded(coding, text), shares.shares(coding.measure())
+    for name in coded.table.columns.intersection(["text"]):
+        longest = int(coded.table[name].str.len().max())
+        limits.refuse_beyond(EXCEL_CHARACTERS, longest, "characters in an Excel cell", "Export to another format.")
     for part, start in enumerate(range(0, len(coded.table), EXCEL_ROWS), 1):
         yield f"answers {part}" if part > 1 else "answers", coded.table.iloc[start : start + EXCEL_ROWS]
     columns = ["topic", "label", "share", "se", "lower", "upper", "flag"]
     yield "topics", overall[columns].assign(note=overall.attrs["note"])
+    mentions = shares.shares(coding.measure("mentions"))
+    yield "mentions", mentions[[*columns, "kind", "estimator"]].assign(note=mentions.attrs["note"])
     yield "variables", pd.DataFrame(coded.descriptions.items(), columns=["variable", "description"])

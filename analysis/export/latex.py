@@ -21,7 +21,17 @@ _PAGE_ROWS = 40
 
 
 def to_latex(table: pd.DataFrame) -> str:
-    """Any table of a fit, with its note. It needs the package booktabs, and beyond 40 rows longtable too."""
+    """A table as LaTeX, with its note. It needs the package booktabs, and beyond 40 rows longtable too.
+
+    Parameters
+    ----------
+    table
+        Any table of a fit.
+
+    Examples
+    --------
+    >>> latex = st.to_latex(fit.shares(by="party"))
+    """
     columns = _columns(table)
     alignment = "".join("r" if is_number else "l" for _, _, is_number in columns)
     header = " & ".join(heading for heading, _, _ in columns)
@@ -69,11 +79,13 @@ def _cell(value: object, as_percentage: bool) -> str:
 
 def _note(table: pd.DataFrame) -> str:
     found = {name: [value for value in table[name].unique() if value] for name in _LEFT_OUT[:3] if name in table}
-    sentences = [table.attrs.get("note", "")]
+    sentences = [table.attrs.get("note", ""), table.attrs.get("caution", "")]
+    if table.attrs.get("measure") == "mentions":
+        sentences.append("They count every mention, so they can add up to more than 100%.")
     sentences += [f"{estimator.capitalize()} estimates." for estimator in found.get("estimator", [])]
     sentences += [f"Intervals {_SOURCES[kind]}, given the topics." for kind in found.get("interval", [])]
     flags = rf" $^\dagger$Treat with care: {_escaped(', '.join(found['flag']))}." if found.get("flag") else ""
-    return _escaped(" ".join(sentences)) + flags
+    return _escaped(" ".join(filter(None, sentences))) + flags
 
 
 def _escaped(value: object) -> str:

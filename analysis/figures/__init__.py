@@ -11,6 +11,7 @@ _MODULES = {
     "differences": [
         f"draw_{kind}" for kind in ("comparison", "composition", "pairwise", "refit", "side_by_side", "test")
     ],
+    "effects": ["draw_coefficients", "draw_marginal_effects"],
     "shares": ["draw_mentions", "draw_shares"],
     "style": ["save_figure"],
     "teaching": [

@@ -72,7 +72,7 @@ def test_a_workbook_holds_no_formula_and_continues_past_the_row_limit(fit, tmp_p
     monkeypatch.setattr(exports, "EXCEL_ROWS", 150)
     book = openpyxl.load_workbook(fit.export(tmp_path / "coded.xlsx"))
     assert {sheet.title: sheet.max_row - 1 for sheet in book} == (
-        {"answers": 150, "answers 2": 150, "answers 3": 100, "topics": 5, "variables": 10}
+        {"answers": 150, "answers 2": 150, "answers 3": 100, "topics": 5, "mentions": 4, "variables": 14}
     )
     assert [cell.value for cell in book["topics"]["B"][2:]] == list(LABELS.values())
     assert not any(cell.data_type == "f" for sheet in book for row in sheet for cell in row)
@@ -97,3 +97,15 @@ def test_the_survey_file_and_unknown_kinds_are_refused(fit, source, tmp_path):
     assert source.read_bytes() == before
     with pytest.raises(st.InputError, match=r"\.xlsx"):
         fit.export(tmp_path / "coded.xls")
+
+
+@pytest.mark.parametrize("read", [pyreadstat.read_dta, pyreadstat.read_sav])
+def test_each_code_is_a_labelled_variable_and_the_text_comes_if_asked(read, tmp_path):
+    texts = ["rent and food", "food " + "ä" * 3000, "", "rent"]
+    frame = st.Codebook.from_keywords({"Coût élevé": "rent", "Food": "food"}, complete=True)
+    fit = st.MoU(codebook=frame, language="en").fit(st.Survey(pd.DataFrame({"text": texts}), "text"))
+    table, meta = read(fit.export(tmp_path / f"coded.{read.__name__[-3:]}", text=True))
+    (rent,) = table.filter(regex=r"code_\d_cout_eleve")
+    assert table[rent].fillna(-1).tolist() == [1, 0, -1, 1] and table["text"].tolist() == texts
+    assert meta.column_names_to_labels[rent] == "Mentions the code: Coût élevé"
+    assert "text" not in pd.read_csv(fit.export(tmp_path / "coded.csv"))

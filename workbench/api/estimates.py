@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from surveytopics.analysis import prediction
 from surveytopics.analysis.estimation import shares
+from surveytopics.analysis.estimation.banner import make_banner
 from surveytopics.analysis.estimation.groups import Columns, Description
 from surveytopics.analysis.estimation.measures import Sums
 from surveytopics.analysis.estimation.small_areas import small_areas
 from surveytopics.analysis.result import Result
+from surveytopics.analysis.waves import compare_waves
 from surveytopics.preprocess.respondents import respondents_of
 from surveytopics.preprocess.survey import Survey
 
@@ -183,12 +184,12 @@ class Estimates:
     def compare_waves(
         self, later: "Survey | Estimates", *, of: str = "main", sums: Sums | None = None, adjust: str | None = None
     ) -> pd.DataFrame:
-        """How the shares changed, with a later survey coded by this fit. The samples must be independent.
+        """How the shares changed in a later survey, under this fit's frame. Those with an id in both are paired.
 
         Parameters
         ----------
         later
-            The later survey, or a fit of it.
+            The later survey, or a fit of it. A fit with this frame keeps its own shares.
         of, sums
             As in `shares`.
         adjust
@@ -198,5 +199,21 @@ class Estimates:
         --------
         >>> table = fit.compare_waves(st.demo_survey(seed=2, respondents=500))
         """
-        people = later._result.respondents if isinstance(later, Estimates) else respondents_of(later)
-        return prediction.compare_waves(self._result.coding, people, of, sums, adjust)
+        wave = later._result if isinstance(later, Estimates) else respondents_of(later)
+        return compare_waves(self._result, wave, of, sums, adjust)
+
+    def banner(self, by: Columns | None = None, *, of: str = "mentions") -> pd.DataFrame:
+        """A crosstab with bases, nets and codes in rows. `above` has the letters of the groups with a lower share.
+
+        Parameters
+        ----------
+        by
+            The columns whose groups stand side by side. By default those that the fit named.
+        of
+            As in `shares`.
+
+        Examples
+        --------
+        >>> shares = fit.banner(["party", "gender"]).xs("share", axis=1, level="statistic")
+        """
+        return make_banner(self._result.coding.measure(of), by).table()

@@ -14,6 +14,8 @@ from surveytopics.analysis.checks import refits
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.estimation.groups import Columns
+from surveytopics.analysis.export.banner_book import write_banner
 from surveytopics.analysis.export.coded_answers import writer_for
 from surveytopics.analysis.people.reading import Source
 from surveytopics.analysis.report.page import notebook_html, write_report
@@ -24,6 +26,7 @@ from surveytopics.api.estimates import Estimates
 from surveytopics.api.lda import LdaTables
 from surveytopics.api.plots import Plots
 from surveytopics.api.reading import Reading
+from surveytopics.api.regression import Regressions
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.writing import checksum, write_file
 from surveytopics.preprocess.survey import Survey
@@ -34,7 +37,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-class Fit(Estimates, Reading, Checking, Plots, LdaTables):
+class Fit(Estimates, Regressions, Reading, Checking, Plots, LdaTables):
     """What `MoU.fit` and `load` give. Each table is a DataFrame, whose `attrs` name the population and answer rate.
 
     Examples
@@ -194,13 +197,34 @@ class Fit(Estimates, Reading, Checking, Plots, LdaTables):
             raise InputError(f"A report is a web page, so its name {str(path)!r} should end in .html.")
         return self._write(Path(path), partial(write_report, self._result, public=public))
 
-    def export(self, path: str | PathLike[str]) -> Path:
+    def tables(self, path: str | PathLike[str], by: Columns | None = None, *, of: str = "mentions") -> Path:
+        """Write the table of `banner` as an Excel workbook, with its intervals and notes on further sheets.
+
+        Parameters
+        ----------
+        path
+            A name that ends in .xlsx.
+        by, of
+            As in `banner`.
+
+        Examples
+        --------
+        >>> path = fit.tables("banner.xlsx", by=["party", "gender"])
+        """
+        if Path(path).suffix.lower() != ".xlsx":
+            raise InputError(f"The tables are an Excel workbook, so the name {str(path)!r} should end in .xlsx.")
+        write_file(Path(path), partial(write_banner, self._result, by, of), "tables")
+        return Path(path)
+
+    def export(self, path: str | PathLike[str], *, text: bool = False) -> Path:
         """Write the coded answers with their labels, ready to merge by id.
 
         Parameters
         ----------
         path
             A name that ends in .xlsx, .dta, .sav or .csv, or in .tex for the tables of shares.
+        text
+            Whether to include the answers themselves.
 
         Examples
         --------
@@ -208,7 +232,7 @@ class Fit(Estimates, Reading, Checking, Plots, LdaTables):
         """
         path = Path(path)
         refuse_inputs(path, [path.parent])
-        return self._write(path, writer_for(self.coding, path))
+        return self._write(path, writer_for(self.coding, path, text=text))
 
     def _write(self, path: Path, write: Callable[[Path], None]) -> Path:
         sources = self._result.respondents.source.checksums

@@ -10,6 +10,7 @@ from surveytopics.analysis import figures
 from surveytopics.api.checking import Checking
 from surveytopics.api.estimates import Estimates
 from surveytopics.api.reading import Reading
+from surveytopics.api.regression import Regressions
 
 if TYPE_CHECKING:
     from surveytopics.analysis.figures.style import Page
@@ -53,6 +54,9 @@ class Plots:
     plot_small_areas = _twin(Estimates.small_areas, "draw_small_areas")
     plot_mentions = _twin(Estimates.mentions, "draw_mentions")
     plot_compare_waves = _twin(Estimates.compare_waves, "draw_comparison")
+    plot_regress = _twin(Regressions.regress, "draw_coefficients")
+    plot_coefficients = _twin(Regressions.coefficients, "draw_coefficients")
+    plot_marginal_effects = _twin(Regressions.marginal_effects, "draw_marginal_effects")
 
     plot_top_words = _twin(Reading.top_words, "draw_top_words", _with_shares)
     plot_stability = _twin(Reading.stability, "draw_stability")

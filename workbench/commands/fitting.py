@@ -18,6 +18,7 @@ from surveytopics.commands.options import (
     Seed,
     Sheet,
     Workers,
+    conditions,
     option,
 )
 from surveytopics.preprocess.errors import InputError
@@ -147,7 +148,7 @@ def fit(
     # Most of the options pass through under their own names.
     options = {name: value for name, value in context.params.items() if value is not None}
     model = model_from(options | {"skip": _steps(skip or [])})
-    parsed: dict = {"replicate_scales": _numbers(replicate_scales), "where": _conditions(where or [])}
+    parsed: dict = {"replicate_scales": _numbers(replicate_scales), "where": conditions("--where", where or [])}
     survey = read_survey(file, text, id, **given(options, *_READING), **parsed)
     with using_workers(workers, scheduler):
         fit_and_save(model, survey, seed, by or [], out, checked=checked or [], compare_topics=compare_topics)
@@ -158,16 +159,6 @@ def _steps(skipped: list[str]) -> list[str]:
     if unknown := [step for step in steps if step not in _STEPS]:
         raise InputError(f"There is no cleaning step {unknown[0]!r}. The steps are {', '.join(_STEPS)}.")
     return steps
-
-
-def _conditions(where: list[str]) -> dict[str, list[str]]:
-    conditions: dict[str, list[str]] = {}
-    for condition in where:
-        name, equals, value = condition.partition("=")
-        if not equals:
-            raise InputError(f"--where takes COL=VALUE, not {condition!r}.")
-        conditions.setdefault(name.strip(), []).append(value.strip())
-    return conditions
 
 
 def _numbers(text: str | None) -> float | list[float] | None:

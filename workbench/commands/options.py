@@ -5,9 +5,22 @@ from typing import Annotated, Any
 
 import typer
 
+from surveytopics.preprocess.errors import InputError
+
 
 def option(help: str, metavar: str | None = None, *flags: str) -> Any:
     return typer.Option(*flags, help=help, metavar=metavar)
+
+
+def conditions(flag: str, given: list[str]) -> dict[str, list[str]]:
+    """Each column's values, from texts of the form COL=VALUE."""
+    found: dict[str, list[str]] = {}
+    for condition in given:
+        name, equals, value = condition.partition("=")
+        if not equals:
+            raise InputError(f"{flag} takes COL=VALUE, not {condition!r}.")
+        found.setdefault(name.strip(), []).append(value.strip())
+    return found
 
 
 File = Annotated[

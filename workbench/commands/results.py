@@ -44,17 +44,16 @@ def predict(
 
 def waves(
     results: Results,
-    later: Annotated[Path, typer.Argument(metavar="LATER", help="The results folder of a later, independent survey.")],
+    later: Annotated[Path, typer.Argument(metavar="LATER", help="The results folder of a later survey.")],
+    of: Annotated[str, option("main for the main topics, or mentions.", "MEASURE")] = "main",
     out: OptionalOut = None,
 ) -> None:
-    """Code a later survey with an earlier fit's topics, and show how the shares changed."""
+    """Show how the shares changed in a later survey, under an earlier fit's frame."""
     from surveytopics.api.fit import load
-    from surveytopics.commands.terminal import explain, intervals, say, show_table
+    from surveytopics.commands.terminal import explain, intervals, say, show_table, topic_columns
 
-    table = load(results).compare_waves(load(later))
-    shown = table[["topic", "label"]].assign(
-        earlier=table["share_2"], later=table["share_1"], change=table["difference"]
-    )
+    table = load(results).compare_waves(load(later), of=of.lower())
+    shown = topic_columns(table).assign(earlier=table["share_2"], later=table["share_1"], change=table["difference"])
     show_table(shown.assign(**{"95% interval": intervals(table)}))
     explain(table)
     say(f"The earlier fit never saw {table['unseen_word_rate'].iloc[0]:.1%} of the later survey's words.")

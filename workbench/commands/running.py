@@ -12,7 +12,7 @@ from surveytopics.analysis.stages import Stages
 from surveytopics.api.fit import Fit
 from surveytopics.api.models import MoU
 from surveytopics.commands.checking import summarise_people
-from surveytopics.commands.terminal import explain, intervals, progress_bars, say, show_table
+from surveytopics.commands.terminal import explain, intervals, progress_bars, say, show_table, topic_columns
 from surveytopics.preprocess.survey import Survey
 from surveytopics.store.folders import require_writable
 from surveytopics.store.results import save_result
@@ -49,10 +49,8 @@ def _summarise(fitted: Fit, out: Path) -> None:
     main, words = fitted.shares(), fitted.top_words(5).groupby("topic")["word"].agg(", ".join)
     if fitted.coding.headline == "mentions":
         table = fitted.mentions()
-        codes = table["kind"] == "code"
         shown = {
-            "topic": table["topic"].astype("Int64").where(codes),
-            "label": table["label"].where(codes, "Net: " + table["label"]),
+            **topic_columns(table),
             "mention it": table["share"],
             "95% interval": intervals(table),
             "main topic": table["topic"].map(main.set_index("topic")["share"]),

@@ -26,9 +26,10 @@ def report(
 def export(
     results: Results,
     out: Annotated[Path, option("Coded answers as .xlsx, .dta, .sav or .csv, or tables of shares as .tex.", "FILE")],
+    text: Annotated[bool, option("Include the answers themselves.", None, "--text")] = False,
 ) -> None:
     """Export the coded answers with labels, ready to merge by id."""
     from surveytopics.api.fit import load
     from surveytopics.commands.terminal import say
 
-    say(str(load(results).export(out)))
+    say(str(load(results).export(out, text=text)))

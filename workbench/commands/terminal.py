@@ -49,6 +49,13 @@ def show_table(table: pd.DataFrame, title: str = "") -> None:
     Console(width=console.width if console.is_terminal else 120).print(shown)
 
 
+def topic_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """Each row's number and label. A net has no number of its own to show."""
+    is_code = table.get("kind", pd.Series("code", table.index)) == "code"
+    labels = table["label"].where(is_code, "Net: " + table["label"])
+    return pd.DataFrame({"topic": table["topic"].astype("Int64").where(is_code), "label": labels})
+
+
 def intervals(table: pd.DataFrame) -> pd.Series:
     """Each interval as text, with a star if the estimate is flagged."""
     ends = zip(table["lower"], table["upper"], table["flag"], strict=True)

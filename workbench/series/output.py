@@ -121,6 +121,9 @@ def _fit_figures(result: Result) -> Iterator[tuple[str, Page]]:
         yield "weight_effects", retitled(fit.plot_weight_effects(), {"title": "What the weights change"})
     for column, name in file_names(result.regression.covariates.random if result.regression else ()).items():
         yield f"small_areas_{name}", fit.plot_small_areas(column)
+    if result.regression is not None and result.regression.covariates.terms:
+        yield "coefficients", fit.plot_coefficients()
+        yield "marginal_effects", fit.plot_marginal_effects()
     if result.run.stability is not None:
         table = result.coding.topics.merge(result.run.stability, on="topic")
         yield "stability", figures.draw_stability(result.coding.base.described(table))

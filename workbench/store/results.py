@@ -14,6 +14,7 @@ import pandas as pd
 from surveytopics import __version__
 from surveytopics.analysis import reading
 from surveytopics.analysis.checks.stability import with_stability
+from surveytopics.analysis.estimation.effects import coefficients, marginal_effects
 from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.people.accuracy import accuracy, agreement
 from surveytopics.analysis.report.page import write_report
@@ -106,6 +107,7 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
     estimates = pd.concat([everyone, *groups], ignore_index=True)
     estimates = estimates[["variable", "level", *estimates.columns.drop(["variable", "level"])]]
     group_mentions = [shares(mentions, name).loc[:, :"answer_rate"] for name in coding.base.group_columns]
+    has_fixed = result.regression is not None and bool(result.regression.covariates.terms)
     tables = {
         "topics": overall.assign(top_words=overall["topic"].map(words))[TOPIC_COLUMNS],
         "answers": reading.answers(coding)[["id", "status", "topic", "probability"]],
@@ -116,6 +118,8 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
         "codes": reading.codes(coding),
         "mentions": shares(mentions),
         "group_mentions": pd.concat(group_mentions) if group_mentions else None,
+        "coefficients": coefficients(coding.machine_topics, coding.position(1)) if has_fixed else None,
+        "marginal_effects": marginal_effects(main) if has_fixed else None,
         "topic_path": result.coder.path,
         "topic_choice": result.run.topic_choice,
     }

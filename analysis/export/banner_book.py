@@ -1,0 +1,134 @@
+"""A banner as an Excel workbook: the shares with their letters, the intervals, and notes."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from surveytopics.analysis.estimation.banner import BASES, Banner, Column, make_banner
+from surveytopics.analysis.estimation.estimate import FEWEST_ANSWERS, FEWEST_DEGREES, FEWEST_PEOPLE
+from surveytopics.analysis.estimation.groups import Columns
+from surveytopics.analysis.export.excel import workbook, write_cell
+from surveytopics.analysis.report.content import Content
+from surveytopics.analysis.report.methods import methods
+from surveytopics.analysis.result import Result
+
+type Styles = Callable[..., Any]
+
+_HEADER, _BODY = 3, 6 + len(BASES)  # the first row of each
+_MARKS = {"": "", "no sample": "", "few people": "*", "few PSUs": "†", "few answers": "†", "few checks": "†"}
+_SHADE, _RULE, _QUIET = "#EEF1F6", "#B8BFCC", "#595959"
+_SHARES = {
+    "mentions": "The share who mention each code, so a column can exceed 100%. A net counts an answer once.",
+    "main": "The share whose main topic it is, so a column adds up to 100%.",
+}
+KEY = (
+    "Letters name the groups of the same column whose share is lower, by a two-sided test at the 5% level that follows "
+    "the sample design. The tests are not adjusted for their number.",
+    f"* A small base: an effective size under {FEWEST_PEOPLE}. Such groups, and unknown ones, are not tested.",
+    f"† Treat with care: fewer than {FEWEST_ANSWERS} effective or checked answers, or "
+    f"{FEWEST_DEGREES} degrees of freedom.",
+)
+
+
+def write_banner(result: Result, by: Columns | None, of: str, path: Path) -> None:
+    banner, source = make_banner(result.coding.measure(of), by), result.respondents.source
+    question = source.question or f"Answers in the column {source.columns['text'][0]}"
+    paragraph, references = methods(Content(result), [])
+    notes = {
+        "Question": question,
+        "Population": banner.about["note"],
+        "Shares": _SHARES[of],
+        "Bases": "The number who answered, the sum of their weights, and Kish's effective sample size.",
+        "Letters and marks": "\n".join(KEY),
+        "Method": paragraph,
+        "References": "\n".join(references),
+    }
+    with workbook(path, row_by_row=False) as book:
+
+        @cache
+        def styles(**style: Any) -> Any:
+            return book.add_format({"valign": "top"} | style)
+
+        shares, intervals = book.add_worksheet("Shares"), book.add_worksheet("Intervals")
+        for sheet in (shares, intervals):
+            _frame(sheet, styles, banner, question)
+        for place, column in enumerate(banner.columns):
+            _shares(shares, styles, banner, column, 1 + 2 * place)
+            _intervals(intervals, styles, banner, column, 1 + 2 * place)
+        for row, line in enumerate(KEY, _BODY + len(banner.rows) + 1):
+            write_cell(shares, row, 0, line, styles(font_color=_QUIET, font_size=9))
+        _notes(book.add_worksheet("Notes"), styles, notes)
+
+
+def _frame(sheet: Any, styles: Styles, banner: Banner, question: str) -> None:
+    """What both sheets have: the title, the groups, the bases and the rows' labels."""
+    write_cell(sheet, 0, 0, question, styles(bold=True, font_size=13))
+    note = " ".join(filter(None, (banner.about["note"], banner.about.get("caution"))))
+    write_cell(sheet, 1, 0, note, styles(font_color=_QUIET))
+    sheet.set_column(0, 0, min(max(18, banner.rows["label"].str.len().max() + 7), 52))
+    sheet.set_row(_HEADER + 1, 15 * min(4, 1 + max(len(column.level) for column in banner.columns) // 15))
+    sheet.freeze_panes(_HEADER + 3, 1)
+    sheet.hide_gridlines(2)
+    sheet.set_landscape()
+    sheet.repeat_columns(0)
+    sheet.repeat_rows(_HEADER, _HEADER + 2)
+
+    heading, left = {"bold": True, "align": "center", "text_wrap": True, "bg_color": _SHADE}, 1
+    for variable, group in groupby(banner.columns, lambda column: column.variable):
+        columns, name = list(group), banner.about.get("labels", {}).get(variable, variable)
+        _merged(sheet, _HEADER, left, 2 * len(columns), name, styles(**heading, left=1, border_color=_RULE))
+        for place, column in enumerate(columns):
+            edge = {"left": int(place == 0), "border_color": _RULE}
+            _merged(
+                sheet, _HEADER + 1, left, 2, column.level + ("*" if column.is_small else ""), styles(**heading, **edge)
+            )
+            for row, size in enumerate(column.bases, _HEADER + 3):
+                write_cell(sheet, row, left, size, styles(num_format="#,##0", font_color=_QUIET, **edge))
+            left += 2
+    for row, name in enumerate(BASES, _HEADER + 3):
+        write_cell(sheet, row, 0, name, styles(font_color=_QUIET))
+    for row, (label, kind, net) in enumerate(banner.rows.itertuples(index=False), _BODY):
+        style = styles(**_row_style(kind), indent=int(bool(net) and kind == "code"), text_wrap=True)
+        write_cell(sheet, row, 0, f"Net: {label}" if kind == "net" else label, style)
+
+
+def _shares(sheet: Any, styles: Styles, banner: Banner, column: Column, left: int) -> None:
+    longest = max(column.cells["above"].str.len().max() + 2, 6)
+    sheet.set_column(left, left, max(8, len(f"{column.bases[1]:,.0f}") + 1))
+    sheet.set_column(left + 1, left + 1, min(longest + 1, 18))
+    letter = f"({column.letter})" if column.letter else ""
+    _merged(sheet, _HEADER + 2, left, 2, letter, styles(align="center", bg_color=_SHADE, bottom=1))
+    for row, (cell, kind) in enumerate(zip(column.cells.itertuples(), banner.rows["kind"], strict=True), _BODY):
+        write_cell(sheet, row, left, cell.share, styles(**_row_style(kind), num_format="0.0%"))
+        marks = f"{_MARKS[cell.flag]} {cell.above}".strip()
+        write_cell(sheet, row, left + 1, marks, styles(**_row_style(kind), font_color="#332288", text_wrap=True))
+
+
+def _intervals(sheet: Any, styles: Styles, banner: Banner, column: Column, left: int) -> None:
+    sheet.set_column(left, left + 1, max(9, len(f"{column.bases[1]:,.0f}") + 1))
+    for place, end in enumerate(("lower", "upper"), left):
+        write_cell(sheet, _HEADER + 2, place, f"95% {end}", styles(align="right", bg_color=_SHADE, bottom=1))
+        for row, (value, kind) in enumerate(zip(column.cells[end], banner.rows["kind"], strict=True), _BODY):
+            write_cell(sheet, row, place, value, styles(**_row_style(kind), num_format="0.0%"))
+
+
+def _notes(sheet: Any, styles: Styles, notes: Mapping[str, str]) -> None:
+    sheet.set_column(0, 0, 18)
+    sheet.set_column(1, 1, 110)
+    sheet.hide_gridlines(2)
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+    for row, (name, note) in enumerate(notes.items()):
+        write_cell(sheet, row, 0, name, styles(bold=True))
+        write_cell(sheet, row, 1, note, styles(text_wrap=True))
+
+
+def _merged(sheet: Any, row: int, left: int, width: int, text: str, style: Any) -> None:
+    sheet.merge_range(row, left, row, left + width - 1, "", style)
+    write_cell(sheet, row, left, text, style)
+
+
+def _row_style(kind: str) -> dict[str, Any]:
+    return {"bold": kind == "net", "italic": kind == "none", "top": int(kind != "code"), "border_color": _RULE}

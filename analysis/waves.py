@@ -1,0 +1,125 @@
+"""Two waves of a survey under one frame."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.estimation.estimate import Estimate
+from surveytopics.analysis.estimation.measures import Measure, Sums
+from surveytopics.analysis.estimation.shares import differences
+from surveytopics.analysis.estimation.variance import MOST_DEVIATIONS
+from surveytopics.analysis.fitting import fit_prepared, prepare_people
+from surveytopics.analysis.people.codes import PeopleCodes
+from surveytopics.analysis.prediction import later_wave, unseen_word_rate
+from surveytopics.analysis.result import Result
+from surveytopics.analysis.stages import Stages
+from surveytopics.preprocess.files.columns import match_ids
+from surveytopics.preprocess.respondents import Respondents
+
+
+def compare_waves(
+    earlier: Result, later: Result | Respondents, of: str = "main", sums: Sums | None = None, adjust: str | None = None
+) -> pd.DataFrame:
+    """The later wave's shares less the earlier one's."""
+    people = later.respondents if isinstance(later, Result) else later
+    applied = later_wave(earlier.coding, people)
+    codings, how = _codings(earlier, later, applied)
+    first, second = _measures(*codings, of, sums)
+    if _is_corrected(first) != _is_corrected(second):
+        one_alone, two_alone = (replace(each, people_codes=PeopleCodes()) for each in codings)
+        first, second = _measures(one_alone, two_alone, of, sums)
+        how += " Only one wave has a check, so neither is corrected here."
+    shared = _shared_rows(earlier.respondents, people)
+    aligned = _aligned(first, second, shared)
+    one, two = aligned or (first.overall, second.overall)
+    table = differences(first, [("later wave", two, "this wave", one)], adjust, independent=aligned is None)
+    rates, paired = (first.base.answer_rate(), second.base.answer_rate()), len(shared) if aligned else 0
+    pairing = (
+        f"{paired:,} respondents are in both waves, and are paired." if paired else "The samples count as independent."
+    )
+    table.attrs["note"] += f" In the later wave {rates[1]:.0%} answered. {how} {pairing}"
+    table.attrs["synthetic"] |= people.source.synthetic
+    return table.assign(
+        unseen_word_rate=unseen_word_rate(applied), answer_rate=rates[0], later_answer_rate=rates[1], paired=paired
+    )
+
+
+def _codings(earlier: Result, later: Result | Respondents, applied: Coding) -> tuple[tuple[Coding, Coding], str]:
+    """Each wave gets the shares of its own fit under the frame, so that one frame gives one number for a wave."""
+    own_fits, settings, frame = (
+        "Each wave has the shares of its own fit under the one frame.",
+        earlier.run.settings,
+        earlier.coder.frame,
+    )
+    if isinstance(later, Result) and _codes(later.coder.frame) == _codes(frame):
+        own = later.coding
+        if (own.weighted, own.intervals) == (settings.weighted, settings.intervals):
+            return (earlier.coding, own), own_fits
+    if not earlier.coder.frame_repeats_fit:
+        return (earlier.coding.held_fixed(), applied), "Both waves were coded by the earlier fit."
+    settings = replace(settings, topics="auto", codebook=frame, fixed=(), random=(), inference="mode")
+    people = later.respondents if isinstance(later, Result) else later
+    refit = fit_prepared(settings, *prepare_people(settings, people, Stages()), earlier.run.seed, Stages())
+    return (earlier.coding, refit.coding), own_fits
+
+
+def _codes(frame: Codebook) -> set[tuple[str, frozenset[str]]]:
+    return {(entry.id, frozenset(entry.keywords)) for entry in frame.entries}
+
+
+def _measures(earlier: Coding, later: Coding, of: str, sums: Sums | None) -> tuple[Measure, Measure]:
+    """The same shares of both, which can number their topics differently."""
+    first, ids = earlier.measure(of, sums), [entry.id for entry in earlier.frame.entries]
+    if sums is not None:
+        parts = [[earlier.numbers[earlier.position(topic)] for topic in topics] for topics in sums.values()]
+    elif of == "mentions":
+        parts = [list(np.flatnonzero(part) + 1) for part in earlier.codes_and_nets[1].T]
+    else:
+        parts = [[number] for number in earlier.numbers]
+    number_of = {entry.id: number for number, entry in enumerate(later.frame.entries, 1)}
+    theirs = [0, *(number_of[id] for id in ids)]
+    return first, later.measure(of).summed({str(row): [theirs[n] for n in part] for row, part in enumerate(parts)})
+
+
+def _is_corrected(measure: Measure) -> bool:
+    return measure.overall.errors is not None
+
+
+def _shared_rows(earlier: Respondents, later: Respondents) -> np.ndarray:
+    """(respondents, 2): the rows of those who are in both. Row numbers identify nobody."""
+    if not (earlier.source.columns["id"] and later.source.columns["id"]):
+        return np.empty((0, 2), int)
+    rows = match_ids(pd.Series(later.ids, dtype="str"), pd.Series(earlier.ids, dtype="str"))
+    pairs = np.column_stack([rows, np.arange(len(rows))])[rows >= 0]
+    return pairs[earlier.eligible[pairs[:, 0]] & later.eligible[pairs[:, 1]]]
+
+
+def _aligned(first: Measure, second: Measure, shared: np.ndarray) -> tuple[Estimate, Estimate] | None:
+    """Both estimates with their deviations in one set of rows, or None if no units of the two can be matched.
+
+    A PSU or replicate that both waves have shares a row, and so counts in their covariance. Ids that are equal only by
+    chance do no harm, because their covariance is then 0 on average.
+    """
+    one, two = first.overall, second.overall
+    designs = [measure.base.respondents.design for measure in (first, second)]
+    replicates = [
+        design.replicates and (design.replicates.method, len(design.replicates.factors)) for design in designs
+    ]
+    if not len(shared) or first.base.intervals != "design" or replicates[0] != replicates[1]:
+        return None
+    if replicates[0]:
+        matches = np.tile(np.arange(replicates[0][1])[:, None], 2)
+    elif any(sum(stage.units.max() + 1 for stage in design.stages) > MOST_DEVIATIONS for design in designs):
+        return None  # their deviations are pooled, and no longer those of single units
+    else:
+        units = pd.DataFrame({"one": designs[0].psus[shared[:, 0]], "two": designs[1].psus[shared[:, 1]]})
+        by_people = units.value_counts().reset_index().sort_values(["count", "one", "two"], ascending=False)
+        matches = by_people.drop_duplicates("one").drop_duplicates("two")[["one", "two"]].to_numpy()
+    places = len(one.deviations) + np.arange(len(two.deviations))
+    places[matches[:, 1]] = matches[:, 0]
+    deviations = np.zeros((2, len(one.deviations) + len(two.deviations), len(one.shares)))
+    deviations[0, : len(one.deviations)], deviations[1, places] = one.deviations, two.deviations
+    return replace(one, deviations=deviations[0]), replace(two, deviations=deviations[1])

@@ -1,0 +1,94 @@
+"""Logistic regression of a code, and the hierarchical model's effects."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import surveytopics as st
+
+FRAME = st.Codebook.from_keywords({"Rent": "rent", "Crime": "crime"}, complete=True)
+
+
+def population(seed, size=800):
+    rng = np.random.default_rng(seed)
+    age, town = rng.uniform(18, 80, size), rng.choice(["east", "north", "west"], size, p=[0.2, 0.5, 0.3])
+    rent = rng.random(size) < expit(-1.5 + 0.02 * age + 0.8 * (town == "west"))
+    columns = {"id": range(size), "rent": rent.astype(int), "age": age, "town": town, "w": rng.uniform(1, 4, size)}
+    design = {"stratum": np.arange(size) % 5, "psu": rng.integers(0, 12, size)}
+    return pd.DataFrame(columns | design | {"text": np.where(rent, "rent", "crime")})
+
+
+@pytest.mark.parametrize("replicates", [False, True])
+def test_it_matches_svyglm(replicates, run_r, tmp_path):
+    people = population(0)
+    people.loc[:19, "town"] = None
+    options, design = (
+        {"strata": "stratum", "psu": "psu"},
+        "svydesign(~psu, strata=~stratum, weights=~w, nest=TRUE, data=d)",
+    )
+    if replicates:
+        draws = np.random.default_rng(1).exponential(size=(30, len(people)))
+        people = people.assign(**{f"rep{number}": people["w"] * draw for number, draw in enumerate(draws)})
+        options = {"replicates": "rep", "replicate_method": "bootstrap"}
+        design = 'svrepdesign(data=d, weights=~w, repweights="rep[0-9]+", type="bootstrap")'
+    people.to_csv(tmp_path / "people.csv")
+    run_r(
+        f"""d <- read.csv("people.csv", na.strings="")
+        model <- svyglm(rent ~ town * age, {design}, family=quasibinomial(), control=list(epsilon=1e-12))
+        write.csv(cbind(coef(summary(model))[, -3], confint(model)), "r.csv", row.names=FALSE)""",
+        tmp_path,
+    )
+    fit = st.MoU(codebook=FRAME).fit(st.Survey(people, "text", weight="w", **options))
+    table = fit.regress("Rent", "town*age")
+    np.testing.assert_allclose(
+        table[["estimate", "se", "p_value", "lower", "upper"]], pd.read_csv(tmp_path / "r.csv"), rtol=1e-4
+    )
+    assert table.attrs["left_out"] == 20 and "20 answers" in table.attrs["note"]
+    west = fit.regress("Rent", "town", reference={"town": "West"}).set_index("term")["estimate"]
+    assert west["town[east]"] == pytest.approx(-fit.regress(["Rent"], "town")["estimate"][2])
+
+
+def test_a_check_removes_the_bias_of_a_coder_that_errs_in_one_group():
+    corrected, machine = [], []
+    for seed in range(40):
+        people = population(seed)
+        missed = (people["town"] == "west") & (people.index % 2 == 0)
+        survey = st.Survey(people.assign(text=people["text"].mask(missed, "crime")), "text", "id", weight="w")
+        check = people.sample(300, random_state=seed).assign(code=lambda rows: rows["text"])[["id", "code"]]
+        model = st.MoU(codebook=FRAME, language="en")
+        corrected.append(model.fit(survey).with_check(check).regress("Rent", ["town", "age"]).iloc[2])
+        machine += [model.fit(survey).regress("Rent", ["town", "age"])["estimate"][2]] if seed < 3 else []
+    found = pd.DataFrame(corrected)
+    assert (found["estimator"] == "corrected").all() and np.mean(machine) < 0
+    assert found["estimate"].mean() == pytest.approx(0.8, abs=3 * found["se"].mean() / np.sqrt(40))
+    assert found["estimate"].std() == pytest.approx(found["se"].mean(), rel=0.3)
+
+
+def test_a_level_without_the_code_is_named():
+    people = population(0)
+    fit = st.MoU(codebook=FRAME).fit(
+        st.Survey(people.assign(text=people["text"].mask(people["town"] == "west", "crime")), "text")
+    )
+    with pytest.raises(st.InputError, match=r"town\[west\]"):
+        fit.regress("Rent", "town")
+
+
+def test_with_two_certain_topics_the_hierarchical_effects_are_the_logistic_ones():
+    people = population(0, 6000)
+    fit = st.HierarchicalMoU(codebook=FRAME, fixed=["town", "age"]).fit(
+        st.Survey(people, "text", weight="w", psu="psu")
+    )
+    logistic = fit.regress("Rent", ["town", "age"], reference={"town": "north"}).set_index("term")
+    effects = fit.coefficients("Crime").query("label == 'Rent'").set_index("term")
+    levels = ["town[east]", "town[west]"]
+    np.testing.assert_allclose(
+        effects.loc[levels, ["estimate", "se"]], logistic.loc[levels, ["estimate", "se"]], atol=0.01
+    )
+    assert effects["estimate"]["age"] == pytest.approx(logistic["estimate"]["age"] * 2 * people["age"].std(), rel=0.02)
+
+    north = logistic["estimate"]["Intercept"] + logistic["estimate"]["age"] * people["age"]
+    expected = np.average(expit(north + logistic["estimate"]["town[west]"]) - expit(north), weights=people["w"])
+    marginal = fit.marginal_effects().query("label == 'Rent'").set_index("group_1")["difference"]
+    assert marginal["west"] == pytest.approx(expected, abs=0.003)
+    assert fit.plot_coefficients().axes and fit.plot_marginal_effects().axes and fit.plot_regress("Rent", "town").axes
