@@ -5,12 +5,17 @@ import pyarrow.compute as pc
 
 # Chinese and Japanese set no space around an address, so its letters are those of the other scripts.
 _LETTER = r"\p{Latin}\p{Cyrillic}\p{Greek}\d"
-_DOMAINS = "com|org|net|edu|gov|info|io|co\\.[a-z]{2}|ac\\.uk|uk|de|fr|nl|fi|pl|ru|cn|jp|eu|ca|au"
+_NAME = rf"[{_LETTER}._%+'-]"
+_HOST = rf"[{_LETTER}_][{_LETTER}._-]*"
 _EMAIL = (
-    rf"[{_LETTER}._%+'-]*(?:@|\s?[(\[]at[)\]]\s?)[{_LETTER}_][{_LETTER}._-]*"
-    rf"|[{_LETTER}._%+'-]+(?: ?@ ?| at )[{_LETTER}-]+(?:(?:\.| dot )[{_LETTER}-]+)*(?:\.| dot )(?:{_DOMAINS})\b"
+    rf"{_NAME}*(?:@|\s?[(\[]at[)\]]\s?){_HOST}"
+    rf"|{_NAME}+ ?@ {_HOST}\.[a-z]+|{_NAME}+ @{_HOST}\.[a-z]+"
+    rf"|{_NAME}+ at {_HOST}(?: dot {_HOST})+"
 )
-_WEB = rf"(?:https?://|www\.)[!-~{_LETTER}]+|[{_LETTER}][{_LETTER}.-]*\.(?:com|org|net|edu|gov|co\.uk|nhs\.uk)\b(?:/[!-~]*)?"
+_WEB = (
+    rf"(?:https?://|www\.)[!-~{_LETTER}]+"
+    rf"|{_HOST}\.(?:(?:com|org|net|edu|gov|[a-z]+\.uk)\b(?:/[!-~]*)?|(?:de|fr|nl|fi|pl|ru|cn|jp|eu|ca|au|io|ly)/[!-~]+)"
+)
 _PHONE = r"(?:\+|\()?\d(?:[ ./()-]{0,2}\d){6,}(?: ?(?:x|ext\.?) ?\d+)?"
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -14,35 +15,42 @@ from surveytopics.preprocess.text.languages import LANGUAGES, is_word, word_freq
 from surveytopics.preprocess.text.tokens import find_missing_codes, without_marks
 
 _READ_ANSWERS, _READ_CHARACTERS = 1_000, 200
-_PLAINLY_ENGLISH = 0.8  # of the words are in its dictionary
-_SURE = 0.6
+_PLAINLY_ENGLISH = 0.8  # of the text is in its dictionary
+_SURE, _TRACE = 0.6, 0.03
 _VARIETIES = {"no": "nb", "nn": "nb", "wuu": "zh", "yue": "zh", "ary": "ar", "arz": "ar", "pcm": "en", "zxx": "en"}
 
 
 def detect_language(texts: pa.Array, repeats: np.ndarray) -> str:
     """The language of distinct `texts`, each given `repeats` times. It is English unless they show otherwise."""
     sample = _sample(texts, repeats)
-    words = Counter(re.findall(r"\b[^\W\d_]{2,}\b", sample.lower()))
+    words = re.findall(r"\b[^\W\d_]{2,}\b", sample.lower())
     # A few English nouns or names look much like any other language to a model of letter sequences.
-    english = sum(count for word, count in words.items() if word in word_frequencies("en"))
-    if english >= _PLAINLY_ENGLISH * words.total():
+    english = _share(words, lambda word: word in word_frequencies("en"))
+    if not words or english >= _PLAINLY_ENGLISH:
         return "en"
 
     chances: Counter[str] = Counter()
     for code, chance in _identifier().rank(sample):
         chances[_VARIETIES.get(code, code)] += chance
     ((likeliest, chance),) = chances.most_common(1)
-    if chance >= _SURE and likeliest not in LANGUAGES:
+    if chance >= _SURE and likeliest in LANGUAGES:
+        return likeliest
+    # Names and codes in plain letters, with no short words between them, can be counted as they are.
+    if chance >= _SURE and _share(words, lambda word: len(word) <= 3 or not word.isascii()) >= _TRACE:
         raise InputError(
             f"The answers seem to be in the language with the ISO code {likeliest!r}, which is not supported. "
             f"Translate them or, if they are in one of these, name it with --language: {', '.join(LANGUAGES)}."
         )
-    if chance >= _SURE:
-        return likeliest
     for code in sorted(LANGUAGES, key=lambda code: -chances[code])[:2]:
-        if sum(count for word, count in words.items() if is_word(word, code)) > max(english, words.total() / 2):
+        if _share(words, partial(is_word, language=code)) > max(english, 0.5):
             return code
     return "en"
+
+
+def _share(words: list[str], test: Callable[[str], bool]) -> float:
+    """The share of the text, in bytes, that is words which pass `test`. A Chinese clause is one long word here."""
+    sizes = {word: count * len(word.encode()) for word, count in Counter(words).items()}
+    return sum(size for word, size in sizes.items() if test(word)) / max(sum(sizes.values()), 1)
 
 
 def _sample(texts: pa.Array, repeats: np.ndarray) -> str:

@@ -58,11 +58,13 @@ class Lexicon:
         if stopped := [entry for entry in self._stopped if " " in entry]:
             pattern = rf"(^| )({any_of(stopped, cleaning.language)}( +|$))+"
             normalised = pc.replace_substring_regex(normalised, pattern, f" {BREAK} ")
+        tail = f"( +{any_of(word_list('after_nothing', cleaning.language), cleaning.language)})*"
         for replies, word in self._replies:
             # A bare "no" before a comma opens an answer of its own, as in "No, it is the rent".
             bare = word_list("negators", cleaning.language) | word_list("absence", cleaning.language)
             opening = replies - (bare - self.asked.keys())
-            pattern = rf"^[ .]*({any_of(replies, cleaning.language)}[ .]*$|{any_of(opening, cleaning.language)} +\.)"
+            whole, first = any_of(replies, cleaning.language), any_of(opening, cleaning.language)
+            pattern = rf"^[ .]*({whole}{tail}[ .]*$|{first}{tail} +\.)"
             normalised = pc.replace_substring_regex(normalised, pattern, f"{word} {BREAK}")
         return split(pc.utf8_trim_whitespace(normalised))
 
@@ -119,7 +121,7 @@ class Lexicon:
         cleaning = self.cleaning
         if word in self._dropped or (cleaning.remove_numbers and word.isnumeric()):
             return False
-        is_letter = len(word) == 1 and word < "\u2600"  # emoji and ideographs come later
+        is_letter = len(word) == 1 and word < "\u231a"  # emoji and ideographs come later
         return not (cleaning.stop_words and is_letter)
 
     @cached_property
@@ -184,4 +186,4 @@ def readable(wording: str, language: str) -> str:
     if language in UNSPACED and not wording.isascii():
         # Japanese words are in their dictionary form, in which "de wa nai" has become "da wa nai".
         return wording.replace("だ は ない", "で は ない").replace("だ ない", "で ない").replace(" ", "")
-    return wording.replace(f" {BREAK} ", BREAK)
+    return wording.replace(f" {BREAK} ", BREAK).replace("-", " ")

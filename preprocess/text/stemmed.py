@@ -12,7 +12,7 @@ from surveytopics.preprocess.text.phrases import Spans, match_phrases
 from surveytopics.preprocess.text.tokens import BREAK, Tokens
 
 # The word lists have these, and those of format 1 did not.
-_COUNTED = "completely entirely exactly felt fully hardly longer necessarily non overly particularly"
+_COUNTED = "completely entirely exactly felt fully hardly necessarily non overly particularly"
 _COUNTED += " terribly totally aujourd"
 
 

@@ -14,9 +14,10 @@ from surveytopics.preprocess.text.contacts import without_contacts
 from surveytopics.preprocess.text.languages import AUTO, UNSPACED, tokenize, word_list
 
 BREAK = "."  # stands for any punctuation that a phrase cannot span
-EMOJI = "\U0001f000-\U0001faff\u2600-\u27bf\u2b50"
+EMOJI = "\U0001f000-\U0001faff\u231a-\u23ff\u2600-\u27bf\u2b50"
 
 _HTML_BLOCK = r"</?(br|p|div|li|ul|ol|tr|td|table|h\d|hr|body|html|blockquote)(\s[^<>]*)?/?>|<!--.*?-->|_x000d_"
+_HTML_CODE = r"(?s:<style\b.*?</style>|<script\b.*?</script>)"
 _HTML_INLINE = r"</?(a|b|i|u|em|strong|span|font|sub|sup|img|o:p)(\s+[\w-]+=[^<>]*)?\s*/?>"
 _REDACTION = (
     r"[\[<{(][^\[\]<>{}()]{0,40}(redact|unreadable|illegible|inaudible)[^\[\]<>{}()]{0,40}[\]>})]"
@@ -95,13 +96,15 @@ def normalise(texts: pa.Array, cleaning: Cleaning) -> pa.Array:
     contractions = "|".join(sorted(word_list("contractions", language)))
     unplain = rf"[^\pL\pM\pN. ]|\x{{fe0f}}|\b(?:{contractions})\b" if contractions else r"[^\pL\pM\pN. ]|\x{fe0f}"
     texts = _where(texts, "." if language in UNSPACED else unplain, partial(_tokenized, language=language))
+    for negator in (word for word in word_list("negators", language) if "-" in word):
+        texts = _replace(texts, rf"\b{negator.replace('-', ' +')}\b", negator)
     return pc.utf8_trim_whitespace(texts)
 
 
 def without_marks(texts: pa.Array) -> pa.Array:
     """`texts` without HTML tags, redactions, interviewers' probes and contact details."""
     texts = _replace(texts, f"(?i){_HTML_INLINE}", "")
-    return without_contacts(_replace(texts, f"(?i){_HTML_BLOCK}|{_REDACTION}|{_PROBE}", " . "))
+    return without_contacts(_replace(texts, f"(?i){_HTML_CODE}|{_HTML_BLOCK}|{_REDACTION}|{_PROBE}", " . "))
 
 
 def split(normalised: pa.Array) -> Tokens:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,7 @@ def words(texts, language="en", **settings):
         ("PLEASE FIX IT", ["fix"]),
         ("9/11 on 12/03/2020", ["9/11"]),
         ("👍🏽👍 ❤️", ["👍", "👍", "❤"]),
+        ("shop at example.com", ["shop"]),
         ("voter ID", ["voter", "id"]),
     ],
 )
@@ -174,6 +176,7 @@ def test_every_language_has_stop_words_families_and_nonanswers(language):
         ("en", ["Nike", "Adidas", "Lidl", "Aldi"]),
         ("en", ["👍", "9/11", "w12", ""]),
         ("en", ["the rent is too high"] * 8 + ["el alquiler es muy caro", "no hay trabajo"]),
+        ("en", ["".join(parts) for parts in permutations(["zo", "ra", "vi", "ku", "mu", "dza"], 3)]),
         ("de", ["Miete", "Rente", "Klima", "Verkehr"]),
         ("de", ["die Miete ist zu hoch", "zu wenig Busse"] + ["-7 Refused"] * 50),
         ("es", ["derechos", "empleo"]),
@@ -193,7 +196,14 @@ def test_the_language_is_found_from_the_answers(language, texts):
     assert not build_corpus(texts, Cleaning("en")).lexicon.language_detected
 
 
-@pytest.mark.parametrize("texts", [["집값이 너무 비싸요"], ["nájem je příliš vysoký", "autobusy jezdí pozdě"]])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["집값이 너무 비싸요"],
+        ["nájem je příliš vysoký", "autobusy jezdí pozdě"],
+        ["maji safi hakuna", "barabara ni mbaya"],
+    ],
+)
 def test_a_language_that_cannot_be_handled_is_refused(texts):
     with pytest.raises(InputError, match="not supported"):
         build_corpus(texts, Cleaning())
@@ -214,6 +224,8 @@ def test_spacy_is_imported_without_torch(tmp_path):
         "ann.o'lee+x@mail.example.co.uk",
         "ann (at) example.org",
         "ann at example dot com",
+        "ann @ example.org",
+        "bit.ly/ann",
         "+44 20 7946 0000",
         "(555) 010-0199 ext. 12",
         "HTTP://example.org/ann",
@@ -231,7 +243,7 @@ def test_placeholders_are_not_answers():
 
 
 def test_the_ways_of_saying_nothing_are_one_answer():
-    replies = ["None.", "nope", "No", "nothing really", "Not really", "no problems"]
+    replies = ["None.", "nope", "No", "none at the moment", "Not really", "no problems"]
     assert words([*replies, "No, the rent", "none of the buses"]) == [["nothing"]] * 6 + [["rent"], ["buses"]]
     assert words(["Yes", "no", "No, the rent", "nothing"]) == [["yes"], ["no"], ["no", "rent"], ["nothing"]]
     assert set(build_corpus(replies, Cleaning("en", extra_nonanswers="none")).status) == {"nonanswer"}
@@ -248,7 +260,7 @@ def test_a_stop_word_can_be_a_phrase():
         (
             "en",
             ["safe", "not only safe", "no, safe"],
-            ["not safe", "isn't very safe", "I dont feel safe", "never safe"],
+            ["not safe", "isn't very safe", "I dont feel safe", "no longer safe", "never safe"],
         ),
         ("en", ["parking", "no parking", "not enough parking"], ["not the parking"]),
         ("en", ["a career politician"], ["not a career politician", "he is not really a career politician"]),
