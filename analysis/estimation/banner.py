@@ -32,7 +32,7 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Banner:
-    rows: pd.DataFrame  # label, kind (net, code or none) and net
+    rows: pd.DataFrame  # label, and kind: net, part (of the net above), code or none
     columns: list[Column]
     about: dict  # the `attrs` of any table of this measure
 
@@ -78,7 +78,8 @@ def make_banner(measure: Measure, by: Columns | None) -> Banner:
         columns += columns_of(each.names[0], levels, members, level_estimates(shown, each, "direct"))
     about = shown.described(shown.table(shown.overall)).attrs
     about["labels"] = {each.names[0]: base.respondents.source.label(each.names[0]) for each in groupings}
-    return Banner(rows[["label", "kind", "net"]], columns, about)
+    kinds = rows["kind"].mask((rows["kind"] == "code") & (rows["net"] != ""), "part")
+    return Banner(rows[["label"]].assign(kind=kinds), columns, about)
 
 
 def _rows(measure: Measure) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """What the hierarchical model says of its covariates: coefficients, and average marginal effects."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,9 @@ def marginal_effects(measure: Measure) -> pd.DataFrame:
     base, pairs, variables = measure.base, [], []
     everyone = np.ones(len(base.rows), bool)
     for name, labels, values in _contrasts(base):
-        groups = [sampled_group(base, everyone, everyone, {name: value}) for value in values]
+        groups = [
+            replace(sampled_group(base, everyone, everyone, {name: value}), counterfactual=True) for value in values
+        ]
         first, second = measure.model_estimates(groups, small_area=False)
         pairs.append((labels[0], first, labels[1], second))
         variables.append(name)

@@ -64,6 +64,7 @@ class Group:
     weights: np.ndarray  # of the rows of `columns`
     members: np.ndarray  # (answers,), boolean
     sampled: np.ndarray | None = None  # the answers that the rows come from, unless a population table gave them
+    counterfactual: bool = False  # whether they were given values that are not their own
 
 
 def regression_weights(weights: np.ndarray, regressors: Regressors, *, paper: bool) -> np.ndarray:
@@ -169,6 +170,8 @@ class ModelEstimator:
             else:
                 composition = self._composition(group, shares - mean, cell_of_row)
                 deviations, df = self._design_deviations(known, composition), self._degrees_of_freedom
+                if group.counterfactual:
+                    deviations = np.vstack([deviations, self._shrinkage(known)])
             interval = "design" if not from_model else "model" if small_area else "posterior"
             centre = mean if drawn is None else drawn.mean(axis=0)
             people, size = int(group.members.sum()), kish_size(weights)
@@ -188,7 +191,8 @@ class ModelEstimator:
             if ignores_design:
                 deviations, df = linalg.solve_triangular(self._factor[0], gradient, trans="T"), np.inf
             else:
-                deviations, df = self._design_deviations(gradient, None), self._degrees_of_freedom
+                deviations = np.vstack([self._design_deviations(gradient, None), self._shrinkage(gradient)])
+                df = self._degrees_of_freedom
             effects, size = self._regression.coefficients[term] @ contrasts, kish_size(weights)
             yield Estimate(effects, deviations, len(weights), size, weights.sum(), df, "model", self._sample.intervals)
 
@@ -226,6 +230,11 @@ class ModelEstimator:
             composition,
         )
         return np.sum([self._sample.variance.deviations(part) for part in parts if part is not None], axis=0)
+
+    def _shrinkage(self, gradient: np.ndarray) -> np.ndarray:
+        """The deviations of the prior's pull. Without them, a level with few people would seem the best known."""
+        solved = linalg.cho_solve(self._factor, gradient, check_finite=False)
+        return np.sqrt(self._regression.mode.precisions).reshape(-1, 1) * solved
 
     @cached_property
     def _logit(self) -> tuple[Logit, np.ndarray]:

@@ -1,5 +1,6 @@
 """A banner as an Excel workbook: the shares with their letters, the intervals, and notes."""
 
+import textwrap
 from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import groupby
@@ -18,6 +19,7 @@ type Styles = Callable[..., Any]
 
 _HEADER, _BODY = 3, 6 + len(BASES)  # the first row of each
 _MARKS = {"": "", "no sample": "", "few people": "*", "few PSUs": "†", "few answers": "†", "few checks": "†"}
+_GROUPS_A_PAGE, _NOTE_WIDTH = 8, 110
 _SHADE, _RULE, _QUIET = "#EEF1F6", "#B8BFCC", "#595959"
 _SHARES = {
     "mentions": "The share who mention each code, so a column can exceed 100%. A net counts an answer once.",
@@ -74,11 +76,24 @@ def _frame(sheet: Any, styles: Styles, banner: Banner, question: str) -> None:
     sheet.set_landscape()
     sheet.repeat_columns(0)
     sheet.repeat_rows(_HEADER, _HEADER + 2)
+    # The title would be cut off with the repeated column, so in print it is the page's header.
+    sheet.print_area(_HEADER, 0, _BODY + len(banner.rows) - 1, 2 * len(banner.columns))
+    sheet.set_header("&L" + question[:100].replace("&", "&&"))
+    sheet.set_footer("&LLetters: higher than that group.   * Small base.   † Treat with care.&R&P")
+    sheet.set_v_pagebreaks([1 + 2 * group for group in _page_starts(banner)])
+    sheet.set_print_scale(60)
 
     heading, left = {"bold": True, "align": "center", "text_wrap": True, "bg_color": _SHADE}, 1
     for variable, group in groupby(banner.columns, lambda column: column.variable):
         columns, name = list(group), banner.about.get("labels", {}).get(variable, variable)
-        _merged(sheet, _HEADER, left, 2 * len(columns), name, styles(**heading, left=1, border_color=_RULE))
+        _merged(
+            sheet,
+            _HEADER,
+            left,
+            2 * len(columns),
+            name if left > 1 else "",
+            styles(**heading, left=1, border_color=_RULE),
+        )
         for place, column in enumerate(columns):
             edge = {"left": int(place == 0), "border_color": _RULE}
             _merged(
@@ -89,9 +104,20 @@ def _frame(sheet: Any, styles: Styles, banner: Banner, question: str) -> None:
             left += 2
     for row, name in enumerate(BASES, _HEADER + 3):
         write_cell(sheet, row, 0, name, styles(font_color=_QUIET))
-    for row, (label, kind, net) in enumerate(banner.rows.itertuples(index=False), _BODY):
-        style = styles(**_row_style(kind), indent=int(bool(net) and kind == "code"), text_wrap=True)
+    for row, (label, kind) in enumerate(banner.rows[["label", "kind"]].to_numpy(), _BODY):
+        style = styles(**_row_style(kind), align="left", indent=int(kind == "part"), text_wrap=True)
         write_cell(sheet, row, 0, f"Net: {label}" if kind == "net" else label, style)
+
+
+def _page_starts(banner: Banner) -> list[int]:
+    """The groups that begin a printed page. A column's groups stay together if they can."""
+    starts, variables = [0], [column.variable for column in banner.columns]
+    for place, variable in enumerate(variables):
+        size = variables.count(variable)
+        together = size if place == variables.index(variable) and size <= _GROUPS_A_PAGE else 1
+        if place + together - starts[-1] > _GROUPS_A_PAGE:
+            starts.append(place)
+    return starts[1:]
 
 
 def _shares(sheet: Any, styles: Styles, banner: Banner, column: Column, left: int) -> None:
@@ -102,7 +128,7 @@ def _shares(sheet: Any, styles: Styles, banner: Banner, column: Column, left: in
     _merged(sheet, _HEADER + 2, left, 2, letter, styles(align="center", bg_color=_SHADE, bottom=1))
     for row, (cell, kind) in enumerate(zip(column.cells.itertuples(), banner.rows["kind"], strict=True), _BODY):
         write_cell(sheet, row, left, cell.share, styles(**_row_style(kind), num_format="0.0%"))
-        marks = f"{_MARKS[cell.flag]} {cell.above}".strip()
+        marks = " ".join(filter(None, (_MARKS[cell.flag], cell.above)))
         write_cell(sheet, row, left + 1, marks, styles(**_row_style(kind), font_color="#332288", text_wrap=True))
 
 
@@ -116,11 +142,13 @@ def _intervals(sheet: Any, styles: Styles, banner: Banner, column: Column, left:
 
 def _notes(sheet: Any, styles: Styles, notes: Mapping[str, str]) -> None:
     sheet.set_column(0, 0, 18)
-    sheet.set_column(1, 1, 110)
+    sheet.set_column(1, 1, _NOTE_WIDTH)
     sheet.hide_gridlines(2)
     sheet.set_landscape()
     sheet.fit_to_pages(1, 0)
     for row, (name, note) in enumerate(notes.items()):
+        lines = sum(len(textwrap.wrap(line, _NOTE_WIDTH - 10)) for line in note.splitlines())
+        sheet.set_row(row, 15 * lines + 8)
         write_cell(sheet, row, 0, name, styles(bold=True))
         write_cell(sheet, row, 1, note, styles(text_wrap=True))
 
@@ -131,4 +159,4 @@ def _merged(sheet: Any, row: int, left: int, width: int, text: str, style: Any) 
 
 
 def _row_style(kind: str) -> dict[str, Any]:
-    return {"bold": kind == "net", "italic": kind == "none", "top": int(kind != "code"), "border_color": _RULE}
+    return {"bold": kind == "net", "italic": kind == "none", "top": int(kind != "part"), "border_color": _RULE}

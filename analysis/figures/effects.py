@@ -24,7 +24,7 @@ _MOST_ACROSS = 4
 
 @drawing
 def draw_marginal_effects(table: pd.DataFrame) -> Page:
-    pairs = table["variable"] + ": " + table["group_1"] + " − " + table["group_2"]
+    pairs = table["variable"] + ": " + table["group_1"] + " vs " + table["group_2"]
     return panels(table, pairs, table["n_1"], "Average marginal effects, in percentage points")
 
 

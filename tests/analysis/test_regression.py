@@ -92,3 +92,12 @@ def test_with_two_certain_topics_the_hierarchical_effects_are_the_logistic_ones(
     marginal = fit.marginal_effects().query("label == 'Rent'").set_index("group_1")["difference"]
     assert marginal["west"] == pytest.approx(expected, abs=0.003)
     assert fit.plot_coefficients().axes and fit.plot_marginal_effects().axes and fit.plot_regress("Rent", "town").axes
+
+
+def test_a_level_with_few_people_has_the_widest_intervals():
+    people = population(0)
+    people.loc[people.index[people["rent"] == 1][:3], "town"] = "islet"
+    fit = st.HierarchicalMoU(codebook=FRAME, fixed="town").fit(st.Survey(people, "text", weight="w"))
+    effects = fit.coefficients("Crime").query("label == 'Rent'").set_index("term")["se"]
+    marginal = fit.marginal_effects().query("label == 'Rent'").set_index("group_1")["se"]
+    assert effects["town[islet]"] > 4 * effects["town[west]"] and marginal["islet"] > 3 * marginal["west"]
