@@ -1,112 +1,55 @@
-"""The anchored mixture with a sentence encoder's vectors beside the words."""
+"""The fits with embeddings that version 0.2.0 stored. They open and predict, and no new one is made."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from surveytopics.analysis.answers import Answers, distinct_form
-from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coder import Stored
-from surveytopics.analysis.coders.anchored import AnchoredCoder, em_facts, frame_of
-from surveytopics.analysis.coders.keywords import keywords_in
+from surveytopics.analysis.coders.anchored import AnchoredCoder
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
 from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.writing import Writing
-from surveytopics.models.anchored.anchors import Keywords, Searched, searched_answers
-from surveytopics.models.anchored.em import fit_anchored
-from surveytopics.models.mixture.patterns import Patterns, merge_identical
-from surveytopics.models.semantic import directions as semantic
+from surveytopics.models.mixture.patterns import merge_identical
+from surveytopics.models.semantic.space import unit
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.text.encoder import ENGLISH_ENCODER, encode
+from surveytopics.preprocess.text.encoder import ENGLISH_ENCODER, load_encoder
 
+_CONCENTRATION = 30.0
+_OTHER_COSINE = 0.33
 _BLOCK = 50_000  # every working copy of a million answers' vectors would take 1.5 GB
 
 
 @dataclass(frozen=True, eq=False)
-class Meaning:
-    """The encoder's view of the vocabulary."""
+class EmbeddedCoder(AnchoredCoder):
+    """The anchored mixture, times a von Mises-Fisher density of the mean of an answer's and its words' vectors."""
 
     encoder: str
     centre: np.ndarray
     word_vectors: np.ndarray  # (words, dimensions)
-
-    def vectors(self, answers: Answers) -> np.ndarray:
-        vectors, counts = np.empty((len(answers), len(self.centre)), np.float32), answers.corpus.counts
-        for rows in _blocks(len(answers)):
-            sentences = encode(distinct_form(answers.texts.iloc[rows]).tolist(), self.encoder)
-            vectors[rows] = semantic.answer_vectors(sentences, counts[rows], self.word_vectors, self.centre)
-        return vectors
-
-
-@dataclass(frozen=True, eq=False)
-class _Encoded:
-    meaning: Meaning
-    vectors: np.ndarray
-
-    def __getitem__(self, rows: np.ndarray) -> "_Encoded":
-        return _Encoded(self.meaning, self.vectors[rows])
-
-
-@dataclass(frozen=True, eq=False)
-class EmbeddedCoder(AnchoredCoder):
-    meaning: Meaning
     directions: np.ndarray  # (topics, dimensions), without "other"
 
     name = "embedded"
+    quick_to_refit = False
     frame_repeats_fit = False
-    anchors_persist = False
 
     @classmethod
-    def prepare(cls, settings: Settings, answers: Answers, stages: Stages) -> Answers:
-        if "encoded" in answers.features:
-            return answers
-        corpus, encoder = answers.corpus, settings.embeddings
-        if not isinstance(encoder, str) and corpus.lexicon.cleaning.language != "en":
-            raise InputError("The default encoder reads English only. Name a multilingual one with --encoder.")
-        encoder = encoder if isinstance(encoder, str) else ENGLISH_ENCODER
-        with stages("embedding"):
-            users = corpus.counts.sign().sum(axis=0)
-            word_vectors, centre = semantic.weigh_words(encode(corpus.vocabulary, encoder), users, len(answers))
-            meaning, kinds = Meaning(encoder, centre, word_vectors), distinct_form(answers.texts)
-            features = {"encoded": _Encoded(meaning, meaning.vectors(answers))}
-            return replace(answers, features=features, kinds=pd.factorize(kinds, sort=True)[0])
-
-    @classmethod
-    def from_anchors(
-        cls,
-        fitted: Answers,
-        everyone: Answers,
-        searched: Searched | None,
-        keywords: Keywords,
-        given: Keywords,
-        codebook: Codebook | None,
-    ) -> Self:
-        """The anchors only start the search for directions, whose nearest answers then give the keywords."""
-        encoded, patterns = everyone.features["encoded"], everyone.patterns
-        few, many = searched_answers(patterns, semantic.SEARCHED_ANSWERS), searched_answers(patterns)
-        directions = semantic.find_directions(
-            encoded.vectors[patterns.examples[few.rows]], few, keywords, len(given.anchors)
-        )
-        if searched is not None:
-            keywords = semantic.direction_keywords(
-                encoded.vectors[patterns.examples[many.rows]], many, directions, given
-            )
-        frame = frame_of(fitted, keywords, given, codebook)
-        offsets = _offsets(fitted, fitted.features["encoded"].vectors, directions)[fitted.patterns.examples]
-        fit = fit_anchored(fitted.patterns, keywords_in(frame, fitted.corpus.lexicon), offsets)
-        return cls(frame, fit.shares, fit.words, encoded.meaning, directions, facts=em_facts(fit))
+    def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
+        raise InputError('The method "embedded" only opens stored results. Use "themes".')
 
     def kept_features(self, answers: Answers) -> Stored:
         if "log_offsets" in answers.features:
             return {"log_offsets": answers.features["log_offsets"]}
-        vectors = answers.features["encoded"].vectors if answers.features else self.meaning.vectors(answers)
-        return {"log_offsets": _offsets(answers, vectors, self.directions)}
-
-    def log_offsets(self, answers: Answers, patterns: Patterns) -> np.ndarray:
-        return self.kept_features(answers)["log_offsets"][patterns.examples]
+        encoder, corpus = replace(load_encoder(self.encoder), pooling="mean", prompt=""), answers.corpus
+        offsets = np.zeros((len(answers), 1 + len(self.directions)), np.float32)
+        for rows in (slice(first, first + _BLOCK) for first in range(0, len(answers), _BLOCK)):
+            sentences = encoder.encode(distinct_form(answers.texts.iloc[rows]).tolist())
+            words = corpus.counts[rows].sign().astype(np.float32) @ self.word_vectors
+            cosines = unit(unit(sentences - self.centre) + unit(words)).astype(float) @ self.directions.T
+            offsets[rows, 1:] = (_CONCENTRATION * (cosines - _OTHER_COSINE)).round(3)
+        offsets[np.diff(corpus.starts) + corpus.unseen == 0, 1:] = -np.inf
+        return {"log_offsets": offsets}
 
     def score(self, answers: Answers) -> MixtureEvidence:
         offsets = self.kept_features(answers)["log_offsets"]
@@ -119,28 +62,16 @@ class EmbeddedCoder(AnchoredCoder):
 
     def describe(self, writing: Writing) -> str:
         # Another encoder's name may be a path on the researcher's machine.
-        name = f" ({self.meaning.encoder})" if self.meaning.encoder == ENGLISH_ENCODER or not writing.public else ""
+        name = f" ({self.encoder})" if self.encoder == ENGLISH_ENCODER or not writing.public else ""
         return (
             f"{super().describe(writing)} Vectors from a sentence encoder{name} entered the mixture beside the words."
         )
 
     def stored(self) -> Stored:
-        meaning = self.meaning
-        vectors = {"centre": meaning.centre, "word_vectors": meaning.word_vectors, "directions": self.directions}
-        return {**super().stored(), "encoder": meaning.encoder, **vectors}
+        vectors = {"centre": self.centre, "word_vectors": self.word_vectors, "directions": self.directions}
+        return {**super().stored(), "encoder": self.encoder, **vectors}
 
     @classmethod
     def restored(cls, stored: Stored, **common: Any) -> Self:
-        meaning = Meaning(stored["encoder"], stored["centre"], stored["word_vectors"])
-        return super().restored(stored, meaning=meaning, directions=stored["directions"], **common)
-
-
-def _offsets(answers: Answers, vectors: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    wordless = np.diff(answers.corpus.starts) + answers.corpus.unseen == 0
-    parts = (semantic.log_offsets(vectors[rows], directions, wordless[rows]) for rows in _blocks(len(vectors)))
-    # Rounding keeps an answer's coding free of the last bits, which depend on the batch that it was encoded in.
-    return np.concatenate([part.round(3).astype(np.float32) for part in parts])
-
-
-def _blocks(rows: int) -> list[slice]:
-    return [slice(first, first + _BLOCK) for first in range(0, rows, _BLOCK)]
+        own = {name: stored[name] for name in ("encoder", "centre", "word_vectors", "directions")}
+        return super().restored(stored, **own, **common)

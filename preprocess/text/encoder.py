@@ -129,8 +129,10 @@ def _onnx_network(file: Path) -> Callable[[np.ndarray], np.ndarray]:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Short texts run faster side by side than each on several threads.
     try:
-        session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no class.
         raise EncoderUnavailableError(f"The encoder's file {file} could not be loaded: {error}") from None
 

@@ -1,0 +1,122 @@
+"""From a survey, and what its user's codebook gives, to a codebook in which every code has a vector."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from surveytopics.analysis.codebook import OTHER, Codebook, Entry
+from surveytopics.analysis.coders.keywords import keywords_in
+from surveytopics.analysis.coders.labels import unlabelled
+from surveytopics.analysis.coders.semantic import finding, frames, naming
+from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, SMALLEST_SHARE, Searched
+from surveytopics.analysis.coders.semantic.reading import Reading
+from surveytopics.models.semantic.mixture import MENTION_SCORE, fit_directions
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import counted, fold
+
+_DESCRIPTION_WEIGHT = 3  # a code's own words teach as much as this many clauses
+
+
+def build_frame(
+    reading: Reading, weights: np.ndarray, given: Codebook | None, wanted: int | None, seed: int
+) -> tuple[Codebook, str]:
+    """The codebook, and the reason for its number of topics if that was chosen."""
+    entries = [replace(e, automatic=False) for e in frames.without_shared_vectors(given.entries if given else [])]
+    if wanted is not None and wanted < len(entries):
+        raise InputError(f"The codebook has {len(entries)} topics, which is more than the {wanted} asked for.")
+    further = None if wanted is None else wanted - len(entries)
+    if given and given.complete and wanted is None:
+        further = 0
+    if further == 0 and all(entry.vectors for entry in entries):
+        return Codebook(tuple(entries), complete=True), ""
+
+    searched, lexicon = Searched.of(reading, weights), reading.lexicon
+    anchors = keywords_in(given, lexicon).anchors if given else np.zeros((0, len(lexicon.keys)), bool)
+    described = np.array([frames.description_vector(e, reading) for e in entries if not e.vectors], np.float32)
+    members = _given_members(searched, entries, anchors, described)
+    found, reason = finding.find_themes(searched, ~members.any(axis=1), further, seed), ""
+    if further is None:
+        found, reason = _large_themes(searched, found, any_given=bool(entries))
+    elif found.shape[1] < further:
+        raise InputError(
+            f"The answers give only {counted(len(entries) + found.shape[1], 'topic')}, and not the {wanted} asked for. "
+            "Ask for fewer topics."
+        )
+    directions = _directions(searched, np.column_stack([members, found]), entries, described)
+    keywords = finding.find_keywords(searched, directions, anchors.any(axis=0))
+    entries += [
+        unlabelled(position, [lexicon.vocabulary[term] for term in keywords[position]])
+        for position in range(len(entries), len(directions))
+    ]
+    vectors = [(frames.as_text(direction, reading.reader.encoder),) for direction in directions]
+    entries = [replace(entry, vectors=entry.vectors or own) for entry, own in zip(entries, vectors, strict=True)]
+    return Codebook(tuple(entries), complete=True), reason
+
+
+def named(frame: Codebook, reading: Reading, weights: np.ndarray) -> Codebook:
+    """With a label for each theme that was found, and a net for those of them that are close."""
+    found = np.flatnonzero([entry.automatic for entry in frame.entries])
+    if not len(found):
+        return frame
+    searched, entries = Searched.of(reading, weights), list(frame.entries)
+    anchors = keywords_in(frame, reading.lexicon).anchors
+    members = _members(searched, entries, anchors)[:, found]
+    taken = {OTHER, *(fold(name) for entry in entries if not entry.automatic for name in (entry.label, entry.net))}
+    parts = naming.label_parts(searched, members, taken)
+    for position, own in zip(found, parts, strict=True):
+        entries[position] = replace(entries[position], label=", ".join(own) or f"topic {position + 1}", id="")
+    for net in naming.propose_nets(searched, members):
+        label = " + ".join(parts[theme][0] for theme in net[:3] if parts[theme])
+        for position in found[net]:
+            entries[position] = replace(entries[position], net=label if " + " in label else "")
+    return replace(frame, entries=tuple(entries))
+
+
+def _members(searched: Searched, entries: list[Entry], anchors: np.ndarray) -> np.ndarray:
+    """(clauses, codes): the codes whose keywords a clause holds, or else the one whose vector it is most like."""
+    encoder, dimensions = searched.reading.reader.encoder, searched.vectors.shape[1]
+    scores = np.zeros((len(searched.ids), len(entries)))
+    for position, entry in enumerate(entries):
+        directions = frames.directions_of(entry, encoder, dimensions).astype(np.float32)
+        scores[:, position] = (searched.vectors @ directions.T).max(axis=1, initial=0)
+    has_keyword = frames.keyword_hits(searched.terms, anchors)[0]
+    return np.where(
+        has_keyword.any(axis=1, keepdims=True), has_keyword, finding.coded_as(scores) & (scores > MENTION_SCORE)
+    )
+
+
+def _given_members(searched: Searched, entries: list[Entry], anchors: np.ndarray, described: np.ndarray) -> np.ndarray:
+    if not entries:
+        return np.zeros((len(searched.ids), 0), bool)
+    members = _members(searched, entries, anchors)
+    if len(described):
+        unclaimed = ~members.any(axis=1, keepdims=True)
+        members[:, [not entry.vectors for entry in entries]] |= (
+            finding.described_members(searched, described) & unclaimed
+        )
+    return members
+
+
+def _large_themes(searched: Searched, found: np.ndarray, *, any_given: bool) -> tuple[np.ndarray, str]:
+    """Sizes are judged by the clauses that a theme's direction would take."""
+    directions = fit_directions(searched.vectors, searched.weights, found, searched.space)
+    shares, people = searched.reach(found & (searched.vectors @ directions.T > MENTION_SCORE))
+    large = (shares >= SMALLEST_SHARE) & (people >= FEWEST_PEOPLE) & ~finding.are_remarks(searched, found)
+    rule = f"raised by at least {SMALLEST_SHARE:.0%} of the answers and {FEWEST_PEOPLE} people"
+    if large.any() or any_given:
+        source = ", besides the codebook's" if any_given else ""
+        return found[:, large], f"Of {counted(len(large), 'candidate topic')}{source}, {large.sum()} were {rule}."
+    if not len(large):
+        raise InputError("No answer has a meaning that the encoder can read. Check --text, or try --no-embeddings.")
+    largest = int(shares.argmax())
+    return found[:, [largest]], f"No topic is {rule}. The largest, with {counted(people[largest], 'answer')}, is shown."
+
+
+def _directions(searched: Searched, members: np.ndarray, entries: list[Entry], described: np.ndarray) -> np.ndarray:
+    """A code's description joins the clauses, so that a code which nobody raised still has a meaning."""
+    vectors, weights = searched.vectors, searched.weights
+    if len(described):
+        own = np.eye(members.shape[1], dtype=bool)[np.flatnonzero([not entry.vectors for entry in entries])]
+        vectors, members = np.vstack([vectors, described]), np.vstack([members, own])
+        weights = np.append(weights, np.full(len(own), _DESCRIPTION_WEIGHT * weights.mean()))
+    return fit_directions(vectors, weights, members, searched.space)

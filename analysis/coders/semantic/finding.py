@@ -1,0 +1,158 @@
+"""Finding themes among the clauses of a survey, and learning those that a codebook only describes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from surveytopics.analysis.coders.semantic.reading import Reading, priority_sample
+from surveytopics.models.semantic import search
+from surveytopics.models.semantic.mixture import LEAST_SCORE, MENTION_SCORE
+from surveytopics.models.semantic.space import Space, in_context, owners, unit
+from surveytopics.preprocess.text.negation import NOT
+
+MOST_THEMES = 30
+SMALLEST_SHARE = 0.01
+FEWEST_PEOPLE = 5
+_MOST_SEARCHED = 16_000  # clauses; every pair of them is compared
+_MEMBER = 3.0  # standard deviations, as `search.RELATED`
+_COMMON = 0.1  # of the people
+_IMMOVABLE = 10**6
+_TYPICAL = 4.5  # standard deviations, of a keyword's cosine with its theme's clauses
+_KEYWORD_PRECISION = 0.8
+_MOST_KEYWORDS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Searched:
+    """One row for each clause of each distinct answer. A very large survey gives a sample of its answers."""
+
+    reading: Reading
+    ids: np.ndarray
+    owners: np.ndarray
+    vectors: np.ndarray  # in the context of their answers
+    answer_shares: np.ndarray  # by distinct answer, as `answer_people`
+    answer_people: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, reading: Reading, survey_weights: np.ndarray) -> Self:
+        clauses, sizes = reading.clauses, np.diff(reading.clauses.starts)
+        totals = np.bincount(clauses.of_answer, survey_weights, len(sizes)).astype(np.float32)
+        answers, totals = priority_sample(totals, sizes, _MOST_SEARCHED)
+        ids, starts = clauses.of(answers)
+        vectors, owner = in_context(reading.vectors(ids), clauses.lengths[ids], starts), owners(starts)
+        # The root keeps a stock answer, or one heavy respondent, from claiming several themes.
+        weights = np.sqrt(totals / np.sqrt(sizes[answers]))[owner].astype(np.float32)
+        people = np.bincount(clauses.of_answer, minlength=len(sizes))[answers]
+        return cls(reading, ids, owner, vectors, totals / totals.sum(), people, weights)
+
+    @property
+    def space(self) -> Space:
+        return self.reading.reader.encoder.space
+
+    @cached_property
+    def terms(self) -> csr_array:
+        return self.reading.clauses.terms[self.ids]
+
+    @cached_property
+    def people(self) -> np.ndarray:
+        return self.answer_people[self.owners]
+
+    @cached_property
+    def meaningful(self) -> np.ndarray:
+        """Not gibberish. What many people typed is taken to mean something, however the encoder reads it."""
+        common = self.terms @ (self.people @ self.terms >= FEWEST_PEOPLE) > 0
+        return self.vectors.any(axis=1) & (common | ~self.space.is_gibberish(unit(self.vectors)))
+
+    def reach(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each column of (clauses, themes), the share and the number of the people with a clause in it."""
+        has = np.logical_or.reduceat(members, np.flatnonzero(np.diff(self.owners, prepend=-1)))
+        return self.answer_shares @ has, self.answer_people @ has
+
+
+def find_themes(searched: Searched, free: np.ndarray, wanted: int | None, seed: int) -> np.ndarray:
+    """(clauses, themes): the members of `wanted` themes among the `free` clauses, or of as many as are distinct."""
+    rows, space = np.flatnonzero(free & searched.meaningful), searched.space
+    if not len(rows) or wanted == 0:
+        return np.zeros((len(free), 0), bool)
+    vectors, weights = searched.vectors[rows], searched.weights[rows]
+    pins, apart = _kept_apart(searched, rows)
+    points, stay = search.components(vectors), np.where(pins == search.FREE, searched.people[rows], _IMMOVABLE)
+    smoothed = search.smoothed(points, search.neighbourhood(points, vectors, stay, space))
+    clauses = search.Points(smoothed, vectors, searched.terms[rows], weights, pins, apart)
+    groups = search.group(clauses, space, wanted or MOST_THEMES, wanted or 1, seed)
+    closeness = np.einsum("ij,ij->i", unit(vectors), unit(search.sums(vectors, weights, groups))[groups])
+    members = np.zeros((len(free), groups.max() + 1), bool)
+    members[rows, groups] = closeness > space.cosine(_MEMBER)
+    return members
+
+
+def _kept_apart(searched: Searched, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pins for the clauses that are one common word, where the encoder finds two alike that people tell apart.
+
+    They do so by listing both in one answer at least half as often as chance would, or by negating one.
+    """
+    terms, keys = searched.terms[rows], np.array(searched.reading.lexicon.keys, object)
+    single = np.flatnonzero(np.diff(terms.indptr) == 1)
+    word_of = np.full(len(rows), -1)
+    word_of[single] = terms.indices[terms.indptr[single]]
+    people, everyone = np.bincount(word_of[single], searched.people[rows[single]]), searched.answer_people.sum()
+    words = np.flatnonzero(people >= max(FEWEST_PEOPLE, 2 * SMALLEST_SHARE * everyone))
+    written = np.zeros((len(searched.answer_people), len(words)))
+    clause, word = np.nonzero(word_of[:, None] == words)
+    written[searched.owners[rows[clause]], word] = 1
+    together = (written.T * searched.answer_people) @ written
+    listed = together >= np.maximum(FEWEST_PEOPLE, np.outer(people[words], people[words]) / everyone / 2)
+    vectors, common = searched.reading.word_vectors(words), people[words] >= _COMMON * everyone
+    apart = listed & np.outer(common, common) & (vectors @ vectors.T > searched.space.cosine(search.RELATED))
+    apart |= np.equal.outer(NOT + keys[words], keys[words])
+    apart = (apart | apart.T) & ~np.eye(len(words), dtype=bool)
+    pinned = apart.any(axis=0)
+    pins = np.full(len(rows), search.FREE)
+    pins[clause] = np.where(pinned, np.cumsum(pinned) - 1, search.FREE)[word]
+    return pins, apart[np.ix_(pinned, pinned)]
+
+
+def are_remarks(searched: Searched, members: np.ndarray) -> np.ndarray:
+    """The themes that open no answer and are mostly stop words, as "and that is bad" is."""
+    opens = members[np.diff(searched.owners, prepend=-1) > 0].any(axis=0)
+    words, terms = searched.reading.clauses.lengths[searched.ids], np.diff(searched.terms.indptr)
+    return ~opens & (words @ members >= 3 * (terms @ members))
+
+
+def described_members(searched: Searched, descriptions: np.ndarray) -> np.ndarray:
+    """(clauses, codes): each clause goes to the description that it and its neighbours are most like, if to any."""
+    vectors, space = unit(searched.vectors), searched.space
+    neighbours = search.neighbourhood(search.components(vectors), vectors, searched.people, space)
+    likeness = neighbours @ (vectors @ descriptions.T)
+    related = (likeness.max(axis=1) > space.cosine(_MEMBER)) & searched.meaningful
+    return (likeness.argmax(axis=1)[:, None] == np.arange(len(descriptions))) & related[:, None]
+
+
+def coded_as(scores: np.ndarray) -> np.ndarray:
+    """(clauses, themes): each clause's best theme, if it has one."""
+    return (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])) & (scores > LEAST_SCORE)
+
+
+def find_keywords(searched: Searched, directions: np.ndarray, taken: np.ndarray) -> list[np.ndarray]:
+    """For each theme, the words that mean it alone and whose clauses nearly all have it. `taken` words are no one's."""
+    present = searched.terms
+    uses = searched.people @ present
+    common = np.flatnonzero((uses >= min(FEWEST_PEOPLE, uses.max(initial=0))) & (uses > 0) & ~taken)
+    scores = searched.vectors @ directions.T
+    within = present[:, common].T @ (coded_as(scores) * searched.people[:, None])
+    mentioned = present[:, common].T @ ((coded_as(scores) | (scores > MENTION_SCORE)) * searched.people[:, None])
+    words = searched.reading.word_vectors(common)
+    alone, centres = words @ directions.T, unit((coded_as(scores) * searched.weights[:, None]).T @ searched.vectors)
+    typical = words @ centres.T > searched.space.cosine(_TYPICAL)
+    precision = mentioned / uses[common, None]
+    telling = coded_as(alone) & (within > uses[common, None] / 2)
+    sure = telling & typical & (alone > MENTION_SCORE) & (precision >= _KEYWORD_PRECISION)
+    keywords = []
+    for theme in range(len(directions)):
+        found = np.flatnonzero(sure[:, theme])
+        keywords.append(common[found[np.argsort(-within[found, theme], kind="stable")[:_MOST_KEYWORDS]]])
+    return keywords

@@ -1,0 +1,84 @@
+"""A codebook as a coder. Its keywords and its vectors are all the parameters, so it codes any survey the same way."""
+
+import base64
+import binascii
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from surveytopics.analysis.codebook import Codebook, Entry
+from surveytopics.analysis.coders.keywords import keywords_in
+from surveytopics.analysis.coders.semantic.reading import PinnedEncoder, Reading
+from surveytopics.models.semantic.mixture import answer_evidence, with_keywords
+from surveytopics.models.semantic.space import in_context, unit
+from surveytopics.preprocess.errors import InputError
+
+_MARK = 8  # the digits of the encoder's checksum that begin a vector
+_ANSWERS_IN_BLOCK = 20_000
+
+
+def as_text(direction: np.ndarray, encoder: PinnedEncoder) -> str:
+    """A scale and one byte for each dimension, short enough for a spreadsheet's cell."""
+    scale = np.float32(max(np.abs(direction).max(), 1e-9) / 127)
+    data = scale.astype("<f4").tobytes() + np.round(direction / scale).astype(np.int8).tobytes()
+    return f"v{encoder.checksum[:_MARK]}:{base64.b64encode(data).decode()}"
+
+
+def directions_of(entry: Entry, encoder: PinnedEncoder, dimensions: int) -> np.ndarray:
+    """(the entry's vectors, dimensions)."""
+    directions = []
+    for text in entry.vectors:
+        mark, _, digits = text.partition(":")
+        try:
+            data = base64.b64decode(digits, validate=True)
+        except binascii.Error:
+            data = b""
+        if data and mark != f"v{encoder.checksum[:_MARK]}":
+            raise InputError(
+                f"The codebook's vectors come from another encoder than {encoder.name!r}. Name that one with "
+                "--encoder, or delete the column `vector` to learn the topics afresh."
+            )
+        if len(data) != 4 + dimensions:
+            raise InputError(f"The vector of the topic {entry.label!r} is damaged. Copy it again, or empty the cell.")
+        directions.append(np.frombuffer(data[4:], np.int8) * float(np.frombuffer(data[:4], "<f4")[0]))
+    return np.array(directions).reshape(-1, dimensions)
+
+
+def without_shared_vectors(entries: Sequence[Entry]) -> list[Entry]:
+    """Rows that share a vector come from copying one to split it. It suits neither part, so both are learnt anew."""
+    uses = Counter(vector for entry in entries for vector in entry.vectors)
+    return [replace(e, vectors=tuple(vector for vector in e.vectors if uses[vector] == 1)) for e in entries]
+
+
+def description_vector(entry: Entry, reading: Reading) -> np.ndarray:
+    """The mean direction of what the entry says in words. Its label, its description and its keywords count alike."""
+    parts = [[entry.label], [entry.description] if entry.description else [], [*entry.keywords, *entry.related]]
+    means = [reading.reader.word_vectors([text.lower() for text in texts]).mean(axis=0) for texts in parts if texts]
+    return unit(unit(np.array(means)).sum(axis=0, keepdims=True))[0]
+
+
+def keyword_hits(terms: csr_array, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each clause has a keyword of each code, and whether all its words are keywords."""
+    has = (terms @ csr_array(anchors.T.astype(np.float32))).toarray() > 0
+    return has, has.any(axis=1) & (terms @ ~anchors.any(axis=0) == 0)
+
+
+def code_answers(frame: Codebook, reading: Reading) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The log-likelihood ratios and the mentions of the distinct answers, and the row of each answer among them."""
+    clauses, anchors = reading.clauses, keywords_in(frame, reading.lexicon).anchors
+    distinct, of_answer = np.unique(clauses.of_answer, return_inverse=True)
+    dimensions = reading.vectors(clauses.ids[:1]).shape[1]
+    directions = np.vstack([directions_of(entry, reading.reader.encoder, dimensions) for entry in frame.entries])
+    firsts = np.cumsum([0, *(len(entry.vectors) for entry in frame.entries[:-1])])
+    blocks = []
+    for first in range(0, len(distinct), _ANSWERS_IN_BLOCK):
+        ids, starts = clauses.of(distinct[first : first + _ANSWERS_IN_BLOCK])
+        read, of_clause = np.unique(ids, return_inverse=True)
+        scores = in_context((reading.vectors(read) @ directions.T)[of_clause], clauses.lengths[ids], starts)
+        scores = with_keywords(np.maximum.reduceat(scores, firsts, axis=1), *keyword_hits(clauses.terms[ids], anchors))
+        blocks.append(answer_evidence(scores, starts))
+    log_ratios, mentions = zip(*blocks, strict=True)
+    return np.concatenate(log_ratios, dtype=np.float32), np.concatenate(mentions), of_answer

@@ -1,0 +1,223 @@
+"""The default method: a sentence encoder reads each clause, and an answer has the themes of its clauses."""
+
+import logging
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, Self, cast
+
+import numpy as np
+from scipy.special import logsumexp
+
+from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.coder import Coder, Stored
+from surveytopics.analysis.coders.anchored import AnchoredCoder
+from surveytopics.analysis.coders.semantic.building import build_frame, named
+from surveytopics.analysis.coders.semantic.frames import code_answers
+from surveytopics.analysis.coders.semantic.reading import SHORTCUT_CLAUSES, PinnedEncoder, Reader, Reading
+from surveytopics.analysis.coders.topic_model import TopicModel, mixture_sentences, refuse_too_many_topics
+from surveytopics.analysis.estimation.evidence import MixtureEvidence
+from surveytopics.analysis.estimation.hierarchy import regression_weights
+from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.stages import Stages
+from surveytopics.analysis.writing import Writing
+from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.mixture.group_shares import solve_shares
+from surveytopics.models.mixture.patterns import Patterns, merge_identical
+from surveytopics.models.nuts.sampling import sample
+from surveytopics.models.semantic.mixture import distinct_rows, likelihoods
+from surveytopics.preprocess.files.columns import counted, listed
+from surveytopics.preprocess.text.clauses import split_clauses
+from surveytopics.preprocess.text.encoder import default_encoder
+from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+_SENTENCE_BERT = (
+    "Reimers, N., and Gurevych, I. (2019). Sentence-BERT: sentence embeddings using Siamese BERT-networks. "
+    "Proceedings of EMNLP-IJCNLP, 3982–3992."
+)
+
+
+@dataclass(frozen=True)
+class _NoEncoder:
+    """In place of the answers' reading, when they are to be coded from words."""
+
+    note: str
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class ThemeCoder(TopicModel):
+    """The frame holds each theme's keywords and vector, which are all that scores an answer."""
+
+    reader: Reader
+
+    name = "themes"
+    takes = ("codebook", "embeddings", "fixed", "random")
+    inferences = ("mode", "nuts")
+    quick_to_refit = True
+    frame_repeats_fit = True
+    mention_note = "An answer mentions every topic of which one of its clauses has a keyword or the meaning."
+
+    @classmethod
+    def for_settings(cls, settings: Settings) -> type[Coder]:
+        frame = settings.frame
+        keywords_alone = frame and not _needs_encoder(frame) and not any(entry.description for entry in frame.entries)
+        if settings.embeddings is False or (settings.embeddings is None and keywords_alone):
+            return AnchoredCoder.for_settings(settings)
+        return cls
+
+    @classmethod
+    def prepare(cls, settings: Settings, answers: Answers, stages: Stages) -> Answers:
+        if "reading" in answers.features:
+            return answers
+        lexicon, reading = answers.corpus.lexicon, cast(Reading | _NoEncoder, None)
+        model = (
+            settings.embeddings if isinstance(settings.embeddings, str) else default_encoder(lexicon.cleaning.language)
+        )
+        try:
+            with stages("embedding"):
+                reading = Reading.to_fit(answers.texts, lexicon, PinnedEncoder.named(model))
+        except EncoderUnavailableError as error:
+            if settings.embeddings or (settings.frame and _needs_encoder(settings.frame)):
+                raise
+            reading = _NoEncoder(f"The answers were coded from their words alone, as --no-embeddings does. {error}")
+            logging.getLogger("surveytopics").warning(reading.note)
+        return replace(answers, features={"reading": reading})
+
+    @classmethod
+    def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
+        reading = answers.features["reading"]
+        if isinstance(reading, _NoEncoder):
+            from_words = AnchoredCoder.fit(settings, answers, seed)
+            return cast(Self, replace(from_words, facts={**from_words.facts, "without_encoder": reading.note}))
+        refuse_too_many_topics(settings, answers)
+        wanted = None if settings.topics == "auto" else int(settings.topics)
+        frame, reason = build_frame(reading, answers.weights, settings.frame, wanted, seed)
+        facts = {"converged": True, "verdict": _unused_columns(settings.frame)}
+        if reason:
+            facts["number_of_topics"] = reason
+        even = cls(frame, np.full(len(frame.entries) + 1, 1 / (len(frame.entries) + 1)), reading.reader, facts=facts)
+        evidence = even.score(answers)
+        shares = solve_shares(evidence.likelihoods, np.bincount(evidence.of_answer, answers.weights), even.shares)
+        # A theme that nobody raised keeps half an answer's share, so that a later answer can have it.
+        shares = np.maximum(shares, 0.5 / len(answers))
+        return replace(even, shares=shares / shares.sum())
+
+    def labelled(self, answers: Answers) -> Self:
+        return replace(self, frame=named(self.frame, answers.features["reading"], answers.weights))
+
+    def score(self, answers: Answers) -> MixtureEvidence:
+        kept, columns = self.kept_features(answers), np.argsort(self._kept_order)
+        examples, of_answer = distinct_rows(kept["log_ratios"])
+        chances = likelihoods(kept["log_ratios"][examples][:, columns])
+        return MixtureEvidence(chances, of_answer, self.shares, mentions=kept["mentions"][:, columns])
+
+    def kept_features(self, answers: Answers) -> Stored:
+        """Each answer's evidence, so that saved results open without the encoder."""
+        if "log_ratios" in answers.features:
+            return answers.features
+        reading, lexicon = answers.features.get("reading"), answers.corpus.lexicon
+        if not isinstance(reading, Reading) or reading.reader is not self.reader:
+            reading = Reading.by(self.reader, split_clauses(answers.texts, lexicon), lexicon)
+        entries = tuple(self.frame.entries[position] for position in self._kept_order)
+        if (key := tuple((entry.keywords, entry.vectors) for entry in entries)) != reading.scored.get("key"):
+            reading.scored.update(key=key, evidence=code_answers(Codebook(entries), reading))
+        log_ratios, mentions, of_answer = reading.scored["evidence"]
+        return {"log_ratios": log_ratios[of_answer], "mentions": mentions[of_answer]}
+
+    @property
+    def _kept_order(self) -> np.ndarray:
+        """An order of the themes that no renumbering or renaming changes."""
+        return np.argsort([entry.vectors[0] for entry in self.frame.entries], kind="stable")
+
+    def held_out(self, answers: Answers, tested: np.ndarray, seed: int) -> float:
+        """Under a mixture of unigrams with each topic's word frequencies among the other answers."""
+        counts, weights = answers.corpus.counts, answers.weights
+        frequencies = (weights * ~tested) @ counts + 0.5
+        own = self.word_probabilities(answers.take(np.flatnonzero(~tested)))
+        words = 0.9 * own + 0.1 * frequencies / frequencies.sum()
+        return float(weights[tested] @ logsumexp(counts[tested] @ np.log(words).T + np.log(self.shares), axis=1))
+
+    def to_pymc(self, settings: Settings, answers: Answers, regressors: Regressors | None) -> "pm.Model":
+        from surveytopics.models.semantic.graph import clause_mixture
+
+        return clause_mixture(*self.ranked(self.shares)._problem(answers, regressors), regressors)
+
+    def sampled(
+        self, settings: Settings, answers: Answers, regressors: Regressors | None, seed: int, stages: Stages
+    ) -> Self:
+        from surveytopics.models.mou import prevalence_start
+        from surveytopics.models.nuts.convergence import diagnose
+
+        coder, rng = self.ranked(self.shares), np.random.default_rng(seed)
+        model, spread = coder.to_pymc(settings, answers, regressors), coder.shares * len(answers) / 4 + 1
+        starts = [
+            prevalence_start(rng.dirichlet(spread), regressors, "weak", rng) for _ in range(settings.sampling.chains)
+        ]
+        names = [name for name in ("topic_shares", "fixed_effects", "random_effects", "random_sd") if name in model]
+        samples = sample(model, starts, settings.sampling, seed, names=names)
+        stages.seconds |= samples.seconds
+        shares = np.asarray(samples.draws["posterior"]["topic_shares"])
+        by_topic = {topic: [shares[..., [topic]]] for topic in range(shares.shape[-1])}
+        return replace(coder, draws=samples.draws, convergence=diagnose(by_topic, samples.divergences))
+
+    def _problem(self, answers: Answers, regressors: Regressors | None) -> tuple[Patterns, np.ndarray]:
+        """The answers that differ in their evidence or their covariates' cell, and their likelihoods."""
+        evidence, weights, cells = self.score(answers), answers.weights, np.zeros(len(answers), int)
+        if regressors is not None:
+            weights, cells = regression_weights(weights, regressors, paper=False), regressors.cells
+        patterns = merge_identical(
+            answers.corpus.counts[:, :0], weights, evidence.of_answer * (cells.max() + 1) + cells
+        )
+        examples = patterns.examples
+        return replace(patterns, cells=cells[examples]), evidence.likelihoods[evidence.of_answer[examples]]
+
+    def describe(self, writing: Writing) -> str:
+        encoder, number = self.reader.encoder, len(self.frame.entries)
+        given = len(writing.settings.frame.entries) if writing.settings.frame else 0
+        source = "came from a codebook" if given else "were found by clustering the clauses"
+        if 0 < given < number:
+            source += f" in {given} cases, and were found by clustering the clauses in the rest"
+        # A folder's name is a path on the researcher's machine.
+        name = f" {encoder.name}" if encoder.revision or not writing.public else ""
+        sentences = [
+            f"Answers were split into clauses, which the sentence encoder{name} "
+            f"{writing.cite('Reimers and Gurevych, 2019', _SENTENCE_BERT)} turned into vectors."
+        ]
+        if self.reader.shortcut is not None:
+            sentences.append(
+                f"The encoder read a sample of {SHORTCUT_CLAUSES:,} clauses, and a ridge regression on words, fitted "
+                "to those, gave all the vectors."
+            )
+        sentences.append(
+            f'We fitted a mixture with {counted(number, "topic")} and a class "other", in which each topic is a '
+            f"direction among the vectors and a list of keywords. The topics {source}."
+        )
+        weighting, *fitting = mixture_sentences(writing)
+        return " ".join(filter(None, [*sentences, self.number_sentence(), weighting, *fitting]))
+
+    def stored(self) -> Stored:
+        return {"shares": self.shares, "encoder": asdict(self.reader.encoder), "shortcut": self.reader.shortcut}
+
+    @classmethod
+    def restored(cls, stored: Stored, **common: Any) -> Self:
+        reader = Reader(PinnedEncoder(**stored["encoder"]), stored["shortcut"])
+        return cls(shares=stored["shares"], reader=reader, **common)
+
+
+def _unused_columns(frame: Codebook | None) -> str:
+    unused = [e.label for e in frame.entries if e.vectors and (e.description or e.related)] if frame else []
+    if not unused:
+        return ""
+    return (
+        f"Vectors and keywords coded {listed(unused)}. To code a topic by its description and related words, "
+        "empty its cell `vector`."
+    )
+
+
+def _needs_encoder(frame: Codebook) -> bool:
+    return any(entry.vectors or not entry.keywords for entry in frame.entries)

@@ -1,0 +1,57 @@
+"""The mixture of clauses: a direction for each theme, and what an answer's clauses say of its main theme."""
+
+import numpy as np
+from scipy import linalg
+
+from surveytopics.models.semantic.space import Space, owners
+
+CONCENTRATION = 30.0
+LEAST_SCORE = 0.25  # a clause that scores less on every theme is more like "other"
+MENTION_SCORE = 1 / 3
+KEYWORD_SCORE = 1.0
+_HIGHEST_SCORE = 0.8  # without a keyword
+_BEHIND = 0.15
+_ORDER_POWER = 4  # the k-th clause is k to this power times less likely than the first to name the main theme
+_RIDGE = 0.35
+_BACKGROUND = 0.05  # the weight of texts that belong to no theme, beside 1 for the clauses
+
+
+def fit_directions(vectors: np.ndarray, weights: np.ndarray, members: np.ndarray, space: Space) -> np.ndarray:
+    """(themes, dimensions), by ridge regression: a clause's score is near 1 on its own theme, and near 0 on others."""
+    rooted = vectors * np.sqrt(weights / weights.sum()).astype(np.float32)[:, None]
+    gram = (rooted.T @ rooted).astype(float) + _RIDGE * np.eye(vectors.shape[1]) / vectors.shape[1]
+    for texts in (space.unrelated, space.gibberish):
+        gram += _BACKGROUND * texts.T @ texts / len(texts)
+    targets = (members * (weights / weights.sum()).astype(np.float32)[:, None]).T @ vectors
+    return linalg.solve(gram, targets.T, assume_a="pos").T.astype(np.float32)
+
+
+def with_keywords(scores: np.ndarray, has_keyword: np.ndarray, keywords_only: np.ndarray) -> np.ndarray:
+    """A keyword outscores any likeness, and a clause that holds nothing but keywords has no other theme."""
+    alike = np.minimum(scores, _HIGHEST_SCORE)
+    # Among a clause's keywords, likeness decides.
+    behind = np.max(scores, axis=1, where=has_keyword, initial=-1, keepdims=True) - scores
+    return np.where(has_keyword, KEYWORD_SCORE - np.minimum(behind, _BEHIND), alike * ~keywords_only[:, None])
+
+
+def answer_evidence(scores: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From (clauses, themes) to each answer's log-likelihood ratios against "other", and its mentions."""
+    telling = scores.max(axis=1) > LEAST_SCORE
+    earlier = np.cumsum(telling) - telling
+    place = (1 + earlier - earlier[starts[:-1]][owners(starts)]).astype(np.float32)
+    ratios = np.exp(CONCENTRATION * (np.maximum(scores, -1) - LEAST_SCORE)) / place[:, None] ** _ORDER_POWER
+    return np.log(np.add.reduceat(ratios, starts[:-1])), np.logical_or.reduceat(scores > MENTION_SCORE, starts[:-1])
+
+
+def likelihoods(log_ratios: np.ndarray) -> np.ndarray:
+    """(answers, 1 + themes) with "other" first, each row scaled to a largest value of 1."""
+    values = np.column_stack([np.zeros(len(log_ratios)), log_ratios])
+    values -= values.max(axis=1, keepdims=True)
+    return np.exp(values, out=values)
+
+
+def distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One position for each distinct row of float32 values, and each row's number among those."""
+    multipliers = np.random.default_rng(0).integers(2**63, size=values.shape[1], dtype=np.uint64)
+    hashes = np.einsum("ij,j->i", np.ascontiguousarray(values, np.float32).view(np.uint32), 2 * multipliers + 1)
+    return np.unique(hashes, return_index=True, return_inverse=True)[1:]
