@@ -16,7 +16,7 @@ from surveytopics.preprocess.files.formats import read_table
 from surveytopics.preprocess.files.spreadsheet import restore_text, write_csv
 
 OTHER = "other"
-COLUMNS = ("label", "keywords", "related", "net", "description", "id")
+COLUMNS = ("label", "keywords", "related", "net", "description", "id", "vector")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Entry:
     description: str = ""
     id: str = ""  # outlasts any rename; a codebook makes one from the first label
     former: tuple[str, ...] = ()  # earlier labels, and the ids of codes that were merged into this one
+    vectors: tuple[str, ...] = ()  # its meaning to an encoder, as text; several after a merge
     automatic: bool = field(default=False, compare=False, repr=False)  # whether the label is the machine's
 
 
@@ -88,7 +89,7 @@ class Codebook:
         Parameters
         ----------
         path
-            A table with `label`, and any of `keywords`, `related`, `net`, `description` and `id`.
+            A table with `label`, and any of `keywords`, `related`, `net`, `description`, `id` and `vector`.
 
         Examples
         --------
@@ -130,7 +131,15 @@ class Codebook:
         """
         entries = [*self.entries, Entry(OTHER)] if self.complete else self.entries
         rows = [
-            (e.label, ", ".join(e.keywords), ", ".join(e.related), e.net, e.description, "|".join((e.id, *e.former)))
+            (
+                e.label,
+                ", ".join(e.keywords),
+                ", ".join(e.related),
+                e.net,
+                e.description,
+                "|".join((e.id, *e.former)),
+                " ".join(e.vectors),
+            )
             for e in entries
         ]
         return pd.DataFrame(rows, columns=list(COLUMNS))
@@ -224,10 +233,12 @@ class Codebook:
         raise InputError(f"There is no topic {topic!r}. The topics are {listed(known, 50)}.")
 
 
-def _entry(label: str, keywords: str, related: str, net: str, description: str, ids: str) -> Entry:
+def _entry(label: str, keywords: str, related: str, net: str, description: str, ids: str, vectors: str) -> Entry:
     id, *former = (name.strip() for name in ids.split("|"))
     label, net = " ".join(label.split()), " ".join(net.split())
-    return Entry(label, _words(keywords), _words(related), net, description.strip(), id, tuple(former))
+    return Entry(
+        label, _words(keywords), _words(related), net, description.strip(), id, tuple(former), tuple(vectors.split())
+    )
 
 
 def _joined(first: Entry, second: Entry) -> Entry:
@@ -236,7 +247,8 @@ def _joined(first: Entry, second: Entry) -> Entry:
     description = "; ".join(dict.fromkeys(filter(None, (first.description, second.description))))
     id, *former = list(dict.fromkeys(filter(None, (first.id, second.id, *first.former, *second.former)))) or [""]
     net = first.net or second.net
-    return Entry(first.label, keywords, related, net, description, id, tuple(former), second.automatic)
+    vectors = tuple(dict.fromkeys(first.vectors + second.vectors))
+    return Entry(first.label, keywords, related, net, description, id, tuple(former), vectors, second.automatic)
 
 
 def _with_ids(entries: list[Entry]) -> tuple[Entry, ...]:

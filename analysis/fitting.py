@@ -37,6 +37,9 @@ def fit_prepared(
 ) -> Result:
     with stages("topics"):
         coder = coder_for(settings).fit(settings, answers, seed)
+    if note := coder.facts.get("without_encoder"):  # the recorded settings must repeat the fit on any machine
+        settings = replace(settings, embeddings=False)
+        people = replace(people, source=replace(people.source, notes=[*people.source.notes, note]))
     regressors, regression = _regressors(covariates, people, coder), None
     coder = coder.finish(settings, answers, regressors, seed, stages)
     if covariates is not None and regressors is not None:

@@ -18,14 +18,14 @@ class Settings:
 
     topics: int | str = "auto"
     _: KW_ONLY
-    method: str = "anchored"
+    method: str = "themes"
     weighted: bool = True
     intervals: str = "design"
     inference: str = ""
     language: str | None = None
     cleaning: Cleaning | None = None
     codebook: Codebook | str | PathLike[str] | None = None
-    embeddings: bool | str = False
+    embeddings: bool | str | None = None
     fixed: Sequence[str] = ()
     random: Sequence[str] = ()
     variance_per_topic: bool = False

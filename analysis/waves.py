@@ -67,7 +67,7 @@ def _codings(earlier: Result, later: Result | Respondents, applied: Coding) -> t
 
 
 def _codes(frame: Codebook) -> set[tuple[str, frozenset[str]]]:
-    return {(entry.id, frozenset(entry.keywords)) for entry in frame.entries}
+    return {(entry.id, frozenset(entry.keywords + entry.vectors)) for entry in frame.entries}
 
 
 def _measures(earlier: Coding, later: Coding, of: str, sums: Sums | None) -> tuple[Measure, Measure]:

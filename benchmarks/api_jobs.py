@@ -90,7 +90,7 @@ JOBS: dict[str, Callable[[Path, Path, Path], Timed]] = {
     "reading": lambda file, *_: partial(st.read_survey, file, **design_columns(file)),
     "cleaning": lambda file, *_: prepared(file),
     "default": lambda *paths: file_to_shares(st.MoU(), *paths),
-    "anchored": lambda *paths: file_to_shares(st.MoU(TOPICS), *paths),
+    "anchored": lambda *paths: file_to_shares(st.MoU(TOPICS, embeddings=False), *paths),
     "embeddings": lambda *paths: file_to_shares(st.MoU(TOPICS, embeddings=True), *paths),
     "hierarchical": lambda *paths: file_to_shares(st.HierarchicalMoU(TOPICS, fixed=GROUPS), *paths),
     "lda": lambda *paths: file_to_shares(st.LDA(TOPICS), *paths),

@@ -25,7 +25,7 @@ FEATURES = {
     "reading": Feature("inspect FILE"),
     "cleaning": Feature(),
     "default": Feature("FIT"),
-    "anchored": Feature(f"FIT --topics {TOPICS}"),
+    "anchored": Feature(f"FIT --topics {TOPICS} --no-embeddings"),
     "intervals": Feature(saved=True),
     "prediction": Feature("predict SAVED FILE --text text --out OUT", saved=True),
     "saving": Feature(saved=True),
@@ -34,7 +34,7 @@ FEATURES = {
     "lda": Feature(f"FIT --topics {TOPICS} --method lda"),
     "hierarchical": Feature(f"FIT --topics {TOPICS} " + " ".join(f"--fixed {name}" for name in GROUPS)),
     "choosing": Feature("FIT --compare-topics"),
-    "embeddings": Feature(f"FIT --topics {TOPICS} --embeddings", most_answers=50_000),
+    "embeddings": Feature(f"FIT --topics {TOPICS} --embeddings"),
     "paper": Feature(f"FIT {_PAPER}", most_answers=50_000),
     "notebooks": Feature("reproduce --quick --out OUT"),
 }

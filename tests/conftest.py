@@ -12,6 +12,13 @@ settings.register_profile("quick", derandomize=True, max_examples=30, deadline=N
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _vectors_kept_apart(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SURVEYTOPICS_VECTORS", str(tmp_path_factory.mktemp("vectors")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real surveys, which are never part of the project."""
@@ -44,9 +51,11 @@ def demo():
 
 @pytest.fixture(scope="session")
 def demo_fit(demo):
-    return st.MoU(8).fit(demo, seed=1, by="party")
+    return st.MoU(8, embeddings=False).fit(demo, seed=1, by="party")
 
 
 @pytest.fixture(scope="session")
 def demo_hierarchy(demo):
-    return st.HierarchicalMoU(8, fixed=["gender", "age_group", "race"], random="state").fit(demo, seed=1)
+    return st.HierarchicalMoU(8, fixed=["gender", "age_group", "race"], random="state", embeddings=False).fit(
+        demo, seed=1
+    )

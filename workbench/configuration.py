@@ -36,8 +36,8 @@ def model_from(options: Options) -> MoU:
     )
 
 
-def embeddings_from(options: Options) -> bool | str:
-    return options.get("encoder") or options.get("embeddings", False)
+def embeddings_from(options: Options) -> bool | str | None:
+    return options.get("encoder") or options.get("embeddings")
 
 
 def cleaning_from(options: Options, method: str) -> Cleaning:

@@ -48,11 +48,13 @@ class AnchoredCoder(WordMixture):
 
     @classmethod
     def for_settings(cls, settings: Settings) -> type[Coder]:
+        if settings.embeddings:
+            return CODERS["themes"]
         if settings.frame and (bare := [entry.label for entry in settings.frame.entries if not entry.keywords]):
             raise InputError(
                 f"To be coded from words, a topic needs at least one keyword. Give one for {listed(bare)}."
             )
-        return CODERS["embedded"] if settings.embeddings else cls
+        return cls
 
     @classmethod
     def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
@@ -162,7 +164,7 @@ class AnchoredCoder(WordMixture):
 def frame_of(answers: Answers, keywords: Keywords, given: Keywords, codebook: Codebook | None) -> Codebook:
     """The codebook's topics with any related words that were found for them, and then the topics that were found."""
     vocabulary = np.array(answers.corpus.vocabulary, dtype=object)
-    entries = [replace(entry, automatic=False) for entry in codebook.entries] if codebook else []
+    entries = [replace(entry, vectors=(), automatic=False) for entry in codebook.entries] if codebook else []
     for topic, (anchored, related) in enumerate(zip(keywords.anchors, keywords.related, strict=True)):
         if topic < len(given.anchors):
             added = tuple(vocabulary[related & ~given.related[topic]])

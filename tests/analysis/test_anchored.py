@@ -29,7 +29,7 @@ def test_the_demo_recovers_the_true_shares_and_needs_the_weights_for_it(demo_fit
 
 def test_seed_row_order_and_the_weights_unit_change_nothing(frame, demo_fit):
     shuffled = frame.assign(weight=frame["weight"] * 1234.5).sample(frac=1, random_state=0)
-    other = st.MoU(8).fit(survey_of(shuffled), seed=7)
+    other = st.MoU(8, embeddings=False).fit(survey_of(shuffled), seed=7)
     pd.testing.assert_frame_equal(other.shares(), demo_fit.shares(), rtol=1e-5)
     assert (
         other.answers()
@@ -41,7 +41,7 @@ def test_seed_row_order_and_the_weights_unit_change_nothing(frame, demo_fit):
 
 def test_identical_answers_get_one_topic_and_wordless_ones_are_other(frame):
     frame = frame.assign(text=frame["text"].mask(frame.index < 5, "well, the"))
-    answers = st.MoU(8).fit(survey_of(frame)).answers()
+    answers = st.MoU(8, embeddings=False).fit(survey_of(frame)).answers()
     assert answers.groupby(frame["text"])["topic"].nunique().max() == 1
     assert list(answers["topic"][:5]) == [0] * 5
     assert set(st.MoU(3, method="paper", inference="mode").fit(survey_of(frame)).answers()["status"][:5]) == {
@@ -52,7 +52,7 @@ def test_identical_answers_get_one_topic_and_wordless_ones_are_other(frame):
 def test_one_word_answers_are_simply_counted():
     rare = ["".join(letters) for letters in np.random.default_rng(0).choice(list("bcdfgklmnp"), (150, 8))]
     texts = ["apple"] * 400 + ["hammer"] * 300 + rare * 2
-    shares = st.MoU(2).fit(st.Survey(pd.DataFrame({"text": texts}), "text")).shares()
+    shares = st.MoU(2, embeddings=False).fit(st.Survey(pd.DataFrame({"text": texts}), "text")).shares()
     np.testing.assert_allclose(shares["share"], [0.3, 0.4, 0.3], atol=0.001)
     np.testing.assert_allclose(shares["se"], np.sqrt(shares["share"] * (1 - shares["share"]) / 999), rtol=0.02)
 
@@ -95,7 +95,6 @@ def test_keywords_for_some_topics_leave_the_rest_to_be_found(demo, tmp_path):
         ({"method": "stm"}, "must be one of"),
         ({"method": "lda", "fixed": "party"}, "no setting `fixed`"),
         ({"eta": 0.1}, "no setting `eta`"),
-        ({"embeddings": True, "language": "fi"}, "English only"),
         ({"topics": 1, "codebook": st.Codebook.from_keywords({"a": "water", "b": "noise"})}, "more than the 1"),
         ({"codebook": st.Codebook.from_keywords({"a": "rockets"})}, "No answer holds"),
     ],
@@ -113,7 +112,7 @@ def test_the_papers_rule_keeps_the_last_number_without_a_tiny_topic(demo):
 
 def test_real_topics_are_found_again_and_spare_ones_are_not(demo, demo_fit):
     assert demo_fit.stability(4, seeds=1)[["found_again", "seed_overlap"]][1:].min().min() >= 0.75
-    assert st.MoU(30).fit(demo).stability(4)["found_again"].min() <= 0.5
+    assert st.MoU(30, embeddings=False).fit(demo).stability(4)["found_again"].min() <= 0.5
 
 
 def test_nuts_agrees_with_the_mode(demo, demo_fit):
@@ -135,35 +134,14 @@ def test_the_verdict_follows_the_topics_final_numbers(demo_fit):
 
 def test_a_large_survey_sheds_candidates_on_a_sample_but_is_fitted_whole(demo, monkeypatch):
     monkeypatch.setattr("surveytopics.analysis.answers.MOST_REFITTED", 700)
-    fit = st.MoU().fit(demo)
+    fit = st.MoU(embeddings=False).fit(demo)
     assert fit.coder.shares[1:].min() >= 0.01
     np.testing.assert_allclose(fit.coder.shares, fit.shares()["share"], atol=1e-4)
-
-
-def test_stability_is_the_same_from_kept_vectors_and_from_a_loaded_fit(demo, tmp_path, monkeypatch):
-    pytest.importorskip("onnxruntime")
-    monkeypatch.setattr("surveytopics.analysis.coders.embedded._BLOCK", 1000)
-    fit = st.MoU(8, embeddings=True).fit(demo)
-    with monkeypatch.context() as patch:
-        patch.delattr("surveytopics.analysis.coders.embedded.encode")
-        kept = fit.stability(2)
-    loaded = st.load(fit.save(tmp_path, report=False))
-    monkeypatch.undo()
-    pd.testing.assert_frame_equal(loaded.stability(2), kept, atol=1e-3)
-
-
-def test_embeddings_code_words_that_the_fit_never_saw(demo, demo_fit, tmp_path):
-    pytest.importorskip("onnxruntime")
-    fit = st.MoU(8, embeddings=True).fit(demo)
-    new = ["automobiles stuck on the freeway", "the"]
-    assert list(fit.predict(new)["topic"]) == [fit.predict("traffic")["topic"][0], 0]
-    assert list(demo_fit.predict(new)["topic"]) == [0, 0]
-    pd.testing.assert_frame_equal(st.load(fit.save(tmp_path, report=False)).predict(demo), fit.answers(), atol=1e-3)
 
 
 def test_agreement_with_the_anes_coders(real_data):
     scores = []
     for file in sorted((real_data / "coded").glob("*.csv")):
-        topics = st.MoU(15).fit(st.read_survey(file, "text", weight="weight")).answers()["topic"]
+        topics = st.MoU(15, embeddings=False).fit(st.read_survey(file, "text", weight="weight")).answers()["topic"]
         scores.append(adjusted_mutual_info_score(pd.read_csv(file)["code"], topics.fillna(-1)))
     assert len(scores) == 3 and np.mean(scores) >= 0.62

@@ -88,7 +88,7 @@ def test_a_mistake_ends_with_status_2_and_its_cause(run, tmp_path, change, argum
         (["--help"], {"numpy", "pandas"}),
         (
             ["demo", "--out", "r"],
-            {"pymc", "pytensor", "nutpie", "arviz", "spacy", "sklearn", "onnxruntime", "seaborn", "dask"},
+            {"pymc", "pytensor", "nutpie", "arviz", "spacy", "sklearn", "torch", "seaborn", "dask"},
         ),
     ],
 )

@@ -49,7 +49,11 @@ def section(page, name):
 @pytest.mark.parametrize(
     ("model", "said", "unsaid"),
     [
-        (st.MoU(4), ["4 topics", "keywords, which were found", "Taylor linearisation", "Binder, D."], ["Blei", "ANES"]),
+        (
+            st.MoU(4),
+            ["4 topics", "found by clustering the clauses", "Taylor linearisation", "Binder, D."],
+            ["Blei", "ANES"],
+        ),
         (st.MoU(3, method="paper", inference="mode", intervals="posterior"), ["no account of the"], ["Binder", "stem"]),
         (st.LDA(3, weighted=False), ["Blei, D. M.", "the same weight", "hold fixed"], ["Nigam", "Pais"]),
         (st.MoU(codebook=st.Codebook.from_keywords({"Tap": "water"}, complete=True)), ["from a codebook"], ["rest"]),

@@ -26,7 +26,8 @@ class MoU(Settings):
     topics
         The number of topics, not counting "other", or "auto".
     method
-        "anchored", "paper" (the published model and its priors), "lda", or the name of your own `Coder`.
+        "themes", "anchored" (from words alone), "paper" (the published model and its priors), "lda", or the name of
+        your own `Coder`.
     weighted
         False ignores the survey's weights, as the paper's comparison does.
     intervals
@@ -39,7 +40,8 @@ class MoU(Settings):
     codebook
         Some or all of the topics: a `Codebook` or its file.
     embeddings
-        True for the English sentence encoder, or another encoder's Hugging Face name or folder.
+        By default a sentence encoder is used if it can be fetched. True insists on it, False codes from words alone,
+        and a text is another encoder's Hugging Face name or folder.
     fixed, random
         Covariates of the hierarchical model. "a:b" is an interaction, and "a*b" adds its main effects too.
     variance_per_topic

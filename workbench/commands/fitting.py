@@ -96,8 +96,11 @@ def fit(
     population: Population = None,
     question: Question = None,
     topics: Annotated[str, option('The number of topics, not counting "other".', "N|auto")] = "auto",
-    method: Annotated[str, option("anchored, paper or lda.", "METHOD")] = "anchored",
-    embeddings: Annotated[bool, option("Use a sentence encoder beside the words.", None, "--embeddings")] = False,
+    method: Annotated[str, option("themes, anchored, paper or lda.", "METHOD")] = "themes",
+    embeddings: Annotated[
+        bool | None,
+        option("Insist on the sentence encoder, or code from words alone.", None, "--embeddings/--no-embeddings"),
+    ] = None,
     encoder: Annotated[str | None, option("Another encoder: a Hugging Face name or a folder.", "MODEL")] = None,
     codebook: Annotated[Path | None, option("Labels and keywords for some or all topics.", "FILE")] = None,
     checked: Annotated[

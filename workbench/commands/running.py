@@ -31,9 +31,10 @@ def fit_and_save(
     require_writable(out)
     with progress_bars() as progress:
         stages = Stages(progress)
-        result = fit_survey(model, survey, seed, by, stages).with_run(
-            command=shlex.join(["surveytopics", *sys.argv[1:]])
-        )
+        result, command = fit_survey(model, survey, seed, by, stages), ["surveytopics", *sys.argv[1:]]
+        if "without_encoder" in result.coder.facts:
+            command.append("--no-embeddings")
+        result = result.with_run(command=shlex.join(command))
         if checked:
             result = result.with_check(checked)
         if compare_topics:

@@ -87,7 +87,10 @@ class Study:
     @property
     def anchored(self) -> dict[str, Any]:
         """The settings of the default method, for `MoU(topics, **anchored)`."""
-        settings = {"cleaning": cleaning_from(self._options, "anchored"), "embeddings": embeddings_from(self._options)}
+        settings = {
+            "cleaning": cleaning_from(self._options, "anchored"),
+            "embeddings": embeddings_from(self._options) or False,
+        }
         return settings | given(self._options, "codebook")
 
     @property

@@ -86,6 +86,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
         "command": run.command,
         "versions": {"surveytopics": __version__, "python": platform.python_version()}
         | {name: version(name) for name in _PACKAGES},
+        "encoder": result.coder.stored().get("encoder"),
         "inputs": source.checksums,
         **result.coding.base.described(pd.DataFrame()).attrs,
         "respondents": reading.statuses(result.respondents).set_index("status")["n"].to_dict(),

@@ -87,8 +87,11 @@ def _restored_settings(stored: Stored) -> Settings:
 
 
 def _stored_frame(frame: Codebook) -> Stored:
-    names = ("label", "keywords", "related", "net", "description", "id", "former", "automatic")
-    rows = [(e.label, e.keywords, e.related, e.net, e.description, e.id, e.former, e.automatic) for e in frame.entries]
+    names = ("label", "keywords", "related", "net", "description", "id", "former", "vectors", "automatic")
+    rows = [
+        (e.label, e.keywords, e.related, e.net, e.description, e.id, e.former, e.vectors, e.automatic)
+        for e in frame.entries
+    ]
     return {"entries": [dict(zip(names, row, strict=True)) for row in rows], "complete": frame.complete}
 
 
@@ -102,6 +105,7 @@ def _restored_frame(stored: Stored) -> Codebook:
             e["description"],
             e["id"],
             tuple(e["former"]),
+            tuple(e.get("vectors", ())),
             e["automatic"],
         )
         for e in stored["entries"]
