@@ -16,7 +16,7 @@ from surveytopics.preprocess.text.languages import UNSPACED, stop_words, word_li
 from surveytopics.preprocess.text.negation import NOT, without_negator
 from surveytopics.preprocess.text.phrases import Spans
 from surveytopics.preprocess.text.terms import find_terms, negate
-from surveytopics.preprocess.text.tokens import BREAK, Tokens, any_of, as_arrow, normalise_entries, split
+from surveytopics.preprocess.text.tokens import BREAK, Tokens, after_nothing, any_of, as_arrow, normalise_entries, split
 
 _REPLY = "="  # begins the token of a whole reply such as "none" that a keyword tells apart from "nothing"
 
@@ -58,7 +58,7 @@ class Lexicon:
         if stopped := [entry for entry in self._stopped if " " in entry]:
             pattern = rf"(^| )({any_of(stopped, cleaning.language)}( +|$))+"
             normalised = pc.replace_substring_regex(normalised, pattern, f" {BREAK} ")
-        tail = f"( +{any_of(word_list('after_nothing', cleaning.language), cleaning.language)})*"
+        tail = after_nothing(cleaning.language)
         for replies, word in self._replies:
             # A bare "no" before a comma opens an answer of its own, as in "No, it is the rent".
             bare = word_list("negators", cleaning.language) | word_list("absence", cleaning.language)

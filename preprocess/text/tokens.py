@@ -130,13 +130,19 @@ def any_of(entries: Iterable[str], language: str) -> str:
     return f"(?:{'|'.join(sorted(patterns - {''}, reverse=True)) or r'[^\s\S]'})"
 
 
+def after_nothing(language: str) -> str:
+    """A pattern for what may follow "none" without changing it, such as "at the moment"."""
+    return f"( +{any_of(word_list('after_nothing', language), language)})*"
+
+
 def find_nonanswers(texts: pa.Array, normalised: pa.Array, cleaning: Cleaning) -> np.ndarray:
     """Missing codes, placeholders, bare punctuation, and the language's ways of not answering."""
     language = _language(cleaning)
     phrases = {*word_list("nonanswers", language), *cleaning.extra_nonanswers} - set(cleaning.keep_words)
+    pattern = any_of(phrases, language)
     if word_list("nothing", language) & set(cleaning.extra_nonanswers):
-        phrases |= word_list("nothing", language)
-    in_words = pc.match_substring_regex(normalised, rf"^[ .]*({any_of(phrases, language)}([ .]+|$))+$")
+        pattern += f"|{any_of(word_list('nothing', language), language)}{after_nothing(language)}"
+    in_words = pc.match_substring_regex(normalised, rf"^[ .]*(({pattern})([ .]+|$))+$")
     return in_words.to_numpy(zero_copy_only=False) | find_missing_codes(texts)
 
 

@@ -191,7 +191,7 @@ def test_every_language_has_stop_words_families_and_nonanswers(language):
 )
 def test_the_language_is_found_from_the_answers(language, texts):
     for rows in (texts, texts[::-1], texts * 40):
-        lexicon = build_corpus(rows, Cleaning()).lexicon
+        lexicon = build_corpus(rows, Cleaning(families=False, spelling=False)).lexicon
         assert lexicon.cleaning.language == language and lexicon.language_detected
     assert not build_corpus(texts, Cleaning("en")).lexicon.language_detected
 
