@@ -53,8 +53,10 @@ def propose_corrections(
     for word, target, distance in _near_pairs(unknown, list(targets)):
         times_commoner = targets[target] / frequencies[word]
         # The more people typed a word, the more the target must outnumber it.
-        outnumbered = times_commoner >= min(3 * (frequencies[word] - 1), 10 if target in listed else 50)
-        if outnumbered and _is_slip(word, target, distance, times_commoner, language):
+        odds = min(3 * (frequencies[word] - 1), 10 if target in listed else 50)
+        if target in listed and distance == 1 and len(word) >= 7 and _is_easy_slip(word, target):
+            odds = min(odds, 1)
+        if times_commoner >= odds and _is_slip(word, target, distance, times_commoner, language):
             found = (distance, rank[target], target)
             best[word] = min(best.get(word, found), found)
     return {
@@ -85,11 +87,16 @@ def _is_slip(word: str, target: str, distance: int, times_commoner: float, langu
 
 def _has_rival(word: str, target: str, targets: Mapping[str, float], language: str) -> bool:
     """Whether an unlikely slip could as well be one for another word ("lieing" for "living" or "liking")."""
-    if OSA.distance(word, target) == 1 == len(target) - len(word) or _sounds_alike(word, target):
+    if _is_easy_slip(word, target):
         return False
     rivals = (near for near in _neighbours(word, language) if lemma(near, language) != lemma(target, language))
     far_fetched = len(word) == len(target) and len(word) < 7
     return any(far_fetched or targets.get(rival, 0) + _RIVAL_USES > targets[target] / 2 for rival in rivals)
+
+
+def _is_easy_slip(word: str, target: str) -> bool:
+    """Whether `word` only lacks a letter, or is spelled by ear."""
+    return OSA.distance(word, target) == 1 == len(target) - len(word) or _sounds_alike(word, target)
 
 
 def _sounds_alike(word: str, other: str) -> bool:
