@@ -35,7 +35,21 @@ class SyntheticSurvey:
 
 
 def synthetic_survey(seed: int = 0, respondents: int = 3000) -> SyntheticSurvey:
-    """Draw a sample. The population is the same for every seed, so repeated samples share one truth."""
+    """Draw a sample of the synthetic population, which is the same for every seed and whose shares are known.
+
+    Parameters
+    ----------
+    seed
+        Chooses the sample.
+    respondents
+        Its size, up to 6,000.
+
+    Examples
+    --------
+    >>> synthetic = st.synthetic_survey(seed=1, respondents=500)
+    >>> len(synthetic.frame), list(synthetic.true_shares.columns)
+    (500, ['theme', 'share'])
+    """
     if not 1 <= respondents <= _MOST_RESPONDENTS:
         raise InputError(f"The synthetic survey has 1 to {_MOST_RESPONDENTS:,} respondents, not {respondents:,}.")
     rng = np.random.default_rng(seed)

@@ -37,13 +37,13 @@ def solve_shares(likelihoods: np.ndarray, weights: np.ndarray, start: np.ndarray
     return shares / shares.sum()
 
 
-def share_effects(belongs: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The matrix A with which a unit of weight on answer d moves the shares by (belongs[d] - shares) @ A.
+def share_effects(posterior: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The matrix A with which a unit of weight on answer d moves the shares by (posterior[d] - shares) @ A.
 
     It undoes the blur of uncertain coding, and is the identity over the total weight if there is none.
     """
-    weighted = belongs * (weights / weights.sum())[:, None]
-    blur = (np.diag(weighted.sum(axis=0)) - weighted.T @ belongs) / shares
+    weighted = posterior * (weights / weights.sum())[:, None]
+    blur = (np.diag(weighted.sum(axis=0)) - weighted.T @ posterior) / shares
     return np.linalg.inv((1 + _PULL) * np.eye(len(shares)) - blur).T / weights.sum()
 
 

@@ -38,11 +38,11 @@ class Sensitivity:
     topics: int
 
     def influence(
-        self, patterns: np.ndarray, weights: np.ndarray, belongs: np.ndarray, cells: np.ndarray, effects: np.ndarray
+        self, patterns: np.ndarray, weights: np.ndarray, posterior: np.ndarray, cells: np.ndarray, effects: np.ndarray
     ) -> np.ndarray:
         """(patterns, estimates): the derivative by each pattern's weight, through the word distributions alone.
 
-        Row d has that pattern and weight, and the topic probabilities `belongs[d]`. The estimates respond to those by
+        Row d has that pattern and weight, and the topic probabilities `posterior[d]`. The estimates respond to those by
         `effects[cells[d]]`, (topics, estimates).
         """
         kept = np.flatnonzero(self.expansions[patterns])
@@ -54,23 +54,23 @@ class Sensitivity:
 
         # Each pair's counts, times its effect less its row's mean effect. Summing first spares a table for the pairs.
         counts = self.pair_counts[pairs]
-        parts = weights[rows] * belongs[rows, topics] * self.expansions[patterns[rows]]
+        parts = weights[rows] * posterior[rows, topics] * self.expansions[patterns[rows]]
 
         def through(values: np.ndarray, value_of_pair: np.ndarray) -> np.ndarray:
             summing = csr_array((parts, value_of_pair, np.arange(len(parts) + 1)), (len(parts), len(values))).T
             return (summing.tocsr() @ counts).T @ values
 
         gradient = through(effects.reshape(-1, effects.shape[2]), cells[rows] * self.topics + topics)
-        gradient -= through(mean_effects(belongs[kept], cells[kept], effects), place)
+        gradient -= through(mean_effects(posterior[kept], cells[kept], effects), place)
         gradient[: self.topics] = 0  # the pooled shares act only through the words
         return self.expected_counts @ (self.response @ gradient)
 
 
-def mean_effects(belongs: np.ndarray, cells: np.ndarray, effects: np.ndarray) -> np.ndarray:
-    """Each row's `belongs[d] @ effects[cells[d]]`, without a table of effects for each row."""
-    rows, topics = belongs.shape
+def mean_effects(posterior: np.ndarray, cells: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    """Each row's `posterior[d] @ effects[cells[d]]`, without a table of effects for each row."""
+    rows, topics = posterior.shape
     columns = (cells[:, None] * topics + np.arange(topics)).ravel()
-    spread = csr_array((belongs.ravel(), columns, topics * np.arange(rows + 1)), (rows, len(effects) * topics))
+    spread = csr_array((posterior.ravel(), columns, topics * np.arange(rows + 1)), (rows, len(effects) * topics))
     return spread @ effects.reshape(-1, effects.shape[2])
 
 
@@ -86,9 +86,9 @@ def word_sensitivity(
 
     def chunk(first: int) -> tuple[np.ndarray, np.ndarray, csr_array, csr_array, np.ndarray]:
         """The kept pairs' patterns, topics and counts; the rows of S; and their part of C."""
-        belongs, weights = expected.responsibilities[first : first + _CHUNK], patterns.weights[first : first + _CHUNK]
-        rows, topic = np.nonzero(belongs > _NEGLIGIBLE)
-        chances = belongs[rows, topic]
+        posterior, weights = expected.responsibilities[first : first + _CHUNK], patterns.weights[first : first + _CHUNK]
+        rows, topic = np.nonzero(posterior > _NEGLIGIBLE)
+        chances = posterior[rows, topic]
         chances /= np.bincount(rows, chances)[rows]
         words = banded.counts[first + rows]
         shifted = words.indices + np.repeat(topic, np.diff(words.indptr)) * columns
@@ -96,8 +96,12 @@ def word_sensitivity(
         counts = counts + sparse.eye_array(len(totals), format="csr")[topic]
         means = csr_array((chances, (rows, np.arange(len(rows)))), (len(weights), len(rows))) @ counts
         # Only an answer with several plausible topics adds to the covariance.
-        doubtful, mixed, kept = chances < 1, np.bincount(rows, minlength=len(weights)) > 1, expansions[first + rows] > 0
-        spread = _gram(counts[doubtful], (weights[rows] * chances)[doubtful]) - _gram(means[mixed], weights[mixed])
+        uncertain, mixed, kept = (
+            chances < 1,
+            np.bincount(rows, minlength=len(weights)) > 1,
+            expansions[first + rows] > 0,
+        )
+        spread = _gram(counts[uncertain], (weights[rows] * chances)[uncertain]) - _gram(means[mixed], weights[mixed])
         return first + rows[kept], topic[kept], counts[kept], means, spread
 
     rows, pair_topics, counts, means, spreads = zip(*in_threads(chunk, range(0, len(expansions), _CHUNK)), strict=True)
@@ -119,7 +123,7 @@ def _gram(rows: csr_array, weights: np.ndarray) -> np.ndarray:
 def _token_counts(
     model: WordModel, banded: Banded, word_counts: np.ndarray
 ) -> tuple[csr_array, np.ndarray, np.ndarray, np.ndarray]:
-    """The counts that one token adds, for each topic and column; the covariance from doubt about a token's source;
+    """The counts that one token adds, for each topic and column; the covariance from a token's unknown source;
     and each count's total and distribution. The first counts are the topics' own."""
     topics, terms = model.own.shape
     own, is_own = OwnColumns.of(model, banded), np.zeros(word_counts.size)
