@@ -1,15 +1,16 @@
 """The mixture of unigrams whose topics are anchored by keywords, found in the answers or given in a codebook."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.coder import CODERS, Coder
+from surveytopics.analysis.coder import CODERS, Coder, Stored
 from surveytopics.analysis.coders.keywords import keywords_in
 from surveytopics.analysis.coders.labels import label_by_keywords, unlabelled
+from surveytopics.analysis.coders.relatives import Relatives
 from surveytopics.analysis.coders.topic_model import (
     SMALLEST_SHARE,
     WordMixture,
@@ -20,12 +21,13 @@ from surveytopics.analysis.estimation.evidence import main_topics
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.writing import Writing
-from surveytopics.models.anchored import anchors
-from surveytopics.models.anchored.anchors import Keywords, Searched
+from surveytopics.models.anchored.anchors import Keywords, find_anchors, searched_answers
 from surveytopics.models.anchored.em import AnchoredFit, fit_anchored
-from surveytopics.models.anchored.refinement import refine
+from surveytopics.models.anchored.related import add_related
 from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.mixture.group_shares import responsibilities
 from surveytopics.models.mixture.patterns import Patterns
+from surveytopics.models.mixture.word_model import Leeway, likelihoods
 from surveytopics.models.nuts.sampling import sample
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted, listed
@@ -44,7 +46,6 @@ class AnchoredCoder(WordMixture):
     inferences = ("mode", "nuts")
     quick_to_refit = True
     frame_repeats_fit = True
-    anchors_persist: ClassVar[bool] = True  # whether a candidate's anchors are those of the topic that it becomes
 
     @classmethod
     def for_settings(cls, settings: Settings) -> type[Coder]:
@@ -69,54 +70,62 @@ class AnchoredCoder(WordMixture):
         if codebook and not given.support.any(axis=0)[answers.patterns.counts.indices].any():
             raise InputError("No answer holds any of the codebook's keywords. Check the codebook and --language.")
         if codebook and codebook.complete and wanted in (None, len(codebook.entries)):
-            return cls.from_anchors(answers, answers, None, given, given, codebook)
+            return cls._fitted(answers, frame_of(answers, given, given, codebook))
 
-        searched = anchors.searched_answers(answers.patterns)
-        keywords = anchors.find_anchors(searched, lexicon.keys, given, wanted)
+        relatives = Relatives(lexicon, given)
+        searched, fixed = relatives.answers(searched_answers(answers.patterns)), relatives.pooled(given)
+
+        def frame_with(anchors: Keywords) -> Codebook:
+            keywords = add_related(searched, relatives.roots, anchors, fixed.support.any(axis=0))
+            return frame_of(answers, relatives.spread(keywords), given, codebook)
+
+        anchors = find_anchors(searched, relatives.roots, fixed, wanted)
         if wanted is not None:
-            return cls.from_anchors(answers, answers, searched, keywords, given, codebook)
+            return cls._fitted(answers, frame_with(anchors))
         # A very large survey sheds its small candidates on a sample, since fits with many topics are the slow ones.
-        judged, candidates = answers.thinned(), len(keywords.anchors)
+        judged, candidates = answers.thinned(), len(anchors.anchors)
         while True:
-            coder = cls.from_anchors(judged, answers, searched, keywords, given, codebook)
-            users = searched.repeats @ (searched.counts @ keywords_in(coder.frame, lexicon).support.T > 0)
-            large = (coder.shares[1:] >= SMALLEST_SHARE) & (users >= FEWEST_ANSWERS)
+            coder = cls._fitted(judged, frame_with(anchors))
+            large = coder._large_topics(judged)
             kept = large | (np.arange(len(large)) < max(len(given.anchors), not large.any()))
             if kept.all() and judged is answers:
-                rule = f"hold at least 1% of the answers and {FEWEST_ANSWERS} people"
-                rule += ", or come from the codebook" if codebook else ""
-                reason = f"Of {candidates} candidate topics, {len(kept)} {rule}."
+                reason = _reason(candidates, large, len(given.anchors))
                 return replace(coder, facts={**coder.facts, "number_of_topics": reason})
             judged = answers if kept.all() else judged
-            keywords = keywords.take(kept if cls.anchors_persist else np.arange(kept.sum()))
+            anchors = anchors.take(kept)
 
     @classmethod
-    def from_anchors(
-        cls,
-        fitted: Answers,
-        everyone: Answers,
-        searched: Searched | None,
-        keywords: Keywords,
-        given: Keywords,
-        codebook: Codebook | None,
-    ) -> Self:
-        """Add related words, unless nothing is `searched`, and fit by way of a frame, which so reproduces the fit."""
-        if searched is not None:
-            keywords = anchors.add_related(searched, keywords, given.support.any(axis=0))
-        frame = frame_of(fitted, keywords, given, codebook)
-        fit = refine(fitted.patterns, fit_anchored(fitted.patterns, keywords_in(frame, fitted.corpus.lexicon)))
-        return cls(frame, fit.shares, fit.words, facts=em_facts(fit))
+    def _fitted(cls, answers: Answers, frame: Codebook) -> Self:
+        """The fit depends on the frame alone, which therefore reproduces it."""
+        keywords = keywords_in(frame, answers.corpus.lexicon)
+        relatives = Relatives(answers.corpus.lexicon, keywords)
+        fit = fit_anchored(relatives.answers(answers.patterns), relatives.pooled(keywords))
+        verdict = "EM converged." if fit.converged else "EM stopped before the shares had settled. Try fewer topics."
+        return cls(
+            frame, fit.shares, relatives.words(fit.words), facts={"verdict": verdict, "converged": fit.converged}
+        )
 
-    def log_offsets(self, answers: Answers, patterns: Patterns) -> np.ndarray | None:
-        """(patterns, topics): what else than its words says of an answer's topic."""
-        return None
+    def _large_topics(self, answers: Answers) -> np.ndarray:
+        """For each topic but "other", whether it has the least share and is the main topic of enough people."""
+        patterns = answers.patterns
+        main = main_topics(responsibilities(likelihoods(self.words, patterns.counts), self.shares))
+        people = np.bincount(main, patterns.repeats, len(self.shares))
+        return ((self.shares >= SMALLEST_SHARE) & (people >= FEWEST_ANSWERS))[1:]
 
     def labelled(self, answers: Answers) -> Self:
         read = answers.take(answers.sample(_READ_ANSWERS))
         main = main_topics(self.score(read).probabilities())
-        return replace(
-            self, frame=label_by_keywords(self.frame, self.word_probabilities(answers)[1:], read.corpus, main)
-        )
+        probabilities = self.word_probabilities(answers)[1:]
+        return replace(self, frame=label_by_keywords(self.frame, probabilities, read.corpus, main, read.weights))
+
+    def stored(self) -> Stored:
+        leeway = self.words.leeway
+        return {**super().stored(), "leeway": None if leeway is None else [leeway.related, leeway.neutral]}
+
+    @classmethod
+    def restored(cls, stored: Stored, **common: Any) -> Self:
+        coder, leeway = super().restored(stored, **common), stored.get("leeway")
+        return coder if leeway is None else replace(coder, words=replace(coder.words, leeway=Leeway(*leeway)))
 
     def to_pymc(self, settings: Settings, answers: Answers, regressors: Regressors | None) -> "pm.Model":
         from surveytopics.models.anchored.graph import anchored_mixture
@@ -142,9 +151,9 @@ class AnchoredCoder(WordMixture):
 
     def _problem(
         self, answers: Answers, regressors: Regressors | None
-    ) -> tuple[Patterns, AnchoredFit, Regressors | None, np.ndarray | None]:
+    ) -> tuple[Patterns, AnchoredFit, Regressors | None]:
         patterns, mode = self.patterns_in_cells(answers, regressors), AnchoredFit(self.words, self.shares, True)
-        return patterns, mode, regressors, self.log_offsets(answers, patterns)
+        return patterns, mode, regressors
 
     def describe(self, writing: Writing) -> str:
         number, given = len(self.frame.entries), len(writing.settings.frame.entries) if writing.settings.frame else 0
@@ -156,9 +165,25 @@ class AnchoredCoder(WordMixture):
             'a class "other" and a background distribution of words that all topics share. '
             f"Each topic was anchored by keywords, which {source}."
         )
+        if self.words.leeway is not None:
+            model += (
+                " An answer could have a topic only if it held one of that topic's keywords or related words, or held "
+                "nothing but rare words and words that accompany all topics."
+            )
         if not self.words.background.any():
+            # Only a result of format 1 can be such a fit.
             model += " That fit was the start for the final one, with no background and every word open to every topic."
         return " ".join(filter(None, [model, self.number_sentence(), *mixture_sentences(writing)]))
+
+
+def _reason(candidates: int, large: np.ndarray, given: int) -> str:
+    """Why there are `len(large)` topics, of which the first `given` come from a codebook."""
+    rule, found = f"at least 1% of the answers and {FEWEST_ANSWERS} people", int(large[given:].sum())
+    if given:
+        return f"{counted(given, 'topic')} came from the codebook, and {found} more with {rule} from the answers."
+    if not found:
+        return f"No candidate topic holds {rule}. The first was kept only so that there is one."
+    return f"Of {counted(candidates, 'candidate topic')}, {found} {'holds' if found == 1 else 'hold'} {rule}."
 
 
 def frame_of(answers: Answers, keywords: Keywords, given: Keywords, codebook: Codebook | None) -> Codebook:
@@ -167,13 +192,8 @@ def frame_of(answers: Answers, keywords: Keywords, given: Keywords, codebook: Co
     entries = [replace(entry, vectors=(), automatic=False) for entry in codebook.entries] if codebook else []
     for topic, (anchored, related) in enumerate(zip(keywords.anchors, keywords.related, strict=True)):
         if topic < len(given.anchors):
-            added = tuple(vocabulary[related & ~given.related[topic]])
+            added = tuple(vocabulary[(anchored | related) & ~given.support[topic]])
             entries[topic] = replace(entries[topic], related=entries[topic].related + added)
         else:
             entries.append(unlabelled(topic, vocabulary[anchored], vocabulary[related]))
     return Codebook(tuple(entries), complete=True)
-
-
-def em_facts(fit: AnchoredFit) -> dict[str, object]:
-    verdict = "EM converged." if fit.converged else "EM stopped before the shares had settled. Try fewer topics."
-    return {"verdict": verdict, "converged": fit.converged}

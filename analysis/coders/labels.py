@@ -10,6 +10,9 @@ from surveytopics.preprocess.corpus import Corpus
 from surveytopics.preprocess.files.columns import fold
 
 _CANDIDATES = 30
+_LEADING, _MOST_PARTS = 12, 4
+
+type Label = list[list[int]]  # the words of each of its parts, which commas separate
 
 
 def unlabelled(position: int, keywords: Iterable[str], related: Iterable[str] = ()) -> Entry:
@@ -17,37 +20,49 @@ def unlabelled(position: int, keywords: Iterable[str], related: Iterable[str] = 
     return Entry(f"\0{position}", tuple(keywords), tuple(related), automatic=True)
 
 
-def label_by_keywords(frame: Codebook, probabilities: np.ndarray, corpus: Corpus, main: np.ndarray) -> Codebook:
+def label_by_keywords(
+    frame: Codebook, probabilities: np.ndarray, corpus: Corpus, main: np.ndarray, weights: np.ndarray
+) -> Codebook:
     """`probabilities` are (topics, words), and `main` is each answer's topic, from 1."""
-    vocabulary = np.array(corpus.vocabulary, dtype=object)
 
-    def label(position: int) -> str:
-        return _label(probabilities[position], corpus.take(np.flatnonzero(main == position + 1)), vocabulary)
+    def label(position: int) -> Label:
+        rows = np.flatnonzero(main == position + 1)
+        return _true_of_most(_leading(probabilities[position]), corpus.take(rows), weights[rows])
 
-    return _labelled(frame, label, probabilities, vocabulary)
+    return _labelled(frame, label, probabilities, corpus)
 
 
 def label_by_words(frame: Codebook, probabilities: np.ndarray, corpus: Corpus) -> Codebook:
     """The commonest word says what most of the answers are about, and FREX what sets the topic apart."""
-    vocabulary = np.array(corpus.vocabulary, dtype=object)
 
-    def label(position: int) -> str:
+    def label(position: int) -> Label:
         ranked = [probabilities[position].argmax(), *np.argsort(-frex(probabilities, position), kind="stable")[:3]]
-        return ", ".join(vocabulary[list(dict.fromkeys(ranked))[:3]])
+        by_root = {corpus.lexicon.roots[word]: word for word in reversed(ranked)}
+        return [[word] for word in dict.fromkeys(ranked) if word in by_root.values()][:3]
 
-    return _labelled(frame, label, probabilities, vocabulary)
+    return _labelled(frame, label, probabilities, corpus)
 
 
-def _labelled(
-    frame: Codebook, label: Callable[[int], str], probabilities: np.ndarray, vocabulary: np.ndarray
-) -> Codebook:
-    taken, entries = {OTHER, *map(fold, frame.labels)}, list(frame.entries)
+def _labelled(frame: Codebook, label: Callable[[int], Label], probabilities: np.ndarray, corpus: Corpus) -> Codebook:
+    """Labels with the same words, in any order or form, are alike. A further word tells them apart, or the number."""
+
+    def written(parts: Label) -> str:
+        return ", ".join(" ".join(corpus.vocabulary[word] for word in part) for part in parts)
+
+    def meant(parts: Label) -> frozenset[str]:
+        return frozenset(root for part in parts for word in part for root in corpus.lexicon.roots[word].split())
+
+    texts, meanings, entries = {OTHER, *map(fold, frame.labels)}, set(), list(frame.entries)
     for position, entry in enumerate(frame.entries):
         if entry.automatic:
-            variants = _variants(label(position), probabilities[position], vocabulary, position)
-            chosen = next((each for each in variants if fold(each) not in taken), variants[-1])
-            taken.add(fold(chosen))
-            entries[position] = replace(entry, label=chosen, id="")
+            parts = label(position)
+            further = [[word] for word in _leading(probabilities[position]) if not meant([[word]]) <= meant(parts)]
+            variants = [parts, *([*parts, word] for word in further)]
+            free = [each for each in variants if fold(written(each)) not in texts and meant(each) not in meanings]
+            text = written(free[0]) if free else f"{written(parts)} ({position + 1})"
+            texts.add(fold(text))
+            meanings.add(meant(free[0] if free else parts))
+            entries[position] = replace(entry, label=text, id="")
     return Codebook(tuple(entries), complete=True)
 
 
@@ -69,44 +84,48 @@ def telling_words(probabilities: np.ndarray, shares: np.ndarray, corpus: Corpus)
     vocabulary = np.array(corpus.vocabulary, dtype=object)
     uses = probabilities * np.maximum(shares, 1e-9)[:, None]
     entries = []
-    for topic, belongs in enumerate(uses / uses.sum(axis=0)):
+    for topic, exclusivity in enumerate(uses / uses.sum(axis=0)):
         common = np.argsort(-probabilities[topic], kind="stable")[:_CANDIDATES]
-        telling = common[belongs[common] >= min(0.6, belongs[common].max())]
+        telling = common[exclusivity[common] >= min(0.6, exclusivity[common].max())]
         entries.append(unlabelled(topic, vocabulary[telling]))
     return Codebook(tuple(entries))
 
 
-def _label(chances: np.ndarray, answers: Corpus, vocabulary: np.ndarray) -> str:
-    """The leading word, and a second if many of the topic's answers do without the first."""
-    leading = _leading(chances)
-    has = answers.counts[:, leading].toarray() > 0
-    first = _with_neighbour(leading[0], answers, chances > 0)
-    label = " ".join(vocabulary[first])
-    without = (has & ~has[:, :1]).sum(axis=0) * ~np.isin(leading, first)
-    if without.max() >= max(2, has[:, 0].sum() / 3):
-        second = _with_neighbour(leading[without.argmax()], answers, chances > 0)
-        label += ", " + " ".join(vocabulary[[term for term in second if term not in first]])
-    return label
-
-
-def _variants(label: str, chances: np.ndarray, vocabulary: np.ndarray, position: int) -> list[str]:
-    """Two topics can share their leading word. The next word then tells them apart, or failing that the number."""
-    further = [word for word in vocabulary[_leading(chances)] if word not in label]
-    return [label, *(f"{label}, {word}" for word in further), f"{label} ({position + 1})"]
-
-
 def _leading(chances: np.ndarray) -> np.ndarray:
-    return np.argsort(-chances, kind="stable")[: min(5, max(np.count_nonzero(chances), 1))]
+    return np.argsort(-chances, kind="stable")[: min(_LEADING, max(np.count_nonzero(chances), 1))]
 
 
-def _with_neighbour(term: int, answers: Corpus, own: np.ndarray) -> list[int]:
-    """The term, with any `own` word that stands directly before or after it in a third of its uses."""
-    terms, begins = answers.terms, np.zeros(len(answers.terms) + 1, bool)
-    begins[answers.starts] = True
-    uses = np.flatnonzero(terms == term)
-    before, after = terms[uses[~begins[uses]] - 1], terms[uses[~begins[uses + 1]] + 1]
-    for neighbours, side in ((before, 0), (after, 1)):
-        counts = np.bincount(neighbours[(neighbours != term) & own[neighbours]], minlength=1)
-        if counts.max() >= max(3, len(uses) / 3):
-            return [int(counts.argmax()), term][:: 1 - 2 * side]
-    return [term]
+def _true_of_most(leading: np.ndarray, answers: Corpus, weights: np.ndarray) -> Label:
+    """Keywords of which most of the answers hold one, with a second also where many do without the first."""
+    used, roots = np.unique(answers.terms), answers.lexicon.roots
+    # A word is also true of the answers that hold a relative of it, or a phrase with it.
+    says = np.array([[f" {roots[word]} " in f" {roots[term]} " for word in leading] for term in used], dtype=bool)
+    holds = answers.counts[:, used] @ says.reshape(len(used), len(leading)) > 0
+    # The commonest keyword that is true of nearly all, or failing that the one that is true of the largest part.
+    parts = (weights @ holds / max(weights.sum(), 1e-300)).round(9)
+    chosen = [int(np.where(parts > 0.75, 1, parts).argmax())]
+    while len(chosen) < _MOST_PARTS:
+        covered = holds[:, chosen].any(axis=1)
+        gains = (weights * ~covered) @ holds
+        best = int(gains.round(9).argmax())
+        too_few = weights @ covered <= weights.sum() / 2 and gains[best] > 0
+        many_without = gains[best] >= weights @ covered / 3 and np.count_nonzero(holds[~covered, best]) >= 2
+        if not (too_few or (many_without and len(chosen) == 1)):
+            break
+        chosen.append(best)
+    if len(chosen) == 1:
+        return [_with_neighbour(leading[chosen[0]], answers, weights)]
+    return [[word] for word in leading[chosen]]
+
+
+def _with_neighbour(word: int, answers: Corpus, weights: np.ndarray) -> list[int]:
+    """The word, with any other that stands directly before or after it in most of the answers."""
+    terms, answer = answers.terms, np.repeat(np.arange(len(weights)), np.diff(answers.starts))
+    firsts = np.flatnonzero(((terms[:-1] == word) ^ (terms[1:] == word)) & (answer[:-1] == answer[1:]))
+    uses = np.unique(np.column_stack([terms[firsts], terms[firsts + 1], answer[firsts]]), axis=0)
+    pairs, pair_of_use, people = np.unique(uses[:, :2], axis=0, return_inverse=True, return_counts=True)
+    for pair in pairs[(np.bincount(pair_of_use, weights[uses[:, 2]]) > weights.sum() / 2) & (people >= 3)]:
+        first, second = (set(answers.lexicon.keys[term].split()) for term in pair)
+        if not first & second:
+            return list(pair)
+    return [word]

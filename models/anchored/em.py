@@ -1,7 +1,7 @@
 """The anchored mixture of unigrams, fitted by weighted EM for given keywords.
 
-A topic's own words are its keywords, and those of "other" are all but the anchors. Any word can also come from the
-background, which explains filler and the mention of a second topic.
+A topic's own words are its keywords and the neutral words, and those of "other" are all but the anchors. Any word can
+also come from the background, which explains the mention of a second topic.
 """
 
 from dataclasses import dataclass, replace
@@ -11,10 +11,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from surveytopics.models.anchored.anchors import Keywords
+from surveytopics.models.anchored.leeway import find_leeway, neutral_words
 from surveytopics.models.mixture.patterns import Patterns
 from surveytopics.models.mixture.word_model import (
     LENGTH_BANDS,
+    NEUTRAL,
     Banded,
+    Eligibility,
     OwnColumns,
     WordModel,
     band,
@@ -24,18 +27,13 @@ from surveytopics.models.mixture.word_model import (
 
 ETA = 0.1
 _SHARE_PRIOR = 1e-6
-LEAST_ANSWERS = 3  # rarer words that are no keyword share a term, or each would confirm the topic of its one answer
-MOST_TERMS = 3_000
-# An answer on a topic has none of its keywords with at most this chance, beyond what one-word answers show.
-KEYWORDLESS = 0.02
-# With sentence vectors the meaning can speak for a topic, so the words must not be able to rule it out.
-SEMANTIC_RATE = 0.5
 # Above 1, an answer that names two topics leans to the rarer, which is the more informative of the two.
 SPECIFICITY = 1.2
 
-_TYPICAL_LENGTHS = np.array([1, 2, 3.5, 6, 12, 25])
-_LONE_RATE = 0.001
+_PRIOR_RATES = np.array([0.001, 0.15, 0.3, 0.5, 0.7, 0.85])  # of the background, by length band; worth one word each
+_HIGHEST_RATE = 0.99  # a leap of SQUAREM could pass 1
 _OTHER_START = 0.3  # the part of a related word's uses that "other" starts with
+_NEUTRAL_START = 0.1  # against a topic's keywords
 _TOLERANCE = 1e-6  # on the shares, per cycle
 _MOST_CYCLES = 100
 
@@ -53,12 +51,15 @@ class AnchoredFit:
 class _Problem:
     banded: Banded
     weights: np.ndarray
-    log_offsets: np.ndarray | None
     start: WordModel
 
     @cached_property
     def own(self) -> OwnColumns:
         return OwnColumns.of(self.start, self.banded)
+
+    @cached_property
+    def eligibility(self) -> Eligibility:
+        return Eligibility.of(self.start, self.banded)
 
     @cached_property
     def own_terms(self) -> np.ndarray:
@@ -75,7 +76,7 @@ class _Problem:
         (model, shares), banded, own = self.unpack(point), self.banded, self.own
         chances, own_parts = word_chances(model, banded, own)
         expected = expect_banded(
-            model, banded, self.weights, shares, self.log_offsets, chances=chances, by_answer=False
+            model, banded, self.weights, shares, chances=chances, eligibility=self.eligibility, by_answer=False
         )
         own_counts, counts = expected.word_counts[own.topics, own.columns] * own_parts, expected.word_counts.sum(axis=0)
         background_counts = np.maximum(counts - np.bincount(own.columns, own_counts, len(counts)), 0)
@@ -99,21 +100,17 @@ class _Problem:
         )
         own, topics = np.zeros(start.own.shape), self.own_terms // start.own.shape[1]
         own.flat[self.own_terms] = psi / np.bincount(topics, psi)[topics]
-        highest = np.maximum(KEYWORDLESS ** (1 / _TYPICAL_LENGTHS), min(rates[0], 0.9))
-        bounded = np.minimum(rates, highest)
-        if self.log_offsets is not None:
-            bounded = np.maximum(bounded, SEMANTIC_RATE)
+        bounded = np.minimum(rates, _HIGHEST_RATE)
         model = replace(
             start, own=own, background=b / b.sum(), background_rates=bounded, estimated_rates=bounded == rates
         )
         return model, shares / shares.sum()
 
 
-def fit_anchored(patterns: Patterns, keywords: Keywords, log_offsets: np.ndarray | None = None) -> AnchoredFit:
-    """`log_offsets`, if any, are (patterns, 1 + topics)."""
+def fit_anchored(patterns: Patterns, keywords: Keywords) -> AnchoredFit:
     start = _start(patterns, keywords)
     banded = band(patterns.counts, start.term_of_word, len(LENGTH_BANDS) + 1)
-    problem = _Problem(banded, patterns.weights, log_offsets, start)
+    problem = _Problem(banded, patterns.weights, start)
     topics = len(start.own)
     point = problem.step(
         np.concatenate([np.ones(topics), start.background_rates, start.background, start.own[start.own > 0]])
@@ -138,17 +135,14 @@ def _cycle(problem: _Problem, point: np.ndarray) -> np.ndarray:
 
 
 def _start(patterns: Patterns, keywords: Keywords) -> WordModel:
-    answers = patterns.repeats @ patterns.counts.sign()
-    frequent = answers >= max(LEAST_ANSWERS, np.sort(answers)[::-1][MOST_TERMS : MOST_TERMS + 1].sum())
-    alone = frequent | keywords.support.any(axis=0)
-    term_of_word = np.where(alone, np.cumsum(alone) - 1, alone.sum())
-    # After the rare words' term comes one that never occurs, for topics whose keywords nobody used.
-    term_of_word = np.append(term_of_word, alone.sum() + 1)
+    neutral = neutral_words(patterns, keywords)
+    # The neutral words share the first term. The last never occurs, and serves topics whose keywords nobody used.
+    term_of_word = np.append(np.where(neutral, NEUTRAL, np.cumsum(~neutral)), np.count_nonzero(~neutral) + 1)
     frequencies = np.bincount(term_of_word, np.append(patterns.weights @ patterns.counts, 0)) + ETA
 
-    rare, unused = np.zeros(len(keywords.anchors), bool), ~keywords.anchors.any(axis=1)
-    anchors = np.column_stack([keywords.anchors[:, alone], rare, unused])
-    support = anchors | np.column_stack([keywords.related[:, alone], rare, rare])
+    none, unused = np.zeros(len(keywords.anchors), bool), ~keywords.anchors.any(axis=1)
+    anchors = np.column_stack([none, keywords.anchors[:, ~neutral], unused])
+    support = anchors | np.column_stack([none, keywords.related[:, ~neutral], none])
     own = np.vstack([_OTHER_START ** support.any(axis=0) * ~anchors.any(axis=0), support]) * frequencies
     # Each anchor weighs in the background as its topic's typical word does, so a topic's leading word is the
     # strongest evidence for it.
@@ -156,14 +150,19 @@ def _start(patterns: Patterns, keywords: Keywords) -> WordModel:
     typical = (own[1:] ** 2).sum(axis=1, keepdims=True) / totals ** (2 - SPECIFICITY)
     mentions = (anchors * typical).max(axis=0)
     background = 0.2 * mentions / mentions.sum() + 0.8 * own[0] / own[0].sum()
-    # These are also the prior's. Unless longer answers show otherwise, a lone word that is no keyword is "other".
-    rates = np.append(_LONE_RATE, KEYWORDLESS ** (1 / _TYPICAL_LENGTHS[1:]))
+    own[1:, NEUTRAL] = _NEUTRAL_START * totals[:, 0]
     own /= own.sum(axis=1, keepdims=True)
-    return WordModel(own, background, rates, term_of_word, np.ones(len(rates), bool), ETA, _SHARE_PRIOR, has_other=True)
+    leeway = find_leeway(patterns, keywords, neutral)
+    estimated = np.ones(len(_PRIOR_RATES), bool)
+    return WordModel(own, background, _PRIOR_RATES, term_of_word, estimated, ETA, _SHARE_PRIOR, True, leeway)
 
 
 def topic_words(model: WordModel, counts: csr_array, weights: np.ndarray) -> np.ndarray:
-    """(topics, words): each topic's own word probabilities, with a shared term divided by the words' frequencies."""
+    """(topics, words): each topic's keyword probabilities, with a shared term divided by the words' frequencies."""
     terms = model.term_of_word[: counts.shape[1]]
     frequencies = weights @ counts + 1e-9
-    return model.own[:, terms] * frequencies / np.bincount(terms, frequencies)[terms]
+    own = model.own.copy()
+    if model.leeway is not None:
+        own[1:, NEUTRAL] = 0
+        own /= own.sum(axis=1, keepdims=True)
+    return own[:, terms] * frequencies / np.bincount(terms, frequencies)[terms]

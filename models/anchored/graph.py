@@ -10,22 +10,21 @@ import pytensor.tensor as pt
 from surveytopics.models.anchored.em import AnchoredFit
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.patterns import Patterns
-from surveytopics.models.mixture.word_model import band, expect_banded, rate_table
+from surveytopics.models.mixture.word_model import Eligibility, band, expect_banded, rate_table
 from surveytopics.models.mou import prevalence, prevalence_start
 from surveytopics.models.nuts.likelihood_op import pseudo_log_likelihood
 from surveytopics.models.nuts.sampling import Draw
 
 
-def anchored_mixture(
-    patterns: Patterns, mode: AnchoredFit, regressors: Regressors | None = None, log_offsets: np.ndarray | None = None
-) -> pm.Model:
+def anchored_mixture(patterns: Patterns, mode: AnchoredFit, regressors: Regressors | None = None) -> pm.Model:
     """Topic 0 is "other". The background and its rates are held at `mode`, which also gives the keywords."""
     words = mode.words
     banded = band(patterns.counts, words.term_of_word, len(words.background_rates))
     topic, term = (pytensor.shared(index) for index in np.nonzero(words.own))
     rates, background = map(pytensor.shared, (rate_table(words)[:, banded.bands], words.background[banded.terms]))
-    if log_offsets is None:
-        log_offsets = np.where(banded.wordless[:, None] & (np.arange(len(words.own)) > 0), -np.inf, 0.0)
+    eligibility = Eligibility.of(words, banded)
+    with np.errstate(divide="ignore"):
+        log_offsets = np.log(eligibility.factors)[eligibility.of_answer.astype(int)]
 
     with pm.Model(coords={"topic": range(len(words.own)), "own_word": range(np.count_nonzero(words.own))}) as model:
         theta = prevalence(patterns, regressors, prior="weak")
@@ -40,17 +39,12 @@ def anchored_mixture(
 
 
 def anchored_starts(
-    patterns: Patterns,
-    mode: AnchoredFit,
-    regressors: Regressors | None,
-    log_offsets: np.ndarray | None,
-    chains: int,
-    seed: int,
+    patterns: Patterns, mode: AnchoredFit, regressors: Regressors | None, chains: int, seed: int
 ) -> list[Draw]:
     """Random starts around the mode, about twice as spread as the posterior."""
     words, rng = mode.words, np.random.default_rng(seed)
     banded = band(patterns.counts, words.term_of_word, len(words.background_rates))
-    expected = expect_banded(words, banded, patterns.weights, mode.shares, log_offsets)
+    expected = expect_banded(words, banded, patterns.weights, mode.shares)
     tokens = words.own * expected.word_counts.sum(axis=1, keepdims=True)
     starts: list[Draw] = []
     for _ in range(chains):

@@ -1,9 +1,25 @@
 """Groups of words that keep each other's company as the words of a single topic would."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.sparse import csr_array
 
-_MOST_DOUBT = 3.0  # in pairs; more would join the items that people merely list together
+_MOST_ERROR = (
+    3.0  # the allowance for sampling error, in pairs; more would join the items that people merely list together
+)
+
+
+def sum_columns(counts: csr_array, groups: Sequence[Sequence[int]]) -> csr_array:
+    """A column for each group of words, and a last one for all other words."""
+    group_of_word = np.full(counts.shape[1], len(groups))
+    for position, words in enumerate(groups):
+        group_of_word[list(words)] = position
+    summed = csr_array(
+        (counts.data.copy(), group_of_word[counts.indices], counts.indptr.copy()), (counts.shape[0], len(groups) + 1)
+    )
+    summed.sum_duplicates()
+    return summed
 
 
 def companions(counts: csr_array, repeats: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -47,7 +63,7 @@ def group_words(counts: csr_array, repeats: np.ndarray, cohesion: float) -> list
         if strength[a, b] <= 0:
             break
         # A merge counts against its group only as far as it is surely weak.
-        at_most = excess[a, b] + min(np.sqrt(pairs[a, b]), _MOST_DOUBT)
+        at_most = excess[a, b] + min(np.sqrt(pairs[a, b]), _MOST_ERROR)
         weakest[a] = min(weakest[a], weakest[b], at_most / (expected[a] + 1) / (expected[b] + 1))
         for vector in (sizes, expected):
             vector[a] += vector[b]

@@ -1,6 +1,6 @@
 """What each topic of a mixture says: its own words, and words from a background that all topics share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,8 +9,16 @@ from surveytopics.models.mixture.kernel import Expectation, expect
 
 # The shortest answer of each band but the first. Longer answers hold more background words.
 LENGTH_BANDS = np.array([2, 3, 5, 9, 17])
-# The highest background rate of "other". It is low, so that even a long answer with an anchor is seldom "other".
-OTHER_RATE = 0.1
+OTHER_RATE = 0.1  # the highest background rate of "other"
+NEUTRAL = 0  # in a model with a `leeway`, the term of the words that show no topic
+
+
+@dataclass(frozen=True)
+class Leeway:
+    """How far an answer without an anchor can still have a topic. Both factors are from 0 to 1."""
+
+    related: float  # kappa, where it holds a related word of the topic
+    neutral: float  # lambda, where it holds neutral words alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +36,7 @@ class WordModel:
     eta: float  # the prior's count for each term that a distribution can produce
     share_prior: float  # the prior's count for each topic
     has_other: bool  # if so, row 0 is "other"
+    leeway: Leeway | None = None  # with None, any answer that has words can have any topic
 
     @classmethod
     def plain(cls, word_probabilities: np.ndarray, eta: float, alpha: float) -> "WordModel":
@@ -75,6 +84,40 @@ class OwnColumns:
         return cls(*np.nonzero((model.own > 0)[:, banded.terms]))
 
 
+@dataclass(frozen=True, eq=False)
+class Eligibility:
+    """The factor on each topic's likelihood of answer d is `factors[of_answer[d]]`. Many answers share a row.
+
+    A topic has 1 if the answer holds an anchor among its own words, else kappa if it holds a related word, else 0.
+    "Other" has 1 unless the answer holds an anchor. Neutral words alone give lambda, and for "other" 1 - lambda.
+    """
+
+    factors: np.ndarray  # (anything, topics)
+    of_answer: np.ndarray
+
+    @classmethod
+    def of(cls, model: WordModel, banded: Banded, log_offsets: np.ndarray | None = None) -> "Eligibility":
+        topics, leeway = len(model.own), model.leeway
+        is_other = np.arange(topics) == 0
+        if leeway is None:
+            # Unless offsets say more about it, an answer without words is "other".
+            only_other = banded.wordless & (model.has_other and log_offsets is None)
+            return cls(np.array([np.ones(topics), is_other]), only_other)
+        telling = np.arange(model.own.shape[1]) != NEUTRAL
+        keywords = (model.own[1:] > 0) & telling
+        kinds = np.vstack([keywords & model.is_anchor, keywords & ~model.is_anchor, telling])[:, banded.terms]
+        holds = (banded.counts @ csr_array(kinds.T)).astype(bool).toarray()
+        holds[:, -1] |= banded.wordless
+        bits = np.ascontiguousarray(np.packbits(holds, axis=1))
+        _, first, of_answer = np.unique(bits.view(f"V{bits.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+
+        anchored, related, not_all_neutral = np.split(holds[first], [topics - 1, -1], axis=1)
+        factors = np.column_stack([~anchored.any(axis=1), np.maximum(anchored, leeway.related * related)])
+        return cls(
+            np.where(not_all_neutral, factors, np.where(is_other, 1 - leeway.neutral, leeway.neutral)), of_answer
+        )
+
+
 def rate_table(model: WordModel) -> np.ndarray:
     """(topics, bands): the background rate."""
     rates = np.tile(model.background_rates, (len(model.own), 1))
@@ -100,17 +143,15 @@ def expect_banded(
     log_offsets: np.ndarray | None = None,
     *,
     chances: np.ndarray | None = None,
+    eligibility: Eligibility | None = None,
     by_answer: bool = True,
 ) -> Expectation:
-    """The kernel's expectation. Unless offsets say more about it, an answer without words is "other".
-
-    `chances` are those of `word_chances`, if the caller has them already.
-    """
+    """The kernel's expectation. A caller that has `eligibility` or the `chances` of `word_chances` can pass them."""
     if chances is None:
         chances = word_chances(model, banded, OwnColumns.of(model, banded))[0]
-    by_cell = np.array([shares, shares * (np.arange(len(shares)) == 0)])
-    cells = banded.wordless & (model.has_other and log_offsets is None)
-    return expect(banded.counts, weights, chances, by_cell, cells, log_offsets, by_answer=by_answer)
+    eligibility = eligibility or Eligibility.of(model, banded, log_offsets)
+    priors = shares * eligibility.factors
+    return expect(banded.counts, weights, chances, priors, eligibility.of_answer, log_offsets, by_answer=by_answer)
 
 
 def likelihoods(model: WordModel, counts: csr_array, log_offsets: np.ndarray | None = None) -> np.ndarray:
@@ -126,4 +167,5 @@ def log_likelihood(
     terms = model.term_of_word[: counts.shape[1]]
     within_terms = weights @ counts @ np.log(frequencies / np.bincount(terms, frequencies)[terms])
     banded = band(counts, model.term_of_word, len(model.background_rates))
-    return expect_banded(model, banded, weights, shares).log_likelihood + within_terms
+    # With topics ruled out the chances would sum to less than 1, and by different amounts in different models.
+    return expect_banded(replace(model, leeway=None), banded, weights, shares).log_likelihood + within_terms

@@ -19,11 +19,14 @@ def survey_of(frame):
     return st.Survey(frame, "text", "id", "weight", "stratum", "psu")
 
 
-def test_the_demo_recovers_the_true_shares_and_needs_the_weights_for_it(demo_fit):
+def test_the_demo_recovers_the_true_shares_and_needs_the_weights_for_it(demo_fit, frame):
     table = beside_truth(demo_fit)
     assert (table["weighted"] - table["true share"]).abs().max() < 0.02
     assert (table["unweighted"] - table["true share"]).abs().max() > 0.1
     shares = demo_fit.shares()
+    themes = pd.crosstab(demo_fit.answers()["topic"], frame["true_theme"]).idxmax(axis=1)
+    truth = table.set_index("theme")["true share"][themes].to_numpy()
+    assert themes.is_unique and (shares["lower"] <= truth).all() and (truth <= shares["upper"]).all()
     assert shares["share"].sum() == pytest.approx(1) and shares["share"][1:].is_monotonic_decreasing
 
 
