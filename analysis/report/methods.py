@@ -20,6 +20,7 @@ _REPLICATES = {
     "jkn": "stratified jackknife",
     "bootstrap": "bootstrap",
     "sdr": "successive difference replication",
+    "other": "with the survey's published factor",
 }
 
 
@@ -115,6 +116,8 @@ def _intervals(coding: Coding, writing: Writing) -> str:
             variance += f" in {strata:,} strata"
         if design.sampling_fractions.any():
             variance += " and a finite-population correction"
+        if design.later_stages:
+            variance += f", over {len(design.stages)} stages of sampling"
     fitting = "allow for the estimation of" if coding.evidence.allows_for_fitting else "hold fixed"
     return (
         f"Standard errors come from {variance}; they {fitting} the model's parameters. The 95% intervals are Wilson "

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from surveytopics.commands.options import File, OutFile, Results, Seed, option
 from surveytopics.commands.results import OptionalOut, _write
-from surveytopics.preprocess.errors import InputError
 
 if TYPE_CHECKING:
     from surveytopics.api.fit import Fit
@@ -17,10 +16,8 @@ def sample(
     from surveytopics.api.fit import load
     from surveytopics.commands.terminal import say
 
-    if out.exists():
-        raise InputError(f"{str(out)!r} exists, and may hold someone's codes. Choose another name.")
     drawn = load(results).check_sample(size, seed)
-    _write(drawn, out, results)
+    _write("sample", drawn, out, results)
     say(f"Wrote {len(drawn):,} answers to {out}.")
     say(f"Fill in `code` with labels from {results / 'codebook.csv'}, joined by |, or with `other` if none applies.")
     say(f"Then fit again with --checked {out}, or with --coded {out} to teach the coder too.")
@@ -47,7 +44,7 @@ def validate(
     say(f"On {checked.coded:,} answers, weighted agreement is {checked.agreement:.1%} and kappa {checked.kappa:.2f}.")
     for note in checked.notes:
         say(note)
-    _write(table, out, results, file)
+    _write("validate", table, out, results, file)
 
 
 def summarise_people(fitted: "Fit") -> None:
