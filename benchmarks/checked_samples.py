@@ -9,7 +9,7 @@ from surveytopics.analysis.estimation.evidence import Sample
 from surveytopics.analysis.estimation.variance import Variance
 from surveytopics.preprocess.design import Design
 
-STRATA, PSUS_PER_STRATUM, ANSWERS_PER_PSU = 25, 3, 20  # in a sample, on average
+STRATA, PSUS_PER_STRATUM, ANSWERS = 25, 3, 1500  # in a sample, which is on average no larger than the file
 GROUP_SIZES = [0.5, 0.35, 0.15]
 MISSED = np.array([0.1, 0.4, 0.1])  # of each group's mentions, by the outside coder
 INVENTED = np.array([0.1, 0.1, 0.3])  # for each true mention
@@ -53,7 +53,7 @@ class Population:
         per_stratum = (self.psus.max() + 1) // STRATA
         strata = np.repeat(np.arange(STRATA), PSUS_PER_STRATUM)
         chosen = strata * per_stratum + rng.integers(per_stratum, size=len(strata))
-        expected = self.rates / self.rates.sum() * ANSWERS_PER_PSU * STRATA * per_stratum
+        expected = self.rates / self.rates.sum() * min(ANSWERS, len(self.rates)) * per_stratum / PSUS_PER_STRATUM
         members = [np.flatnonzero(self.psus == psu) for psu in chosen]
         members = [np.repeat(rows, rng.poisson(expected[rows])) for rows in members]
         rows, psus = np.concatenate(members), np.repeat(np.arange(len(chosen)), [len(rows) for rows in members])

@@ -150,6 +150,7 @@ def _rates(confusion: np.ndarray, by_model: np.ndarray) -> pd.DataFrame:
 def _validation(
     coding: Coding, coded: int, table: pd.DataFrame, confusion: np.ndarray, by_model: np.ndarray
 ) -> Validation:
+    table.attrs["coded"] = coded
     agreed, by_chance = np.trace(confusion), by_model @ confusion.sum(axis=0)
     with np.errstate(invalid="ignore"):
         kappa = (agreed - by_chance) / (1 - by_chance)

@@ -50,6 +50,11 @@ class CodingErrors:
             step=self.step * ratio,
         )
 
+    @property
+    def unseen_se(self) -> np.ndarray:
+        """What a test must add, so that its error of coding is at least that of an interval where none was seen."""
+        return np.sqrt(np.maximum((1.96 * PART_OF_STEP * self.step) ** 2 - self.variance, 0))
+
     def bounds(self, estimates: np.ndarray, se: np.ndarray, quantile: float) -> tuple[np.ndarray, np.ndarray]:
         """An estimate can fall outside 0 to 1. Its interval then starts from the nearest share that is possible."""
         shares = np.clip(estimates, 0, 1)

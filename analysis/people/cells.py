@@ -11,6 +11,9 @@ from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, fold, listed, name_rows
 from surveytopics.preprocess.files.spreadsheet import restore_text
 
+# People type plain marks where a label has typographic ones, and spreadsheets do the reverse.
+_PLAIN = str.maketrans("‘’“”–—", "''\"\"--")
+
 
 def split_cell(cell: str) -> list[str]:
     """The names in a cell. A blank cell has none."""
@@ -39,14 +42,15 @@ def read_cells(
     """
     if numbers is None:
         numbers = {place + 1: place for place in range(len(codebook.entries))}
-    position = _positions(codebook, numbers)
+    exact = _positions(codebook, numbers)
+    position = {name.translate(_PLAIN): place for name, place in exact.items()} | exact
     of_cell, distinct = pd.factorize(as_text(cells))
     mentions = np.zeros((len(distinct), len(codebook.entries) + 1), bool)  # the last column is "other"
     unknown: dict[str, list[int]] = {}
     for place, cell in enumerate(distinct):
         for name in [cell] if _key(cell) in position else split_cell(cell):
-            if _key(name) in position:
-                mentions[place, position[_key(name)]] = True
+            if (found := position.get(_key(name), position.get(_key(name).translate(_PLAIN)))) is not None:
+                mentions[place, found] = True
             else:
                 unknown.setdefault(name, []).append(place)
     if unknown:

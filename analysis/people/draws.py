@@ -66,6 +66,7 @@ def place_draws(sheets: Sequence[Sheet], placed: int, respondents: Respondents) 
                     f"The check in {sheet.name} left out {counted(stamp.left_out, 'answer')} that had been coded "
                     "already. Give the sheets with those codes too."
                 )
+            _refuse_other_domain(own, left_out, respondents)
         else:
             _refuse_teaching(sheet, others)
             left_out = rows_of([other for other in others if _precedes(other, own, sheets, respondents)])
@@ -101,6 +102,22 @@ def _confirm(stamp: Stamp, sheets: Sequence[Sheet], respondents: Respondents) ->
     if new > _MOST_NEW_ANSWERS * stamp.answers:
         raise InputError(f"{fact}. Fit the same rows as then, or draw a new check with `sample`.")
     return [f"{fact}, whose codes are not corrected."] if new > 0 else []
+
+
+def _refuse_other_domain(sheets: Sequence[Sheet], left_out: np.ndarray, respondents: Respondents) -> None:
+    """A check holds for any part of the answers that it was drawn from, but not if others have taken their place."""
+    rows, first = np.unique(np.concatenate([sheet.rows for sheet in sheets]), return_index=True)
+    kept = np.isin(rows, respondents.modelled)
+    if kept.all():
+        return
+    chances = np.concatenate([sheet.chances for sheet in sheets if sheet.chances is not None])[first]
+    weights, stands_for = respondents.design.weights, respondents.design.weights[rows] / chances
+    error = np.sqrt(len(rows)) * np.std(stands_for * kept) + stands_for.mean()
+    if weights[np.setdiff1d(respondents.modelled, left_out)].sum() > stands_for[kept].sum() + 4 * error:
+        raise InputError(
+            f"The check in {sheets[0].name} was drawn from other rows than this fit counts. "
+            "Fit the same rows as then or a part of them, or draw a new check with `sample`."
+        )
 
 
 def _left_out(stamp: Stamp, sheets: Sequence[Sheet], respondents: Respondents) -> np.ndarray | None:

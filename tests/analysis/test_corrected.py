@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 import surveytopics as st
 from surveytopics.analysis.estimation import coding_errors
 from surveytopics.analysis.estimation.corrected import Correction, Draw
-from surveytopics.analysis.estimation.estimate import difference_table, share_table
+from surveytopics.analysis.estimation.estimate import difference_table, homogeneity_table, share_table
 from surveytopics.analysis.estimation.evidence import Sample
 from surveytopics.analysis.estimation.variance import Variance
 from surveytopics.analysis.people.chances import check_chances, draw_with
@@ -171,6 +171,20 @@ def test_a_group_without_checks_is_flagged_and_differs_from_no_other():
     row = share_table(small).iloc[0]
     assert row["flag"] != "" and row["upper"] - row["lower"] > 0.8
     assert difference_table(small, large)["p_value"].iloc[0] > 0.05
+
+
+def test_a_gap_that_unseen_errors_could_explain_is_not_significant():
+    size = 20_000
+    first = np.arange(size) % 2 == 0
+    sample = plain_sample(np.ones(size))
+    for gap, significant in ((0.02, False), (0.1, True)):
+        codes = (np.arange(size) / size < 0.2 + gap * first)[:, None]
+        correction = Correction(sample, codes, [draw(codes, np.arange(0, size, 199)[:100], 100 / size)])
+        groups = [correction.estimate(1.0 * members) for members in (first, ~first)]
+        uncorrected = [sample.mean(codes, 1.0 * members) for members in (first, ~first)]
+        assert homogeneity_table(uncorrected, size)["p_value"][1] < 0.01
+        assert (homogeneity_table(groups, size)["p_value"][1] < 0.05) == significant
+        assert (difference_table(*groups)["p_value"][0] < 0.05) == significant
 
 
 def test_a_code_that_no_check_covers_stays_as_the_machine_has_it():

@@ -49,6 +49,11 @@ def test_labels_numbers_and_other_are_read_and_stored():
     assert labels_in([sheet({1: "b|a", 2: "other", 3: "B", 4: "b"})]) == ["a", "b"]
 
 
+def test_plain_and_typographic_marks_are_alike():
+    coded = read(sheet({1: "Cars - old", 2: "Children’s"}), codebook=frame("Children's", "Cars – old")).sheets[0]
+    assert coded.mentions.argmax(axis=1).tolist() == [1, 0]
+
+
 def test_a_label_that_is_a_number_is_not_taken_for_a_topics_number():
     assert read(sheet({1: "1"}), codebook=frame("27", "1")).sheets[0].mentions.tolist() == [[False, True]]
     with pytest.raises(st.InputError, match="'2'"):
@@ -123,6 +128,19 @@ def test_a_check_does_not_carry_over_to_another_wave():
             read(table, people=people_of([f"later {number}" for number in range(100)]))
     with pytest.raises(st.InputError, match="has 50 more"):
         read(check, people=people_of([*PEOPLE.main_text, *["later"] * 50]))
+
+
+def test_a_check_holds_for_a_part_of_its_answers_but_not_for_others():
+    table = pd.DataFrame({"id": range(900), "text": "words", "region": np.arange(900) % 3})
+
+    def among(*regions):
+        return respondents_of(st.Survey(table, "text", "id", where={"region": list(regions)}))
+
+    rows = among(0, 1).modelled[::3]
+    check = blank_sheet(among(0, 1), FRAME, PeopleCodes(), rows, np.full(200, 1 / 3)).assign(code="Rent")
+    assert read(check, people=among(1)).checks()
+    with pytest.raises(st.InputError, match="other rows"):
+        read(check, people=among(1, 2))
 
 
 def test_a_check_knows_which_codes_came_before_it_in_any_order_of_files():

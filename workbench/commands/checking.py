@@ -42,6 +42,8 @@ def validate(
     if width is not None and table["more_checks"].isna().any():
         say("Where `more checks` is empty, even coding every answer would leave a wider interval.")
     say(f"On {checked.coded:,} answers, weighted agreement is {checked.agreement:.1%} and kappa {checked.kappa:.2f}.")
+    if table.attrs["measure"] == "mentions":
+        say("The table is of mentions. An answer agrees if the machine's main topic is among the person's codes.")
     for note in checked.notes:
         say(note)
     _write("validate", table, out, results, file)
@@ -51,15 +53,17 @@ def summarise_people(fitted: "Fit") -> None:
     """After a fit with people's codes: the mentions, how good the coder is, and how far people agree."""
     from surveytopics.commands.terminal import explain, intervals, say, show_table
 
-    table, rates = fitted.mentions(columns=fitted.coding.checked_columns), fitted.accuracy()
-    shown = table[["label", "share"]].assign(**{"95% interval": intervals(table)})
-    show_table(shown.join(rates[["precision", "recall", "f1"]]), "Mentions, and how well the machine finds them")
-    explain(table)
-    if len(fitted.coding.respondents.texts) > 1:
-        say("These are of the first text column. People's codes do not correct mentions in several columns.")
-    overall = rates.iloc[-1]
+    coding, overall = fitted.coding, fitted.accuracy().iloc[-1]
+    if coding.placed_codes.draws and (coding.headline != "mentions" or len(coding.respondents.texts) > 1):
+        table = fitted.mentions(columns=coding.checked_columns)
+        show_table(table[["topic", "label", "share"]].assign(**{"95% interval": intervals(table)}), "Mentions")
+        explain(table)
+        if len(coding.respondents.texts) > 1:
+            say("These are of the first text column. People's codes do not correct mentions in several columns.")
     say(f"The machine's F1 is {overall['f1']:.2f} on {overall['coded']:,} answers, each predicted without its codes.")
+    if not coding.placed_codes.draws and not coding.is_coded_by_people:
+        say("They are no random sample, so the shares are not corrected. Draw a check with `sample`.")
     for pair in fitted.agreement().query("topic.isna()").itertuples():
         say(f"{pair.first} and {pair.second} share {pair.coded:,} answers: F1 {pair.f1:.2f}, kappa {pair.kappa:.2f}.")
-    for note in fitted.coding.people_codes.notes:
+    for note in coding.people_codes.notes:
         say(note)
