@@ -198,12 +198,23 @@ def adjust_p_values(p_values: np.ndarray, method: str) -> np.ndarray:
     return np.minimum(np.maximum.accumulate(p_values[order] * multipliers), 1)[np.argsort(order)]
 
 
+def _with_unseen_errors(groups: Sequence[Estimate]) -> list[Estimate]:
+    """A check that found hardly any errors in a group does not show that there are none."""
+    return [
+        replace(group, deviations=np.vstack([group.deviations, np.outer(own, group.errors.unseen_se)]))
+        if group.errors is not None
+        else group
+        for group, own in zip(groups, np.eye(len(groups)), strict=True)
+    ]
+
+
 def homogeneity_table(groups: Sequence[Estimate], df: float) -> pd.DataFrame:
     """Whether the groups have the same shares: a first row for all topics together, then one for each.
 
     Pearson's statistic is referred to F by Rao and Scott's second-order correction. Unlike a Wald test it inverts
     nothing, so it stays stable with many groups and few PSUs.
     """
+    groups = _with_unseen_errors(groups)
     sizes = np.array([group.weight for group in groups]) / sum(group.weight for group in groups)
     pooled = sizes @ np.array([group.shares for group in groups])
     pooled_deviations = sum(size * group.deviations for size, group in zip(sizes, groups, strict=True))

@@ -82,7 +82,7 @@ def draw_validation(table: pd.DataFrame) -> Page:
     """A `Validation`'s table."""
     shown = other_last(table)
     rows, heights = Rows.of(topic_names(shown), 0.24, 1.7), np.arange(len(shown))
-    note = f"Precision and recall are point estimates from {table['coded'].sum():,} coded answers."
+    note = f"Precision and recall are point estimates from {table.attrs['coded']:,} coded answers."
     page = new_page(table, "The model beside a person's codes", _KEY + rows.height + AXIS, sources(table), note)
     axes = rows.panel(page, rows.left, WIDTH - 2.9, "Share", _KEY)
     dots(axes, heights, shown)
