@@ -15,6 +15,7 @@ from surveytopics.analysis.fitting import fit_prepared, prepare_people
 from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.prediction import later_wave, unseen_word_rate
 from surveytopics.analysis.result import Result
+from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.preprocess.files.columns import match_ids
 from surveytopics.preprocess.respondents import Respondents
@@ -60,7 +61,8 @@ def _codings(earlier: Result, later: Result | Respondents, applied: Coding) -> t
             return (earlier.coding, own), own_fits
     if not earlier.coder.frame_repeats_fit:
         return (earlier.coding.held_fixed(), applied), "Both waves were coded by the earlier fit."
-    settings = replace(settings, topics="auto", codebook=frame, fixed=(), random=(), inference="mode")
+    pooled = {"topics": "auto", "codebook": frame, "fixed": (), "random": (), "inference": "mode"}
+    settings = Settings(**vars(settings) | pooled)
     people = later.respondents if isinstance(later, Result) else later
     refit = fit_prepared(settings, *prepare_people(settings, people, Stages()), earlier.run.seed, Stages())
     return (earlier.coding, refit.coding), own_fits

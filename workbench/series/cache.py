@@ -14,7 +14,19 @@ import pandas as pd
 from surveytopics.preprocess.respondents import respondents_of
 from surveytopics.preprocess.survey import Survey
 
-_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "spacy", "pystemmer", "symspellpy")
+_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "pandas",
+    "numba",
+    "pymc",
+    "pytensor",
+    "nutpie",
+    "spacy",
+    "pystemmer",
+    "symspellpy",
+    "simplemma",
+)
 
 
 def key(*parts: object) -> str:

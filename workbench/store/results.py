@@ -33,7 +33,19 @@ TOPIC_COLUMNS = ["topic", "label", "share", "se", "lower", "upper", "top_words"]
 GROUP_COLUMNS = ["variable", "level", "topic", "share", "se", "lower", "upper", "n", "n_eff", "df", "estimator", "flag"]
 _DRAWN_WORDS = 6
 _REPORTS = {False: "report.html", True: "report-public.html"}
-_PACKAGES = ("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "spacy", "pystemmer")
+_PACKAGES = (
+    "numpy",
+    "scipy",
+    "pandas",
+    "numba",
+    "pymc",
+    "pytensor",
+    "nutpie",
+    "arviz",
+    "spacy",
+    "simplemma",
+    "onnxruntime",
+)
 
 
 def save_result(result: Result, folder: Path, *, report: bool = True, stages: Stages | None = None) -> Path:
