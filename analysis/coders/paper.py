@@ -1,12 +1,14 @@
 """The survey-weighted mixture of unigrams of Pais, Holan and Parker, with their priors."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self, TypedDict
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders.labels import label_by_words, telling_words
 from surveytopics.analysis.coders.topic_model import (
@@ -18,15 +20,17 @@ from surveytopics.analysis.coders.topic_model import (
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.writing import Writing
-from surveytopics.models.logit.priors import Prior
+from surveytopics.models.anchored.em import topic_words
+from surveytopics.models.hmc.posterior import sample_paper
 from surveytopics.models.logit.regressors import Regressors
-from surveytopics.models.mixture.em import climb
+from surveytopics.models.mixture.em import Mode, climb
 from surveytopics.models.mixture.mode_search import Modes, search_modes
-from surveytopics.models.mixture.patterns import Patterns
+from surveytopics.models.mixture.patterns import Patterns, merge_identical
 from surveytopics.models.mixture.sensitivity import Sensitivity, word_sensitivity
 from surveytopics.models.mixture.word_model import WordModel
-from surveytopics.models.nuts.convergence import close_rivals, rival_warning
-from surveytopics.models.nuts.paper import sample_paper
+from surveytopics.models.nuts.convergence import LARGE_SD_CHANGE, close_rivals, rival_warning
+from surveytopics.models.predictive import Generative
+from surveytopics.models.vocabulary import MOST_WORDS, RARE, choose_terms, term_counts, term_names
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
@@ -36,6 +40,8 @@ if TYPE_CHECKING:
     import pymc as pm
 
 MOST_TOPICS = 30
+SHOWN_RIVALS, SHOWN_WORDS = 3, 4
+_NEAL = "Neal, R. M. (2011). MCMC using Hamiltonian dynamics. In Handbook of Markov Chain Monte Carlo, 113–162. CRC."
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +49,12 @@ class PaperCoder(WordMixture):
     modes: Modes | None = field(default=None, kw_only=True)  # for the sampler to start from; not stored
 
     name = "paper"
-    takes = ("fixed", "random", "variance_per_topic", "alpha", "eta")
+    takes = (
+        *("fixed", "random", "alpha", "eta", "max_words"),
+        *("fixed_variance", "random_variance_prior", "variance_per_topic"),
+    )
     inferences = ("nuts", "mode")
+    sampling_libraries = ("arviz_base", "arviz_stats.base")
     cleaning = Cleaning.paper()
     has_other = False
     paper_priors = True
@@ -55,58 +65,52 @@ class PaperCoder(WordMixture):
     @classmethod
     def for_settings(cls, settings: Settings) -> type[Coder]:
         if settings.variance_per_topic and not (settings.inference == "nuts" and settings.random):
-            raise InputError("variance_per_topic needs NUTS and a random effect.")
+            raise InputError('variance_per_topic needs inference="nuts" and a random effect.')
+        if settings.fixed_variance is not None and not _are_positive(settings.fixed_variance, ()):
+            raise InputError(f"fixed_variance is {settings.fixed_variance!r}, but must be a number above 0.")
+        if settings.random_variance_prior is not None and not _are_positive(settings.random_variance_prior, (2,)):
+            raise InputError("random_variance_prior must be a shape and a scale above 0, such as (0.1, 0.1).")
+        _most_words(settings)
         return cls
 
     @classmethod
     def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
         refuse_too_many_topics(settings, answers)
-        priors, automatic = _concentrations(settings), settings.topics == "auto"
-        most, searches = min(MOST_TOPICS, len(answers.patterns.weights)), []
-        for topics in range(1, most + 1) if automatic else [int(settings.topics)]:
-            if settings.inference == "nuts":
-                advice = "Use fewer topics, drop rare words, or choose the anchored method."
-                size = topics * len(answers.corpus.vocabulary)
-                limits.refuse_beyond(limits.MAX_SAMPLED_PARAMETERS, size, "word probabilities to sample", advice)
-            searches.append(search_modes(answers.patterns, topics, seed=seed, **priors))
-            if searches[-1].best.shares.min() < SMALLEST_SHARE:
-                break
-        smallest = [modes.best.shares.min() for modes in searches]
-        modes = searches[-2] if automatic and smallest[-1] < SMALLEST_SHARE else searches[-1]
-        best, path = modes.best, None
+        terms = choose_terms(answers.corpus.counts, _most_words(settings))
+        patterns = merge_identical(term_counts(answers.patterns.counts, terms), answers.patterns.weights)
+        modes, path = _search(settings, patterns, seed)
+        best, priors = modes.best, settings.priors
         verdict = [
             "This is the best mode that EM found; no draws were taken.",
             *rival_warning(*close_rivals(modes.rivals)),
         ]
         facts = {"verdict": " ".join(verdict), "log_posterior": best.log_posterior}
-        if automatic:
-            path = pd.DataFrame({"topics": np.arange(len(smallest)) + 1, "smallest_share": smallest})
+        facts["modes"] = _mode_facts(modes, term_names(answers.corpus.vocabulary, terms))
+        if path is not None:
             facts["number_of_topics"] = (
                 f"{len(best.shares)} is the last number of topics at which every topic has at least 1% of the answers."
             )
-        frame = telling_words(best.word_probabilities, best.shares, answers.corpus)
-        return cls(
-            frame, best.shares, WordModel.plain(best.word_probabilities, **priors), facts=facts, path=path, modes=modes
-        )
+        words = replace(WordModel.plain(best.word_probabilities, priors.eta, priors.alpha), term_of_word=terms)
+        return cls(_frame(words, best.shares, answers), best.shares, words, facts=facts, path=path, modes=modes)
 
     def sampled(
         self, settings: Settings, answers: Answers, regressors: Regressors | None, seed: int, stages: Stages
     ) -> Self:
         """The topics become the posterior means."""
         assert self.modes is not None
-        patterns, priors = self.patterns_in_cells(answers, regressors), _concentrations(settings)
-        drawn = sample_paper(
-            patterns, self.modes, regressors, **priors, seed=seed, settings=settings.sampling, prior=_prior(settings)
-        )
+        counts, names = self._terms(answers)
+        patterns = merge_identical(counts, answers.weights, None if regressors is None else regressors.cells)
+        drawn = sample_paper(patterns, self.modes, regressors, settings.priors, settings.sampling, seed, names)
         stages.seconds |= drawn.seconds
+        words, *bounds = (replace(self.words, own=own) for own in (drawn.word_probabilities, *drawn.word_bounds))
         shares = np.asarray(drawn.draws["posterior"]["topic_shares"]).mean(axis=(0, 1))
         return replace(
             self,
-            frame=telling_words(drawn.word_probabilities, shares, answers.corpus),
+            frame=_frame(words, shares, answers),
             shares=shares,
-            words=WordModel.plain(drawn.word_probabilities, **priors),
+            words=words,
             draws=drawn.draws,
-            word_bounds=np.array([drawn.word_lower, drawn.word_upper]),
+            word_bounds=np.array([topic_words(bound, answers.corpus.counts, answers.weights) for bound in bounds]),
             convergence=drawn.convergence,
         )
 
@@ -117,38 +121,127 @@ class PaperCoder(WordMixture):
         if self.draws is None:
             return super().sensitivity(patterns, log_offsets)
         # The linearisation holds at a fixed point of EM, and can be wild even at the nearby posterior mean.
-        mode = climb(patterns, self.shares, self.words.own, alpha=self.words.share_prior, eta=self.words.eta)
+        by_term = replace(patterns, counts=term_counts(patterns.counts, self.words.term_of_word))
+        mode = climb(by_term, self.shares, self.words.own, alpha=self.words.share_prior, eta=self.words.eta)
         return word_sensitivity(replace(self.words, own=mode.word_probabilities), patterns, mode.shares, None)
 
     def to_pymc(self, settings: Settings, answers: Answers, regressors: Regressors | None) -> "pm.Model":
+        from surveytopics.models.hierarchical import hierarchical_mixture
         from surveytopics.models.mou import mixture_of_unigrams
 
-        patterns, vocabulary = self.patterns_in_cells(answers, regressors), list(answers.corpus.vocabulary)
-        priors = _concentrations(settings)
-        return mixture_of_unigrams(
-            patterns, len(self.shares), regressors, **priors, prior=_prior(settings), vocabulary=vocabulary
-        )
+        (counts, names), topics = self._terms(answers), len(self.shares)
+        if regressors is None:
+            return mixture_of_unigrams(counts, answers.weights, names, topics, settings.priors)
+        return hierarchical_mixture(counts, answers.weights, names, topics, settings.priors, regressors)
+
+    def generative_model(self, settings: Settings, answers: Answers, regressors: Regressors | None) -> Generative:
+        if self.draws is None or "words" not in self.draws.children:
+            raise InputError('This fit holds no draws of its word probabilities. Fit it again, with inference="nuts".')
+        counts, names = self._terms(answers)
+        sizes = np.bincount(self.words.term_of_word)
+        return Generative(counts, answers.weights, names, sizes, regressors, settings.priors, self.draws)
 
     def describe(self, writing: Writing) -> str:
         priors = f"{self.words.eta:g} on the words"
         if self.draws is None or not writing.settings.is_hierarchical:
             priors = f"{self.words.share_prior:g} on the shares and {priors}"
-        model = (
+        sentences = [
             f"We fitted a mixture of unigrams {writing.cite('Nigam et al., 2000')} with "
             f"{counted(len(self.shares), 'topic')}, in its form for complex surveys "
-            f"{writing.cite('Pais et al., 2025')}, with Dirichlet priors of concentration {priors}."
+            f"{writing.cite('Pais et al., 2025')}, with Dirichlet priors of concentration {priors}.",
+            _effect_priors(writing.settings),
+        ]
+        if (terms := self.words.own.shape[1]) < len(self.words.term_of_word):
+            sentences.append(f"All words but the {terms - 1:,} commonest were counted as one term.")
+        facts, sampler = self.diagnostics, ""
+        if facts.get("transitions"):
+            sampler = f"Hamiltonian Monte Carlo {writing.cite('Neal, 2011', _NEAL)}"
+        weights, fitting, shares = mixture_sentences(writing, sampler)
+        sentences += [self.number_sentence(), weights, fitting, *_sampling(facts, writing.settings), shares]
+        return " ".join(filter(None, sentences))
+
+    def _terms(self, answers: Answers) -> tuple[csr_array, list[str]]:
+        terms = self.words.term_of_word
+        return term_counts(answers.corpus.counts, terms), term_names(answers.corpus.vocabulary, terms)
+
+
+def _frame(words: WordModel, shares: np.ndarray, answers: Answers) -> Codebook:
+    return telling_words(topic_words(words, answers.corpus.counts, answers.weights), shares, answers.corpus)
+
+
+def _are_positive(values: Any, shape: tuple[int, ...]) -> bool:
+    numbers = np.asarray(values)
+    return numbers.shape == shape and numbers.dtype.kind in "if" and bool(((numbers > 0) & (numbers < np.inf)).all())
+
+
+def _most_words(settings: Settings) -> int:
+    given = str(MOST_WORDS if settings.max_words is None else settings.max_words).strip().lower()
+    if given == "all":
+        return limits.MAX_VOCABULARY
+    if not given.isdecimal() or int(given) < 1:
+        raise InputError(f"max_words is {settings.max_words!r}, but must be a whole number from 1, or 'all'.")
+    return int(given)
+
+
+def _search(settings: Settings, patterns: Patterns, seed: int) -> tuple[Modes, pd.DataFrame | None]:
+    """The modes, and if the paper's 1% rule chose the number of topics, what it saw."""
+
+    def search(topics: int) -> Modes:
+        if settings.inference == "nuts":
+            size, advice = topics * patterns.counts.shape[1], "Use fewer topics, or a smaller max_words."
+            limits.refuse_beyond(limits.MAX_SAMPLED_PARAMETERS, size, "word probabilities to sample", advice)
+        return search_modes(patterns, topics, alpha=settings.priors.alpha, eta=settings.priors.eta, seed=seed)
+
+    if settings.topics != "auto":
+        return search(int(settings.topics)), None
+    chosen, smallest = search(1), [1.0]
+    for topics in range(2, min(MOST_TOPICS, len(patterns.weights)) + 1):
+        modes = search(topics)
+        smallest.append(modes.best.shares.min())
+        if smallest[-1] < SMALLEST_SHARE:
+            break
+        chosen = modes
+    return chosen, pd.DataFrame({"topics": np.arange(len(smallest)) + 1, "smallest_share": smallest})
+
+
+def _mode_facts(modes: Modes, names: list[str]) -> list[dict[str, Any]]:
+    """The best mode and its closest rivals, whose topics are matched to the best one's."""
+
+    def facts(mode: Mode, gap: float, recoded: float) -> dict[str, Any]:
+        leading = np.argsort(-mode.word_probabilities, axis=1, kind="stable")[:, : SHOWN_WORDS + 1]
+        words = [[names[term] for term in row if names[term] != RARE][:SHOWN_WORDS] for row in leading]
+        return {"gap": float(gap), "recoded": recoded, "shares": mode.shares.tolist(), "words": words}
+
+    rivals = modes.rivals[:SHOWN_RIVALS]
+    return [facts(modes.best, 0.0, 0.0), *(facts(rival.mode, rival.gap, rival.recoded) for rival in rivals)]
+
+
+def _effect_priors(settings: Settings) -> str:
+    if not settings.is_hierarchical:
+        return ""
+    priors = settings.priors
+    fixed = f"Fixed effects had normal priors of variance {priors.fixed_variance:g}"
+    if not settings.random:
+        return f"{fixed}."
+    return (
+        f"{fixed}, and the variances of random effects had inverse-gamma priors of shape {priors.random_shape:g} and "
+        f"scale {priors.random_scale:g}."
+    )
+
+
+def _sampling(facts: dict[str, Any], settings: Settings) -> list[str]:
+    sentences = []
+    if (facts.get("transitions") or 0) > settings.sampling.kept_draws:
+        sentences.append(f"These draws were thinned from {facts['transitions']:,} iterations of each chain.")
+    if facts.get("cutoff"):
+        sentences.append(
+            "Because unrestricted chains did not mix, only the best mode found was sampled: each answer was barred "
+            f"from the topics whose probability for it at that mode was under {100 * facts['cutoff']:.2g}%, which "
+            f"bound for {facts['binding']:.1%} of the answers in a typical draw."
         )
-        return " ".join(filter(None, [model, self.number_sentence(), *mixture_sentences(writing)]))
-
-
-class _Concentrations(TypedDict):
-    alpha: float
-    eta: float
-
-
-def _concentrations(settings: Settings) -> _Concentrations:
-    return {"alpha": settings.alpha or 1.0, "eta": settings.eta or 1.0}
-
-
-def _prior(settings: Settings) -> Prior:
-    return "paper_per_topic" if settings.variance_per_topic else "paper"
+    if abs(facts.get("loosened_sd_change", 0)) > LARGE_SD_CHANGE:
+        sentences.append(
+            "Loosening that bound by half changed a share's posterior standard deviation by "
+            f"{facts['loosened_sd_change']:+.0%}."
+        )
+    return sentences

@@ -27,6 +27,8 @@ from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
 
 if TYPE_CHECKING:
+    import xarray as xr
+
     from surveytopics.models.nuts.convergence import Convergence
 
 SMALLEST_SHARE = 0.01
@@ -49,6 +51,7 @@ class TopicModel(Coder):
     shares: np.ndarray  # (topics,), in the fitted answers
     convergence: "Convergence | None" = field(default=None, kw_only=True)  # of the draws, until the fit is saved
 
+    sampling_libraries: ClassVar[tuple[str, ...]] = ("nutpie", "pymc")  # imported first, to be timed apart
     mention_note: ClassVar[str] = "An answer mentions its main topic, and every topic of which it has a keyword."
 
     def finish(
@@ -57,7 +60,8 @@ class TopicModel(Coder):
         coder = self
         if settings.inference == "nuts":
             with stages("import"):
-                import_module("nutpie"), import_module("surveytopics.models.mou")
+                for library in self.sampling_libraries:
+                    import_module(library)
             stages.progress("sampling", 0, 1)
             sampling = replace(settings.sampling, progress=partial(stages.progress, "sampling"))
             coder = coder.sampled(replace(settings, sampling=sampling), answers, regressors, seed, stages)
@@ -85,8 +89,7 @@ class TopicModel(Coder):
     def reordered(self, order: np.ndarray) -> Self:
         first, draws = int(self.has_other), self.draws
         if draws is not None:
-            posterior, draws = draws["posterior"].to_dataset(), draws.copy()
-            draws["posterior"] = posterior.isel(topic=order).assign_coords(topic=posterior["topic"].values)
+            draws = draws.map_over_datasets(partial(_with_topics_in, order))
         return replace(
             self,
             frame=replace(self.frame, entries=tuple(self.frame.entries[topic - first] for topic in order[first:])),
@@ -183,8 +186,14 @@ class WordMixture(TopicModel):
         return cls(shares=stored["shares"], words=words, **common)
 
 
-def mixture_sentences(writing: Writing) -> list[str]:
-    """How a mixture was weighted and fitted, and what its shares are."""
+def _with_topics_in(order: np.ndarray, group: "xr.Dataset") -> "xr.Dataset":
+    if "topic" not in group.dims:
+        return group
+    return group.isel(topic=order).assign_coords(topic=group["topic"].values)
+
+
+def mixture_sentences(writing: Writing, sampler: str = "") -> list[str]:
+    """How a mixture was weighted and fitted, and what its shares are. `sampler` names any other than PyMC's NUTS."""
     settings, sampling = writing.settings, writing.settings.sampling
     weights = "All answers had the same weight."
     if not writing.equal_weights:
@@ -194,10 +203,13 @@ def mixture_sentences(writing: Writing) -> list[str]:
         )
     fitting, shares = "The model was fitted at a posterior mode by the EM algorithm", "the mixture's estimated"
     if settings.inference == "nuts":
+        sampler = sampler or (
+            f"the No-U-Turn Sampler {writing.cite('Hoffman and Gelman, 2014')} on a PyMC model "
+            f"{writing.cite('Abril-Pla et al., 2023')}"
+        )
         fitting = (
-            "From a mode found by the EM algorithm, the posterior was sampled by the No-U-Turn Sampler "
-            f"{writing.cite('Hoffman and Gelman, 2014')} on a PyMC model {writing.cite('Abril-Pla et al., 2023')}, "
-            f"in {counted(sampling.chains, 'chain')} of {sampling.draws:,} draws after {sampling.tune:,} of warm-up"
+            f"From a mode found by the EM algorithm, the posterior was sampled by {sampler}, in "
+            f"{counted(sampling.chains, 'chain')} of {sampling.kept_draws:,} draws after {sampling.tune:,} of warm-up"
         )
         if settings.intervals == "posterior":
             shares = "posterior means of the mixture's"

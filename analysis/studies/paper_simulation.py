@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from surveytopics.models.hmc.posterior import sample_paper
 from surveytopics.models.mixture.matching import match_topics
 from surveytopics.models.mixture.mode_search import search_modes
 from surveytopics.models.mixture.patterns import merge_identical, scale_weights
-from surveytopics.models.nuts.paper import disperse, sample_from
 from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.models.parallel import run_tasks
+from surveytopics.models.priors import Priors
 
 POPULATION, SAMPLE_SIZE, MEAN_LENGTH = 10_000, 100, 30
 TOPIC_SHARES = np.full(3, 1 / 3)
@@ -37,6 +38,17 @@ def paper_simulation(samples: int = 100, seed: int = 0, *, draws: int = 2500, tu
     One row for each `parameter` (phi, theta) and `model` (unweighted, weighted). Each measure is the mean over the
     parameter's elements. `interval_score` follows the paper's formula. `scaled_interval_score` is that times
     alpha / 2, the scale that its Table 1 seems to use. `divergences` counts over all of a model's fits.
+
+    Parameters
+    ----------
+    samples, seed
+        How many samples to draw from the population, and the seed.
+    draws, tune
+        The length of each chain, and of its warm-up.
+
+    Examples
+    --------
+    >>> table = st.paper_simulation(2, draws=50, tune=50)
     """
     rng = np.random.default_rng(seed)
     topics = rng.choice(len(TOPIC_SHARES), POPULATION, p=TOPIC_SHARES)
@@ -47,8 +59,7 @@ def paper_simulation(samples: int = 100, seed: int = 0, *, draws: int = 2500, tu
     for _ in range(samples):
         rows, fit_seed = _systematic_sample(inclusion, rng), int(rng.integers(2**31))
         tasks += [(counts[rows], weights, fit_seed) for weights in (np.ones(len(rows)), 1 / inclusion[rows])]
-    # A process compiles the model once, and all its fits then share the code.
-    fits = run_tasks(partial(_fit, Sampling(chains=1, draws=draws, tune=tune)), tasks, processes=True)
+    fits = run_tasks(partial(_fit, Sampling(chains=1, draws=draws, tune=tune, restrict=False)), tasks)
 
     truths = {"phi": WORD_PROBABILITIES.ravel(), "theta": np.bincount(topics) / POPULATION}
     return pd.DataFrame(
@@ -86,15 +97,15 @@ def _fit(settings: Sampling, task: tuple[np.ndarray, np.ndarray, int]) -> dict[s
     """The posterior mean and interval of each parameter, with the topics matched to the true ones."""
     counts, weights, seed = task
     patterns = merge_identical(csr_array(counts), scale_weights(weights))
-    mode = search_modes(patterns, len(TOPIC_SHARES), seed=seed, starts=4).best
-    starts = disperse(patterns, mode, settings.chains, alpha=1, eta=1, seed=seed)
-    sampled = sample_from(patterns, starts, alpha=1, eta=1, seed=seed, settings=settings)
+    priors = Priors()
+    modes = search_modes(patterns, len(TOPIC_SHARES), alpha=priors.alpha, eta=priors.eta, seed=seed, starts=4)
+    sampled = sample_paper(patterns, modes, None, priors, settings, seed)
 
-    assert sampled.word_probabilities is not None
-    phi, theta = sampled.word_probabilities[0], sampled.draws.children["posterior"].dataset["topic_shares"].values[0]
+    phi = np.asarray(sampled.draws["words"]["word_probabilities"])[0]
+    theta = np.asarray(sampled.draws["posterior"]["topic_shares"])[0]
     order = match_topics(WORD_PROBABILITIES, phi.mean(axis=0))
     summaries = {
         name: np.vstack([values.mean(axis=0), np.quantile(values, [MISS_RATE / 2, 1 - MISS_RATE / 2], axis=0)])
         for name, values in (("phi", phi[:, order].reshape(len(phi), -1)), ("theta", theta[:, order]))
     }
-    return summaries | {"divergences": np.array(sampled.divergences)}
+    return summaries | {"divergences": np.array(sampled.convergence.divergences)}

@@ -10,9 +10,10 @@ from scipy import linalg, sparse
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from surveytopics.models.logit.priors import PAPER_SHAPE, PAPER_VARIANCE, SPREAD_SCALE, fixed_effect_sds
+from surveytopics.models.logit.priors import SPREAD_SCALE, fixed_effect_sds
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.group_shares import responsibilities
+from surveytopics.models.priors import Priors
 
 _PINNED = 1e8  # the precision that holds the paper's reference topic at zero
 _MOST_STEPS = 100
@@ -54,11 +55,11 @@ def cell_shares(design: csr_array, coefficients: np.ndarray) -> np.ndarray:
     return softmax(design @ coefficients, axis=1)
 
 
-def prior_precisions(regressors: Regressors, random_sd: np.ndarray, topics: int, *, paper: bool) -> np.ndarray:
+def prior_precisions(regressors: Regressors, random_sd: np.ndarray, topics: int, paper: Priors | None) -> np.ndarray:
     """The softmax ignores a term's mean over topics, so independent priors here are the PyMC form's zero-sum ones."""
     fixed = fixed_effect_sds(len(regressors.terms)) ** 2
     variances = np.concatenate(
-        [np.full_like(fixed, PAPER_VARIANCE) if paper else fixed, random_sd[regressors.level_factors] ** 2]
+        [np.full_like(fixed, paper.fixed_variance) if paper else fixed, random_sd[regressors.level_factors] ** 2]
     )
     precisions = np.repeat(1 / variances[:, None], topics, axis=1)
     if paper:
@@ -67,23 +68,31 @@ def prior_precisions(regressors: Regressors, random_sd: np.ndarray, topics: int,
 
 
 def fit_prevalence(
-    logit: Logit, regressors: Regressors, shares: np.ndarray, *, paper: bool, random_sd: np.ndarray | None = None
+    logit: Logit,
+    regressors: Regressors,
+    shares: np.ndarray,
+    *,
+    paper: Priors | None,
+    random_sd: np.ndarray | None = None,
 ) -> Prevalence:
-    """Newton's method from the pooled `shares`. The random effects' spread is estimated unless it is given."""
+    """Newton's method from the pooled `shares`. The random effects' spread is estimated unless it is given.
+
+    The priors are the `paper`'s, or else the weakly informative ones.
+    """
     topics, terms = len(shares), len(regressors.terms)
     spreads = np.full(len(regressors.factors), 0.3) if random_sd is None else random_sd
     coefficients = np.zeros((logit.design.shape[1], topics))
     log_shares = np.log(np.maximum(shares, 1e-4))
     coefficients[0] = log_shares - (log_shares[0] if paper else log_shares.mean())
     for _ in range(_MOST_STEPS):
-        precisions = prior_precisions(regressors, spreads, topics, paper=paper)
+        precisions = prior_precisions(regressors, spreads, topics, paper)
         factor, gradient = curvature(logit, coefficients, precisions)
         step = linalg.cho_solve(factor, gradient.ravel(), check_finite=False).reshape(gradient.shape)
         coefficients = _line_search(logit, coefficients, step, precisions)
         gain, before = float((step * gradient).sum()), spreads
         if random_sd is None and len(spreads) and gain < 10:
-            doubt = (np.diag(linalg.lapack.dpotri(*factor)[0]).reshape(step.shape) * precisions)[terms:]
-            spreads = _spreads(coefficients[terms:], doubt, regressors.level_factors, spreads, paper=paper)
+            shrinkage = (np.diag(linalg.lapack.dpotri(*factor)[0]).reshape(step.shape) * precisions)[terms:]
+            spreads = _spreads(coefficients[terms:], shrinkage, regressors.level_factors, spreads, paper)
         if gain < 1e-5 and np.allclose(spreads, before, rtol=0.005):
             break
     return Prevalence(coefficients, precisions, before)
@@ -94,14 +103,14 @@ def curvature(
 ) -> tuple[tuple[np.ndarray, bool], np.ndarray]:
     """The Cholesky factor of minus the log posterior's Hessian, and its gradient."""
     shares, (rows, topics) = cell_shares(logit.design, coefficients), coefficients.shape
-    belongs = responsibilities(logit.likelihoods, shares[logit.cells])
-    counts = logit.cell_totals(belongs)
+    posterior = responsibilities(logit.likelihoods, shares[logit.cells])
+    counts = logit.cell_totals(posterior)
     expected = counts.sum(axis=1, keepdims=True) * shares
     gradient = logit.design.T @ (counts - expected) - precisions * coefficients
 
     identity = np.eye(topics)
     complete = expected[:, :, None] * (identity - shares[:, None, :])
-    products = np.stack([logit.cell_totals(belongs * belongs[:, [j]]) for j in range(topics)], axis=1)
+    products = np.stack([logit.cell_totals(posterior * posterior[:, [j]]) for j in range(topics)], axis=1)
     missing = counts[:, :, None] * identity - products
     columns = logit.design.T.tocsr()
     crossed = sparse.vstack([columns.multiply(columns[[row]]) for row in range(rows)], format="csr")
@@ -127,11 +136,11 @@ def _line_search(logit: Logit, coefficients: np.ndarray, step: np.ndarray, preci
 
 
 def _spreads(
-    effects: np.ndarray, doubt: np.ndarray, factors: np.ndarray, spreads: np.ndarray, *, paper: bool
+    effects: np.ndarray, shrinkage: np.ndarray, factors: np.ndarray, spreads: np.ndarray, paper: Priors | None
 ) -> np.ndarray:
-    """MacKay's (1992) update on the log scale. `doubt` is each effect's posterior variance over its prior variance."""
+    """MacKay's (1992) update on the log scale. `shrinkage` is each effect's posterior variance over its prior's."""
     squares = np.bincount(factors, (effects**2).sum(axis=1))
-    determined = np.bincount(factors, (1 - doubt).sum(axis=1))
+    determined = np.bincount(factors, (1 - shrinkage).sum(axis=1))
     if paper:
-        return np.sqrt((squares + 2 * PAPER_SHAPE) / (determined + 2 * PAPER_SHAPE))
+        return np.sqrt((squares + 2 * paper.random_scale) / (determined + 2 * paper.random_shape))
     return np.sqrt((squares + spreads**2) / (determined + (spreads / SPREAD_SCALE) ** 2))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,3 +17,8 @@ class Regressors:
     factors: tuple[str, ...]
     levels: tuple[str, ...]  # the levels of all factors, one factor after another, as "state[GA]"
     level_factors: np.ndarray  # (levels,), positions in `factors`
+
+    def shares(self, effects: np.ndarray) -> np.ndarray:
+        """(cells, topics), from effects with a row for each term and then for each level."""
+        fixed, random = np.split(effects, [len(self.terms)])
+        return softmax(self.fixed @ fixed + random[self.random].sum(axis=1), axis=1)

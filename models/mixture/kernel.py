@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.models.mixture.lanes import LANES, add, add_up, load, multiply, spread, store, weighted_log_sum
+from surveytopics.models.mixture.lanes import INTERNAL, LANES, add_up, load, spread, store, weighted_log_sum
 
 # A product of probabilities is much cheaper than a sum of logarithms, and as exact while it stays in range.
 LONGEST_PRODUCT = 64
@@ -15,8 +15,7 @@ _BATCH = 64  # answers or words; short loops over a batch that stays in the cach
 
 type Rows = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # indptr, indices, counts, weights, cells
 
-_INTERNAL: dict = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # quicker to compile; not callable from Python
-_part = numba.njit(error_model="numpy", fastmath={"contract"}, **_INTERNAL)
+internal = numba.njit(error_model="numpy", fastmath={"contract"}, **INTERNAL)
 _at = np.uint64  # numba checks a signed index for being negative
 
 
@@ -100,20 +99,46 @@ def accumulate(
         for v in range(words):
             above_one += word_probabilities[j, v] > 1
 
-    log_table, has_logs = np.empty((words, width)), np.zeros(words, np.bool_)
     word_sums, cell_sums = np.zeros((words, width)), np.zeros((len(shares), width))
+    sums = word_sums, cell_sums, responsibilities
+    log_likelihood = accumulate_by_word(
+        rows, topics, table, priors, log_offsets, np.empty((0, width)), not above_one, sums
+    )
+    return log_likelihood, _by_topic(word_sums, topics), cell_sums[:, :topics].copy()
+
+
+@internal
+def accumulate_by_word(
+    rows: Rows,
+    topics: int,
+    table: np.ndarray,
+    priors: np.ndarray,
+    log_offsets: np.ndarray,
+    allowed: np.ndarray,
+    may_multiply: bool,
+    sums: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> float:
+    """`accumulate` on padded tables, (words, width) and (cells, width), of which nothing is checked.
+
+    It adds to the first two `sums`, which have those shapes, and fills the third with the responsibilities.
+    Unless `allowed` has no rows, it is 1 or 0 for each answer and topic, and a topic with 0 is left out of the sum.
+    """
+    (_, _, _, weights, cells), (word_sums, cell_sums, responsibilities) = rows, sums
+    answers, (words, width) = len(weights), table.shape
+    log_table, has_logs = np.empty((words, width)), np.zeros(words, np.bool_)
     joint, totals, log_scales = np.zeros((_BATCH, width)), np.zeros(answers), 0.0
     for first in range(0, answers, _BATCH):
         last = min(first + _BATCH, answers)
         for d in range(first, last if len(log_offsets) else first):
             for j in range(topics):
-                joint[d - first, j] = shares[cells[d], j] * np.exp(log_offsets[d, j])
-        if not above_one:
-            _multiply(rows, first, last, table, priors, len(log_offsets) > 0, joint, totals)
+                joint[d - first, j] = priors[cells[d], j] * np.exp(log_offsets[d, j])
+        if may_multiply:
+            _multiply(rows, first, last, table, priors, len(log_offsets) > 0, allowed, joint, totals)
         for d in range(first, last):
             if not SMALLEST_PRODUCT < totals[_at(d)] < LARGEST_PRODUCT:
                 for j in range(topics):
-                    joint[d - first, j] = np.log(shares[cells[d], j]) + (log_offsets[d, j] if len(log_offsets) else 0)
+                    prior = priors[cells[d], j] * (allowed[d, j] if len(allowed) else 1)
+                    joint[d - first, j] = np.log(prior) + (log_offsets[d, j] if len(log_offsets) else 0)
                 totals[d], log_scale = _add_logs(rows, d, topics, table, log_table, has_logs, joint[d - first])
                 log_scales += weights[d] * log_scale if weights[d] else 0.0
         for d in range(first, last if len(responsibilities) else first):
@@ -121,12 +146,10 @@ def accumulate(
             for j in range(topics):
                 responsibilities[d, j] = joint[d - first, j] * inverse
         _share_out(rows, first, last, joint, totals, word_sums, cell_sums)
-
-    log_likelihood = log_scales + weighted_log_sum(weights, totals)
-    return log_likelihood, _by_topic(word_sums, topics), cell_sums[:, :topics].copy()
+    return log_scales + weighted_log_sum(weights, totals)
 
 
-@_part
+@internal
 def _multiply(
     rows: Rows,
     first: int,
@@ -134,6 +157,7 @@ def _multiply(
     table: np.ndarray,
     priors: np.ndarray,
     has_start: bool,
+    allowed: np.ndarray,
     joint: np.ndarray,
     totals: np.ndarray,
 ) -> None:
@@ -146,22 +170,24 @@ def _multiply(
         for d in range(first, last):
             at, begin, end = (d - first) * width + block, _at(indptr[_at(d)]), _at(indptr[_at(d + 1)])
             product = load(joint, at) if has_start else load(priors, cells[_at(d)] * width + block)
+            if len(allowed):
+                product *= load(allowed, d * width + block)
             if end - begin > LONGEST_PRODUCT:
                 product, end = spread(0.0), begin
             for k in range(begin, end):
                 factor = load(table, indices[k] * width + block)
-                product = multiply(product, factor)
+                product *= factor
                 if counts[k] != 1:
                     if 1 < counts[k] <= LONGEST_PRODUCT and counts[k] == int(counts[k]):
                         for _ in range(int(counts[k]) - 1):
-                            product = multiply(product, factor)
+                            product *= factor
                     else:
                         product = spread(0.0)
             store(joint, at, product)
             totals[_at(d)] += add_up(product)
 
 
-@_part
+@internal
 def _add_logs(
     rows: Rows, d: int, topics: int, table: np.ndarray, log_table: np.ndarray, has_logs: np.ndarray, joint: np.ndarray
 ) -> tuple[float, float]:
@@ -174,8 +200,7 @@ def _add_logs(
             for j in range(width):
                 log_table[v, j] = np.log(table[v, j]) if j < topics else 0.0
         for block in range(0, width if counts[k] else 0, LANES):
-            term = multiply(spread(counts[k]), load(log_table, v * width + block))
-            store(joint, block, add(load(joint, block), term))
+            store(joint, block, load(joint, block) + counts[k] * load(log_table, v * width + block))
     total, log_scale = 0.0, -np.inf
     for j in range(topics):
         log_scale = max(log_scale, joint[j])
@@ -185,7 +210,7 @@ def _add_logs(
     return (total, log_scale) if total > 0 else (1.0, log_scale + total)  # impossible, or not a number
 
 
-@_part
+@internal
 def _share_out(
     rows: Rows,
     first: int,
@@ -199,15 +224,15 @@ def _share_out(
     (indptr, indices, counts, weights, cells), width = rows, joint.shape[1]
     for block in range(0, width, LANES):
         for d in range(first, last):
-            weighted = multiply(load(joint, (d - first) * width + block), spread(weights[_at(d)] / totals[_at(d)]))
+            weighted = load(joint, (d - first) * width + block) * (weights[_at(d)] / totals[_at(d)])
             cell = cells[_at(d)] * width + block
-            store(cell_sums, cell, add(load(cell_sums, cell), weighted))
+            store(cell_sums, cell, load(cell_sums, cell) + weighted)
             for k in range(_at(indptr[_at(d)]), _at(indptr[_at(d + 1)])):
                 word = indices[k] * width + block
-                store(word_sums, word, add(load(word_sums, word), multiply(spread(counts[k]), weighted)))
+                store(word_sums, word, load(word_sums, word) + counts[k] * weighted)
 
 
-@_part
+@internal
 def _by_word(word_probabilities: np.ndarray, width: int) -> np.ndarray:
     """(words, width). The padding repeats the last topic, and counts for nothing since its prior is 0."""
     topics, words = word_probabilities.shape
@@ -219,7 +244,7 @@ def _by_word(word_probabilities: np.ndarray, width: int) -> np.ndarray:
     return table
 
 
-@_part
+@internal
 def _by_topic(table: np.ndarray, topics: int) -> np.ndarray:
     """(topics, words), without the padding."""
     result = np.empty((topics, len(table)))

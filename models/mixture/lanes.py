@@ -4,15 +4,19 @@ LLVM maps the value to whatever vector registers the processor has. Positions in
 flat, and are not checked.
 """
 
+import math
+import operator
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, njit, types
+from numba.core import cgutils
 from numba.extending import models, register_model
 
 intrinsic: Any = extending.intrinsic  # numba's own types count the typing context as an argument of each call.
 
+INTERNAL: dict = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # quicker to compile; not callable from Python
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
@@ -64,14 +68,80 @@ def spread(typing: Any, number: Any) -> Any:
     return _lanes(types.float64), generate
 
 
-@intrinsic
-def add(typing: Any, left: Any, right: Any) -> Any:
-    return _lanes(_lanes, _lanes), lambda context, builder, signature, arguments: builder.fadd(*arguments)
+def _elementwise(instruction: str) -> Any:
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return getattr(builder, instruction)(*arguments, flags=["contract"])
+
+        return _lanes(_lanes, _lanes), generate
+
+    return apply
+
+
+def _overload(symbols: list[Any], apply: Any) -> None:
+    """Give the lanes an arithmetic operator, of which one side may be a float."""
+
+    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures
+        if left == _lanes and right == _lanes:
+            return lambda left, right: apply(left, right)
+        if left == _lanes:
+            return lambda left, right: apply(left, spread(right))
+        if right == _lanes:
+            return lambda left, right: apply(spread(left), right)
+        return None
+
+    for symbol in symbols:
+        extending.overload(symbol)(choose)
+
+
+add, multiply = _elementwise("fadd"), _elementwise("fmul")
+_overload([operator.add, operator.iadd], add)
+_overload([operator.sub, operator.isub], _elementwise("fsub"))
+_overload([operator.mul, operator.imul], multiply)
+_overload([operator.truediv], _elementwise("fdiv"))
 
 
 @intrinsic
-def multiply(typing: Any, left: Any, right: Any) -> Any:
-    return _lanes(_lanes, _lanes), lambda context, builder, signature, arguments: builder.fmul(*arguments)
+def maximum(typing: Any, left: Any, right: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments), *arguments[::-1])
+
+    return _lanes(_lanes, _lanes), generate
+
+
+@intrinsic
+def sqrt(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64"), arguments)
+
+    return _lanes(_lanes), generate
+
+
+@intrinsic
+def _low_bits_as_exponent(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = ir.VectorType(ir.IntType(64), LANES)
+        shifted = builder.shl(builder.bitcast(arguments[0], whole), ir.Constant(whole, [52] * LANES))
+        return builder.bitcast(shifted, _VECTOR)
+
+    return _lanes(_lanes), generate
+
+
+_ROUNDING = 1.5 * 2**52 + 1023  # adding it leaves the nearest whole number, plus the exponent's bias, in the low bits
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
+
+
+@njit(error_model="numpy", forceinline=True, **INTERNAL)
+def exp(value: Any) -> Any:
+    """To 13 digits, for values up to 700. Those under -700 count as -700."""
+    value = maximum(value, spread(-700.0))
+    rounded = value * (1 / np.log(2)) + _ROUNDING
+    rest, series = value - (rounded - _ROUNDING) * np.log(2), spread(0.0)
+    for coefficient in _TAYLOR:
+        series = series * rest + coefficient
+    return series * _low_bits_as_exponent(rounded)
 
 
 @intrinsic

@@ -27,6 +27,17 @@ class RunningMatch:
         self.total: np.ndarray | None = None
 
     def order(self, table: np.ndarray) -> np.ndarray:
-        order = np.arange(len(table)) if self.total is None else match_topics(self.total, table)
-        self.total = table[order] if self.total is None else self.total + table[order]
-        return order
+        return self.orders(table[None])[0]
+
+    def orders(self, tables: np.ndarray) -> np.ndarray:
+        """The orders of several tables, each against the sum before the first of them."""
+        reference = tables[0] if self.total is None else self.total
+        affinities = np.sqrt(tables) @ np.sqrt(reference).T.astype(tables.dtype)
+        orders = np.tile(np.arange(len(reference)), (len(tables), 1))
+        moved = np.flatnonzero((affinities.argmax(axis=1) != orders).any(axis=1))
+        total = tables.sum(axis=0, dtype=np.float64)
+        for place in moved:
+            orders[place] = match_topics(reference, tables[place])
+            total += tables[place, orders[place]] - tables[place]
+        self.total = np.maximum(total, 0) + (0 if self.total is None else self.total)
+        return orders

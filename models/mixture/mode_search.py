@@ -162,10 +162,10 @@ def _finish(
 def _split_and_merge(problem: _Problem, mode: Mode, rng: np.random.Generator) -> Mode | None:
     """Try the most promising ways to merge two topics and split one (after Ueda and others, 2000)."""
     expected = problem.expect(mode)
-    weights, belongs = problem.patterns.weights, expected.responsibilities
+    weights, posterior = problem.patterns.weights, expected.responsibilities
     answers, word_counts = expected.cell_counts[0] + problem.alpha, expected.word_counts
     merges = _merges(problem, expected)
-    splits = [_split(problem, weights * column, rng) for column in belongs.T]
+    splits = [_split(problem, weights * column, rng) for column in posterior.T]
 
     # A move is its promise, the topics to merge, the topics to share out afresh, and their two halves.
     moves: list[tuple[float, list[int], list[int], Mode]] = [
@@ -177,7 +177,7 @@ def _split_and_merge(problem: _Problem, mode: Mode, rng: np.random.Generator) ->
     moves = sorted(moves, key=lambda move: -move[0])[: MOVES_PER_ROUND - 1]
     # Sharing out one pair afresh is the only move that two topics allow.
     closest = list(merges[0][1])
-    moves.append((0.0, [], closest, _split(problem, weights * belongs[:, closest].sum(axis=1), rng)[1]))
+    moves.append((0.0, [], closest, _split(problem, weights * posterior[:, closest].sum(axis=1), rng)[1]))
 
     for _, merged, divided, halves in moves:
         groups = [[topic] for topic in range(len(answers)) if topic not in merged + divided] + [merged] * bool(merged)
@@ -191,16 +191,16 @@ def _split_and_merge(problem: _Problem, mode: Mode, rng: np.random.Generator) ->
 
 def _merges(problem: _Problem, expected: Expectation) -> list[tuple[float, tuple[int, ...]]]:
     """Each topic with the one that shares most of its answers, and the loss from merging them, smallest first."""
-    weights, belongs = problem.patterns.weights, expected.responsibilities
+    weights, posterior = problem.patterns.weights, expected.responsibilities
     answers, word_counts = expected.cell_counts[0], expected.word_counts
-    overlap = (belongs.T * weights) @ belongs
+    overlap = (posterior.T * weights) @ posterior
     np.fill_diagonal(overlap, -1)
     merges = []
     for pair in {tuple(sorted((topic, int(other)))) for topic, other in enumerate(overlap.argmax(axis=1))}:
         both = list(pair)
-        apart = sum(problem.score(answers[j], word_counts[j]) + _entropy(weights, belongs[:, j]) for j in pair)
+        apart = sum(problem.score(answers[j], word_counts[j]) + _entropy(weights, posterior[:, j]) for j in pair)
         together = problem.score(answers[both].sum(), word_counts[both].sum(axis=0))
-        merges.append((apart - together - _entropy(weights, belongs[:, both].sum(axis=1)), pair))
+        merges.append((apart - together - _entropy(weights, posterior[:, both].sum(axis=1)), pair))
     return sorted(merges)
 
 

@@ -11,6 +11,13 @@ from surveytopics.preprocess.files.columns import counted
 LARGEST_R_HAT = 1.05
 SMALLEST_ESS = 400
 CLOSE_RIVAL = 10.0  # in log posterior
+LARGE_SD_CHANGE = 0.1
+
+_REMEDIES = {
+    "more draws": "Take more draws.",
+    "running on": "Leave the number of draws unset, and the chains will run on by themselves.",
+    "restriction": "The posterior seems to have several modes. By default only the best is sampled.",
+}
 
 
 @dataclass(frozen=True)
@@ -21,10 +28,20 @@ class Convergence:
     rival_modes: int  # other modes that fit nearly as well
     rival_recoding: float  # the largest share of the answers that one of those codes differently
     unsettled_topics: tuple[int, ...]  # by number: those on which the chains disagree
+    remedy: str = "more draws"  # for chains that have not mixed; empty if they ran on to the cap
+    transitions: int | None = None  # of each chain after warm-up, if the chains could run on
+    cutoff: float = 0.0  # answers were barred from the topics under this probability at the best mode
+    binding: float = 0.0  # the share of the answers that the draws would have given to barred topics
+    loosened_sd_change: float = 0.0  # with that loosened by half: the largest relative change in a share's sd
+    loosened_share_change: float = 0.0  # and the largest change in a share's mean
+
+    @property
+    def mixed(self) -> bool:
+        return self.max_r_hat <= LARGEST_R_HAT and self.min_ess >= SMALLEST_ESS
 
     @property
     def converged(self) -> bool:
-        return self.max_r_hat <= LARGEST_R_HAT and self.min_ess >= SMALLEST_ESS and not self.divergences
+        return self.mixed and not self.divergences
 
     def renumbered(self, old_numbers: np.ndarray) -> "Convergence":
         """`old_numbers` lists the topics' present numbers in their new order."""
@@ -33,26 +50,43 @@ class Convergence:
 
     @property
     def verdict(self) -> str:
+        sentences = [self._agreement()]
+        if not self.mixed:
+            sentences.append(_REMEDIES.get(self.remedy) or f"Each ran to the cap of {self.transitions:,} iterations.")
+        if self.divergences:
+            sentences.append(
+                f"The sampler diverged in {self.divergences} of its iterations, so it may have missed part of the "
+                "posterior. Raise target_accept."
+            )
+        if self.cutoff:
+            sentences += self._restriction()
+        return " ".join([*sentences, *rival_warning(self.rival_modes, self.rival_recoding)])
+
+    def _agreement(self) -> str:
         r_hat, ess, unsettled = self.max_r_hat, self.min_ess, self.unsettled_topics
         if r_hat > LARGEST_R_HAT:
             subject = f"{'topics' if len(unsettled) > 1 else 'topic'} {', '.join(map(str, unsettled))}"
-            sentences = [
+            return (
                 f"The chains disagree about {subject if unsettled else 'the spread of the random effects'} "
-                f"(R-hat up to {r_hat:.2f}), so do not rely on those estimates. Try fewer topics or more draws."
-            ]
-        elif ess < SMALLEST_ESS:
-            sentences = [
-                f"The chains agree, but some estimates rest on only {ess:.0f} effective draws. "
-                f"Take more draws to reach {SMALLEST_ESS}."
-            ]
-        else:
-            sentences = [f"The chains agree (R-hat up to {r_hat:.2f}, at least {ess:.0f} effective draws)."]
-        if self.divergences:
-            sentences.append(
-                f"The sampler diverged in {self.divergences} of the draws, so it may have missed part of the "
-                "posterior. Raise target_accept or simplify the model."
+                f"(R-hat up to {r_hat:.2f}), so do not rely on those estimates."
             )
-        return " ".join([*sentences, *rival_warning(self.rival_modes, self.rival_recoding)])
+        if ess < SMALLEST_ESS:
+            return f"The chains agree, but some estimates rest on only {ess:.0f} effective draws, not {SMALLEST_ESS}."
+        return f"The chains agree (R-hat up to {r_hat:.2f}, at least {ess:.0f} effective draws)."
+
+    def _restriction(self) -> list[str]:
+        sentences = [
+            "They sample only the best mode, because unrestricted chains did not mix: no answer may take a topic "
+            f"whose probability for it at that mode is under {100 * self.cutoff:.2g}%.",
+            f"This binds for {self.binding:.1%} of the answers in a typical draw.",
+        ]
+        if abs(self.loosened_sd_change) > LARGE_SD_CHANGE:
+            sentences.append(
+                "Loosening it by half changes a share's posterior standard deviation by "
+                f"{self.loosened_sd_change:+.0%}, and a posterior mean by up to "
+                f"{100 * self.loosened_share_change:.1f} points."
+            )
+        return sentences
 
 
 def diagnose(
@@ -85,7 +119,7 @@ def rival_warning(rivals: int, recoded: float) -> list[str]:
 
 
 def _worst(checks: list[tuple[float, float]]) -> tuple[float, float]:
-    return max(r_hat for r_hat, _ in checks), min(ess for _, ess in checks)
+    return max((r_hat for r_hat, _ in checks), default=1.0), min((ess for _, ess in checks), default=np.inf)
 
 
 def _check(draws: np.ndarray) -> tuple[float, float]:

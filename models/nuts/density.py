@@ -1,10 +1,10 @@
 """Compile a PyMC model to functions of one flat vector.
 
-nutpie can compile a model itself, but does so afresh in every process, and then stores every draw of every word.
-Here data and sizes are arguments, so that the machine code is cached on disk and serves every survey.
+nutpie can compile a model itself, but takes ten seconds over it in every process. Here data and sizes are arguments, so
+that the machine code is cached on disk, serves every survey, and is ready in one second.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from threading import Lock
@@ -16,13 +16,9 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pytensor.compile import SharedVariable
-from pytensor.graph import Constant, Variable, clone_replace, rewrite_graph
-from pytensor.graph.traversal import graph_inputs, toposort
+from pytensor.graph import Variable, clone_replace, rewrite_graph
+from pytensor.graph.traversal import graph_inputs
 
-from surveytopics.models.nuts.coordinates import Coordinates
-from surveytopics.models.nuts.simplex import GammaCoordinates
-
-_COMPILED: dict[Hashable, tuple[Callable, Callable]] = {}
 _COMPILING = Lock()  # PyTensor's rewrites are not safe in threads
 
 
@@ -37,17 +33,9 @@ def compile_density(model: pm.Model, names: Sequence[str], starts: Sequence[Mapp
     """`values` gives the variables in `names`. A start gives free variables their own, untransformed values."""
     with _COMPILING:
         points = _unconstrained(model, starts)
-        outputs = [_log_density(model), *model.replace_rvs_by_values([model[name] for name in names])]
-        transforms = [each for each in model.rvs_to_transforms.values() if isinstance(each, Coordinates)]
-        constants = [constant for each in transforms for constant in each.constants]
-        outputs = clone_replace(
-            outputs, [(each, pytensor.shared(each.data, shape=each.type.shape)) for each in constants]
-        )
+        outputs = [model.logp(), *model.replace_rvs_by_values([model[name] for name in names])]
         shared = [root for root in graph_inputs(outputs) if isinstance(root, SharedVariable)]
-        structure = _structure([*model.value_vars, *shared], outputs)
-        if structure not in _COMPILED:
-            _COMPILED[structure] = _compile(model.value_vars, shared, outputs)
-    with_gradient, values = _COMPILED[structure]
+        with_gradient, values = _compile(model.value_vars, shared, outputs)
     layout = np.array([*np.cumsum([0, *(part.size for part in points[0])]), *(n for p in points[0] for n in p.shape)])
     data = (layout, *(np.asarray(variable.get_value()) for variable in shared))
 
@@ -66,14 +54,6 @@ def compile_density(model: pm.Model, names: Sequence[str], starts: Sequence[Mapp
     return density
 
 
-def _log_density(model: pm.Model) -> pt.TensorVariable:
-    """A flat Dirichlet density is constant, but PyMC would take a logarithm for every word to find that out."""
-    transforms = model.rvs_to_transforms
-    flat = [rv for rv in model.free_RVs if isinstance(transforms[rv], GammaCoordinates) and transforms[rv].is_flat]
-    others = model.logp([variable for variable in (*model.basic_RVs, *model.potentials) if variable not in flat])
-    return others + sum(transforms[rv].log_jac_det(model.rvs_to_values[rv]).sum() for rv in flat)
-
-
 def _unconstrained(model: pm.Model, starts: Sequence[Mapping[str, np.ndarray]]) -> list[list[np.ndarray]]:
     inputs, outputs = [rv.type() for rv in model.free_RVs], []
     for rv, value in zip(model.free_RVs, inputs, strict=True):
@@ -82,17 +62,6 @@ def _unconstrained(model: pm.Model, starts: Sequence[Mapping[str, np.ndarray]]) 
     outputs = clone_replace(outputs, dict(zip(model.free_RVs, inputs, strict=True)))
     forward = pytensor.function(inputs, outputs, mode=pytensor.compile.Mode("py", "None"))
     return [[np.array(part) for part in forward(*(start[rv.name] for rv in model.free_RVs))] for start in starts]
-
-
-def _structure(inputs: list[Variable], outputs: list[Variable]) -> Hashable:
-    """Equal for two graphs that compute the same function of their inputs."""
-    known: dict[Variable, Hashable] = {variable: (place, variable.type) for place, variable in enumerate(inputs)}
-    steps: list[Hashable] = []
-    for node in toposort(outputs):
-        known |= {output: ("step", len(steps), place) for place, output in enumerate(node.outputs)}
-        arguments = (value.signature() if isinstance(value, Constant) else known[value] for value in node.inputs)
-        steps.append((node.op, *arguments))
-    return tuple(steps), tuple(known[output] for output in outputs)
 
 
 def _compile(

@@ -1,4 +1,4 @@
-"""NUTS for any PyMC mixture model, with topic labels matched while it runs."""
+"""The settings of sampling, and NUTS for any PyMC model whose topics cannot swap labels."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from surveytopics.models.mixture.matching import RunningMatch
 from surveytopics.models.parallel import local_cores
 from surveytopics.preprocess.errors import InputError
 
@@ -22,28 +21,50 @@ if TYPE_CHECKING:
 
 type Draw = Mapping[str, np.ndarray]
 
-WORDS = "word_probabilities"
-KEPT_WORD_PROBABILITIES = 60_000_000  # numbers of four bytes
 STATISTICS = ("diverging", "energy", "logp", "n_steps", "step_size", "maxdepth_reached", "mean_tree_accept")
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """`draws` and `tune` are per chain. `cores` changes only the speed. `progress` is told (done, total).
+    """How a posterior is sampled.
 
-    A draw takes fewer than 2^`max_depth` steps. Unless given, that and `target_accept` are chosen to suit the model.
+    Parameters
+    ----------
+    chains, draws, tune
+        The number of chains, and each one's draws and warm-up iterations. Unless `draws` is given, 500 are kept, and
+        the chains of the paper's model run on until they pass the checks, to at most 8,000 iterations.
+    target_accept
+        The acceptance rate to which the step size is tuned. Raise it if the sampler diverges.
+    max_depth
+        An iteration takes fewer than 2^`max_depth` gradients.
+    cores
+        How many chains run at once. It changes only the speed.
+    progress
+        A function that is told (done, total).
+    restrict
+        Whether the paper's model may be kept to its best mode, if its chains do not mix otherwise.
+
+    Examples
+    --------
+    >>> model = st.MoU(6, method="paper", sampling=st.Sampling(draws=1000, restrict=False))
     """
 
     chains: int = 4
-    draws: int = 500
+    draws: int | None = None
     tune: int = 150
     target_accept: float | None = None
     max_depth: int | None = None
     cores: int | None = None
     progress: Callable[[int, int], None] | None = field(default=None, compare=False, repr=False)
+    restrict: bool = True
+
+    @property
+    def kept_draws(self) -> int:
+        """Of each chain."""
+        return 500 if self.draws is None else self.draws
 
     def __post_init__(self) -> None:
-        if self.chains < 1 or self.draws < 8 or self.tune < 10:
+        if self.chains < 1 or self.kept_draws < 8 or self.tune < 10:
             raise InputError("Sampling needs at least 1 chain, 8 draws and 10 tuning steps.")
         if self.target_accept is not None and not 0 < self.target_accept < 1:
             raise InputError(f"target_accept must lie between 0 and 1, and is {self.target_accept}.")
@@ -52,7 +73,6 @@ class Sampling:
 @dataclass(frozen=True, eq=False)
 class Samples:
     draws: "xr.DataTree"  # posterior and sample_stats
-    word_probabilities: np.ndarray | None  # (chain, draw, topic, word) in float32, thinned if they would fill memory
     seconds: dict[str, float]  # compile and sampling
 
     @property
@@ -68,9 +88,6 @@ class _Run:
     settings: Sampling
     target_accept: float
     values: dict[str, np.ndarray]
-    strides: dict[str, int]
-    topic_axes: dict[str, int]
-    fingerprint: Callable[[Draw], np.ndarray] | None
     finished: count = field(default_factory=lambda: count(1))
     stopped: Event = field(default_factory=Event)
 
@@ -82,13 +99,10 @@ def sample(
     seed: int,
     *,
     names: Sequence[str] | None = None,
-    fingerprint: Callable[[Draw], np.ndarray] | None = None,
 ) -> Samples:
     """Run one chain from each start, which gives every free variable a value on its own scale.
 
-    `names` are the variables to keep, by default all. If `fingerprint` turns a draw into a non-negative table with a
-    row for each topic, every variable with a `topic` dimension is relabelled so that these tables agree across draws
-    and chains.
+    `names` are the variables to keep, by default all.
     """
     from surveytopics.models.nuts.density import compile_density
 
@@ -97,11 +111,10 @@ def sample(
     density = compile_density(model, names, starts)
     compiled = time.perf_counter()
 
-    dims = {name: model.named_vars_to_dims.get(name, ()) for name in names}
-    values, strides = _allocate(density.values(density.starts[0]), len(starts), settings.draws)
-    topic_axes = {name: dims[name].index("topic") for name in names if "topic" in dims[name]}
+    lengths, example = (len(starts), settings.kept_draws), density.values(density.starts[0])
+    values = {name: np.empty((*lengths, *value.shape)) for name, value in example.items()}
     target_accept = settings.target_accept or (0.95 if "fixed_effects" in model else 0.9)
-    run = _Run(density, settings, target_accept, values, strides, topic_axes, fingerprint)
+    run = _Run(density, settings, target_accept, values)
     seeds = np.random.SeedSequence(seed).generate_state(len(starts))
     with ThreadPoolExecutor(settings.cores or local_cores()) as pool:
         try:
@@ -109,47 +122,25 @@ def sample(
         finally:
             run.stopped.set()  # so that an interrupt need not wait for the chains
 
-    across_chains = RunningMatch()
-    for chain, (_, total) in enumerate(chains):
-        if total is not None:
-            order = across_chains.order(total)
-            for name, axis in topic_axes.items():
-                values[name][chain] = values[name][chain].take(order, axis + 1)
     seconds = {"compile": compiled - began, "sampling": time.perf_counter() - compiled}
-    words = values.pop(WORDS, None)
-    return Samples(_tree(model, values, [statistics for statistics, _ in chains]), words, seconds)
+    return Samples(_tree(model, values, chains), seconds)
 
 
-def _allocate(example: Draw, chains: int, draws: int) -> tuple[dict[str, np.ndarray], dict[str, int]]:
-    values, strides = {}, dict.fromkeys(example, 1)
-    for name, value in example.items():
-        if name == WORDS:
-            strides[name] = -(-chains * draws * value.size // KEPT_WORD_PROBABILITIES)
-        kept = len(range(0, draws, strides[name]))
-        values[name] = np.empty((chains, kept, *value.shape), np.float32 if name == WORDS else np.float64)
-    return values, strides
-
-
-def _run_chain(run: _Run, chain: int, seed: int) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
+def _run_chain(run: _Run, chain: int, seed: int) -> dict[str, np.ndarray]:
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
     settings, start = run.settings, run.density.starts[chain]
-    draws, match = count(-settings.tune), RunningMatch()
+    draws = count(-settings.tune)
 
     def record(point: np.ndarray) -> dict:
         if run.stopped.is_set():
             raise RuntimeError("Sampling was stopped.")
         if (draw := next(draws)) >= 0:
-            values = run.density.values(point)
-            if run.fingerprint is not None:
-                order = match.order(run.fingerprint(values))
-                values |= {name: values[name].take(order, axis) for name, axis in run.topic_axes.items()}
-            for name, value in values.items():
-                if draw % run.strides[name] == 0:
-                    run.values[name][chain, draw // run.strides[name]] = value
+            for name, value in run.density.values(point).items():
+                run.values[name][chain, draw] = value
         if settings.progress is not None:
-            settings.progress(next(run.finished), len(run.density.starts) * (settings.tune + settings.draws))
+            settings.progress(next(run.finished), len(run.density.starts) * (settings.tune + settings.kept_draws))
         return {}
 
     target = from_pyfunc(
@@ -165,7 +156,7 @@ def _run_chain(run: _Run, chain: int, seed: int) -> tuple[dict[str, np.ndarray],
         target,
         chains=1,
         tune=settings.tune,
-        draws=settings.draws,
+        draws=settings.kept_draws,
         seed=seed,
         target_accept=run.target_accept,
         progress_bar=False,
@@ -174,7 +165,7 @@ def _run_chain(run: _Run, chain: int, seed: int) -> tuple[dict[str, np.ndarray],
         # Integrates the normal part of the density exactly, which is most of it in these coordinates.
         exact_normal_trajectory=True,
     )
-    return {name: trace.sample_stats[name].values[0] for name in STATISTICS}, match.total
+    return {name: trace.sample_stats[name].values[0] for name in STATISTICS}
 
 
 def _tree(model: "pm.Model", values: Draw, statistics: list[dict[str, np.ndarray]]) -> "xr.DataTree":

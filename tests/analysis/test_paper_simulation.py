@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 
 from surveytopics.analysis.studies.paper_simulation import paper_simulation, score_estimates
-from surveytopics.models.nuts import density
 
 
 def test_scores_by_hand():
@@ -19,11 +18,9 @@ def test_scores_by_hand():
     )
 
 
-def test_weights_remove_the_bias_in_the_shares_and_one_compilation_serves_all_fits():
-    compiled = len(density._COMPILED)
+def test_weights_remove_the_bias_in_the_shares():
     with joblib.parallel_config(n_jobs=1):
         table = paper_simulation(12, seed=1, draws=200, tune=100).set_index(["parameter", "model"])
-    assert len(density._COMPILED) <= compiled + 1
     assert table.absolute_bias["theta", "unweighted"] == pytest.approx(0.22, abs=0.03)
     assert table.absolute_bias["theta", "weighted"] < 0.03
     assert table.rmse["phi"].max() < 0.02

@@ -1,0 +1,166 @@
+"""A chain of the paper's model: its start, its warm-up, and its draws."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg, sparse
+
+from surveytopics.models.hmc.density import Point, Target, word_coordinates
+from surveytopics.models.hmc.sparse_groups import sparse_groups
+from surveytopics.models.hmc.trajectory import STAGES, Metric
+from surveytopics.models.hmc.transition import STATISTICS, Block, Pace, State, Variances, advance
+from surveytopics.models.logit.prevalence import design_matrix
+from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.mixture.em import Mode, climb, pooled_expectation
+from surveytopics.models.mixture.kernel import expect, kernel_data
+from surveytopics.models.mixture.lanes import LANES
+from surveytopics.models.mixture.patterns import Patterns
+from surveytopics.models.priors import Priors
+
+DURATION = 4.0  # of a trajectory. A standard normal coordinate swings to its far side in 3.1; most are wider.
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A posterior to sample. The last topic is the reference of any effects."""
+
+    patterns: Patterns
+    regressors: Regressors | None
+    priors: Priors
+    allowed: np.ndarray | None = None  # (patterns, topics): if given, the only topics that each answer may have
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    shares: np.ndarray
+    word_probabilities: np.ndarray  # (topics, words)
+    effects: np.ndarray  # (terms and levels, topics), of which the last column is 0
+    variance: float  # of the random effects
+
+
+def disperse(problem: Problem, mode: Mode, rng: np.random.Generator) -> Start:
+    """A start near the mode, further out than a draw: EM steps under random weights, then a draw given their counts."""
+    alpha, eta, regressors = problem.priors.alpha, problem.priors.eta, _or_intercept(problem)
+    shaken = replace(problem.patterns, weights=rng.gamma(problem.patterns.weights))
+    moved = climb(shaken, mode.shares, mode.word_probabilities, alpha=alpha, eta=eta, cycles=1)
+    expected = pooled_expectation(shaken, moved.shares, moved.word_probabilities)
+    shares, words = (
+        np.maximum(rng.gamma(shape), 1e-30) for shape in (expected.cell_counts[0] + alpha, expected.word_counts + eta)
+    )
+    sd = rng.uniform(0.15, 0.4)
+    # Scaled by the size of each column, so that a covariate's unit does not matter.
+    spreads = np.append(0.1 / np.maximum(np.abs(regressors.fixed).max(axis=0), 1), np.full(len(regressors.levels), sd))
+    effects = rng.normal(size=(len(spreads), len(shares))) * spreads[:, None]
+    effects[0], effects[:, -1] = np.log(shares / shares[-1]), 0
+    return Start(shares / shares.sum(), words / words.sum(axis=1, keepdims=True), effects, sd**2)
+
+
+class Chain:
+    def __init__(self, problem: Problem, start: Start, rng: np.random.Generator) -> None:
+        self._problem, self._regressors, self._rng = problem, _or_intercept(problem), rng
+        self._topics, words = start.word_probabilities.shape
+        self._target, self._variances = _target(problem, self._topics), _variances(problem, self._topics)
+        width, cells = len(self._target.is_topic), len(self._regressors.fixed)
+
+        def point() -> Point:
+            rows = words, len(start.effects), words, len(start.effects), words, cells, cells, words
+            return Point(*(np.zeros((size, width)) for size in rows), np.zeros(width))  # type: ignore[call-arg]
+
+        fixed_precision = 0.0 if problem.regressors is None else 1 / problem.priors.fixed_variance
+        precisions = _padded(np.where(self._variances.owners < 0, fixed_precision, 1 / start.variance), width)
+        variances = np.full(self._variances.owners.max(initial=-1) + 1, start.variance)
+        self.state = State(point(), point(), precisions, variances)
+        self.state.point.effects[:] = _padded(start.effects, width)
+        self._fit_metric(start.shares, start.word_probabilities)
+        self.pace = Pace(0.5, DURATION, 1, 0.8, 0.0)
+
+    def warm_up(self, transitions: int, target_accept: float, max_depth: int) -> None:
+        """Tune the step size. The metric is fitted again after the first third."""
+        third, most_steps = transitions // 3, max((2**max_depth - 1) // STAGES, 1)
+        self.pace = self.pace._replace(most_steps=most_steps, target_accept=target_accept, adaptation=0.3)
+        last = self._settle(third)[0]
+        self._fit_metric(last.shares[-1], last.phi[-1].astype(np.float64))
+        self.pace = self.pace._replace(adaptation=0.15)
+        self._settle(third)
+        self.pace = self.pace._replace(adaptation=0.08)
+        step_size = self._settle(transitions - 2 * third)[1]
+        self.pace = self.pace._replace(step_size=step_size, adaptation=0.0)
+
+    def _settle(self, transitions: int) -> tuple[Block, float]:
+        """Gives a few of the draws, and their typical step size."""
+        block = self.draw(min(transitions, 10), max(transitions // 10, 1))
+        return block, float(np.exp(np.log(block.statistics[:, STATISTICS.index("step_size")]).mean()))
+
+    def draw(self, draws: int, thinning: int = 1) -> Block:
+        point, topics = self.state.point, self._topics
+        block = Block(
+            np.empty((draws, topics, len(point.words)), np.float32),
+            np.empty((draws, topics)),
+            np.empty((draws, len(point.effects), topics)),
+            np.zeros((draws, len(self._regressors.factors), topics)),
+            np.empty((draws, len(STATISTICS))),
+        )
+        model = self._target, self._variances, self._groups, self._metric
+        step_size = advance(*model, self.state, self.pace, block, thinning, self._rng)
+        self.pace = self.pace._replace(step_size=step_size)
+        return block
+
+    def _fit_metric(self, shares: np.ndarray, word_probabilities: np.ndarray) -> None:
+        """Also places the chain at these word probabilities, with the S drawn afresh."""
+        patterns, priors, regressors = self._problem.patterns, self._problem.priors, self._regressors
+        target, terms, width = self._target, len(regressors.terms), len(self._target.is_topic)
+        pooled = np.tile(shares, (len(regressors.fixed), 1))
+        expected = expect(patterns.counts, patterns.weights, word_probabilities, pooled, patterns.cells)
+        shapes = (expected.word_counts + priors.eta).sum(axis=1)
+        gammas = np.maximum(word_probabilities * self._rng.gamma(shapes)[:, None], 1e-250)
+        self.state.point.words[:] = _padded(word_coordinates(gammas, priors.eta).T, width)
+
+        counts = (expected.cell_counts + target.cell_weights[:, None] * shares) / 2
+        design = design_matrix(regressors)
+        fixed = np.zeros((terms, design.shape[1], width))
+        prior_precisions = self.state.precisions[:terms].copy()
+        prior_precisions[:, self._topics - 1] = prior_precisions.sum(axis=1)
+        for topic, column in enumerate(counts.T):
+            information = (design.T @ (column[:, None] * regressors.fixed)).T
+            # The 1 keeps the steps of a group without answers short enough for its wall.
+            own = information[:, :terms] + np.diag(1 + target.alpha + prior_precisions[:, topic])
+            root = linalg.solve_triangular(linalg.cholesky(own), np.eye(terms))
+            # The fixed effects make way for the random ones, with which they would otherwise be correlated.
+            fixed[..., topic] = np.hstack([root, -root @ root.T @ information[:, terms:]])
+        self._metric = Metric(_padded(shapes[None], width)[0], fixed, _padded(design.T @ counts, width))
+        self._groups = sparse_groups(patterns, regressors, counts)
+
+
+def _or_intercept(problem: Problem) -> Regressors:
+    none = np.zeros(0, np.int64)
+    intercept = Regressors(none, np.ones((1, 1)), ("Intercept",), np.zeros((1, 0), np.int64), (), (), none)
+    return problem.regressors or intercept
+
+
+def _padded(table: np.ndarray, width: int) -> np.ndarray:
+    return np.ascontiguousarray(np.pad(table, ((0, 0), (0, width - table.shape[1]))), dtype=np.float64)
+
+
+def _target(problem: Problem, topics: int) -> Target:
+    patterns, width = problem.patterns, -(-topics // LANES) * LANES
+    design = sparse.csr_array(design_matrix(_or_intercept(problem)), dtype=np.float64)
+    return Target(
+        rows=kernel_data(patterns.counts, patterns.weights, patterns.cells),
+        topics=topics,
+        is_topic=(np.arange(width) < topics).astype(np.float64),
+        eta=float(problem.priors.eta),
+        alpha=float(problem.priors.alpha) if problem.regressors is None else 0.0,
+        design=(design.indptr.astype(np.int32), design.indices.astype(np.int32), design.data),
+        cell_weights=np.bincount(patterns.cells, patterns.weights, design.shape[0]),
+        allowed=np.empty((0, width)) if problem.allowed is None else _padded(problem.allowed, width),
+    )
+
+
+def _variances(problem: Problem, topics: int) -> Variances:
+    regressors, priors = _or_intercept(problem), problem.priors
+    owners = np.repeat(regressors.level_factors[:, None], topics - 1, axis=1)
+    if priors.variance_per_topic:
+        owners = owners * (topics - 1) + np.arange(topics - 1)
+    owners = np.vstack([np.full((len(regressors.terms), topics - 1), -1), owners]).astype(np.int64)
+    first_rows = len(regressors.terms) + np.unique(regressors.level_factors, return_index=True)[1]
+    return Variances(owners, first_rows, float(priors.random_shape), float(priors.random_scale))
