@@ -17,6 +17,7 @@ from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.writing import Writing
 from surveytopics.models.logit.regressors import Regressors
+from surveytopics.models.predictive import Generative
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.text.cleaning import Cleaning
 
@@ -152,3 +153,7 @@ class Coder(ABC):
     def to_pymc(self, settings: Settings, answers: Answers, regressors: Regressors | None) -> "pm.Model":
         """The PyMC model of these answers."""
         raise InputError(f"The method {self.name!r} is fitted without PyMC.")
+
+    def generative_model(self, settings: Settings, answers: Answers, regressors: Regressors | None) -> Generative:
+        """The model with the draws of all its parameters, for cross-validation and predictive checks."""
+        raise InputError(f'This check needs method="paper", and the method of this fit is {self.name!r}.')

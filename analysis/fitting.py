@@ -45,9 +45,8 @@ def fit_prepared(
     if covariates is not None and regressors is not None:
         with stages("regression"):
             evidence = coder.score(answers).as_mixture()
-            regression = fit_regression(
-                covariates, regressors, evidence, answers.weights, coder.draws, paper=coder.paper_priors
-            )
+            priors = settings.priors if coder.paper_priors else None
+            regression = fit_regression(covariates, regressors, evidence, answers.weights, coder.draws, paper=priors)
     return Result(Run(settings, seed, seconds=stages.seconds), people, answers, coder, regression)
 
 

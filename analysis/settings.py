@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral
 from os import PathLike
+from typing import Any
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.models.nuts.sampling import Sampling
+from surveytopics.models.priors import Priors
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.text.cleaning import Cleaning
@@ -31,6 +33,9 @@ class Settings:
     variance_per_topic: bool = False
     alpha: float | None = None
     eta: float | None = None
+    fixed_variance: float | None = None
+    random_variance_prior: tuple[float, float] | None = None
+    max_words: int | str | None = None
     sampling: Sampling = field(default_factory=Sampling)
 
     def __post_init__(self) -> None:
@@ -45,6 +50,14 @@ class Settings:
         require_choice("kind of interval", self.intervals, ("design", "posterior"))
         if not all(0 < value < float("inf") for value in (self.alpha, self.eta) if value is not None):
             raise InputError("alpha and eta must be above 0.")
+
+    @property
+    def priors(self) -> Priors:
+        """Those of the paper's model."""
+        shape, scale = self.random_variance_prior or (None, None)
+        given: dict[str, Any] = {"alpha": self.alpha, "eta": self.eta, "fixed_variance": self.fixed_variance}
+        given |= {"random_shape": shape, "random_scale": scale, "variance_per_topic": self.variance_per_topic}
+        return Priors(**{name: value for name, value in given.items() if value is not None})
 
     @property
     def is_hierarchical(self) -> bool:

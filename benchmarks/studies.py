@@ -22,7 +22,7 @@ MODELS = {
     "words": st.MoU(embeddings=False),
     "embeddings": st.MoU(embeddings=True),
     "paper": st.MoU(method="paper", inference="mode"),
-    "paper-nuts": st.MoU(method="paper", sampling=st.Sampling(chains=2, draws=300, cores=1)),
+    "paper-nuts": st.MoU(method="paper", sampling=st.Sampling(cores=1)),
 }
 STUDIES = {
     "synthetic": synthetic_study,

@@ -16,7 +16,7 @@ language: auto
 
 # The paper's models, in notebooks 3 to 6
 topics: auto # or a number, which notebook 8 then uses too
-eta: 1 # the concentration of the words' prior; notebook 3 shows what it does
+eta: 0.35 # the concentration of the words' prior; notebook 3 shows what it does
 fixed: [gender, race, age_group]
 random: [state]
 first_group: {race: Black, gender: Woman, age_group: 35-50, state: GA}

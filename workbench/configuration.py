@@ -29,7 +29,7 @@ def model_from(options: Options) -> MoU:
     kinds = {name: value.lower() for name, value in given(options, "method", "intervals", "inference").items()}
     return MoU(
         **kinds,
-        **given(options, "topics", "codebook", "fixed", "random", "alpha", "eta"),
+        **given(options, "topics", "codebook", "fixed", "random", "alpha", "eta", "max_words"),
         embeddings=embeddings_from(options),
         cleaning=cleaning_from(options, kinds.get("method", MoU.method)),
         sampling=sampling_from(options),
@@ -49,4 +49,5 @@ def cleaning_from(options: Options, method: str) -> Cleaning:
 
 
 def sampling_from(options: Options) -> Sampling:
-    return Sampling(**given(options, "chains", "draws", "tune", "target_accept"), cores=options.get("workers"))
+    lengths = given(options, "chains", "draws", "tune", "target_accept")
+    return Sampling(**lengths, cores=options.get("workers"), restrict=not options.get("unrestricted"))

@@ -6,7 +6,18 @@ from surveytopics.analysis.settings import Settings, require_choice
 from surveytopics.preprocess.errors import InputError
 
 # The settings that not every method has.
-OPTIONAL = ("codebook", "embeddings", "fixed", "random", "variance_per_topic", "alpha", "eta")
+OPTIONAL = (
+    "codebook",
+    "embeddings",
+    "fixed",
+    "random",
+    "variance_per_topic",
+    "alpha",
+    "eta",
+    "fixed_variance",
+    "random_variance_prior",
+    "max_words",
+)
 
 
 def coder_named(method: str) -> type[Coder]:

@@ -150,14 +150,12 @@ class ThemeCoder(TopicModel):
     def sampled(
         self, settings: Settings, answers: Answers, regressors: Regressors | None, seed: int, stages: Stages
     ) -> Self:
-        from surveytopics.models.mou import prevalence_start
         from surveytopics.models.nuts.convergence import diagnose
+        from surveytopics.models.nuts.prevalence import prevalence_start
 
         coder, rng = self.ranked(self.shares), np.random.default_rng(seed)
         model, spread = coder.to_pymc(settings, answers, regressors), coder.shares * len(answers) / 4 + 1
-        starts = [
-            prevalence_start(rng.dirichlet(spread), regressors, "weak", rng) for _ in range(settings.sampling.chains)
-        ]
+        starts = [prevalence_start(rng.dirichlet(spread), regressors, rng) for _ in range(settings.sampling.chains)]
         names = [name for name in ("topic_shares", "fixed_effects", "random_effects", "random_sd") if name in model]
         samples = sample(model, starts, settings.sampling, seed, names=names)
         stages.seconds |= samples.seconds

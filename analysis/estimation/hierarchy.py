@@ -27,6 +27,7 @@ from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.group_shares import responsibilities
 from surveytopics.models.mixture.sensitivity import mean_effects
 from surveytopics.models.parallel import one_blas_thread
+from surveytopics.models.priors import Priors
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -88,9 +89,9 @@ def fit_regression(
     weights: np.ndarray,
     draws: "xr.DataTree | None",
     *,
-    paper: bool,
+    paper: Priors | None,
 ) -> Regression:
-    weights = regression_weights(weights, regressors, paper=paper)
+    weights = regression_weights(weights, regressors, paper=paper is not None)
     logit, _ = _logit(regressors, evidence, weights)
     spreads = None
     if draws is not None and regressors.factors:

@@ -246,6 +246,6 @@ class Mentions(Measure):
         regressors, models = encode(covariates, columns, 2), []
         for mentioned in self.values.T:
             evidence = MixtureEvidence.certain(mentioned.astype(int), 2)
-            regression = fit_regression(covariates, regressors, evidence, sample.weights, None, paper=False)
+            regression = fit_regression(covariates, regressors, evidence, sample.weights, None, paper=None)
             models.append(ModelEstimator(regression, evidence, sample, columns, None))
         return models

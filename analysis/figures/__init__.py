@@ -12,6 +12,7 @@ _MODULES = {
         f"draw_{kind}" for kind in ("comparison", "composition", "pairwise", "refit", "side_by_side", "test")
     ],
     "effects": ["draw_coefficients", "draw_marginal_effects"],
+    "predictive": ["draw_predictive_check"],
     "shares": ["draw_mentions", "draw_shares"],
     "style": ["save_figure"],
     "teaching": [

@@ -11,8 +11,8 @@ from surveytopics.models.anchored.em import AnchoredFit
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.patterns import Patterns
 from surveytopics.models.mixture.word_model import Eligibility, band, expect_banded, rate_table
-from surveytopics.models.mou import prevalence, prevalence_start
 from surveytopics.models.nuts.likelihood_op import pseudo_log_likelihood
+from surveytopics.models.nuts.prevalence import prevalence, prevalence_start
 from surveytopics.models.nuts.sampling import Draw
 
 
@@ -27,7 +27,7 @@ def anchored_mixture(patterns: Patterns, mode: AnchoredFit, regressors: Regresso
         log_offsets = np.log(eligibility.factors)[eligibility.of_answer.astype(int)]
 
     with pm.Model(coords={"topic": range(len(words.own)), "own_word": range(np.count_nonzero(words.own))}) as model:
-        theta = prevalence(patterns, regressors, prior="weak")
+        theta = prevalence(patterns, regressors)
         # Normalised gammas are a Dirichlet over each topic's own words.
         strength = pm.Gamma("strength", words.eta, 1, dims="own_word")
         table = pt.zeros_like(pytensor.shared(words.own))[topic, term].set(strength)
@@ -51,5 +51,5 @@ def anchored_starts(
         shares = rng.dirichlet(expected.cell_counts.sum(axis=0) / 4 + 1)
         table = np.where(words.own > 0, rng.gamma(tokens / 4 + 1) * (tokens + words.eta) / (tokens + 4), 0)
         table *= words.eta * (words.own > 0).sum(axis=1, keepdims=True) / table.sum(axis=1, keepdims=True)
-        starts.append({"strength": table[words.own > 0], **prevalence_start(shares, regressors, "weak", rng)})
+        starts.append({"strength": table[words.own > 0], **prevalence_start(shares, regressors, rng)})
     return starts

@@ -7,7 +7,7 @@ import pytensor.tensor as pt
 
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.patterns import Patterns
-from surveytopics.models.mou import prevalence
+from surveytopics.models.nuts.prevalence import prevalence
 
 
 def clause_mixture(patterns: Patterns, likelihoods: np.ndarray, regressors: Regressors | None = None) -> pm.Model:

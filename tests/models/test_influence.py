@@ -119,7 +119,7 @@ def test_the_regression_mode_is_the_one_that_a_general_optimiser_finds():
         rng.integers(12, size=300), fixed, ("1", "x"), (np.arange(12) % 4)[:, None], ("g",), levels, np.zeros(4, int)
     )
     logit = Logit(rng.dirichlet([0.3] * 3, 300), rng.gamma(2, 0.5, 300), regressors.cells, design_matrix(regressors))
-    found = fit_prevalence(logit, regressors, np.ones(3) / 3, paper=False, random_sd=np.array([0.4]))
+    found = fit_prevalence(logit, regressors, np.ones(3) / 3, paper=None, random_sd=np.array([0.4]))
 
     def loss(flat):
         effects = flat.reshape(6, 3)

@@ -27,6 +27,7 @@ from surveytopics.api.lda import LdaTables
 from surveytopics.api.plots import Plots
 from surveytopics.api.reading import Reading
 from surveytopics.api.regression import Regressions
+from surveytopics.api.workflow import Workflow
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.writing import checksum, write_file
 from surveytopics.preprocess.survey import Survey
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-class Fit(Estimates, Regressions, Reading, Checking, Plots, LdaTables):
+class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables):
     """What `MoU.fit` and `load` give. Each table is a DataFrame, whose `attrs` name the population and answer rate.
 
     Examples

@@ -47,9 +47,14 @@ class MoU(Settings):
     variance_per_topic
         Under the paper's priors, gives each topic its own variance of a random effect.
     alpha, eta
-        The Dirichlet concentrations of shares and of words, for "paper" and "lda".
+        The Dirichlet concentrations of shares and of words, for "paper" (1 and 0.35) and "lda".
+    fixed_variance, random_variance_prior
+        For "paper": the variance of the fixed effects' normal prior (1000), and the shape and scale of the
+        inverse-gamma prior on a random effect's variance (0.1, 0.1).
+    max_words
+        For "paper": how many of the commonest words have probabilities of their own (500), or "all".
     sampling
-        A `Sampling`, for NUTS.
+        A `Sampling`, for `inference="nuts"`.
 
     Examples
     --------

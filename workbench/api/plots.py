@@ -11,6 +11,7 @@ from surveytopics.api.checking import Checking
 from surveytopics.api.estimates import Estimates
 from surveytopics.api.reading import Reading
 from surveytopics.api.regression import Regressions
+from surveytopics.api.workflow import Workflow
 
 if TYPE_CHECKING:
     from surveytopics.analysis.figures.style import Page
@@ -63,3 +64,4 @@ class Plots:
     plot_validate = _twin(Checking.validate, "draw_validation", lambda _, validation: validation.table)
     plot_trace = _twin(Reading.trace, "draw_trace")
     plot_match_refit = _twin(Reading.match_refit, "draw_refit")
+    plot_predictive_check = _twin(Workflow.predictive_check, "draw_predictive_check")

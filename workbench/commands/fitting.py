@@ -121,12 +121,20 @@ def fit(
     inference: Annotated[
         str, option("mode or nuts; for lda, variational or gibbs. By default the method's own.", "KIND")
     ] = "",
-    chains: Annotated[int | None, option("NUTS chains.", "N")] = None,
-    draws: Annotated[int | None, option("NUTS draws per chain.", "N")] = None,
-    tune: Annotated[int | None, option("NUTS warm-up steps per chain.", "N")] = None,
-    target_accept: Annotated[float | None, option("NUTS acceptance rate.", "RATE")] = None,
+    chains: Annotated[int | None, option("The number of chains.", "N")] = None,
+    draws: Annotated[
+        int | None, option("Draws per chain. By default the paper's model runs until it converges.", "N")
+    ] = None,
+    tune: Annotated[int | None, option("Warm-up iterations per chain.", "N")] = None,
+    target_accept: Annotated[float | None, option("The sampler's acceptance rate.", "RATE")] = None,
     alpha: Annotated[float | None, option("For paper and lda, the concentration of the topics' prior.", "X")] = None,
     eta: Annotated[float | None, option("For paper and lda, the concentration of the words' prior.", "X")] = None,
+    max_words: Annotated[
+        str | None, option("For paper, how many words have their own probabilities (500).", "N|all")
+    ] = None,
+    unrestricted: Annotated[
+        bool, option("For paper, never keep the chains to one mode.", None, "--unrestricted")
+    ] = False,
     compare_topics: Annotated[
         bool, option("Also measure and draw other numbers of topics.", None, "--compare-topics")
     ] = False,

@@ -93,7 +93,7 @@ class Series(Study):
         """The table of `paper_simulation`, unless it is stored."""
         samples = 4 if self.quick else self.parameters.get("samples", 100)
         sampling = sampling_from(self._options)
-        length = {"draws": sampling.draws, "tune": sampling.tune}
+        length = {"draws": sampling.kept_draws, "tune": sampling.tune}
         with using_workers(1 if self.quick else None):  # A few short fits take less time than starting a process.
             name = f"simulation-{cache.key(samples, self.seed, length)}"
             table = self._stored(name, lambda: paper_simulation(samples, self.seed, **length))

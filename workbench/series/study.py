@@ -81,7 +81,7 @@ class Study:
     def paper(self) -> dict[str, Any]:
         """The settings of the paper's model, with its own cleaning and intervals, for `MoU(topics, **paper)`."""
         settings = {"method": "paper", "intervals": "posterior", "cleaning": cleaning_from(self._options, "paper")}
-        priors = {"alpha": 1.0, "eta": 1.0} | given(self._options, "alpha", "eta")
+        priors = given(self._options, "alpha", "eta")
         return settings | priors | {"sampling": sampling_from(self._options)}
 
     @property

@@ -12,6 +12,9 @@ def migrated(old: Stored, draws_per_chain: int | None) -> Stored:
     meaning, regression = topics["meaning"], old["regression"]
     given = settings["codebook"] and _frame(settings["codebook"], found=False)
     sampling = settings["sampling"] | ({"draws": draws_per_chain} if draws_per_chain else {})
+    if settings["method"] == "paper":  # what the defaults then meant
+        settings = settings | {"eta": settings["eta"] or 1.0, "max_words": "all"}
+        sampling |= {"restrict": False}
     if regression is not None:
         mode = regression["mode"]
         regression = regression["coding"] | mode | regression | {"mode": mode["coefficients"]}
