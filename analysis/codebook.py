@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import count
 from os import PathLike
-from pathlib import Path
 from typing import Self
 
 import pandas as pd
@@ -16,7 +14,6 @@ from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, find_column, fold, listed, matching_columns
 from surveytopics.preprocess.files.formats import read_table
 from surveytopics.preprocess.files.spreadsheet import restore_text, write_csv
-from surveytopics.preprocess.files.writing import write_file
 
 OTHER = "other"
 COLUMNS = ("label", "keywords", "related", "net", "description", "id", "vector")
@@ -153,13 +150,13 @@ class Codebook:
         Parameters
         ----------
         path
-            The file to write. One that exists is replaced only if `save` wrote it, and nobody has changed it.
+            The file to write.
 
         Examples
         --------
         >>> fit.codebook.save("codebook.csv")
         """
-        write_file(Path(path), partial(write_csv, self.table()), "codebook")
+        write_csv(self.table(), path)
 
     def rename(self, labels: Mapping[str | int, str]) -> Self:
         """The codebook with other labels. Topics that end up with one label are merged.

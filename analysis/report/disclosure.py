@@ -1,106 +1,156 @@
 """What a public report may show: no word or cell that rests on few respondents, or that subtraction would give back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import block_array, csr_array
+import pandas as pd
 
+from surveytopics.analysis.codebook import OTHER, Entry
 from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.estimation.covariates import MISSING
+from surveytopics.analysis.estimation.groups import Grouping, is_cut
 from surveytopics.analysis.estimation.measures import Base
-from surveytopics.preprocess.corpus import count_terms
+from surveytopics.analysis.report.rare_words import Words
+from surveytopics.analysis.report.suppression import (
+    FEWEST_RESPONDENTS,
+    Relation,
+    adding_up,
+    withheld_cells,
+    withheld_parts,
+)
+from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import fold, matching_columns
 from surveytopics.preprocess.survey import describe_population
-from surveytopics.preprocess.text.tokens import BREAK, Tokens, as_arrow, normalise, split
-
-FEWEST_RESPONDENTS = 5
-
-
-def withheld_parts(counts: np.ndarray, withheld: np.ndarray | None = None) -> np.ndarray:
-    """Which parts of a known total to withhold: the small ones, and the next smallest until their sum is safe."""
-    withheld = (counts < FEWEST_RESPONDENTS) | (False if withheld is None else withheld)
-    for part in np.argsort(counts, kind="stable"):
-        if not withheld.any() or (withheld.sum() > 1 and counts[withheld].sum() >= FEWEST_RESPONDENTS):
-            break
-        withheld[part] = True
-    return withheld
+from surveytopics.preprocess.text.contacts import without_contacts
+from surveytopics.preprocess.text.tokens import as_arrow
 
 
-def withheld_cells(counts: np.ndarray, withheld: np.ndarray) -> np.ndarray:
-    """The same for a table whose row and column totals are known. `withheld` are the cells already decided on."""
-    while True:
-        before = withheld
-        withheld = np.array([withheld_parts(*row) for row in zip(counts, withheld, strict=True)])
-        withheld = np.array([withheld_parts(*column) for column in zip(counts.T, withheld.T, strict=True)]).T
-        if (withheld == before).all():
-            if (cover := _cover_for_a_solvable_cell(counts, withheld)) is None:
-                return withheld
-            withheld[cover] = True
-
-
-def _cover_for_a_solvable_cell(counts: np.ndarray, withheld: np.ndarray) -> tuple[int, int] | None:
-    """Withheld cells link rows with columns. The totals give a cell away exactly if it lies on no cycle of links."""
-    from scipy.sparse.csgraph import connected_components
-
-    degrees = np.diag(np.concatenate([withheld.sum(axis=1), withheld.sum(axis=0)]))
-    inverse, rows = np.linalg.pinv(degrees - _links(withheld).toarray(), 1e-9, hermitian=True), len(counts)
-    # With a unit resistor for each link, the resistance across a link on no cycle is 1.
-    resistance = inverse.diagonal()[:rows, None] + inverse.diagonal()[rows:] - 2 * inverse[:rows, rows:]
-    for row, column in np.argwhere(withheld & (resistance > 1 - 1e-6)):
-        others = withheld.copy()
-        others[row, column] = False
-        part = connected_components(_links(others))[1]
-        near, far = part == part[row], part == part[rows + column]
-        joining = (np.outer(near[:rows], far[rows:]) | np.outer(far[:rows], near[rows:])) & ~withheld
-        if joining.any():
-            return divmod(int(np.where(joining, counts, np.inf).argmin()), counts.shape[1])
-    return None
-
-
-def _links(cells: np.ndarray) -> csr_array:
-    block = csr_array(cells.astype(float))
-    return block_array([[None, block], [block.T, None]], format="csr")
-
-
-class Words:
-    """Judges each word as it was typed, because a common word family can go by a form that few people used."""
+class Disclosure:
+    """Arrays by topic are indexed by its number: 0 for no code, then the codes, and for mentions the nets."""
 
     def __init__(self, coding: Coding) -> None:
-        self._coding = coding
-
-    def are_common(self, texts: Sequence[str]) -> np.ndarray:
-        return np.array([words <= self._common for words in self._words(texts)], bool)
-
-    def masked(self, labels: Sequence[str]) -> list[str]:
-        """Labels without their rare words. A word in no answer and no keyword is the researcher's, and stays."""
-        keywords = [word for entry in self._coding.frame.entries for word in entry.keywords + entry.related]
-        rare = set(self._users).union(*self._words([*self._coding.answers.corpus.vocabulary, *keywords])) - self._common
-        pieces = " ".join(labels).split()
-        shown = {
-            piece: "…" if words & rare else piece for piece, words in zip(pieces, self._words(pieces), strict=True)
-        }
-        return [" ".join(shown[piece] for piece in label.split()) for label in labels]
+        if len(coding.answers) < FEWEST_RESPONDENTS:
+            raise InputError(f"A public report needs at least {FEWEST_RESPONDENTS} coded answers.")
+        self._coding, self.words = coding, Words(coding)
+        self._codes = len(coding.frame.entries)
 
     @cached_property
-    def _common(self) -> set[str]:
-        return {word for word, users in self._users.items() if users >= FEWEST_RESPONDENTS}
+    def labels(self) -> list[str]:
+        """The machine's labels lose their rare words. The researcher's lose only contact details."""
+        frame = self._coding.frame
+        labels = [(entry.label, entry.automatic or _repeats_keywords(entry)) for entry in frame.entries]
+        labels += [(net, any(frame.entries[code].automatic for code in codes)) for net, codes in frame.nets.items()]
+        return [OTHER, *(self.words.masked(label) if automatic else own_text(label) for label, automatic in labels)]
+
+    @property
+    def is_rare(self) -> np.ndarray:
+        """Whether few answers have each topic for their main one."""
+        return self._overall["main"].topics < FEWEST_RESPONDENTS
 
     @cached_property
-    def _users(self) -> dict[str, int]:
-        distinct = as_arrow(self._coding.answers.texts).dictionary_encode()
-        tokens = self._tokens(distinct.dictionary)
-        present = count_terms(tokens.ids, tokens.starts, len(tokens.words)).sign()
-        return dict(zip(tokens.words, np.bincount(distinct.indices.to_numpy()) @ present, strict=True))
+    def withheld(self) -> dict[str, np.ndarray]:
+        """For each measure and topic. One that nobody raised tells of nobody, so it is shown."""
+        main, mentions = self._overall["main"], self._overall["mentions"]
+        counts = np.concatenate([main.topics, mentions.topics])
+        of_main, of_mentions = np.split(np.arange(len(counts)), [len(main.topics)])
+        relations = [*main.relations(of_main, main.topics > 0), *mentions.relations(of_mentions, mentions.topics > 0)]
+        close = np.abs(main.topics - mentions.topics[: len(of_main)]) < FEWEST_RESPONDENTS
+        relations += [adding_up(of_main[[topic]], of_mentions[topic]) for topic in np.flatnonzero(close)]
+        rest = np.concatenate([main.size - main.topics, mentions.size - mentions.topics])
+        fewer = np.minimum(counts, rest)
+        withheld = withheld_cells(counts, relations, (fewer > 0) & (fewer < FEWEST_RESPONDENTS))
+        return {"main": withheld[of_main], "mentions": withheld[of_mentions]}
 
-    def _tokens(self, texts: Sequence[str]) -> Tokens:
-        return split(normalise(as_arrow(texts), self._coding.answers.corpus.lexicon.cleaning))
+    def groups(self, of: str, groups: Grouping) -> tuple[list[str | None], np.ndarray, np.ndarray]:
+        """Each level's name, or None if it is not shown; whether its size is withheld; and (levels, topics) likewise.
 
-    def _words(self, texts: Sequence[str]) -> list[set[str]]:
-        tokens = self._tokens(texts)
-        return [
-            {tokens.words[i] for i in tokens.ids[start:end]} - {BREAK, ""} for start, end in pairwise(tokens.starts)
-        ]
+        Levels without a name are pooled. Subtraction gives that pool back, which is harmless if people of unknown
+        group hide the others in it.
+        """
+        base, names = self._coding.measure(of).base, _level_names(self._coding.base, groups)
+        level_of_row = groups.of_row[base.rows]
+        sizes = np.bincount(level_of_row, minlength=len(names))
+        people = np.bincount(groups.of_row[base.respondents.eligible], minlength=len(names))
+        unknown = np.array(names) == MISSING
+        named = ~unknown & (np.where(sizes, sizes, people) >= FEWEST_RESPONDENTS)
+        rows = [[level] for level in np.flatnonzero(named & (sizes > 0))]
+        shown_rows, pool = len(rows), np.flatnonzero(~named & (sizes > 0))
+        harmless = np.zeros(shown_rows + bool(len(pool)), bool)
+        if len(pool):
+            rows.append(list(pool))
+            harmless[-1] = unknown[pool].all() or sizes[unknown].sum() >= FEWEST_RESPONDENTS
+        unsized, withheld = np.zeros(len(names), bool), np.zeros((len(names), len(self.withheld[of])), bool)
+        counts = [self._counts(of, np.isin(level_of_row, levels)) for levels in rows]
+        cells = self._withheld_in_groups(of, counts, np.arange(len(rows)) >= shown_rows, harmless)
+        totals = withheld_parts(np.array([sizes[levels].sum() for levels in rows]), harmless)
+        for row, levels in enumerate(rows):
+            unsized[levels], withheld[levels] = totals[row], cells[row]
+        return [name if shown else None for name, shown in zip(names, named, strict=True)], unsized, withheld
+
+    def _withheld_in_groups(
+        self, of: str, groups: Sequence["_Counts"], unnamed: np.ndarray, harmless: np.ndarray
+    ) -> np.ndarray:
+        counts, used = np.array([group.topics for group in groups]), self._overall[of].topics > 0
+        cells = np.arange(counts.size).reshape(counts.shape)
+        relations = [adding_up(column) for column in cells.T[used]]
+        relations += [each for group, own in zip(groups, cells, strict=True) for each in group.relations(own, used)]
+        fewer = np.minimum(counts, np.array([group.size for group in groups])[:, None] - counts)
+        sensitive = (fewer < FEWEST_RESPONDENTS) | self.withheld[of] | unnamed[:, None]
+        withheld = withheld_cells(counts.ravel(), relations, sensitive.ravel(), harmless.repeat(counts.shape[1]))
+        return withheld.reshape(counts.shape)
+
+    @cached_property
+    def _overall(self) -> dict[str, "_Counts"]:
+        return {of: self._counts(of, slice(None)) for of in ("main", "mentions")}
+
+    def _counts(self, of: str, members: np.ndarray | slice) -> "_Counts":
+        coding = self._coding
+        rows = coding.measure(of).base.rows
+        once = np.arange(len(rows))[members][np.unique(self.words.voices[rows[members]], return_index=True)[1]]
+        if of == "main":
+            topics = np.bincount(coding.numbers[coding.main[once]], minlength=self._codes + 1)
+            return _Counts(len(once), topics, self._codes, [])
+        mentions = coding.mentions_in().values[once]
+        topics = np.append((~mentions.any(axis=1)).sum(), mentions.sum(axis=0))
+        return _Counts(len(once), topics, self._codes, [np.add(codes, 1) for codes in coding.frame.nets.values()])
+
+
+class _Counts:
+    """How many respondents a group has, and how many of them have each topic."""
+
+    def __init__(self, size: int, topics: np.ndarray, codes: int, nets: list[np.ndarray]) -> None:
+        self.size, self.topics, self._codes, self._nets = size, topics, codes, nets
+
+    def relations(self, cells: np.ndarray, used: np.ndarray) -> Iterator[Relation]:
+        """Codes add up to the group, and to their net, unless enough answers have several of them to blur the sum."""
+        codes, nets = np.arange(self._codes + 1), np.arange(len(self._nets)) + self._codes + 1
+        outside_nets = np.setdiff1d(codes, [code for own in self._nets for code in own])
+        sums = [(codes, None), *zip(self._nets, nets, strict=True)]
+        if self._nets:
+            sums.append((np.append(outside_nets, nets), None))
+        for parts, net in sums:
+            if self.topics[parts].sum() - (self.size if net is None else self.topics[net]) < FEWEST_RESPONDENTS:
+                yield adding_up(cells[parts[used[parts]]], None if net is None else cells[net])
+
+
+def own_text(text: str) -> str:
+    """What the researcher wrote, less any contact details."""
+    return " ".join(without_contacts(as_arrow([text]))[0].as_py().split())
+
+
+def _repeats_keywords(entry: Entry) -> bool:
+    """A codebook that does not record its origin may still hold the machine's labels, which are made so."""
+    return set(entry.label.replace(",", " ").split()) <= set(" ".join(entry.keywords + entry.related).split())
+
+
+def _level_names(base: Base, groups: Grouping) -> list[str]:
+    """The ends of a measurement's ranges are single respondents' values, and an e-mail address names somebody."""
+    names = pd.Series([name for (name,) in groups.levels])
+    numbers = pd.Series(np.arange(len(names)) + 1).astype(str)
+    if is_cut(base, groups.names[0]):
+        return list(names.where(names == MISSING, ("range " + numbers).replace("range 1", "range 1 (lowest)")))
+    return list(names.mask(names.str.contains(r"\w@\w"), "group " + numbers))
 
 
 def public_population(base: Base) -> str:

@@ -1,13 +1,14 @@
-"""The answers and the codebook, as the columns that the report's script reads."""
+"""The answers, as the columns that the report's script reads."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from surveytopics.analysis.estimation.groups import level_column
 from surveytopics.analysis.report.content import Content
 from surveytopics.preprocess.corpus import ANSWERED, NONANSWER
-from surveytopics.preprocess.respondents import NO_WORDS
+from surveytopics.preprocess.respondents import NO_WORDS, Respondents
 
 MOST_ANSWERS = 200_000
 MOST_CHARACTERS = 40_000_000
@@ -16,34 +17,64 @@ _LEFT_OUT = {NONANSWER: "left out: non-answer", NO_WORDS: "left out: no words"}
 
 
 def explorer_data(content: Content) -> dict[str, Any]:
-    """`kind` indexes `kinds`: the topics, then the reasons for leaving a text out. `chance` is in thousandths."""
-    coding = content.coding
-    people = coding.respondents
-    kinds = [f"{number} {label}" for number, label in zip(coding.numbers, coding.labels, strict=True)]
-    kind = np.full(len(people.ids), -1)
-    kind[people.modelled] = coding.main
-    for status, name in _LEFT_OUT.items():
-        if (chosen := people.status == status).any():
-            kind[chosen] = len(kinds)
-            kinds.append(name)
+    """`set` indexes `sets`, which list an answer's codes, the main one first. `chance` is in thousandths.
 
-    rows = np.flatnonzero(kind >= 0)
-    total, characters = len(rows), int(people.main_text.iloc[rows].str.len().sum())
-    size = min(total, MOST_ANSWERS, max(total * MOST_CHARACTERS // max(characters, 1), 1))
-    rows = rows[np.arange(size) * total // size]
-    coded, chance = people.status[rows] == ANSWERED, np.full(size, -1)
-    chance[coded] = (coding.probabilities.max(axis=1)[np.searchsorted(people.modelled, rows[coded])] * 1000).round()
+    Codes go by their numbers, and the reasons for leaving a text out come after the nets.
+    """
+    coding, people = content.coding, content.coding.respondents
+    listed = np.isin(people.status, [ANSWERED, *_LEFT_OUT])
+    rows = _sample(people, np.flatnonzero(listed))
+    coded = people.status[rows] == ANSWERED
+    answers = np.searchsorted(people.modelled, rows[coded])
+    labels = {key["topic"]: key["label"] for key in content.mentions.keys}
+    nets = enumerate(coding.frame.nets.values(), len(coding.frame.entries) + 1)
+    parts = {net: [code + 1 for code in codes] for net, codes in nets}
+    filters = [key | {"codes": parts.get(key["topic"], [key["topic"]])} for key in content.mentions.keys]
+
+    sets, set_of_row = _sets_of_codes(coding.numbers[coding.main[answers]], coding.mentions[answers])
+    codes, chance = np.zeros(len(rows), int), np.full(len(rows), -1)
+    codes[coded], chance[coded] = set_of_row, (coding.probabilities[answers].max(axis=1) * 1000).round()
+    for status, label in _LEFT_OUT.items():
+        if (chosen := people.status[rows] == status).any():
+            labels[number := max(labels) + 1], codes[chosen] = label, len(sets)
+            sets.append([number])
+            filters.append({"topic": number, "label": label, "kind": "left out", "in_net": False, "codes": [number]})
     columns = {name: level_column(coding.base, name).cat for name in coding.base.group_columns}
     return {
-        "total": total,
-        "kinds": kinds,
+        "total": int(listed.sum()),
+        "labels": labels,
+        "filters": [{name: key[name] for name in ("topic", "label", "kind", "in_net", "codes")} for key in filters],
+        "sets": sets,
+        "codebook": coding.frame.table().to_dict("records")[: len(coding.frame.entries)],
         "id": people.ids[rows].tolist(),
         "text": people.main_text.iloc[rows].str.strip().tolist(),
-        "kind": kind[rows].tolist(),
+        "set": codes.tolist(),
         "chance": chance.tolist(),
         "groups": [
-            {"name": name, "levels": list(column.categories), "level": column.codes.iloc[rows].tolist()}
+            {
+                "name": content.source.label(name),
+                "levels": list(column.categories),
+                "level": column.codes.iloc[rows].tolist(),
+            }
             for name, column in columns.items()
         ],
-        "codebook": coding.frame.table().to_dict("records")[: len(coding.frame.entries)],
     }
+
+
+def _sample(people: Respondents, rows: np.ndarray) -> np.ndarray:
+    """As many of the rows as a page can hold, drawn at random in a way that their order in the file cannot change."""
+    ranks = rows if people.design.row_ranks is None else people.design.row_ranks[rows]
+    drawn = rows[np.argsort(ranks)[np.random.default_rng(0).permutation(len(rows))[:MOST_ANSWERS]]]
+    characters = people.main_text.iloc[drawn].str.len().to_numpy().cumsum()
+    return np.sort(drawn[: max(np.count_nonzero(characters <= MOST_CHARACTERS), 1)])
+
+
+def _sets_of_codes(main: np.ndarray, mentions: np.ndarray) -> tuple[list[list[int]], np.ndarray]:
+    """The distinct lists of codes, and each answer's. An answer that mentions none has [0]."""
+    table = pd.DataFrame(np.column_stack([main, np.packbits(mentions, axis=1)]))
+    set_of_answer = table.groupby(list(table)).ngroup().to_numpy()
+    sets = []
+    for answer in np.unique(set_of_answer, return_index=True)[1]:
+        codes = (np.flatnonzero(mentions[answer]) + 1).tolist()
+        sets.append(sorted(codes, key=lambda code: code != main[answer]) or [0])
+    return sets, set_of_answer

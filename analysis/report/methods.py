@@ -7,7 +7,8 @@ from importlib.metadata import version
 import numpy as np
 
 from surveytopics.analysis.coding import Coding
-from surveytopics.analysis.report.content import Content, Row
+from surveytopics.analysis.report.comparisons import Comparison
+from surveytopics.analysis.report.content import Content
 from surveytopics.analysis.report.people import describe_check
 from surveytopics.analysis.writing import Writing, series
 from surveytopics.preprocess.respondents import Source
@@ -24,19 +25,22 @@ _REPLICATES = {
 }
 
 
-def methods(content: Content, groups: list[Row]) -> tuple[str, list[str]]:
+def methods(content: Content, groups: list[Comparison]) -> tuple[str, list[str]]:
     """The paragraph and its references."""
     result, coding, study = content.result, content.coding, anes_study(content.coding.respondents.source)
     writing = Writing(result.run.settings, result.run.seed, not np.ptp(coding.answers.weights), content.public)
-    rate = content.answer_rate if writing.equal_weights else f"{content.answer_rate}, weighted"
+    headline, question = content.headline, content.source.question
+    rate = headline.answer_rate if writing.equal_weights else f"{headline.answer_rate}, weighted"
+    asked = f" to “{question}”" if question else ""
     sentences = [
-        "The data are synthetic." if content.synthetic else "",
+        "The data are synthetic." if content.source.synthetic else "",
         f"The data are from the {study} (American National Election Studies)." if study else "",
-        f"We analysed {len(coding.answers):,} open-ended answers with surveytopics {version('surveytopics')}.",
+        f"We analysed {len(coding.answers):,} open-ended answers{asked} with surveytopics {version('surveytopics')}.",
         _cleaning(coding),
         result.coder.describe(writing),
         _hierarchy(coding),
-        f"Shares are among those who answered ({rate}), and refer to {content.population}.",
+        _mentions(coding),
+        f"Shares are among those who answered ({rate}), and refer to {headline.population}.",
         _intervals(coding, writing),
         describe_check(coding, writing),
         *_groups(groups, writing),
@@ -82,11 +86,24 @@ def _cleaning(coding: Coding) -> str:
     )
 
 
+def _mentions(coding: Coding) -> str:
+    sentences = []
+    if coding.headline == "mentions":
+        sentences.append("Many answers have several topics, so we report the share who mention each.")
+    if coding.frame.nets:
+        sentences.append("A net is the share who mention any of its topics.")
+    return " ".join(sentences)
+
+
 def _hierarchy(coding: Coding) -> str:
     if coding.regression is None:
         return ""
     covariates = coding.regression.covariates
-    effects = {"fixed": [" × ".join(term) for term in covariates.terms], "random": list(covariates.random)}
+    label = coding.respondents.source.label
+    effects = {
+        "fixed": [" × ".join(map(label, term)) for term in covariates.terms],
+        "random": list(map(label, covariates.random)),
+    }
     parts = [f"{kind} effects of {series(names)}" for kind, names in effects.items() if names]
     text = f"The topic shares followed a multinomial logit with {', and '.join(parts)}"
     if coding.draws is None:
@@ -126,14 +143,14 @@ def _intervals(coding: Coding, writing: Writing) -> str:
     )
 
 
-def _groups(groups: list[Row], writing: Writing) -> Iterator[str]:
-    if direct := series([group["name"] for group in groups if group["estimator"] != "model"]):
+def _groups(groups: list[Comparison], writing: Writing) -> Iterator[str]:
+    if direct := series([group.name for group in groups if not group.from_model]):
         yield f"Shares by {direct} were estimated directly, from each group's own answers."
-    if modelled := series([group["name"] for group in groups if group["estimator"] == "model"]):
+    if modelled := series([group.name for group in groups if group.from_model]):
         yield f"Shares by {modelled} are the model's, averaged over each group's members."
-    if areas := series([group["name"] for group in groups if group["interval"] == "model"]):
+    if areas := series([group.name for group in groups if group.interval == "model"]):
         yield f"The intervals by {areas} come from the model, not from the design."
-    if tested := series([group["name"] for group in groups if group["test"]]):
+    if tested := series([group.name for group in groups if group.test]):
         yield (
             f"Direct estimates by {tested} were compared by second-order Rao–Scott tests "
             f"{writing.cite('Rao and Scott, 1984')}, with no adjustment for multiple comparisons."

@@ -14,11 +14,13 @@ from markupsafe import Markup, escape
 from surveytopics.analysis.checks.stability import with_stability
 from surveytopics.analysis.estimation import estimate
 from surveytopics.analysis.figures.palette import topic_colour
-from surveytopics.analysis.report.content import Content, Row
-from surveytopics.analysis.report.disclosure import FEWEST_RESPONDENTS
+from surveytopics.analysis.report.comparisons import MOST_PAIRED_LEVELS, has_figure
+from surveytopics.analysis.report.content import Content
 from surveytopics.analysis.report.explorer import explorer_data
 from surveytopics.analysis.report.methods import anes_study, methods
 from surveytopics.analysis.report.reproduction import python_for
+from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
+from surveytopics.analysis.report.tables import Row
 from surveytopics.analysis.result import Result
 
 FLAGS = {
@@ -31,9 +33,9 @@ FLAGS = {
 
 
 def report_html(result: Result, *, public: bool = False) -> str:
-    content = Content(with_stability(result), public=public)
-    groups, script = content.groups(), _source("report.js")
-    paragraph, references = methods(content, groups)
+    content, script = Content(with_stability(result), public=public), _source("report.js")
+    paragraph, references = methods(content, content.groups)
+    views = [len(content.headline.keys), *(max(len(group.levels), len(group.pairs)) for group in content.groups)]
     return (
         _environment()
         .get_template("report.html")
@@ -43,14 +45,12 @@ def report_html(result: Result, *, public: bool = False) -> str:
             coding=result.coding,
             settings=result.run.settings,
             public=public,
-            question=next(iter(result.respondents.texts)),
-            groups=groups,
             paragraph=paragraph,
             references=references,
             anes=anes_study(result.respondents.source),
-            command="" if public else result.run.command,
-            python=python_for(result, public=public),
+            reproduction="" if public else result.run.command or python_for(result),
             explorer=None if public else explorer_data(content),
+            most_views=max(views),
             style=Markup(_source("report.css")),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -78,17 +78,18 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {
         "percent": lambda share, digits=1: f"{share:.{digits}%}",
-        "points": lambda difference: f"{100 * difference:+z.1f}".replace("-", "−"),
+        "points": lambda difference, digits=1: f"{100 * difference:+z.{digits}f}".replace("-", "−"),
         "thousands": "{:,.0f}".format,
         "p_value": _p_value,
-        "along": lambda share, end: f"{100 * min(round(share, 3) / end, 1):.1f}%",
-        "other_last": lambda rows: sorted(rows, key=lambda row: row["topic"] == 0),
+        "along": lambda share, end: f"{100 * min(max(round(share, 3), 0) / end, 1):.1f}%",
+        "option": _option,
         "axis_end": _axis_end,
         "flags": lambda rows: {flag: why for flag, why in FLAGS.items() if any(r.get("flag") == flag for r in rows)},
         "colour": topic_colour,
         "no_maths": _no_maths,
     }
-    environment.globals["fewest"] = FEWEST_RESPONDENTS
+    environment.tests["estimated"] = has_figure
+    environment.globals |= {"fewest": FEWEST_RESPONDENTS, "most_paired": MOST_PAIRED_LEVELS}
     return environment
 
 
@@ -100,11 +101,20 @@ def _p_value(p: float) -> str:
     return "no test" if math.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
+def _option(row: Row) -> str:
+    """A topic's name in a menu, which can indent only with spaces."""
+    if row["kind"] == "net":
+        return f"{row['label']} (net)"
+    return f"\N{EM SPACE}{row['label']}" if row["in_net"] else row["label"]
+
+
 def _axis_end(rows: list[Row]) -> float:
     """A round share beyond the intervals. Those of very small groups may run off the axis, or they would set it."""
-    shown = [row for row in rows if not row["withheld"]]
-    ends = [row["upper"] for row in shown if row["flag"] != "few people"] or [row["upper"] for row in shown]
-    return max(math.ceil(max(ends, default=1) * 20), 1) / 20
+    shown = list(filter(has_figure, rows))
+    ends = [max(row["upper"], -row["lower"]) for row in shown if row["flag"] != "few people"]
+    ends += [1.1 * abs(row["difference"] if "difference" in row else row["share"]) for row in shown]
+    steps = 100 if 0 < max(ends, default=1) < 0.1 else 20
+    return min(max(math.ceil(max(ends, default=1) * steps), 1) / steps, 1)
 
 
 def _no_maths(text: str) -> Markup:

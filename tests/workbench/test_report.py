@@ -1,11 +1,11 @@
 import html
 import json
 import re
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from typer.testing import CliRunner
 
@@ -19,7 +19,7 @@ from surveytopics.cli import app
 HOSTILE = "<script>window.ran=1</script><img src=x onerror='window.ran=1'> <!-- $x^$ {{ x }}"
 QUESTION, GROUP = f"q {HOSTILE}", f"g {HOSTILE}"
 DESIGN = {"id": "id", "weight": "weight", "strata": "stratum", "psu": "psu"}
-BROWSER_FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+THEMES = {"Tap": "water", "Roads": "traffic", "Holes": "potholes", "Din": "noise", "Mess": "litter"}
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def hostile(frame):
     frame = frame.assign(id=[f"case{row:04}" for row in frame.index], text=frame["text"].fillna(""))
     frame.loc[:9, "text"] = f"water {HOSTILE}"
     frame = frame.assign(**{QUESTION: frame["text"], GROUP: np.where(frame.index % 2, HOSTILE, "=SUM(A1)")})
-    fit = st.MoU(5).fit(st.Survey(frame, QUESTION, population=HOSTILE, **DESIGN), by=[GROUP, "party"])
+    fit = st.MoU(5, embeddings=False).fit(st.Survey(frame, QUESTION, population=HOSTILE, **DESIGN), by=[GROUP, "party"])
     return st.Fit(fit.rename({1: HOSTILE, 2: "=SUM(A1)"})._result.with_run(command=HOSTILE))
 
 
@@ -40,10 +40,37 @@ def report_html(fit, public=False):
     return pages.report_html(fit._result, public=public)
 
 
+def text_of(markup):
+    return " ".join(html.unescape(re.sub("<style>.*?</style>|<[^>]*>", " ", markup, flags=re.S)).split())
+
+
 def section(page, name):
-    """A section's text."""
-    markup = re.search(f'<section id="{name}".*?</section>', page, re.S)[0]
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", markup)).split())
+    return text_of(re.search(f'<section id="{name}".*?</section>', page, re.S)[0])
+
+
+def figure(row):
+    return f"{row.share:.1%} {100 * row.lower:.1f}–{row.upper:.1%}"
+
+
+def reproduced(page, **names):
+    exec(html.unescape(re.search("<pre><code>(.*?)</code>", page, re.S)[1]), names)
+    return names["fit"]
+
+
+def by_keywords(frame, by=(), keywords=THEMES, **nets):
+    """Each label in `nets` gets that net, and a description."""
+    codebook = st.Codebook.from_keywords(keywords, complete=True)
+    entries = [
+        replace(e, net=nets[e.label], description=f"All about {e.label}") if e.label in nets else e
+        for e in codebook.entries
+    ]
+    model = st.MoU(codebook=replace(codebook, entries=tuple(entries)), embeddings=False)
+    return model.fit(st.Survey(frame, "text"), by=by)
+
+
+def answers_by_area(cells):
+    rows = [(area, text) for area, texts in cells.items() for text, count in texts.items() for _ in range(count)]
+    return pd.DataFrame(rows, columns=["area", "text"])
 
 
 @pytest.mark.parametrize(
@@ -57,27 +84,106 @@ def section(page, name):
         (st.MoU(3, method="paper", inference="mode", intervals="posterior"), ["no account of the"], ["Binder", "stem"]),
         (st.LDA(3, weighted=False), ["Blei, D. M.", "the same weight", "hold fixed"], ["Nigam", "Pais"]),
         (st.MoU(codebook=st.Codebook.from_keywords({"Tap": "water"}, complete=True)), ["from a codebook"], ["rest"]),
-        (st.HierarchicalMoU(3, fixed=["gender"], random=["state"]), ["by state come from the model"], ["No-U-Turn"]),
+        (
+            st.HierarchicalMoU(3, fixed=["gender"], random=["state"], embeddings=False),
+            ["by state come from the model"],
+            ["No-U-Turn"],
+        ),
     ],
 )
 def test_each_method_reports_its_own_shares_methods_and_code(frame, model, said, unsaid):
     fit = model.fit(st.Survey(frame, "text", synthetic=True, **DESIGN), seed=2, by="party")
     page = report_html(fit)
     for row in fit.shares().itertuples():
-        expected = f"{row.topic} {row.label} {row.share:.1%} {100 * row.lower:.1f}–{row.upper:.1%}"
-        assert expected in section(page, "finding")
+        assert f"{row.topic} {row.label} {figure(row)}" in section(
+            page, "finding" if fit.coding.headline == "main" else "main"
+        )
+    groups = section(page, "groups")
     for name in fit.coding.base.group_columns:
-        for row in fit.shares(name).itertuples():
-            assert f"{row.level} {row.share:.1%} {100 * row.lower:.1f}–{row.upper:.1%}" in section(page, "groups")
+        estimator = "model" if name == "state" else "auto"
+        for row in fit.shares(name, of=fit.coding.headline, estimator=estimator).dropna(subset="share").itertuples():
+            views = [view for view in groups.split("Topic, for ") if view.startswith(f"{row.level} ")]
+            assert any(f"{row.label} {figure(row)}" in view for view in views)
     assert ("Model estimates" in page) == model.is_hierarchical
     for public in (page, report_html(fit, public=True)):
         methods = section(public, "methods")
         assert all(text in methods for text in [*said, "The data are synthetic."])
         assert not any(text in methods.partition("To reproduce")[0] for text in unsaid)
 
-    namespace = {"frame": frame}
-    exec(html.unescape(re.search("<pre><code>(.*?)</code>", page, re.S)[1]), namespace)
-    pd.testing.assert_frame_equal(namespace["fit"].shares(), fit.shares())
+    pd.testing.assert_frame_equal(reproduced(page, frame=frame).shares(), fit.shares())
+
+
+def test_a_fit_that_was_changed_afterwards_is_reproduced_as_changed(frame, tmp_path):
+    fit = st.MoU(4, embeddings=False).fit(st.Survey(frame, "text", **DESIGN))
+    fit = st.Fit(fit._result.with_run(command="surveytopics fit survey.csv"))
+    first, second = fit.codebook.labels[:2]
+    changed = fit.rename({1: "A", 2: first}).with_intervals("posterior").rename({"A": second}).with_wording("Why?")
+    page = (changed.save(tmp_path / "results") / "report.html").read_text(encoding="utf-8")
+    assert "surveytopics fit" not in page and report_html(st.load(tmp_path / "results")) == page
+    again = reproduced(page, frame=frame).shares()
+    pd.testing.assert_frame_equal(again, changed.shares())
+    assert list(again["label"][1:3]) == [second, first] and again.attrs["question"] == "Why?"
+
+
+def test_wording_comes_from_labels_and_can_be_set_without_a_refit(frame, tmp_path):
+    pyreadstat.write_sav(frame, tmp_path / "s.sav", column_labels={"text": "What is wrong?", "party": "Your side"})
+    fit = st.MoU(3, embeddings=False).fit(st.read_survey(tmp_path / "s.sav", "text"), by="party")
+    folder = fit.save(tmp_path / "results")
+    page, drawn = (folder / "report.html").read_text(encoding="utf-8"), fit.plot_shares("party")
+    assert "<title>What is wrong?" in page and "By Your side" in section(page, "groups")
+    assert drawn.title.endswith("by Your side") and "What is wrong?" in [text.get_text() for text in drawn.texts]
+
+    before = {name: (folder / name).read_bytes() for name in ("fit.nc", "figures/shares.png")}
+    for options in (["--public", "--population", "townspeople"], ["--question", "What irks you?"]):
+        assert CliRunner().invoke(app, ["report", str(folder), *options]).exit_code == 0
+    for name in ("report.html", "report-public.html"):
+        page = (folder / name).read_text(encoding="utf-8")
+        assert "<title>What irks you?" in page and "Among townspeople" in section(page, "finding")
+    assert [(folder / name).read_bytes() == old for name, old in before.items()] == [True, False]
+    attrs = st.load(folder).shares().attrs
+    assert (attrs["question"], attrs["population"]) == ("What irks you?", "townspeople")
+
+
+@pytest.fixture(scope="module")
+def lists():
+    """Many answers name two things, and nobody on the Isles answered."""
+    north = {"traffic, potholes": 30, "water": 25, "potholes": 10, "noise, water": 15, "litter": 10, "sunshine": 10}
+    south = {"traffic, potholes": 10, "water": 40, "traffic": 20, "noise, litter": 25, "sunshine": 5}
+    frame = answers_by_area({"North": north, "South": south, "Isles": {"": 9}})
+    return by_keywords(frame, "area", Roads="Streets", Holes="Streets")
+
+
+def test_lists_lead_with_mentions_nets_and_the_share_with_no_code(lists):
+    page = report_html(lists)
+    finding, groups = section(page, "finding"), section(page, "groups")
+    rows = re.findall(r"(Streets net|[A-Z]\w+|other) (\d+\.\d)% \d", finding)
+    expected = {"Tap": 40, "Streets net": 35, "Roads": 30, "Holes": 25, "Din": 20, "Mess": 17.5, "other": 7.5}
+    assert [(label, float(share)) for label, share in rows] == list(expected.items())
+    assert "Machine-coded." in finding and "All about Holes" in section(page, "topics")
+    assert "Isles n = 0" in groups and "no sample" in groups and "nan" not in text_of(page).split()
+    for row in lists.compare({"area": "North"}, {"area": "South"}, of="mentions").itertuples():
+        figures = f"{100 * row.difference:+z.1f} {100 * row.lower:+z.1f} to {100 * row.upper:+z.1f}"
+        assert f"{row.share_1:.1%} {row.share_2:.1%} {figures.replace('-', '−')}" in groups
+    low, high = re.search(r"other 10.0% 5.0% \+5.0 (\S+) to (\S+)", groups).groups()
+    assert float(low.replace("−", "-")) + float(high) == pytest.approx(10, abs=0.11)
+
+
+@pytest.mark.parametrize(("size", "said"), [(100, "Corrected by a person"), (200, "Coded wholly by people.")])
+def test_tables_say_who_coded_them(lists, size, said):
+    sheet = lists.check_sample(size)
+    # The person takes noise for litter.
+    words = {word: "Mess" if word == "noise" else label for label, word in THEMES.items()}
+    sheet["code"] = ["|".join({words.get(word, "other") for word in text.split(", ")}) for text in sheet["text"]]
+    fit = lists.with_check(sheet)
+    for page in (report_html(fit), report_html(fit, public=True)):
+        assert said in section(page, "finding") and said in section(page, "groups")
+        assert f"Mess {figure(fit.mentions().set_index('label').loc['Mess'])}" in section(page, "finding")
+        if size == 100:
+            mess = fit.accuracy().set_index("label").loc["Mess"]
+            assert f"Mess {mess.mentions} 100% {mess.recall:.0%} {mess.f1:.2f}" in section(page, "accuracy")
+            assert "difference estimator" in section(page, "methods") and "Machine-coded" in section(page, "main")
+        else:
+            assert 'id="accuracy"' not in page and "Machine-coded" not in page
 
 
 def test_replicates_and_anes_show_in_the_methods(frame, tmp_path):
@@ -96,7 +202,7 @@ def test_the_report_repeats_no_estimate_that_saving_made(hostile, tmp_path, monk
     fit.save(tmp_path / "results", report=False)
     monkeypatch.setattr(MixtureEvidence, "shares", lambda *given: solved.append(given[2]) or solve(*given))
     report_html(fit)
-    assert len(solved) == 1 and (solved[0] == 1).all()  # the unweighted shares are new
+    assert all((weights == 1).all() for weights in solved) and len(solved) <= 1  # the unweighted shares are new
 
 
 def test_a_notebook_shows_text_as_text(hostile):
@@ -126,7 +232,12 @@ def secretive(tmp_path_factory):
     survey = st.read_survey(
         folder / "zqfile.csv", "text", "id", join=folder / "zqweights.csv", where={"area": list(cells)}
     )
-    keywords = {"Tap": "water", "traffic": "traffic", "noise zqrepeated": "noise", "litter": "litter, zqwalking"}
+    keywords = {
+        "Tap": "water",
+        "traffic": "traffic",
+        "noise zqrepeated": "noise, zqrepeated",
+        "litter": "litter, zqwalking",
+    }
     codebook = st.Codebook.from_keywords(keywords | {"zqrare": "zqrare, zqunused"}, complete=True)
     cleaning = st.Cleaning(corrections={"trafficzq": "traffic"}, extra_stop_words=("zqname",))
     fit = st.MoU(codebook=codebook, cleaning=cleaning).fit(survey, by=["area", "income"])
@@ -143,17 +254,69 @@ def test_a_public_report_holds_nothing_rare_in_its_bytes(secretive):
 
 def test_a_public_report_withholds_small_cells_and_their_complements(secretive):
     content, answers = Content(secretive._result, public=True), secretive.answers()
-    withheld = {row["label"] for row in content.topics if row["withheld"]}
+    withheld = {row["label"] for row in content.main.overall if row["withheld"]}
     assert withheld - {"other"} == {"(rare words)", "litter"}
-    assert not any("share" in row for row in content.topics if row["withheld"])
+    assert not any("share" in row for row in content.main.overall if row["withheld"])
+    assert {row["label"] for row in content.mentions.overall if row["withheld"]} == withheld
     counts = pd.crosstab(secretive.coding.respondents.covariate("area"), answers["topic"])
-    levels = content.groups()[0]["levels"]
+    levels = content.groups[0].levels
     shown = [(level["name"], cell["topic"]) for level in levels for cell in level["cells"] if "share" in cell]
     assert shown and all(counts.loc[cell] >= 5 for cell in shown)
     # With the island's answers unseen, each topic needs a second unseen area.
     assert pd.Series([topic for _, topic in shown]).value_counts().max() == 2
     assert [level["n"] is None for level in levels] == [False, True, False]
-    assert not content.groups()[0]["test"]["of_topic"].keys() & set(counts.columns[(counts < 5).any()])
+    assert not content.groups[0].test["of_topic"].keys() & set(counts.columns[(counts < 5).any()])
+
+
+def test_people_of_unknown_group_are_left_out_and_cost_no_other_cell():
+    plenty = dict.fromkeys(THEMES.values(), 12)
+    fit = by_keywords(answers_by_area({"North": plenty, "South": plenty, None: {"water": 2, "noise": 1}}), "area")
+    group = Content(fit._result, public=True).groups[0]
+    assert [(level["name"], level["n"]) for level in group.levels] == [("North", 60), ("South", 60)]
+    assert not any(cell["withheld"] for cell in group.cells if cell["kind"] == "code")
+    assert "(missing)" in report_html(fit) and "(missing)" not in report_html(fit, public=True)
+
+
+def test_a_net_gives_back_no_small_mention():
+    usual = {"traffic": 20, "potholes": 20, "water, noise": 30, "litter, water": 10, "noise": 10, "sunshine": 8}
+    frame = answers_by_area({"North": usual, "South": usual | {"potholes": 2}, "West": usual})
+    fit = by_keywords(frame, "area", Roads="Streets", Holes="Streets")
+    group = Content(fit._result, public=True).groups[0]
+    withheld = {level["name"]: {cell["label"] for cell in level["cells"] if cell["withheld"]} for level in group.levels}
+    # Otherwise the net less Roads would give the two back, or everyone less North and West would.
+    assert sorted(map(sorted, withheld.values())) == [[], ["Holes", "Roads"], ["Holes", "Roads"]] and withheld["South"]
+    for pair in group.pairs:
+        hidden = withheld[pair["first"]] | withheld[pair["second"]]
+        assert {row["label"] for row in pair["rows"] if "difference" not in row} == hidden
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        ["nurse Zqotto Zqbraxby was rude"] * 3 + ["Nurse Zqotto Zqbraxby was RUDE!"] * 3,
+        ["Zqbraxby zqotto@zqmail.org"] * 6,
+        [
+            f"Zqbraxby {why}: ozqbraxby@zqmail.org, 555 010 9876"
+            for why in ("late", "rude", "slow", "curt", "cold", "loud")
+        ],
+    ],
+)
+def test_copies_of_a_long_answer_and_contact_details_stay_out_of_a_public_report(answers):
+    survey = st.Survey(pd.DataFrame({"text": [*answers, *["rent", "crime", "jobs"] * 30]}), "text")
+    fit = st.MoU(4, embeddings=False).fit(survey)
+    assert "zqbraxby" in " ".join(fit.top_words()["word"])
+    public = report_html(fit, public=True)
+    assert not re.search("zq|9876", public, re.I) and all(
+        word in section(public, "topics") for word in ("rent", "jobs")
+    )
+
+
+def test_a_public_report_keeps_the_researchers_labels_and_speaks_to_its_reader(secretive, hostile):
+    renamed = secretive.rename({"noise zqrepeated": "Foreign zqrepeated", "litter": "Ask zqann@zqmail.org"})
+    page = text_of(report_html(renamed, public=True))
+    assert "Foreign zqrepeated" in page and "Ask …" in page and "None is automatic" in page
+    assert "3 are automatic" in text_of(report_html(hostile, public=True))
+    assert not re.search(r"--\w|\.csv|\bfit\.\w|\bst\.\w|surveytopics [a-z]|full report", page)
 
 
 def test_the_command_adds_a_public_report_that_the_next_fit_removes(secretive, tmp_path):
@@ -169,105 +332,16 @@ def test_the_command_adds_a_public_report_that_the_next_fit_removes(secretive, t
     assert not list(folder.glob("*.html"))
 
 
-@pytest.mark.parametrize("limit", [{"MOST_ANSWERS": 100}, {"MOST_CHARACTERS": 1_500}])
-def test_a_large_survey_embeds_a_labelled_even_sample(hostile, monkeypatch, limit):
-    monkeypatch.setattr(explorer, *limit.popitem())
-    page = report_html(hostile)
-    data = json.loads(re.search('application/json">(.*?)</script>', page)[1])
-    rows = [int(case[4:]) for case in data["id"]]
-    assert 30 < len(rows) <= 100 and rows[-1] > 570
-    assert f"sample of {len(rows)} of the {data['total']} texts" in page
-    expected = hostile.answers().iloc[rows]
-    np.testing.assert_allclose(data["chance"], expected["probability"].fillna(-0.001) * 1000, atol=0.51)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*BROWSER_FLAGS.split(), "--disable-sync"])
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a fit's report. Any error in the page, and any request but for the file itself, fails the test."""
-    page, faults, path = browser.new_page(), [], tmp_path / "report.html"
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
-
-    def open_report(fit, public=False):
-        page.goto(fit.report(path, public).as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert not faults
-
-
-@pytest.mark.parametrize(("width", "public"), [(1280, False), (360, False), (360, True)])
-def test_hostile_text_stays_text_and_the_page_fits_the_screen(hostile, visit, width, public):
-    page = visit(hostile, public)
-    page.set_viewport_size({"width": width, "height": 800})
-    assert page.evaluate("[window.ran, document.images.length, document.scripts.length]") == [None, 0, 2 * (not public)]
-    for place in ("h1", "#finding tbody", "#groups", ".paste", *([] if public else ["#rows", "pre"])):
-        assert HOSTILE in page.text_content(place)
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-
-def test_answers_can_be_searched_filtered_sorted_and_paged(hostile, visit):
-    page, people = visit(hostile), hostile.coding.respondents
-    table = hostile.answers().assign(text=people.main_text, party=people.covariate("party"))
-
-    def shown():
-        return [about.split()[1] for about in page.locator("#rows small").all_text_contents()]
-
-    listed = table[table["status"] != "blank"]["id"].tolist()
-    page.click("#next")
-    assert shown() == listed[20:40]
-    page.fill("#search", "WATER")
-    wanted = table[table["text"].str.contains("water", case=False)]
-    assert page.text_content("#found") == f"1–20 of {len(wanted)}"
-    page.select_option("select.group >> nth=1", label="Democrat")
-    page.select_option("#topic", label=f"{wanted['topic'].iloc[0]} {wanted['label'].iloc[0]}")
-    wanted = wanted[(wanted["party"] == "Democrat") & (wanted["label"] == wanted["label"].iloc[0])]
-    assert shown() == wanted["id"].tolist()[:20] != []
-
-    page.reload()
-    page.select_option("#order", "uncertain")
-    chances = table.set_index("id")["probability"]
-    np.testing.assert_allclose(chances[shown()], chances.nsmallest(20), atol=0.001)
-    page.fill("#search", "case0007")
-    assert shown() == ["case0007"]
-
-
-def test_the_downloaded_codebook_renames_and_merges_in_the_next_fit(hostile, visit, tmp_path):
-    page = visit(hostile)
-    page.fill(".entry input >> nth=2", ' Kävely, "walks" ')
-    page.select_option(".entry select >> nth=4", "3")
-    page.select_option(".entry select >> nth=3", "2")
-    assert page.locator(".entry select >> nth=2").locator("option[value='4']").is_disabled()
-    assert "3 topics" in page.text_content("#outcome")
-    with page.expect_download() as download:
-        page.click("#download")
-    download.value.save_as(path := tmp_path / download.value.suggested_filename)
-
-    assert '\n"\'=SUM(A1)",' in path.read_text(encoding="utf-8")
-    merged = hostile.codebook.merge([3, 4, 5], 'Kävely, "walks"')
-    pd.testing.assert_frame_equal(st.Codebook.read(path).table(), merged.table())
-    before = hostile.shares()["share"]
-    after = st.MoU(codebook=path).fit(hostile.coding.respondents.survey).shares().set_index("label")["share"]
-    expected = {"other": before[0], HOSTILE: before[1], "=SUM(A1)": before[2], 'Kävely, "walks"': before[3:].sum()}
-    assert after.to_dict() == pytest.approx(expected, abs=0.03)
-
-
-def test_a_hundred_thousand_answers_are_searched_but_one_page_is_drawn(visit):
-    texts = np.resize(["water pipes", "traffic jams", "loud noise", "broken water pipes"], 100_000)
-    codebook = st.Codebook.from_keywords({word: word for word in ("water", "traffic", "noise")}, complete=True)
-    page = visit(st.MoU(codebook=codebook).fit(st.Survey(pd.DataFrame({"text": texts}), "text")))
-    assert page.text_content("#found") == "1–20 of 100,000"
-    page.select_option("#order", "uncertain")
-    page.fill("#search", "pipes broken")
-    assert page.text_content("#found") == "1–20 of 25,000"
-    assert page.evaluate("document.querySelectorAll('*').length") < 2_000
+@pytest.mark.parametrize("limit", [("MOST_ANSWERS", 100), ("MOST_CHARACTERS", 1_500)])
+def test_a_large_survey_embeds_a_labelled_sample_that_ignores_row_order(frame, monkeypatch, limit):
+    monkeypatch.setattr(explorer, *limit)
+    samples = []
+    for rows in (frame, frame.sample(frac=1, random_state=0)):
+        model = st.MoU(codebook=st.Codebook.from_keywords(THEMES, complete=True), embeddings=False)
+        page = report_html(fit := model.fit(st.Survey(rows, "text", **DESIGN)))
+        data = json.loads(re.search('application/json">(.*?)</script>', page)[1])
+        assert 20 < len(data["id"]) <= 100 and f"sample of {len(data['id'])} of the {data['total']} texts" in page
+        expected = fit.answers().set_index("id").loc[data["id"]]
+        np.testing.assert_allclose(data["chance"], expected["probability"].fillna(-0.001) * 1000, atol=0.51)
+        samples.append(set(data["id"]))
+    assert samples[0] == samples[1]

@@ -1,0 +1,118 @@
+"""The report's rows for one column's groups: their shares, their differences and their tests."""
+
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.estimation import shares
+from surveytopics.analysis.estimation.covariates import MISSING
+from surveytopics.analysis.estimation.groups import grouping, level_estimates
+from surveytopics.analysis.estimation.measures import Measure
+from surveytopics.analysis.report.tables import Row, Tables
+from surveytopics.preprocess.errors import InputError
+
+MOST_TESTED_LEVELS = 60  # the test holds every level's deviations several times over
+MOST_PAIRED_LEVELS = 8
+
+
+class Comparison:
+    def __init__(self, tables: Tables, column: str) -> None:
+        base = tables.base
+        self._tables, self._column, self._groups = tables, column, grouping(base, column)
+        self.name = base.respondents.source.label(column)
+        self._estimator = "model" if base.covariates and column in base.covariates.random else "auto"
+        self._table = tables.table(lambda measure: shares.shares(measure, column, self._estimator))
+        self.from_model, self.interval = self._table["estimator"].iloc[0] == "model", self._table["interval"].iloc[0]
+        self._names: list[str | None] = [name for (name,) in self._groups.levels]
+        self._unsized = np.zeros(len(self._names), bool)
+        self._withheld = np.zeros((len(self._names), len(tables.withheld)), bool)
+        if tables.disclosure:
+            self._names, self._unsized, self._withheld = tables.disclosure.groups(tables.of, self._groups)
+
+    @cached_property
+    def levels(self) -> list[Row]:
+        """Those that may be named. `cells` follow the order of the overall rows."""
+        by_level, levels = dict(list(self._table.groupby("level"))), []
+        for place, name in enumerate(self._names):
+            if name is not None:
+                table = by_level[self._groups.levels[place][0]]
+                cells = self._tables.rows(table, self._withheld[place])
+                levels.append(
+                    {
+                        "name": name,
+                        "place": place,
+                        "known": name != MISSING,
+                        "n": None if self._unsized[place] else table["n"].iloc[0],
+                        "answer_rate": None if self._tables.disclosure else table["answer_rate"].iloc[0],
+                        "cells": cells,
+                        "has_figures": any(map(has_figure, cells)),
+                    }
+                )
+        return levels
+
+    @property
+    def cells(self) -> list[Row]:
+        return [cell for level in self.levels for cell in level["cells"]]
+
+    @property
+    def left_out(self) -> Row:
+        """Whether the people of unknown group, and any small groups, go unnamed."""
+        unnamed = {level for level, name in zip(self._groups.levels, self._names, strict=True) if name is None}
+        return {"unknown": (MISSING,) in unnamed, "small": bool(unnamed - {(MISSING,)})}
+
+    def across_levels(self, position: int) -> list[Row]:
+        """One topic's figures, the largest first, then the groups without one, and the unknown group last."""
+        cells = [level["cells"][position] | {"level": level["name"], "known": level["known"]} for level in self.levels]
+        return sorted(cells, key=lambda cell: (not cell["known"], -cell["share"] if has_figure(cell) else 1))
+
+    @cached_property
+    def comparable(self) -> list[Row]:
+        return [level for level in self.levels if level["known"] and level["has_figures"]]
+
+    @cached_property
+    def pairs(self) -> list[Row]:
+        """The differences among the largest groups, beginning with the two largest."""
+        paired = sorted(self.comparable, key=lambda level: -(level["n"] or 0))[:MOST_PAIRED_LEVELS]
+        if len(paired) < 2:
+            return []
+        pairs = list(combinations(paired, 2))
+
+        def differences(measure: Measure) -> pd.DataFrame:
+            found = level_estimates(measure, self._groups, self._estimator)
+            sides = [(a["name"], found[a["place"]], b["name"], found[b["place"]]) for a, b in pairs]
+            return shares.differences(measure, sides)
+
+        tables = dict(list(self._tables.table(differences).groupby(["group_1", "group_2"])))
+        return [
+            {
+                "name": f"{first['name']} − {second['name']}",
+                "first": first["name"],
+                "second": second["name"],
+                "rows": self._tables.rows(
+                    tables[first["name"], second["name"]], self._withheld[[first["place"], second["place"]]].any(axis=0)
+                ),
+            }
+            for first, second in pairs
+        ]
+
+    @cached_property
+    def test(self) -> Row | None:
+        if len(self._names) > MOST_TESTED_LEVELS:
+            return None
+        try:
+            table = self._tables.table(lambda measure: shares.homogeneity_test(measure, self._column))
+        except InputError:  # fewer than two levels are known
+            return None
+        together, *each = table.to_dict("records")
+        # A topic's p-value would narrow down a withheld cell that it compares.
+        withheld = self._withheld[[level != (MISSING,) for level in self._groups.levels]].any(axis=0)
+        return {key: together[key] for key in ("f", "df_numerator", "df_denominator", "p_value", "levels", "flag")} | {
+            "some_left_out": bool(together["left_out"]),
+            "of_topic": {row["topic"]: row["p_value"] for row in each if not withheld[int(row["topic"])]},
+        }
+
+
+def has_figure(cell: Row) -> bool:
+    return not cell["withheld"] and cell["flag"] != "no sample"

@@ -1,0 +1,116 @@
+"""A measure's tables as plain rows. A public report's rows never hold what is withheld, so no template can leak it."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.codebook import OTHER
+from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.estimation import shares
+from surveytopics.analysis.estimation.measures import CODED_BY, Measure, share_note
+from surveytopics.analysis.report.disclosure import Disclosure, own_text, public_population
+from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
+
+type Row = dict[str, Any]
+
+
+class Tables:
+    """Of main topics or of mentions. In both, topic 0 is the answers with no code."""
+
+    def __init__(self, coding: Coding, of: str, disclosure: Disclosure | None) -> None:
+        self.of, self.measure, self.disclosure, self._coding = of, coding.measure(of), disclosure, coding
+        self.base = self.measure.base
+        self.population = public_population(self.base) if disclosure else self.base.population
+        self.withheld = disclosure.withheld[of] if disclosure else np.zeros(len(self.measure.keys) + 1, bool)
+
+    @cached_property
+    def overall(self) -> list[Row]:
+        return self.rows(self._overall)
+
+    @cached_property
+    def answer_rate(self) -> str:
+        """With the number of answers, the rate would tell how many people gave none."""
+        silent = self.base.respondents.eligible.sum() - len(self.base.rows)
+        return (
+            "all but a few" if self.disclosure and 0 < silent < FEWEST_RESPONDENTS else f"{self.base.answer_rate():.0%}"
+        )
+
+    def note(self, rows: Iterable[Row]) -> str:
+        """Whom the rows describe, and who coded them."""
+        coded_by = tuple(sorted({row["coded_by"] for row in rows if not row["withheld"]})) or (self.base.coded_by,)
+        note = share_note(self.population, self.answer_rate, self.base.respondents.source.synthetic)
+        return f"{note} {CODED_BY[coded_by]}"
+
+    def table(self, make: Callable[[Measure], pd.DataFrame]) -> pd.DataFrame:
+        """`make`'s table of shares, differences or tests, with the rows for no code."""
+        if self._any_code is None:
+            return make(self.measure)
+        tables = [make(self.measure), _complement(make(self._any_code).dropna(subset="topic"))]
+        return pd.concat(tables, ignore_index=True)
+
+    def rows(self, table: pd.DataFrame, withheld: np.ndarray | None = None) -> list[Row]:
+        """One for each topic, in the page's order, with the labels that may be shown and no figure that may not."""
+        withheld = self.withheld if withheld is None else withheld
+        figures = {row["topic"]: row for row in table.to_dict("records")}
+        return [
+            key | {"withheld": True} if withheld[key["topic"]] else figures[key["topic"]] | key | {"withheld": False}
+            for key in self.keys
+        ]
+
+    @cached_property
+    def keys(self) -> list[Row]:
+        """The largest first, each net with its codes beneath, and no code last. A place tells no withheld share."""
+        frame, table = self._coding.frame, self._overall
+        labels = self.disclosure.labels if self.disclosure else [OTHER, *frame.labels, *frame.nets]
+        descriptions = {number: entry.description for number, entry in enumerate(frame.entries, 1)}
+        if self.disclosure:
+            descriptions = {number: own_text(text) for number, text in descriptions.items()}
+        size = {
+            topic: -1 if self.withheld[topic] else round(share, 9)
+            for topic, share in zip(table["topic"], table["share"], strict=True)
+        }
+        nets = list(frame.nets.values()) if self.of == "mentions" else []
+        net_of = {code + 1: len(frame.entries) + net for net, codes in enumerate(nets, 1) for code in codes}
+
+        is_corrected = table["coded_by"] == "corrected"
+        uncorrected = set(table["topic"][~is_corrected]) if is_corrected.any() else set()
+
+        def place(topic: int) -> tuple:
+            block = net_of.get(topic, topic)
+            return topic == 0, -size[block], block, topic in net_of, -size[topic], topic
+
+        return [
+            {
+                "topic": topic,
+                "label": labels[topic],
+                "description": descriptions.get(topic, ""),
+                "kind": "none" if topic == 0 else "code" if topic in descriptions else "net",
+                "in_net": topic in net_of,
+                "uncorrected": topic in uncorrected,
+            }
+            for topic in sorted(size, key=place)
+        ]
+
+    @cached_property
+    def _overall(self) -> pd.DataFrame:
+        return self.table(shares.shares)
+
+    @cached_property
+    def _any_code(self) -> Measure | None:
+        """Main topics have "other" among them already."""
+        if self.of == "main" or not self._coding.has_other:
+            return None
+        return self._coding.measure(self.of, {"any code": range(1, len(self._coding.frame.entries) + 1)})
+
+
+def _complement(table: pd.DataFrame) -> pd.DataFrame:
+    """From the rows for any code to those for none. A test is the same for both."""
+    changed = {name: 1 - table[name] for name in ("share", "share_1", "share_2") if name in table}
+    if "difference" in table:
+        changed |= {"difference": -table["difference"], "lower": -table["upper"], "upper": -table["lower"]}
+    elif "share" in table:
+        changed |= {"lower": 1 - table["upper"], "upper": 1 - table["lower"]}
+    return table.assign(topic=0, **changed)
