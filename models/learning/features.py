@@ -59,13 +59,13 @@ class Points:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Distinct answers. Each has at least one clause, and its clauses follow one another."""
+    """Answers. Each has at least one clause, and its clauses follow one another."""
 
     answers: Points
     clauses: Points
     clause_counts: np.ndarray
     lengths: np.ndarray  # in words, as a multiple of the typical answer's
-    keys: np.ndarray  # a hash of each text
+    keys: np.ndarray  # a hash of each text, by which identical answers are known
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -85,13 +85,12 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """Distinct answers and their clauses, with an encoder's unit vectors, or with vectors of no dimensions."""
+    """Answers and their clauses, with the clauses' unit vectors. Without an encoder these have no dimensions."""
 
     texts: Sequence[str]
     clauses: Sequence[str]
     clause_counts: np.ndarray
     vectors: np.ndarray
-    clause_vectors: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +98,6 @@ class Space:
     """What is taken from a survey's answers to place any text. No code enters it."""
 
     centre: np.ndarray
-    clause_centre: np.ndarray
     ngrams: np.ndarray  # the hashes of those in the survey
     rarity: np.ndarray  # their inverse document frequencies
     unseen_rarity: float
@@ -112,12 +110,12 @@ class Space:
         ngrams, unseen = np.flatnonzero(holders), float(1 + np.log1p(len(encoded.texts)))
         rarity = (unseen - np.log1p(holders[ngrams])).astype(np.float32)
         length = float(np.exp(np.log(_lengths(words)).mean()))
-        return cls(encoded.vectors.mean(axis=0), encoded.clause_vectors.mean(axis=0), ngrams, rarity, unseen, length)
+        return cls(encoded.vectors.mean(axis=0), ngrams, rarity, unseen, length)
 
     def features(self, encoded: Encoded) -> Features:
-        clause_vectors = _unit(encoded.clause_vectors - self.clause_centre)
+        clause_vectors = _unit(encoded.vectors - self.centre)
         summed = np.add.reduceat(clause_vectors, _firsts(encoded.clause_counts))
-        answers = self._points(encoded.texts, _unit(_unit(encoded.vectors - self.centre) + _unit(summed)))
+        answers = self._points(encoded.texts, _unit(summed))
         clauses = self._points(encoded.clauses, clause_vectors)
         keys = pd.util.hash_array(np.asarray(encoded.texts, object))
         return Features(answers, clauses, encoded.clause_counts, _lengths(answers.words) / self.typical_length, keys)
@@ -126,7 +124,7 @@ class Space:
         """How like a text is to each code. A code has several `names`, and `vectors` has a row for each in turn."""
         counts = np.array([len(own) for own in names])
         # The codes' mean takes out the wording that they share. With few codes it leans on the answers' mean.
-        centre = (vectors.sum(axis=0) + 5 * self.clause_centre) / (len(vectors) + 5)
+        centre = (vectors.sum(axis=0) + 5 * self.centre) / (len(vectors) + 5)
         points = self._points([name for own in names for name in own], _unit(vectors - centre), by_length=False)
         return points.combined(np.repeat(np.diag(1 / counts), counts, axis=0))
 

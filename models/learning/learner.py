@@ -49,16 +49,19 @@ def learn(
     Parameters
     ----------
     features, start
-        Of distinct answers and of the frame, from one `Space`.
+        Of the answers and of the frame, from one `Space`.
     answers
         For each coded respondent, the position of their answer in `features`. Several may share one.
     codes
         (respondents, codes) of 0 and 1, and NaN where the person did not have the code to choose from.
     untaught
         (answers, 1 + codes) in 0 to 1: what another coder says, which holds wherever the person's codes say nothing.
+        It is NaN for a code that that coder does not have.
     """
-    keys, first, of_respondent = np.unique(features.keys[answers], return_index=True, return_inverse=True)
-    coded, untaught = features.take(answers[first]), None if untaught is None else untaught[answers[first]]
+    keys, of_respondent = np.unique(features.keys[answers], return_inverse=True)
+    examples = np.full(len(keys), len(features))
+    np.minimum.at(examples, of_respondent, answers)
+    coded, untaught = features.take(examples), None if untaught is None else untaught[examples]
     given = _with_other(codes)
     totals, counts = np.zeros((2, len(keys), given.shape[1]), np.float32)
     np.add.at(totals, of_respondent, np.nan_to_num(given))
@@ -91,7 +94,7 @@ def _starts(features: Features, start: Start, untaught: np.ndarray | None) -> tu
     answers, clauses = start.guesses(features)
     if untaught is None:
         return answers[None], clauses[None]
-    untaught = untaught.astype(np.float32)
+    untaught = np.where(np.isnan(untaught), answers, untaught).astype(np.float32)
     return np.stack([answers, untaught]), np.stack([clauses, features.by_clause(untaught)])
 
 
