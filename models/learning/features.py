@@ -117,8 +117,8 @@ class Space:
         summed = np.add.reduceat(clause_vectors, _firsts(encoded.clause_counts))
         answers = self._points(encoded.texts, _unit(summed))
         clauses = self._points(encoded.clauses, clause_vectors)
-        keys = pd.util.hash_array(np.asarray(encoded.texts, object))
-        return Features(answers, clauses, encoded.clause_counts, _lengths(answers.words) / self.typical_length, keys)
+        lengths = _lengths(answers.words) / self.typical_length
+        return Features(answers, clauses, encoded.clause_counts, lengths, text_keys(encoded.texts))
 
     def likeness(self, names: Sequence[Sequence[str]], vectors: np.ndarray) -> Linear:
         """How like a text is to each code. A code has several `names`, and `vectors` has a row for each in turn."""
@@ -139,6 +139,10 @@ class Space:
             radius *= (_lengths(words) / self.typical_length) ** _LENGTH_POWER
         norms = np.sqrt(np.maximum(words @ spelling.power(2).sum(axis=1), 1))
         return Points(vectors * radius[:, None], csr_array(diags_array(radius / norms) @ words), spelling)
+
+
+def text_keys(texts: Sequence[str] | pd.Series) -> np.ndarray:
+    return pd.util.hash_array(np.asarray(texts, object))
 
 
 def clause_rows(clause_counts: np.ndarray, answers: np.ndarray) -> np.ndarray:

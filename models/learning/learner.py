@@ -29,8 +29,16 @@ class Learner:
         """(answers, 1 + codes): the chance that the person would give each code. A row need not sum to 1."""
         scores = self._scores(features, _starts(features, self.start, untaught))
         probabilities = calibrated(predictors(features, *scores), self.coefficients)
-        coded = np.isin(features.keys, self.coded_keys)
-        probabilities[coded] = self.coded_probabilities[np.searchsorted(self.coded_keys, features.keys[coded])]
+        return self.with_coded(probabilities, self.coded_places(features.keys))
+
+    def coded_places(self, keys: np.ndarray) -> np.ndarray:
+        """Each text's place among those that were coded, or -1."""
+        return np.where(np.isin(keys, self.coded_keys), np.searchsorted(self.coded_keys, keys), -1).astype(np.int32)
+
+    def with_coded(self, probabilities: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """A text that was coded follows the person."""
+        probabilities = probabilities.copy()
+        probabilities[places >= 0] = self.coded_probabilities[places[places >= 0]]
         return probabilities
 
     def _scores(self, features: Features, starts: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,191 @@
+"""The coder that a person has taught. `teaching/teacher.py` makes it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.codebook import Codebook, Entry
+from surveytopics.analysis.coder import CODERS, Coder, Stored
+from surveytopics.analysis.coders.semantic.reading import SHORTCUT_CLAUSES, PinnedEncoder, Reader
+from surveytopics.analysis.coders.themes import ThemeCoder
+from surveytopics.analysis.estimation.evidence import Scores, main_topics
+from surveytopics.analysis.people.predictions import Predictions
+from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.teaching.texts import Texts
+from surveytopics.analysis.writing import Writing
+from surveytopics.models.learning import decisions
+from surveytopics.models.learning.features import Linear, Space
+from surveytopics.models.learning.learner import Learner
+from surveytopics.models.learning.start import Start
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import counted
+
+_MENTION_PART = 0.75  # of an untaught coder's opinion of a code; the rest is its chance of being the main topic
+
+
+@dataclass(frozen=True, eq=False)
+class TaughtCoder(Coder):
+    """The fit's own answers carry two features: chances that are `held_out`, and their texts' `coded_places`."""
+
+    reader: Reader | None
+    space: Space
+    learner: Learner
+    tilts: np.ndarray
+    untaught: Coder | None  # codes by the frame's keywords and vectors, and is where the learner starts
+
+    name = "taught"
+    finds_topics = False
+    other_note = "These are the answers to which no code applies. They are not one opinion, and they stay in the total."
+    mention_note = "An answer mentions each code that a person gave it, or else that the taught coder finds in it."
+
+    @classmethod
+    def for_settings(cls, settings: Settings) -> type[Coder]:
+        raise InputError("To teach a coder, give a person's codes with --coded, and name no method.")
+
+    @classmethod
+    def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
+        raise InputError("A taught coder learns from a person's codes, so it cannot be fitted to answers alone.")
+
+    def chances(self, answers: Answers) -> np.ndarray:
+        """(answers, 1 + codes): the chance that the person would write "other", and each code."""
+        if "held_out" in answers.features:
+            return rounded(self.learner.with_coded(answers.features["held_out"], answers.features["coded_places"]))
+        if not len(answers):
+            return np.empty((0, len(self.tilts)), np.float32)
+        texts = Texts.of(answers, self.reader)
+        opinions = opinions_of(self.untaught, texts.read(answers), texts.examples)
+        blocks = (
+            self.learner.probabilities(self.space.features(texts.encoded(block)), under(self.frame, opinions, block))
+            for block in texts.blocks()
+        )
+        return rounded(np.concatenate(list(blocks)))[texts.of_answer]
+
+    def score(self, answers: Answers) -> Scores:
+        chances = decisions.tilted(self.chances(answers), self.tilts)
+        mentions = decisions.mentions(chances)
+        chances[mentions.any(axis=1), 0] = 0
+        return Scores(chances / chances.sum(axis=1, keepdims=True), mentions=mentions)
+
+    def predictions(self, answers: Answers) -> Predictions:
+        chances = answers.features["held_out"]
+        return Predictions(chances[:, 1:], decisions.mentions(decisions.tilted(chances, self.tilts)))
+
+    def kept_features(self, answers: Answers) -> Stored:
+        return answers.features
+
+    def describe(self, writing: Writing) -> str:
+        features, start = "character n-grams", "the codes' labels and descriptions"
+        if self.reader is not None:
+            encoder = self.reader.encoder
+            name = f" {encoder.name}" if encoder.revision or not writing.public else ""  # not a folder's path
+            features += f" and the vectors of the sentence encoder{name}"
+            if self.reader.shortcut is not None:
+                features += f" (imitated by a regression on words, fitted to {SHORTCUT_CLAUSES:,} clauses)"
+        if self.untaught is not None:
+            start += ", and from the codes that their keywords give"
+        return (
+            f"A person coded {counted(self.facts['taught'], 'answer')} with a frame of "
+            f"{counted(len(self.frame.entries), 'code')}, and those codes stand. The other answers were coded by "
+            f"kernel ridge regression on {features}, which started from {start}, and was calibrated on "
+            "leave-one-out predictions. An answer can have several codes, of which the likeliest is its main topic."
+        )
+
+    def stored(self) -> Stored:
+        reader, learner, untaught = self.reader, self.learner, self.untaught
+        return {
+            "encoder": reader and asdict(reader.encoder),
+            "shortcut": None if reader is None or isinstance(untaught, ThemeCoder) else reader.shortcut,
+            "centre": self.space.centre,
+            "ngrams": self.space.ngrams,
+            "rarity": self.space.rarity,
+            "unseen_rarity": self.space.unseen_rarity,
+            "typical_length": self.space.typical_length,
+            "likeness": _stored_linear(learner.start.likeness),
+            "smooth": learner.start.smooth,
+            "mean_guess": learner.start.mean,
+            "start_weights": learner.start_weights,
+            "learned": _stored_linear(learner.learned),
+            "levels": learner.levels,
+            "calibration": learner.coefficients,
+            "coded_keys": learner.coded_keys,
+            "coded_chances": learner.coded_probabilities,
+            "tilts": self.tilts,
+            "untaught": untaught
+            and {
+                "coder": untaught.name,
+                "entries": [asdict(entry) for entry in untaught.frame.entries],
+                "parameters": untaught.stored(),
+            },
+        }
+
+    @classmethod
+    def restored(cls, stored: Stored, **common: Any) -> Self:
+        names = ("centre", "ngrams", "rarity", "unseen_rarity", "typical_length")
+        learner = Learner(
+            Start(Linear(**stored["likeness"]), stored["smooth"], stored["mean_guess"]),
+            stored["start_weights"],
+            Linear(**stored["learned"]),
+            *(stored[name] for name in ("levels", "calibration", "coded_keys", "coded_chances")),
+        )
+        untaught = stored["untaught"] and _restored_untaught(stored["untaught"])
+        reader = stored["encoder"] and Reader(PinnedEncoder(**stored["encoder"]), stored["shortcut"])
+        return cls(
+            reader=untaught.reader if isinstance(untaught, ThemeCoder) else reader,
+            space=Space(*(stored[name] for name in names)),
+            learner=learner,
+            tilts=stored["tilts"],
+            untaught=untaught,
+            **common,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Opinions:
+    """What an untaught coder says of each distinct text, from 0 to 1."""
+
+    frame: Codebook
+    values: np.ndarray  # (texts, 1 + its codes)
+
+
+def opinions_of(coder: Coder | None, answers: Answers, examples: np.ndarray) -> Opinions | None:
+    if coder is None:
+        return None
+    evidence = coder.score(answers)
+    probabilities = evidence.probabilities()[examples]
+    given = main_topics(probabilities)[:, None] == np.arange(probabilities.shape[1])
+    if evidence.mentions is not None:
+        given[:, 1:] |= evidence.mentions[examples]
+        given[:, 0] = ~given[:, 1:].any(axis=1)
+    return Opinions(coder.frame, (_MENTION_PART * given + (1 - _MENTION_PART) * probabilities).astype(np.float32))
+
+
+def under(frame: Codebook, opinions: Opinions | None, texts: np.ndarray) -> np.ndarray | None:
+    """The opinions of some texts under a frame that may have been edited since. A new code's are NaN."""
+    if opinions is None:
+        return None
+    values = opinions.values[texts]
+    columns = [values[:, 0]]
+    for code in frame.entries:
+        parts = [place for place, old in enumerate(opinions.frame.entries, 1) if old.id in (code.id, *code.former)]
+        columns.append(values[:, parts].max(axis=1) if parts else np.full(len(values), np.nan, np.float32))
+    return np.column_stack(columns)
+
+
+def rounded(chances: np.ndarray) -> np.ndarray:
+    """The last bits depend on the other answers in a batch. No chance is 0, so that every answer has a main topic."""
+    return chances.round(4).clip(1e-4, None)
+
+
+def _stored_linear(linear: Linear) -> Stored:
+    return {"on_vectors": linear.on_vectors, "ngrams": linear.ngrams, "on_ngrams": linear.on_ngrams}
+
+
+def _restored_untaught(stored: Stored) -> Coder:
+    rows: list[dict[str, Any]] = [
+        {name: tuple(value) if isinstance(value, list) else value for name, value in entry.items()}
+        for entry in stored["entries"]
+    ]
+    entries = (Entry(**row) for row in rows)
+    return CODERS[stored["coder"]].restored(stored["parameters"], frame=Codebook(tuple(entries), complete=True))

@@ -1,0 +1,56 @@
+"""The fit of codes made elsewhere. A row counts if it has a code, whatever its text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from surveytopics.analysis import fitting
+from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.coders.given import GivenCodes
+from surveytopics.analysis.result import Result, Run
+from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.stages import Stages
+from surveytopics.analysis.teaching.code_columns import code_columns, read_code_columns, refuse_search
+from surveytopics.preprocess.corpus import ANSWERED, build_corpus
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import counted, listed, name_rows
+from surveytopics.preprocess.respondents import UNCODED
+from surveytopics.preprocess.survey import Survey
+
+
+def count_codes(
+    settings: Settings, survey: Survey, names: Sequence[str], seed: int, by: Sequence[str], stages: Stages
+) -> Result:
+    refuse_search(settings, "--codes")
+    people = fitting.respondents_for(settings, survey, by)
+    if len(people.texts) > 1:
+        raise InputError("Codes made elsewhere belong to one answer. Give --text once.")
+    asked, columns = people.asked, code_columns(survey, names)
+    frame, codes, filled = read_code_columns(survey, columns, settings.frame, people.status == ANSWERED)
+    with stages("cleaning"):
+        corpus = build_corpus(people.main_text.iloc[asked], fitting.cleaning_for(settings))
+    status = people.status.copy()
+    status[asked] = np.where(filled[asked], ANSWERED, np.where(corpus.status == ANSWERED, UNCODED, corpus.status))
+    people, uncoded = replace(people, status=status), status == UNCODED
+    if uncoded.any():
+        people = people.noted(
+            f"The shares leave out {counted(int(uncoded.sum()), 'answer')} without a code in {listed(columns, 3)}: "
+            f"{name_rows(uncoded)}."
+        )
+    codes = codes[people.modelled]
+    answers = Answers.of(people, corpus.take(np.flatnonzero(filled[asked])), settings.weighted)
+    answers = replace(answers, features={"codes": codes})
+    facts = {
+        "code_columns": columns,
+        "uncoded": int(uncoded.sum()),
+        "several_codes": bool((codes.sum(axis=1) > 1).any()),
+    }
+    coder = GivenCodes(replace(frame, complete=True), facts={"converged": True, **facts})
+    covariates = fitting.covariates_for(settings, people, answers)
+    regressors = fitting.regressors_for(covariates, people, coder)
+    regression = None
+    if covariates is not None and regressors is not None:
+        regression = fitting.regress(covariates, regressors, answers, coder, coder.score(answers))
+    run = Run(settings, seed, fitting.group_names(survey, by), seconds=stages.seconds)
+    return Result(run, people, answers, coder, regression)

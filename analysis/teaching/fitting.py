@@ -1,0 +1,153 @@
+"""The fit of a coder that a person teaches, and the sheet of answers to teach it with."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from surveytopics.analysis import fitting
+from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.coder import Coder
+from surveytopics.analysis.coders.semantic.reading import Reading
+from surveytopics.analysis.coders.taught import TaughtCoder
+from surveytopics.analysis.coders.themes import ThemeCoder
+from surveytopics.analysis.estimation.covariates import Covariates
+from surveytopics.analysis.estimation.evidence import Scores
+from surveytopics.analysis.people.codes import PeopleCodes
+from surveytopics.analysis.people.draws import blank_sheet
+from surveytopics.analysis.people.reading import Source, labels_in, read_sheets
+from surveytopics.analysis.result import Result, Run
+from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.stages import Stages
+from surveytopics.analysis.teaching.code_columns import frame_of_labels, refuse_search
+from surveytopics.analysis.teaching.counting import count_codes
+from surveytopics.analysis.teaching.teacher import Lesson, Teacher
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.respondents import Respondents
+from surveytopics.preprocess.survey import Survey
+
+
+def fit_with_codes(
+    settings: Settings,
+    survey: Survey,
+    seed: int,
+    by: Sequence[str],
+    stages: Stages,
+    *,
+    coded: Sequence[Source] = (),
+    checked: Sequence[Source] = (),
+    codes: Sequence[str] = (),
+) -> Result:
+    """Any fit: of a topic model, of a coder taught by the `coded` sheets, or of the columns of `codes`."""
+    if coded and codes:
+        raise InputError("Codes made elsewhere teach no coder. To correct them by a random sample, use --checked.")
+    if coded:
+        return _fit_taught(settings, survey, coded, checked, seed, by, stages)
+    if codes:
+        result = count_codes(settings, survey, codes, seed, by, stages)
+    else:
+        result = fitting.fit_survey(settings, survey, seed, by, stages)
+    return result.with_check(checked) if checked else result
+
+
+def _fit_taught(
+    settings: Settings,
+    survey: Survey,
+    coded: Sequence[Source],
+    checked: Sequence[Source],
+    seed: int,
+    by: Sequence[str],
+    stages: Stages,
+) -> Result:
+    """Codes with keywords or vectors are first applied as in any fit, and the learner starts from that."""
+    frame, untaught = settings.frame or frame_of_labels(labels_in([*coded, *checked])), None
+    applicable = frame.entries if _is_applicable(frame) else ()
+    if settings.embeddings is False:
+        applicable = tuple(code for code in applicable if code.keywords)
+    refuse_search(settings, "--coded", topics_allowed=bool(applicable) and not frame.complete)
+    plain = replace(settings, codebook=replace(frame, entries=applicable) if applicable else None)
+    people, answers, covariates = fitting.prepare(plain, survey, stages, by)
+    if applicable:
+        untaught = fitting.fit_prepared(plain, people, answers, None, seed, stages).coder
+        # The given codes keep their order, so that a sheet's numbers mean the same in every round.
+        entries = {code.id: code for code in (*frame.entries, *untaught.frame.entries)}
+        frame = replace(frame, entries=tuple(entries.values()))
+    people_codes = read_sheets(coded, checked, people, frame)
+    teacher = _teacher(settings, answers, untaught, stages)
+    with stages("learning"):
+        lesson = teacher.teach(replace(frame, complete=True), people_codes.teaching(frame))
+        if note := getattr(teacher.answers.features.get("reading"), "note", ""):
+            settings, people = replace(settings, embeddings=False), people.noted(note)
+            lesson = replace(lesson, coder=replace(lesson.coder, facts={**lesson.coder.facts, "without_encoder": note}))
+        run = Run(settings, seed, fitting.group_names(survey, by), seconds=stages.seconds)
+        return _result(run, people, teacher, lesson, people_codes, covariates)
+
+
+def teacher_of(result: Result) -> Teacher:
+    """One that goes on from any fit. It reads the answers again, from the cache of vectors where it can."""
+    coder = result.coder
+    if isinstance(coder, TaughtCoder):
+        return Teacher.of(result.answers, coder.reader, coder.untaught)
+    applied = coder.finds_topics and coder.has_other and _is_applicable(coder.frame)
+    return _teacher(result.run.settings, result.answers, coder if applied else None, Stages())
+
+
+def taught_result(result: Result, teacher: Teacher, lesson: Lesson, people_codes: PeopleCodes) -> Result:
+    """`result` with the lesson's coder and frame in the place of its own."""
+    settings = replace(result.run.settings, topics="auto", codebook=lesson.coder.frame, inference="mode")
+    run = Run(settings, result.run.seed, result.run.by)
+    covariates = result.regression.covariates if result.regression else None
+    return _result(run, result.respondents, teacher, lesson, people_codes, covariates)
+
+
+def with_teaching(result: Result, sheets: Sequence[Source]) -> Result:
+    coder = result.coder
+    if not (isinstance(coder, TaughtCoder) or (coder.finds_topics and coder.has_other)):
+        raise InputError(
+            "This kind of fit cannot be taught. Fit the default method with `coded`, and this fit's codebook."
+        )
+    people_codes = read_sheets(sheets, [], result.respondents, coder.frame, result.people_codes)
+    teacher = teacher_of(result)
+    lesson = teacher.teach(replace(coder.frame, complete=True), people_codes.teaching(coder.frame))
+    return taught_result(result, teacher, lesson, people_codes)
+
+
+def teaching_sample(result: Result, size: int) -> pd.DataFrame:
+    if size < 1:
+        raise InputError(f"The sample's size is {size}, but must be at least 1.")
+    frame, people_codes, teacher = result.coder.frame, result.people_codes, teacher_of(result)
+    rows = teacher.choose(teacher.teach(frame, people_codes.teaching(frame)), size, people_codes.settled(frame))
+    if not len(rows):
+        raise InputError("People have coded every distinct answer, so there is nothing left to teach.")
+    return blank_sheet(result.respondents, frame, people_codes, rows)
+
+
+def _is_applicable(frame: Codebook) -> bool:
+    """Whether it says more of its codes than their names and descriptions."""
+    return any(code.keywords or code.vectors for code in frame.entries)
+
+
+def _teacher(settings: Settings, answers: Answers, untaught: Coder | None, stages: Stages) -> Teacher:
+    if isinstance(untaught, ThemeCoder):
+        return Teacher.of(answers, untaught.reader, untaught)
+    if settings.embeddings is not False:
+        answers = ThemeCoder.prepare(replace(settings, codebook=None), answers, stages)
+    reading = answers.features.get("reading")
+    return Teacher.of(answers, reading.reader if isinstance(reading, Reading) else None, untaught)
+
+
+def _result(
+    run: Run,
+    people: Respondents,
+    teacher: Teacher,
+    lesson: Lesson,
+    people_codes: PeopleCodes,
+    covariates: Covariates | None,
+) -> Result:
+    result = Result(run, people, teacher.scored(lesson), lesson.coder, people_codes=people_codes)
+    regressors = fitting.regressors_for(covariates, people, lesson.coder)
+    if covariates is None or regressors is None:
+        return result
+    evidence = Scores(result.coding.probabilities)  # with people's codes in their place
+    return replace(result, regression=fitting.regress(covariates, regressors, result.answers, lesson.coder, evidence))
