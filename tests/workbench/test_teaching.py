@@ -70,7 +70,8 @@ def test_chosen_answers_are_distinct_uncoded_and_teach_more_than_the_keywords(un
     assert list(first) == ["id", "text", "code", "draw", "chance"] and first["chance"].isna().all()
     assert pd.concat([first, second])["text"].nunique() == 80
     assert agreement(untaught) < 0.5 < 0.95 < agreement(fitted([first, second], FRAME))
-    assert fitted([first, second], FRAME).codes().equals(untaught.taught(first).taught(second).codes())
+    at_once = fitted([first, second], FRAME).codes()
+    assert at_once.equals(untaught.taught(first).taught(second).codes()[at_once.columns])
     with pytest.raises(st.InputError, match="chosen for teaching"):
         untaught.with_check(first)
 
@@ -83,7 +84,7 @@ def test_a_few_codes_leave_the_keywords_codes_alone(untaught):
 
 
 def test_an_odd_code_stands_for_its_text_through_a_rename_and_a_merge():
-    row = TABLE[TABLE["code"] == "Fruit"].iloc[0]
+    row = TABLE[(TABLE["code"] == "Fruit") & TABLE["text"].duplicated()].iloc[0]
     sheet = TABLE[TABLE["text"] != row["text"]][["id", "code"]][:100]
     sheet.loc[row.name] = [row["id"], "Music"]
     frame = FRAME.rename({"Fruit": "Food"}).merge(["Music", "Tools"], "Things")
