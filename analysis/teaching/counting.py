@@ -8,6 +8,7 @@ import numpy as np
 from surveytopics.analysis import fitting
 from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.coders.given import GivenCodes
+from surveytopics.analysis.estimation.hierarchy import fit_regression
 from surveytopics.analysis.result import Result, Run
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
@@ -51,6 +52,8 @@ def count_codes(
     regressors = fitting.regressors_for(covariates, people, coder)
     regression = None
     if covariates is not None and regressors is not None:
-        regression = fitting.regress(covariates, regressors, answers, coder, coder.score(answers))
+        regression = fit_regression(
+            covariates, regressors, coder.score(answers).as_mixture(), answers.weights, None, paper=None
+        )
     run = Run(settings, seed, fitting.group_names(survey, by), seconds=stages.seconds)
     return Result(run, people, answers, coder, regression)

@@ -14,6 +14,7 @@ from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.themes import ThemeCoder
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.estimation.evidence import Scores
+from surveytopics.analysis.estimation.hierarchy import fit_regression
 from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.people.draws import blank_sheet
 from surveytopics.analysis.people.reading import Source, labels_in, read_sheets
@@ -150,4 +151,5 @@ def _result(
     if covariates is None or regressors is None:
         return result
     evidence = Scores(result.coding.probabilities)  # with people's codes in their place
-    return replace(result, regression=fitting.regress(covariates, regressors, result.answers, lesson.coder, evidence))
+    regression = fit_regression(covariates, regressors, evidence.as_mixture(), result.answers.weights, None, paper=None)
+    return replace(result, regression=regression)
