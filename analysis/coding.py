@@ -44,6 +44,7 @@ class Coding:
     regression: Regression | None = None
     draws: "xr.DataTree | None" = None
     caution: str = ""  # if the fit failed its checks
+    coded_by: str = "machine"  # or "elsewhere", where people's codes do not stand
     people_codes: PeopleCodes = field(default_factory=PeopleCodes)
     predictions: Predictions | None = None  # if the coder learnt from them
 
@@ -246,4 +247,6 @@ class Coding:
 
     def _base(self, rows: np.ndarray) -> Base:
         covariates = self.regression.covariates if self.regression else None
-        return Base(self.respondents, rows, self.weighted, self.intervals, self.by, covariates, self.caution)
+        return Base(
+            self.respondents, rows, self.weighted, self.intervals, self.by, covariates, self.caution, self.coded_by
+        )

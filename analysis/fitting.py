@@ -19,6 +19,7 @@ from surveytopics.models.parallel import one_blas_thread
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.respondents import Respondents, clean_answers, respondents_of
 from surveytopics.preprocess.survey import Survey
+from surveytopics.preprocess.text.cleaning import Cleaning
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -28,7 +29,11 @@ def fit_survey(settings: Settings, survey: Survey, seed: int, by: Sequence[str],
     if not isinstance(seed, int) or seed < 0:
         raise InputError(f"The seed is {seed!r}, but must be a whole number from 0.")
     result = fit_prepared(settings, *prepare(settings, survey, stages, by), seed, stages)
-    return replace(result, run=replace(result.run, by=tuple(str(survey.covariate(name).name) for name in by)))
+    return replace(result, run=replace(result.run, by=group_names(survey, by)))
+
+
+def group_names(survey: Survey, by: Sequence[str]) -> tuple[str, ...]:
+    return tuple(str(survey.covariate(name).name) for name in by)
 
 
 @one_blas_thread
@@ -38,9 +43,8 @@ def fit_prepared(
     with stages("topics"):
         coder = coder_for(settings).fit(settings, answers, seed)
     if note := coder.facts.get("without_encoder"):  # the recorded settings must repeat the fit on any machine
-        settings = replace(settings, embeddings=False)
-        people = replace(people, source=replace(people.source, notes=[*people.source.notes, note]))
-    regressors, regression = _regressors(covariates, people, coder), None
+        settings, people = replace(settings, embeddings=False), people.noted(note)
+    regressors, regression = regressors_for(covariates, people, coder), None
     coder = coder.finish(settings, answers, regressors, seed, stages)
     if covariates is not None and regressors is not None:
         with stages("regression"):
@@ -53,41 +57,51 @@ def fit_prepared(
 def pymc_model(settings: Settings, survey: Survey, seed: int) -> "pm.Model":
     people, answers, covariates = prepare(settings, survey, Stages())
     coder = coder_for(settings).fit(settings, answers, seed)
-    return coder.to_pymc(settings, answers, _regressors(covariates, people, coder))
+    return coder.to_pymc(settings, answers, regressors_for(covariates, people, coder))
 
 
 def prepare(
     settings: Settings, survey: Survey, stages: Stages, by: Sequence[str] = ()
 ) -> tuple[Respondents, Answers, Covariates | None]:
     """Clean the answers and read the covariates."""
+    return prepare_people(settings, respondents_for(settings, survey, by), stages)
+
+
+def respondents_for(settings: Settings, survey: Survey, by: Sequence[str]) -> Respondents:
     if not isinstance(survey, Survey):
         raise InputError("A model is fitted to a Survey. Make one with Survey(frame, text=...) or read_survey(...).")
     terms = split_terms(settings.fixed, survey.column_names)
-    people = respondents_of(survey, [*(name for term in terms for name in term), *settings.random, *by])
-    return prepare_people(settings, people, stages)
+    return respondents_of(survey, [*(name for term in terms for name in term), *settings.random, *by])
 
 
 def prepare_people(
     settings: Settings, people: Respondents, stages: Stages
 ) -> tuple[Respondents, Answers, Covariates | None]:
-    method, terms = coder_for(settings), split_terms(settings.fixed, list(people.covariates))
-    cleaning = settings.cleaning or method.cleaning
-    cleaning = replace(cleaning, language=settings.language or cleaning.language)
-    if settings.frame:
-        cleaning = protected_in(settings.frame, cleaning)
+    method = coder_for(settings)
     with stages("cleaning"):
-        people, corpus = clean_answers(people, cleaning, need_words=not method.has_other)
-    notes = (*people.source.notes, *cleaning_notes(settings.frame, corpus))
-    people = replace(people, source=replace(people.source, notes=notes))
-    answers, covariates = Answers.of(people, corpus, settings.weighted), None
-    if settings.is_hierarchical:
-        covariates = learn_covariates(
-            terms, settings.random, lambda name: people.covariate(name).iloc[answers.rows], answers.weights
-        )
+        people, corpus = clean_answers(people, cleaning_for(settings), need_words=not method.has_other)
+    people = people.noted(*cleaning_notes(settings.frame, corpus))
+    answers = Answers.of(people, corpus, settings.weighted)
+    covariates = covariates_for(settings, people, answers)
     return people, method.prepare(settings, answers, stages), covariates
 
 
-def _regressors(covariates: Covariates | None, people: Respondents, coder: Coder) -> Regressors | None:
+def cleaning_for(settings: Settings) -> Cleaning:
+    cleaning = settings.cleaning or coder_for(settings).cleaning
+    cleaning = replace(cleaning, language=settings.language or cleaning.language)
+    return protected_in(settings.frame, cleaning) if settings.frame else cleaning
+
+
+def covariates_for(settings: Settings, people: Respondents, answers: Answers) -> Covariates | None:
+    if not settings.is_hierarchical:
+        return None
+    terms = split_terms(settings.fixed, list(people.covariates))
+    return learn_covariates(
+        terms, settings.random, lambda name: people.covariate(name).iloc[answers.rows], answers.weights
+    )
+
+
+def regressors_for(covariates: Covariates | None, people: Respondents, coder: Coder) -> Regressors | None:
     if covariates is None:
         return None
     if (topics := len(coder.frame.entries) + coder.has_other) < 2:

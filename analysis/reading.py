@@ -20,6 +20,7 @@ REASONS = {
     "outside_domain": "Is outside the chosen population",
     "zero_weight": "Has a weight of zero",
     "unmatched": "Has no match in the joined file",
+    "uncoded": "Answered, but has no code among those made elsewhere",
 }
 _EXAMINED_ANSWERS = 50_000
 

@@ -69,6 +69,7 @@ class Result:
             by=self.run.by,
             regression=self.regression,
             draws=coder.draws,
+            coded_by=coder.coded_by,
             people_codes=self.people_codes,
             predictions=coder.predictions(self.answers),
             caution="" if diagnostics.get("converged", True) else diagnostics["verdict"],

@@ -15,7 +15,7 @@ from surveytopics.preprocess.files.columns import find_column, matching_columns
 from surveytopics.preprocess.survey import Survey
 from surveytopics.preprocess.text.cleaning import Cleaning
 
-NO_WORDS = "no_words"
+NO_WORDS, UNCODED = "no_words", "uncoded"
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,9 @@ class Respondents:
     @property
     def main_text(self) -> pd.Series:
         return next(iter(self.texts.values()))
+
+    def noted(self, *notes: str) -> "Respondents":
+        return replace(self, source=replace(self.source, notes=(*self.source.notes, *notes)))
 
     def covariate(self, name: str) -> pd.Series:
         """A column under its own name, however the name was spelled."""

@@ -227,6 +227,12 @@ class Survey:
             self._covariates[key] = covariate
         return self._covariates[key].values.copy(deep=False)
 
+    def levels(self, name: str, *, labelled: bool = True) -> Covariate:
+        """A column as a Categorical, however many levels it has. Numbers stand for their labels if `labelled`."""
+        column = self._column(name, "column")
+        labels = self._table.labels.get(str(column.name), {}) if labelled else {}
+        return read_covariate(column, labels, self._table.decimal, as_levels=True)
+
     def groupings(self) -> dict[str, pd.Series]:
         """As Categoricals, the columns that sort people into a few groups: no ids, weights or free text."""
         return {name: grouping.values.copy(deep=False) for name, grouping in self._groupings.items()}

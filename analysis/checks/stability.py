@@ -32,6 +32,8 @@ def overlaps(first: np.ndarray, second: np.ndarray, weights: np.ndarray, topics:
 
 def stability(result: Result, resamples: int = 10, seeds: int = 0) -> pd.DataFrame:
     """A half of the PSUs varies about as much around the sample as the sample does around the population."""
+    if not result.coder.finds_topics:
+        raise InputError("These codes were not found by a search, so there is no stability to measure.")
     settings, seed, topics = result.run.settings, result.run.seed, result.coding.topics
     answers = coder_for(settings).prepare(settings, result.answers.thinned(), Stages())
     as_many = replace(settings, topics=len(result.coder.frame.entries))

@@ -1,7 +1,7 @@
 """One module for each method. Importing a coder makes its name a `method`."""
 
 from surveytopics.analysis.coder import CODERS, Coder
-from surveytopics.analysis.coders import anchored, embedded, lda, paper, themes  # noqa: F401
+from surveytopics.analysis.coders import anchored, embedded, given, lda, paper, taught, themes  # noqa: F401
 from surveytopics.analysis.settings import Settings, require_choice
 from surveytopics.preprocess.errors import InputError
 

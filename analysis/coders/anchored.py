@@ -49,13 +49,16 @@ class AnchoredCoder(WordMixture):
 
     @classmethod
     def for_settings(cls, settings: Settings) -> type[Coder]:
-        if settings.embeddings:
-            return CODERS["themes"]
+        return CODERS["themes"] if settings.embeddings else cls
+
+    @classmethod
+    def prepare(cls, settings: Settings, answers: Answers, stages: Stages) -> Answers:
         if settings.frame and (bare := [entry.label for entry in settings.frame.entries if not entry.keywords]):
             raise InputError(
-                f"To be coded from words, a topic needs at least one keyword. Give one for {listed(bare)}."
+                f"To be coded from words, a topic needs at least one keyword. Give one for {listed(bare)}, "
+                "or teach the coder with --coded."
             )
-        return cls
+        return answers
 
     @classmethod
     def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:

@@ -27,6 +27,8 @@ CODED_BY = {
     ("machine",): "Machine-coded.",
     ("corrected",): "Corrected by a person's codes of a random sample.",
     ("corrected", "machine"): "Corrected by a person's codes of a random sample, but for codes added since.",
+    ("elsewhere",): "Coded elsewhere, and counted as given.",
+    ("corrected", "elsewhere"): "Corrected by a person's codes of a random sample, but for codes added since.",
     ("people",): "Coded wholly by people.",
 }
 

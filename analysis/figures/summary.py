@@ -15,7 +15,8 @@ def summary_figures(result: Result, words: int) -> Iterator[tuple[str, Page]]:
     yield "shares", figures.draw_shares(shares(coding.measure()))
     if coding.headline == "mentions":
         yield "mentions", figures.draw_shares(shares(headline))
-    yield "top_words", figures.draw_top_words(reading.top_words(result, words))
+    if result.answers.corpus.counts.nnz:  # codes made elsewhere need no text
+        yield "top_words", figures.draw_top_words(reading.top_words(result, words))
     for column, name in file_names(coding.base.group_columns).items():
         yield f"shares_by_{name}", figures.draw_shares(shares(headline, column))
     if (choice := result.coder.path if result.run.topic_choice is None else result.run.topic_choice) is not None:

@@ -21,6 +21,7 @@ from surveytopics.analysis.people.reading import Source
 from surveytopics.analysis.report.page import notebook_html, write_report
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.teaching.fitting import teaching_sample, with_teaching
 from surveytopics.api.checking import Checking
 from surveytopics.api.estimates import Estimates
 from surveytopics.api.lda import LdaTables
@@ -128,6 +129,35 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
         >>> page = fit.with_wording("What most needs fixing in your town?").plot_shares()
         """
         return _changed(self._result.reworded(question, population))
+
+    def teaching_sample(self, size: int = 100) -> pd.DataFrame:
+        """A sheet of the answers whose codes would teach the coder most, in that order. It is no random sample.
+
+        Parameters
+        ----------
+        size
+            How many answers. None is identical to another, or to one that a person has coded.
+
+        Examples
+        --------
+        >>> sheet = fit.teaching_sample(20)
+        """
+        return teaching_sample(self._result, size)
+
+    def taught(self, *sheets: Source) -> "Fit":
+        """This fit's codes, applied by a coder that has learnt from a person's. Their own codes stand.
+
+        Parameters
+        ----------
+        sheets
+            Tables or files with `id` and `code`. They add to any earlier ones. One from `check_sample` also corrects
+            the shares.
+
+        Examples
+        --------
+        >>> table = fit.taught(fit.teaching_sample(20).assign(code="1")).mentions()
+        """
+        return Fit(with_teaching(self._result, sheets))
 
     def with_check(self, *sheets: Source) -> "Fit":
         """The same fit with its shares corrected by a person's codes of a random sample. Nothing is fitted again.

@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from os import PathLike
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from surveytopics.analysis import fitting
 from surveytopics.analysis.checks.topic_number import TopicChoice, choose_topics
 from surveytopics.analysis.coders import coder_for, coder_named
+from surveytopics.analysis.people.reading import Source
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Progress, Stages
+from surveytopics.analysis.teaching.fitting import fit_with_codes
 from surveytopics.api.fit import Fit
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.survey import Survey
@@ -67,7 +72,14 @@ class MoU(Settings):
         coder_for(self)
 
     def fit(
-        self, survey: Survey, seed: int = 0, *, by: str | Sequence[str] = (), progress: Progress | None = None
+        self,
+        survey: Survey,
+        seed: int = 0,
+        *,
+        by: str | Sequence[str] = (),
+        coded: Source | Sequence[Source] = (),
+        codes: str | Sequence[str] = (),
+        progress: Progress | None = None,
     ) -> Fit:
         """Find the topics, and code every answer.
 
@@ -77,6 +89,11 @@ class MoU(Settings):
             The same survey and seed give the same fit.
         by
             The columns whose groups the saved tables and the report show. Any other can be asked for later.
+        coded
+            A person's codes of some answers, from which the coder learns: tables or files with `id` and `code`.
+            Without a codebook, the codes are those that they use.
+        codes
+            The survey's column of codes made elsewhere, or its 0/1 columns. They are counted, and nothing is fitted.
         progress
             A function that is told the stage, the steps done and the steps in all.
 
@@ -84,7 +101,9 @@ class MoU(Settings):
         --------
         >>> fit = st.MoU(topics=8).fit(survey, seed=1, by="party")
         """
-        return Fit(fitting.fit_survey(self, survey, seed, [by] if isinstance(by, str) else by, Stages(progress)))
+        sheets = [coded] if isinstance(coded, str | PathLike | pd.DataFrame) else coded
+        groups, columns = ([names] if isinstance(names, str) else names for names in (by, codes))
+        return Fit(fit_with_codes(self, survey, seed, groups, Stages(progress), coded=sheets, codes=columns))
 
     def to_pymc(self, survey: Survey, seed: int = 0) -> "pm.Model":
         """The PyMC model of a survey, to inspect, extend or sample. Its topics and their number are found first.

@@ -11,19 +11,26 @@ if TYPE_CHECKING:
 
 
 def sample(
-    results: Results, out: OutFile, size: Annotated[int, option("How many answers.", "N")] = 300, seed: Seed = 0
+    results: Results,
+    out: OutFile,
+    size: Annotated[int, option("How many answers.", "N")] = 300,
+    teach: Annotated[bool, option("Choose the answers that would teach the coder most.", None, "--teach")] = False,
+    seed: Seed = 0,
 ) -> None:
-    """Draw answers that nobody has coded, for a person to check."""
+    """Draw answers that nobody has coded, for a person to check or to teach with."""
     from surveytopics.api.fit import load
     from surveytopics.commands.terminal import say
 
     if out.exists():
         raise InputError(f"{str(out)!r} exists, and may hold someone's codes. Choose another name.")
-    drawn = load(results).check_sample(size, seed)
+    drawn = load(results).teaching_sample(size) if teach else load(results).check_sample(size, seed)
     _write(drawn, out, results)
     say(f"Wrote {len(drawn):,} answers to {out}.")
     say(f"Fill in `code` with labels from {results / 'codebook.csv'}, joined by |, or with `other` if none applies.")
-    say(f"Then fit again with --checked {out}, or with --coded {out} to teach the coder too.")
+    if teach:
+        say(f"Then fit again with --codebook {results / 'codebook.csv'} --coded {out}, and any earlier sheets.")
+    else:
+        say(f"Then fit again with --checked {out}, or with --coded {out} to teach the coder too.")
 
 
 def validate(

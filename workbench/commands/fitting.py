@@ -103,6 +103,12 @@ def fit(
     ] = None,
     encoder: Annotated[str | None, option("Another encoder: a Hugging Face name or a folder.", "MODEL")] = None,
     codebook: Annotated[Path | None, option("Labels and keywords for some or all topics.", "FILE")] = None,
+    coded: Annotated[
+        list[Path] | None, option("A person's codes of some answers, from which the coder learns.", "FILE")
+    ] = None,
+    codes: Annotated[
+        list[str] | None, option("Codes made elsewhere: a column of labels, or 0/1 columns such as 'q7_*'.", "COL")
+    ] = None,
     checked: Annotated[
         list[Path] | None, option("A person's codes of a random sample, which correct the shares.", "FILE")
     ] = None,
@@ -162,7 +168,8 @@ def fit(
     parsed: dict = {"replicate_scales": _numbers(replicate_scales), "where": conditions("--where", where or [])}
     survey = read_survey(file, text, id, **given(options, *_READING), **parsed)
     with using_workers(workers, scheduler):
-        fit_and_save(model, survey, seed, by or [], out, checked=checked or [], compare_topics=compare_topics)
+        people: dict = {"coded": coded or [], "checked": checked or [], "codes": codes or []}
+        fit_and_save(model, survey, seed, by or [], out, compare_topics=compare_topics, **people)
 
 
 def _steps(skipped: list[str]) -> list[str]:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from surveytopics.analysis.fitting import fit_survey
 from surveytopics.analysis.stages import Stages
+from surveytopics.analysis.teaching.fitting import fit_with_codes
 from surveytopics.api.fit import Fit
 from surveytopics.api.models import MoU
 from surveytopics.commands.checking import summarise_people
 from surveytopics.commands.terminal import explain, intervals, progress_bars, say, show_table, topic_columns
+from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.survey import Survey
 from surveytopics.store.folders import require_writable
 from surveytopics.store.results import save_result
@@ -25,18 +26,21 @@ def fit_and_save(
     by: list[str],
     out: Path,
     *,
+    coded: Sequence[Path] = (),
     checked: Sequence[Path] = (),
+    codes: Sequence[str] = (),
     compare_topics: bool = False,
 ) -> Fit:
     require_writable(out)
+    if compare_topics and (coded or codes):
+        raise InputError("With --coded or --codes there are no numbers of topics to compare.")
     with progress_bars() as progress:
         stages = Stages(progress)
-        result, command = fit_survey(model, survey, seed, by, stages), ["surveytopics", *sys.argv[1:]]
+        result = fit_with_codes(model, survey, seed, by, stages, coded=coded, checked=checked, codes=codes)
+        command = ["surveytopics", *sys.argv[1:]]
         if "without_encoder" in result.coder.facts:
             command.append("--no-embeddings")
         result = result.with_run(command=shlex.join(command))
-        if checked:
-            result = result.with_check(checked)
         if compare_topics:
             with stages("comparing topics"):
                 result = result.with_run(topic_choice=model.choose_topics(survey, seed=seed).table)
