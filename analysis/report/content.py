@@ -7,6 +7,7 @@ import numpy as np
 from surveytopics.analysis import reading
 from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.variance import kish_size
+from surveytopics.analysis.origins import has_automatic_label
 from surveytopics.analysis.people.accuracy import accuracy
 from surveytopics.analysis.report.comparisons import Comparison
 from surveytopics.analysis.report.disclosure import Disclosure
@@ -48,7 +49,7 @@ class Content:
 
     @property
     def automatic_labels(self) -> int:
-        return sum(entry.automatic for entry in self.coding.frame.entries)
+        return sum(map(has_automatic_label, self.coding.frame.entries))
 
     def words(self) -> dict[int, list[str]]:
         table = reading.top_words(self.result)

@@ -11,6 +11,7 @@ from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation.covariates import MISSING
 from surveytopics.analysis.estimation.groups import Grouping, is_cut
 from surveytopics.analysis.estimation.measures import Base
+from surveytopics.analysis.origins import has_automatic_label, has_automatic_net
 from surveytopics.analysis.report.rare_words import Words
 from surveytopics.analysis.report.suppression import (
     FEWEST_RESPONDENTS,
@@ -39,8 +40,10 @@ class Disclosure:
     def labels(self) -> list[str]:
         """The machine's labels lose their rare words. The researcher's lose only contact details."""
         frame = self._coding.frame
-        labels = [(entry.label, entry.automatic or _repeats_keywords(entry)) for entry in frame.entries]
-        labels += [(net, any(frame.entries[code].automatic for code in codes)) for net, codes in frame.nets.items()]
+        labels = [(entry.label, has_automatic_label(entry) or _repeats_keywords(entry)) for entry in frame.entries]
+        labels += [
+            (net, any(has_automatic_net(frame.entries[code]) for code in codes)) for net, codes in frame.nets.items()
+        ]
         return [OTHER, *(self.words.masked(label) if automatic else own_text(label) for label, automatic in labels)]
 
     @property
@@ -141,7 +144,9 @@ def own_text(text: str) -> str:
 
 def _repeats_keywords(entry: Entry) -> bool:
     """A codebook that does not record its origin may still hold the machine's labels, which are made so."""
-    return set(entry.label.replace(",", " ").split()) <= set(" ".join(entry.keywords + entry.related).split())
+    return not entry.origin and set(entry.label.replace(",", " ").split()) <= set(
+        " ".join(entry.keywords + entry.related).split()
+    )
 
 
 def _level_names(base: Base, groups: Grouping) -> list[str]:

@@ -28,7 +28,7 @@ _REPLICATES = {
 def methods(content: Content, groups: list[Comparison]) -> tuple[str, list[str]]:
     """The paragraph and its references."""
     result, coding, study = content.result, content.coding, anes_study(content.coding.respondents.source)
-    writing = Writing(result.run.settings, result.run.seed, not np.ptp(coding.answers.weights), content.public)
+    writing = Writing(result.search, result.run.seed, not np.ptp(coding.answers.weights), content.public)
     headline, question = content.headline, content.source.question
     rate = headline.answer_rate if writing.equal_weights else f"{headline.answer_rate}, weighted"
     asked = f" to “{question}”" if question else ""

@@ -125,6 +125,22 @@ def test_a_fit_that_was_changed_afterwards_is_reproduced_as_changed(frame, tmp_p
     assert list(again["label"][1:3]) == [second, first] and again.attrs["question"] == "Why?"
 
 
+@pytest.mark.parametrize("model", [st.MoU(), st.MoU(4, embeddings=False)])
+def test_a_refit_with_another_label_has_the_same_stability_and_methods(frame, model, tmp_path):
+    survey, path = st.Survey(frame, "text", **DESIGN), tmp_path / "codebook.csv"
+    first = st.load(model.fit(survey).save(tmp_path / "first", report=False))
+    table = pd.read_csv(tmp_path / "first" / "codebook.csv")
+    table.assign(label=["My own", *table["label"][1:]]).to_csv(path, index=False)
+    second = st.load(st.MoU(codebook=path).fit(survey).save(tmp_path / "second", report=False))
+    pd.testing.assert_frame_equal(second._result.run.stability, first._result.run.stability)
+    before, after = (section(report_html(fit, public=True), "methods") for fit in (first, second))
+    assert before == after and "codebook" not in after
+    assert f"{len(table) - 2} are automatic" in section(report_html(second), "finding")
+
+    later = report_html(st.MoU(codebook=path).fit(st.Survey(frame[:300], "text")))
+    assert "from a codebook" in section(later, "methods") and "Found again" not in later
+
+
 def test_wording_comes_from_labels_and_can_be_set_without_a_refit(frame, tmp_path):
     pyreadstat.write_sav(frame, tmp_path / "s.sav", column_labels={"text": "What is wrong?", "party": "Your side"})
     fit = st.MoU(3, embeddings=False).fit(st.read_survey(tmp_path / "s.sav", "text"), by="party")
@@ -305,7 +321,7 @@ def test_copies_of_a_long_answer_and_contact_details_stay_out_of_a_public_report
     survey = st.Survey(pd.DataFrame({"text": [*answers, *["rent", "crime", "jobs"] * 30]}), "text")
     fit = st.MoU(4, embeddings=False).fit(survey)
     assert "zqbraxby" in " ".join(fit.top_words()["word"])
-    public = report_html(fit, public=True)
+    public = report_html(fit, public=True) + report_html(st.MoU(codebook=fit.codebook).fit(survey), public=True)
     assert not re.search("zq|9876", public, re.I) and all(
         word in section(public, "topics") for word in ("rent", "jobs")
     )
