@@ -16,7 +16,7 @@ from surveytopics.preprocess.files.formats import read_table
 from surveytopics.preprocess.files.spreadsheet import restore_text, write_csv
 
 OTHER = "other"
-COLUMNS = ("label", "keywords", "related", "net", "description", "id", "vector")
+COLUMNS = ("label", "keywords", "related", "net", "description", "id", "vector", "origin")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Entry:
     id: str = ""  # outlasts any rename; a codebook makes one from the first label
     former: tuple[str, ...] = ()  # earlier labels, and the ids of codes that were merged into this one
     vectors: tuple[str, ...] = ()  # its meaning to an encoder, as text; several after a merge
+    origin: str = field(default="", compare=False)  # a stamp, if the machine found the code: see `origins`
     automatic: bool = field(default=False, compare=False, repr=False)  # whether the label is the machine's
 
 
@@ -89,7 +90,7 @@ class Codebook:
         Parameters
         ----------
         path
-            A table with `label`, and any of `keywords`, `related`, `net`, `description`, `id` and `vector`.
+            A table with `label`, and any of `keywords`, `related`, `net`, `description`, `id`, `vector` and `origin`.
 
         Examples
         --------
@@ -139,6 +140,7 @@ class Codebook:
                 e.description,
                 "|".join((e.id, *e.former)),
                 " ".join(e.vectors),
+                e.origin,
             )
             for e in entries
         ]
@@ -233,11 +235,21 @@ class Codebook:
         raise InputError(f"There is no topic {topic!r}. The topics are {listed(known, 50)}.")
 
 
-def _entry(label: str, keywords: str, related: str, net: str, description: str, ids: str, vectors: str) -> Entry:
+def _entry(
+    label: str, keywords: str, related: str, net: str, description: str, ids: str, vectors: str, origin: str
+) -> Entry:
     id, *former = (name.strip() for name in ids.split("|"))
     label, net = " ".join(label.split()), " ".join(net.split())
     return Entry(
-        label, _words(keywords), _words(related), net, description.strip(), id, tuple(former), tuple(vectors.split())
+        label,
+        _words(keywords),
+        _words(related),
+        net,
+        description.strip(),
+        id,
+        tuple(former),
+        tuple(vectors.split()),
+        origin.strip(),
     )
 
 
@@ -248,7 +260,8 @@ def _joined(first: Entry, second: Entry) -> Entry:
     id, *former = list(dict.fromkeys(filter(None, (first.id, second.id, *first.former, *second.former)))) or [""]
     net = first.net or second.net
     vectors = tuple(dict.fromkeys(first.vectors + second.vectors))
-    return Entry(first.label, keywords, related, net, description, id, tuple(former), vectors, second.automatic)
+    origin = first.origin or second.origin
+    return Entry(first.label, keywords, related, net, description, id, tuple(former), vectors, origin, second.automatic)
 
 
 def _with_ids(entries: list[Entry]) -> tuple[Entry, ...]:

@@ -11,6 +11,7 @@ from surveytopics.analysis.coders import coder_for
 from surveytopics.analysis.coders.keywords import protected_in
 from surveytopics.analysis.estimation.covariates import Covariates, encode, learn_covariates, split_terms
 from surveytopics.analysis.estimation.hierarchy import fit_regression
+from surveytopics.analysis.origins import stamped
 from surveytopics.analysis.result import Result, Run
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
@@ -45,7 +46,7 @@ def fit_prepared(
     if note := coder.facts.get("without_encoder"):  # the recorded settings must repeat the fit on any machine
         settings, people = replace(settings, embeddings=False), people.noted(note)
     regressors, regression = regressors_for(covariates, people, coder), None
-    coder = coder.finish(settings, answers, regressors, seed, stages)
+    coder = stamped(coder.finish(settings, answers, regressors, seed, stages), settings, people)
     if covariates is not None and regressors is not None:
         with stages("regression"):
             evidence = coder.score(answers).as_mixture()

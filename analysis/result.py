@@ -11,6 +11,7 @@ from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation.hierarchy import Regression
+from surveytopics.analysis.origins import search_settings
 from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.people.reading import Source, read_sheets
 from surveytopics.analysis.settings import Settings
@@ -54,6 +55,11 @@ class Result:
         """With further people's codes, which teach nothing."""
         people_codes = read_sheets([], sheets, self.respondents, self.coder.frame, self.people_codes)
         return replace(self, people_codes=people_codes)
+
+    @cached_property
+    def search(self) -> Settings:
+        """The settings that found the topics, perhaps in the earlier fit that wrote this one's codebook."""
+        return search_settings(self.coder, self.run.settings, self.respondents)
 
     @cached_property
     def coding(self) -> Coding:

@@ -34,14 +34,15 @@ def stability(result: Result, resamples: int = 10, seeds: int = 0) -> pd.DataFra
     """A half of the PSUs varies about as much around the sample as the sample does around the population."""
     if not result.coder.finds_topics:
         raise InputError("These codes were not found by a search, so there is no stability to measure.")
-    settings, seed, topics = result.run.settings, result.run.seed, result.coding.topics
+    settings, seed, topics = result.search, result.run.seed, result.coding.topics
     answers = coder_for(settings).prepare(settings, result.answers.thinned(), Stages())
     as_many = replace(settings, topics=len(result.coder.frame.entries))
     splits = [answers.folds(2, seed + split) for split in range(-(-resamples // 2))]
     tasks = [(as_many, np.flatnonzero(splits[half // 2] == half % 2), seed) for half in range(resamples)]
     tasks += [(settings, np.arange(len(answers)), seed + 1 + other) for other in range(seeds)]
-    ours, refits = topics_by(result.coder, answers), run_tasks(partial(_refitted_topics, answers), tasks)
-    best = np.array([overlaps(ours, theirs, answers.weights, len(topics)).max(axis=1) for theirs in refits])
+    of = result.coding.headline
+    ours, refits = _members(result.coder, answers, of), run_tasks(partial(_refitted_members, answers, of), tasks)
+    best = np.array([_jaccard(ours, theirs, answers.weights).max(axis=1) for theirs in refits])
     for prefix, runs in (("", best[:resamples]), ("seed_", best[resamples:])):
         if len(runs):
             topics[f"{prefix}found_again"] = (runs >= SAME_TOPIC).mean(axis=0)
@@ -52,9 +53,9 @@ def stability(result: Result, resamples: int = 10, seeds: int = 0) -> pd.DataFra
 def with_stability(result: Result) -> Result:
     """With the stability that is saved and reported beside the shares, if the method's refits are quick enough.
 
-    A complete codebook leaves nothing to find.
+    A complete codebook from elsewhere leaves nothing to find.
     """
-    settings = result.run.settings
+    settings = result.search
     applied = settings.frame is not None and settings.frame.complete and settings.topics == "auto"
     if (
         result.run.stability is not None
@@ -66,9 +67,23 @@ def with_stability(result: Result) -> Result:
     return result.with_run(stability=stability(result).drop(columns="label"))
 
 
-def _refitted_topics(answers: Answers, task: tuple[Settings, np.ndarray, int]) -> np.ndarray:
+def _members(coder: Coder, answers: Answers, of: str) -> np.ndarray:
+    """Boolean (answers, topics). Which part of a list is its main topic is chance, so there mentions are compared."""
+    evidence = coder.score(answers)
+    members = main_topics(evidence.probabilities())[:, None] == np.arange(len(coder.frame.entries) + coder.has_other)
+    if of == "mentions" and evidence.mentions is not None:
+        members[:, coder.has_other :] |= evidence.mentions
+    return members
+
+
+def _jaccard(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    both = (first.T * weights) @ second
+    return both / np.maximum((weights @ first)[:, None] + weights @ second - both, 1e-300)
+
+
+def _refitted_members(answers: Answers, of: str, task: tuple[Settings, np.ndarray, int]) -> np.ndarray:
     settings, rows, seed = task
     try:
-        return topics_by(coder_for(settings).fit(settings, answers.take(rows), seed), answers)
+        return _members(coder_for(settings).fit(settings, answers.take(rows), seed), answers, of)
     except InputError:  # the half has too few distinct answers, so it finds nothing
-        return np.zeros(len(answers), int)
+        return np.zeros((len(answers), 1), bool)

@@ -87,9 +87,9 @@ def _restored_settings(stored: Stored) -> Settings:
 
 
 def _stored_frame(frame: Codebook) -> Stored:
-    names = ("label", "keywords", "related", "net", "description", "id", "former", "vectors", "automatic")
+    names = ("label", "keywords", "related", "net", "description", "id", "former", "vectors", "origin", "automatic")
     rows = [
-        (e.label, e.keywords, e.related, e.net, e.description, e.id, e.former, e.vectors, e.automatic)
+        (e.label, e.keywords, e.related, e.net, e.description, e.id, e.former, e.vectors, e.origin, e.automatic)
         for e in frame.entries
     ]
     return {"entries": [dict(zip(names, row, strict=True)) for row in rows], "complete": frame.complete}
@@ -106,6 +106,7 @@ def _restored_frame(stored: Stored) -> Codebook:
             e["id"],
             tuple(e["former"]),
             tuple(e.get("vectors", ())),
+            e.get("origin", ""),
             e["automatic"],
         )
         for e in stored["entries"]
