@@ -1,7 +1,7 @@
 """How long LDA takes to reach a held-out perplexity here and in tomotopy, topica and scikit-learn.
 
-Every fitter gets the same matrix, topics, eta and cores, and one scorer rates all their topics. Each is run with
-doubling numbers of iterations, and its time to a target is read off that curve. The peers start from our fitted alpha
+Every fitter gets the same matrix, topics and cores, and one scorer rates all their topics. Each is run with
+doubling numbers of iterations, and its time to a target is read off that curve. The peers start from our fitted priors
 and are not charged for converting the matrix to their formats. Compilation and first calls are left out. A curve ends
 once a run takes four times as long as our default fit, so "the peers' best" is their best in about that time.
 """
@@ -47,8 +47,16 @@ class Task:
         return [part.tolist() for part in np.split(tokens, self.train.sum(axis=1).cumsum().astype(int)[:-1])]
 
     @cached_property
+    def _default_fit(self) -> LdaTopics:
+        return fit_lda(self.train, np.ones(self.train.shape[0]), self.topics, seed=self.seed)
+
+    @property
     def alpha(self) -> float:
-        return float(run_ours(self)[2].mean())
+        return float(self._default_fit.alpha.mean())
+
+    @property
+    def eta(self) -> float:
+        return self._default_fit.eta
 
     def score(self, phi: np.ndarray, alpha: np.ndarray) -> float:
         known = np.full(len(phi), np.inf)
@@ -65,12 +73,13 @@ def make_task(counts: csr_array, topics: int, seed: int, cores: int) -> Task:
 
 def run_ours(task: Task, iterations: int = MAX_SWEEPS) -> Timed:
     start = time.perf_counter()
-    fit = fit_lda(task.train, np.ones(task.train.shape[0]), task.topics, seed=task.seed, max_sweeps=iterations)
+    effort = {"max_sweeps": iterations, "thorough": iterations >= MAX_SWEEPS}
+    fit = fit_lda(task.train, np.ones(task.train.shape[0]), task.topics, seed=task.seed, **effort)
     return time.perf_counter() - start, fit.word_probabilities, fit.alpha
 
 
 def run_tomotopy(task: Task, iterations: int) -> Timed:
-    model = tomotopy.LDAModel(k=task.topics, alpha=task.alpha, eta=ETA, seed=task.seed)
+    model = tomotopy.LDAModel(k=task.topics, alpha=task.alpha, eta=task.eta, seed=task.seed)
     for tokens in task.token_lists:
         model.add_doc(tokens)
     start = time.perf_counter()
@@ -82,7 +91,7 @@ def run_tomotopy(task: Task, iterations: int) -> Timed:
 
 def run_topica(task: Task, iterations: int, sampler: str) -> Timed:
     corpus = topica.Corpus.from_documents(task.token_lists)
-    settings = {"alpha_sum": task.alpha * task.topics, "beta": ETA, "burn_in": 20, "optimize_interval": 10}
+    settings = {"alpha_sum": task.alpha * task.topics, "beta": task.eta, "burn_in": 20, "optimize_interval": 10}
     model = topica.LDA(task.topics, seed=task.seed, num_threads=task.cores, sampler=sampler, **settings)
     start = time.perf_counter()
     model.fit(
@@ -93,7 +102,7 @@ def run_topica(task: Task, iterations: int, sampler: str) -> Timed:
 
 
 def run_sklearn(task: Task, iterations: int, method: str) -> Timed:
-    settings = {"doc_topic_prior": min(task.alpha, 1), "topic_word_prior": ETA, "random_state": task.seed}
+    settings = {"doc_topic_prior": min(task.alpha, 1), "topic_word_prior": min(task.eta, 1), "random_state": task.seed}
     jobs = task.cores if method == "batch" else 1  # Its small online batches are slower when shared out.
     model = LatentDirichletAllocation(task.topics, learning_method=method, max_iter=iterations, n_jobs=jobs, **settings)
     start = time.perf_counter()

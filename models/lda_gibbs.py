@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.models.lda import LdaTopics
+from surveytopics.models.lda import LdaTopics, content_order
 from surveytopics.models.lda.documents import Documents, usable_documents
 from surveytopics.models.lda.sampler import sample_topics
-from surveytopics.models.lda_variational import ETA, fit_lda
+from surveytopics.models.lda_variational import fit_lda
 from surveytopics.preprocess.errors import InputError
 
 _FEWEST_SWEEPS = 40
 _THINNING = 5
-_STARTING_SWEEPS = 30
 
 
 def fit_lda_gibbs(
@@ -22,13 +21,13 @@ def fit_lda_gibbs(
     topics: int,
     *,
     alpha: float | None = None,
-    eta: float = ETA,
+    eta: float | None = None,
     seed: int,
     sweeps: int = 400,
 ) -> LdaTopics:
-    """Sample each token's topic, starting from a short variational fit, and average the counts of the second half.
+    """Sample each token's topic, starting from a quick fit, and average the counts after a warm-up.
 
-    Alpha, unless given, is estimated in the first half. `converged` says only that the likelihood has stopped drifting.
+    Alpha and eta are estimated unless given. `converged` says only that the likelihood has stopped drifting.
     Unequal weights are refused: a sampler with weighted counts does not target the weighted posterior.
     """
     documents = usable_documents(counts, weights)
@@ -39,10 +38,13 @@ def fit_lda_gibbs(
         )
     if sweeps < _FEWEST_SWEEPS:
         raise InputError(f"Gibbs sampling needs at least {_FEWEST_SWEEPS} sweeps, not {sweeps}.")
-    start = fit_lda(counts, weights, topics, alpha=alpha, eta=eta, seed=seed, max_sweeps=_STARTING_SWEEPS)
+    start = fit_lda(counts, weights, topics, alpha=alpha, eta=eta, seed=seed, thorough=False)
 
-    rng, unweighted = np.random.default_rng([seed, 1]), Documents(documents.counts, np.ones(len(documents.weights)))
-    sampled, trace = sample_topics(unweighted, start, sweeps, rng, fit_alpha=alpha is None, trace_every=_THINNING)
+    # Sorted by content, so that the order of the rows cannot matter.
+    ones = np.ones(len(documents.weights))
+    unweighted = Documents(documents.counts[content_order(documents.counts, ones)], ones)
+    rng, learned = np.random.default_rng([seed, 1]), {"fit_alpha": alpha is None, "fit_eta": eta is None}
+    sampled, trace = sample_topics(unweighted, start, sweeps, rng, trace_every=_THINNING, **learned)
     early, late = np.array_split(trace, 2)
     steady = abs(early.mean() - late.mean()) <= early.std() + late.std() + 1e-9 * abs(late.mean())
     return replace(sampled, sweeps=sweeps, converged=bool(steady), fitted_fraction=1.0)

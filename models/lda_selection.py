@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from surveytopics.models.lda import document_log_likelihoods, perplexity
+from surveytopics.models.lda import content_order, document_log_likelihoods, perplexity
 from surveytopics.models.lda.documents import usable_documents
-from surveytopics.models.lda_variational import ETA, fit_lda
+from surveytopics.models.lda_variational import fit_lda
 from surveytopics.models.mixture.patterns import merge_identical, scale_weights
 from surveytopics.models.parallel import run_tasks
 from surveytopics.preprocess.errors import InputError
@@ -26,7 +26,7 @@ def sweep_topics(
     candidates: Sequence[int] = CANDIDATES,
     *,
     alpha: float | None = None,
-    eta: float = ETA,
+    eta: float | None = None,
     seed: int,
 ) -> pd.DataFrame:
     """Fit each number of topics to the rows in the mask `train` and score it on those in `test`.
@@ -35,7 +35,8 @@ def sweep_topics(
     which marks the fewest topics within 1% of the lowest perplexity. A large corpus is sampled, and candidates beyond
     the number of distinct training documents are left out.
     """
-    rng = np.random.default_rng(seed)
+    rng, order = np.random.default_rng(seed), content_order(counts, weights)
+    counts, weights, train, test = counts[order], weights[order], train[order], test[order]
     entries = np.diff(counts.indptr)
 
     def thinned(mask: np.ndarray) -> np.ndarray:
@@ -50,7 +51,7 @@ def sweep_topics(
         raise InputError(f"{distinct:,} distinct answers are too few to choose the number of topics. Give the number.")
 
     def score(topics: int) -> dict[str, float]:
-        fit = fit_lda(training.counts, scaled, topics, alpha=alpha, eta=eta, seed=seed)
+        fit = fit_lda(training.counts, scaled, topics, alpha=alpha, eta=eta, seed=seed, thorough=False)
         return {
             "topics": topics,
             "perplexity": perplexity(fit, held_out, weights[test], seed=seed),

@@ -1,4 +1,4 @@
-"""Survey-weighted LDA by collapsed variational EM."""
+"""Survey-weighted LDA by collapsed variational EM, finished by sampling."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.models.lda import LdaTopics, as_counts, kernels
+from surveytopics.models.lda import LdaTopics, as_counts, document_log_likelihoods, kernels
 from surveytopics.models.lda.documents import ALPHA_RANGE, Documents, best_alpha, smooth_and_order, usable_documents
 from surveytopics.models.lda.sampler import sample_topics
 from surveytopics.models.mixture.lanes import LANES
@@ -17,20 +17,21 @@ from surveytopics.models.parallel import local_cores
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 
-ETA = 0.1
+ETA = 0.1  # Unless eta is given, only the variational start has this one.
 MAX_SWEEPS = 500
 _STARTING_ALPHA = 0.1
 _SEARCH_ALPHA = 0.3  # Larger, so that short documents do not settle on their first topic.
 _SEARCH_SWEEPS = 15
 _MOST_SPARE_TOPICS = 40
 _SWEEPS_PER_ROUND = 3  # Alpha is updated, and convergence checked, once a round.
-_TOLERANCE = 2e-3  # The fraction of tokens that a sweep still moves between topics.
-_ALPHA_TOLERANCE = 0.02
+_TOLERANCE = 0.01  # The fraction of tokens that a sweep still moves between topics.
+_ALPHA_TOLERANCE = 0.1
 _MOST_RESPONSIBILITIES = 120_000_000  # About 1 GB.
 _MOST_BLOCKS = 8
-_SHORT_DOCUMENT = 20  # The mean number of tokens under which sampling finishes the fit.
-_SHORT_SLACK = 5  # Then the variational fit is only a start, and its tolerances are this much wider.
-_FINISHING_SWEEPS = 80
+_SHORT_DOCUMENT = 20  # The mean number of tokens under which topics are in doubt, and sampling mixes slowly.
+_SWEEPS_IF_LONG, _SWEEPS_IF_SHORT, _MOST_FINISHING_SWEEPS = 30, 80, 1500
+_TOKEN_VISITS = 6_000_000  # What a small sample of short documents gets, in further sweeps.
+_STARTS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,50 +52,74 @@ def fit_lda(
     topics: int,
     *,
     alpha: float | None = None,
-    eta: float = ETA,
+    eta: float | None = None,
     seed: int,
     max_sweeps: int = MAX_SWEEPS,
     frequency_weights: bool = False,
+    thorough: bool = True,
 ) -> LdaTopics:
     """Fit LDA with each document's likelihood raised to its weight.
 
     Weights are scaled to a mean of 1, unless they are `frequency_weights`, which count copies of a document. Alpha is
-    estimated for each topic unless it is given. The search starts with spare topics on a sample and merges the
-    most alike, because a start with just enough topics often ends with two true ones in one.
+    estimated for each topic and eta for each word, unless they are given.
 
-    Variational updates treat the topics of a document's tokens, and of a rare word's, as independent. In short
-    documents that inflates small topics, so there the last sweeps sample the tokens' topics instead (stochastic EM).
+    Variational updates treat the topics of a document's tokens, and of a rare word's, as independent, which inflates
+    small topics. So they only find a start for sweeps that sample the tokens' topics (stochastic EM). Short
+    documents leave the topics in most doubt, so if `thorough` they get the best of several starts, and more sweeps.
     """
-    documents = usable_documents(counts, weights)
-    patterns = merge_identical(
-        documents.counts, documents.weights if frequency_weights else scale_weights(documents.weights)
-    )
-    documents = Documents(as_counts(patterns.counts), patterns.weights)
-    distinct, entries = len(documents.weights), documents.counts.nnz
-    _check_settings(topics, distinct, alpha, eta, max_sweeps)
+    usable = usable_documents(counts, weights)
+    patterns = merge_identical(usable.counts, usable.weights if frequency_weights else scale_weights(usable.weights))
+    repeats = patterns.weights if frequency_weights else patterns.repeats
+    documents = Documents(as_counts(patterns.counts), patterns.weights, repeats)
+    _check_settings(topics, len(repeats), alpha, eta, max_sweeps)
 
     rng = np.random.default_rng(seed)
-    affordable = _MOST_RESPONSIBILITIES / (entries * (topics + LANES - 1))
-    enough = max(1 / 10, 40 * topics / distinct, 3000 * topics / entries)
+    fitted = documents.sample(_MOST_RESPONSIBILITIES / (documents.counts.nnz * (topics + LANES - 1)), rng)
+    short = np.average(fitted.lengths, weights=fitted.weights) < _SHORT_DOCUMENT
+    tokens, start_eta = np.sum(repeats * documents.lengths), ETA if eta is None else eta
+
+    def sampled(part: Documents, found: LdaTopics, sweeps: int) -> LdaTopics:
+        if not (found.converged or thorough):
+            return found
+        finished, _ = sample_topics(part, found, sweeps, rng, fit_alpha=alpha is None, fit_eta=eta is None)
+        return replace(finished, sweeps=found.sweeps + sweeps)
+
+    def from_new_start(part: Documents, sweeps: int) -> LdaTopics:
+        return sampled(part, _variational_fit(part, topics, alpha, start_eta, max_sweeps, rng), sweeps)
+
+    if short and thorough:
+        sweeps = int(np.clip(_TOKEN_VISITS / tokens, _SWEEPS_IF_SHORT, _MOST_FINISHING_SWEEPS))
+        part = fitted.sample(_enough_for(topics, fitted), rng)
+        trials = [from_new_start(part, max(sweeps // (2 * _STARTS), _SWEEPS_IF_SHORT)) for _ in range(_STARTS)]
+        best = max(trials, key=lambda trial: np.sum(part.weights * document_log_likelihoods(trial, part.counts)))
+        found = sampled(fitted, best, sweeps)
+    else:
+        found = from_new_start(fitted, _SWEEPS_IF_SHORT if short else _SWEEPS_IF_LONG)
+    return replace(found, fitted_fraction=len(fitted.weights) / len(repeats))
+
+
+def _enough_for(topics: int, documents: Documents) -> float:
+    """The fraction of the documents in which the topics can be found."""
+    return max(1 / 10, 40 * topics / len(documents.weights), 3000 * topics / documents.counts.nnz)
+
+
+def _variational_fit(
+    documents: Documents, topics: int, alpha: float | None, eta: float, max_sweeps: int, rng: np.random.Generator
+) -> LdaTopics:
+    distinct, enough = len(documents.weights), _enough_for(topics, documents)
+    affordable = _MOST_RESPONSIBILITIES / (documents.counts.nnz * (topics + LANES - 1))
     word_counts = _search(documents.sample(min(enough, affordable / 8), rng), topics, eta, rng) + eta
 
-    fitted = documents.sample(affordable, rng)
     by_size = _STARTING_ALPHA * topics * word_counts.sum(axis=0) / word_counts.sum()
-    state = _start(fitted, word_counts, by_size if alpha is None else np.full(topics, alpha), eta)
+    state = _start(documents, word_counts, by_size if alpha is None else np.full(topics, alpha), eta)
     # A pass for alpha costs several sweeps, and a sample is enough for so few parameters.
-    for_alpha = Documents(fitted.counts, fitted.sample_weights(max(1 / 10, 300 * topics / len(fitted.weights)), rng))
-    short = np.average(fitted.lengths, weights=fitted.weights) < _SHORT_DOCUMENT
-    sweeps, converged = _iterate(state, max_sweeps, for_alpha if alpha is None else None, _SHORT_SLACK if short else 1)
+    for_alpha = Documents(documents.counts, documents.sample_weights(max(1 / 10, 300 * topics / distinct), rng))
+    sweeps, converged = _iterate(state, max_sweeps, for_alpha if alpha is None else None)
     estimates = smooth_and_order(np.maximum(state.word_counts[:, :topics], 0), state.alpha, eta)
-    found = LdaTopics(*estimates, eta, sweeps, converged, len(fitted.weights) / distinct)
-    if not (short and converged):
-        return found
-    del state  # Its responsibilities are the fit's largest array.
-    finished, _ = sample_topics(fitted, found, _FINISHING_SWEEPS, rng, fit_alpha=alpha is None)
-    return replace(finished, sweeps=sweeps + _FINISHING_SWEEPS)
+    return LdaTopics(*estimates, eta, sweeps, converged, 1.0)
 
 
-def _check_settings(topics: int, distinct: int, alpha: float | None, eta: float, max_sweeps: int) -> None:
+def _check_settings(topics: int, distinct: int, alpha: float | None, eta: float | None, max_sweeps: int) -> None:
     limits.refuse_beyond(limits.MAX_TOPICS, topics, "topics", "Ask for fewer.")
     if not 1 <= topics <= distinct:
         raise InputError(f"Cannot fit {topics} topics to {distinct:,} distinct answers. Ask for 1 to {distinct:,}.")
@@ -114,7 +139,7 @@ def _start(documents: Documents, affinities: np.ndarray, alpha: np.ndarray, eta:
     return _State(documents, len(alpha), eta, responsibilities, by_word, kernels.pad_topics(alpha))
 
 
-def _iterate(state: _State, max_sweeps: int, for_alpha: Documents | None, slack: float = 1) -> tuple[int, bool]:
+def _iterate(state: _State, max_sweeps: int, for_alpha: Documents | None) -> tuple[int, bool]:
     """Sweep until little moves; returns the number of sweeps and whether that happened. Alpha is fitted to `for_alpha`.
 
     Blocks of documents sweep side by side, each on its own copy of the word counts. The data alone decide the blocks,
@@ -151,13 +176,13 @@ def _iterate(state: _State, max_sweeps: int, for_alpha: Documents | None, slack:
                     expected = sum(each(partial(tables, for_alpha), range(len(blocks))), np.zeros_like(state.alpha))
                     alpha[:] = best_alpha(expected[: state.topics], alpha, for_alpha)
                 drift = np.abs(alpha - before).sum() / before.sum()
-                if moved < slack * _TOLERANCE * tokens and drift < slack * _ALPHA_TOLERANCE:
+                if moved < _TOLERANCE * tokens and drift < _ALPHA_TOLERANCE:
                     return done, True
     return max_sweeps, False
 
 
 def _search(documents: Documents, topics: int, eta: float, rng: np.random.Generator) -> np.ndarray:
-    """Word counts (words, topics) from which to start. Spare topics let small true ones be found."""
+    """Word counts (words, topics) from which to start. Spare topics, later merged, let small true ones be found."""
     used = documents.counts.sum(axis=0) > 0
     counts = as_counts(documents.counts[:, used])
     generous = -(-(topics + min(2 * topics, _MOST_SPARE_TOPICS)) // LANES) * LANES

@@ -53,7 +53,7 @@ class Survey:
         stages of sampling, `psu` and `fpc` (and `strata`, if later stages have them) are lists, or "school+pupil".
     replicates, replicate_method
         The replicate weights (a list, prefix, glob or regular expression) and their kind: brr, fay, jk1, jkn,
-        bootstrap or sdr.
+        bootstrap, sdr or other.
     fay, replicate_scale, replicate_scales, mse
         R's `rho`, `scale`, `rscales` and `mse`. The first three are read from the method and the weights by default.
     lonely_psu
@@ -81,6 +81,11 @@ class Survey:
         The names of the columns used, by role, and the other arguments that were given.
     labels
         The question's wording or other label of each column, where the file has one.
+
+    Examples
+    --------
+    >>> frame = st.synthetic_survey(respondents=300).frame
+    >>> own = st.Survey(frame, text="text", weight="weight", strata="stratum", psu="psu")
     """
 
     def __init__(
@@ -333,10 +338,26 @@ def read_survey(
     join_id: str | None = None,
     **settings: Any,
 ) -> Survey:
-    """Read a CSV, TSV, Excel, Stata, SPSS, SAS or Parquet file, zipped or not. `settings` are those of `Survey`.
+    """Read a survey from a file.
 
-    `sheet` is a workbook's sheet, by name or by number from 1. `join` is a second file with more columns for the same
-    respondents, matched by `id`, or by `join_id` if the second file has another name for it.
+    Parameters
+    ----------
+    path
+        A CSV, TSV, Excel, Stata, SPSS, SAS or Parquet file, zipped or not.
+    text, id, **settings
+        The columns and the design, as for `Survey`.
+    sheet
+        A workbook's sheet, by name or by number from 1. By default the one that has the `text` column.
+    encoding
+        The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+    join, join_id
+        A second file with more columns for the same respondents, matched by `id`, or by `join_id` if the second file
+        has another name for it.
+
+    Examples
+    --------
+    >>> st.synthetic_survey(respondents=300).frame.to_csv("synthetic.csv", index=False)
+    >>> own = st.read_survey("synthetic.csv", text="text", id="id", weight="weight", strata="stratum", psu="psu")
     """
     staged = [name for role in ("strata", "psu") for name in _as_list(settings.get(role)) if name is not None]
     named = [*_as_list(text), id, settings.get("weight"), *(part for name in staged for part in _stage_names(name))]

@@ -20,7 +20,7 @@ from surveytopics.models import lda
 from surveytopics.preprocess.files.columns import counted
 
 _FITTING = {
-    "variational": "collapsed variational EM, which stochastic EM finishes on short texts",
+    "variational": "collapsed variational EM, finished by stochastic EM",
     "gibbs": "collapsed Gibbs sampling",
 }
 
@@ -45,7 +45,16 @@ class Proportions(Evidence):
         estimate = sample.mean(self.scores, weights)
         # Unbiased scores can average below zero in a small group.
         shares = np.maximum(estimate.shares, 0)
-        return replace(estimate, shares=shares / shares.sum())
+        shares /= shares.sum()
+        through_words = np.pad(lda.share_errors(self.topics, shares[1:]), ((0, 0), (1, 0)))
+        return replace(estimate, shares=shares, deviations=np.vstack([estimate.deviations, through_words]))
+
+    @property
+    def allows_for_fitting(self) -> bool:
+        return self.topics.confusions is not None
+
+    def held_fixed(self) -> Self:
+        return replace(self, topics=replace(self.topics, confusions=None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +76,10 @@ class LdaCoder(TopicModel):
     def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
         from surveytopics.models.lda_gibbs import fit_lda_gibbs
         from surveytopics.models.lda_selection import sweep_topics
-        from surveytopics.models.lda_variational import ETA, fit_lda
+        from surveytopics.models.lda_variational import fit_lda
 
         refuse_too_many_topics(settings, answers)
-        counts, weights, eta = answers.corpus.counts, answers.weights, settings.eta or ETA
+        counts, weights, eta = answers.corpus.counts, answers.weights, settings.eta
         number, path, facts = settings.topics, None, dict[str, Any]()
         if number == "auto":
             held_out = answers.folds(5, seed) == 0
@@ -109,6 +118,8 @@ class LdaCoder(TopicModel):
         topics = replace(
             old, word_probabilities=old.word_probabilities[named], alpha=old.alpha[named], tokens=old.tokens[named]
         )
+        if old.confusions is not None:
+            topics = replace(topics, confusions=old.confusions[:, named][:, :, named])
         return replace(super().reordered(order), topics=topics)
 
     def describe(self, writing: Writing) -> str:
@@ -135,12 +146,16 @@ class LdaCoder(TopicModel):
             "sweeps": topics.sweeps,
             "converged": topics.converged,
             "fitted_fraction": topics.fitted_fraction,
+            "eta_by_word": topics.eta_by_word,
+            "confusions": topics.confusions,
         }
 
     @classmethod
     def restored(cls, stored: Stored, **common: Any) -> Self:
         names = ("word_probabilities", "alpha", "tokens", "eta", "sweeps", "converged", "fitted_fraction")
-        return cls(shares=stored["shares"], topics=lda.LdaTopics(*(stored[name] for name in names)), **common)
+        sampled: Stored = {name: stored.get(name) for name in ("eta_by_word", "confusions")}  # not in format 1
+        topics = lda.LdaTopics(*(stored[name] for name in names), **sampled)
+        return cls(shares=stored["shares"], topics=topics, **common)
 
 
 def _with_other(values: np.ndarray, counts: csr_array) -> np.ndarray:

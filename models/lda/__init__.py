@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from surveytopics.models.lda import kernels
+from surveytopics.models.mixture.patterns import merge_identical
 from surveytopics.preprocess.errors import InputError
 
 _DOCUMENTS_PER_CHUNK = 50_000
@@ -22,10 +23,12 @@ class LdaTopics:
     word_probabilities: np.ndarray  # (topics, words), phi
     alpha: np.ndarray  # (topics,), the Dirichlet parameter of a document's topic proportions
     tokens: np.ndarray  # (topics,), the weighted counts that phi was estimated from; infinite if phi is known
-    eta: float
+    eta: float  # the mean of `eta_by_word`, if there is one
     sweeps: int
     converged: bool
     fitted_fraction: float  # of the distinct documents; under 1 where memory allowed only a sample of them
+    eta_by_word: np.ndarray | None = None  # (words,), where the prior of the topics' words was learned
+    confusions: np.ndarray | None = None  # (draws, topics, topics), see `share_errors`
 
 
 def as_counts(counts: csr_array) -> csr_array:
@@ -87,16 +90,38 @@ def share_scores(topics: LdaTopics, counts: csr_array) -> np.ndarray:
     Here phi is without the prior's smoothing, which no document has. Left in, it would widen the gaps between groups,
     and a nearly empty topic would get a large negative share to cancel it.
     """
-    smoothing = topics.eta / (topics.tokens + topics.eta * topics.word_probabilities.shape[1])
-    phi = _normalised(topics.word_probabilities - (1 - _KEPT_SMOOTHING) * smoothing[:, None])
+    by_word = word_scores(topics)
+    scores = np.empty((counts.shape[0], len(topics.alpha)))
+    for rows, chunk in _chunks(topics, counts):
+        scores[rows] = chunk @ by_word
+    return _normalised(scores)
+
+
+def word_scores(topics: LdaTopics) -> np.ndarray:
+    """(words, topics): the `share_scores` of documents of one word."""
+    words = topics.word_probabilities.shape[1]
+    eta = np.full(words, topics.eta) if topics.eta_by_word is None else topics.eta_by_word
+    smoothing = eta / (topics.tokens[:, None] + topics.eta * words)
+    phi = _normalised(topics.word_probabilities - (1 - _KEPT_SMOOTHING) * smoothing)
     # einsum adds in one order on any number of cores.
     precision_weighted = phi / np.einsum("k,kw->w", topics.alpha, phi)
     information = np.einsum("jw,kw->jk", precision_weighted, phi)
-    word_scores = np.einsum("jk,kw->wj", np.linalg.pinv(information, rtol=1e-10), precision_weighted, order="C")
-    scores = np.empty((counts.shape[0], len(phi)))
-    for rows, chunk in _chunks(topics, counts):
-        scores[rows] = chunk @ word_scores
-    return _normalised(scores)
+    return np.einsum("jk,kw->wj", np.linalg.pinv(information, rtol=1e-10), precision_weighted, order="C")
+
+
+def share_errors(topics: LdaTopics, shares: np.ndarray) -> np.ndarray:
+    """(draws, topics): deviations whose cross-product is the covariance that doubt about phi adds to a group's shares.
+
+    If a draw of phi were the truth, text on topic j would score `confusions[draw, j]` more than it should.
+    """
+    if topics.confusions is None:
+        return np.empty((0, len(shares)))
+    return np.einsum("j,djk->dk", shares, topics.confusions) / np.sqrt(len(topics.confusions) - 1)
+
+
+def content_order(counts: csr_array, weights: np.ndarray) -> np.ndarray:
+    """The rows in an order that does not depend on the one they came in, for anything drawn at random."""
+    return np.lexsort((weights, merge_identical(counts, weights).of_answer))
 
 
 def document_log_likelihoods(topics: LdaTopics, counts: csr_array) -> np.ndarray:
@@ -114,9 +139,10 @@ def document_log_likelihoods(topics: LdaTopics, counts: csr_array) -> np.ndarray
 def perplexity(topics: LdaTopics, counts: csr_array, weights: np.ndarray, *, seed: int = 0) -> float:
     """Weighted perplexity by document completion: a random half of the tokens gives theta, which predicts the rest.
 
-    The halves depend only on `counts` and `seed`, so different fits are scored on the same tokens.
+    The halves depend only on the documents and `seed`, so different fits are scored on the same tokens.
     """
-    rng = np.random.default_rng(seed)
+    rng, order = np.random.default_rng(seed), content_order(counts, weights)
+    counts, weights = counts[order], weights[order]
     phi = np.ascontiguousarray(topics.word_probabilities.T)
     log_probability = tokens = 0.0
     for rows, chunk in _chunks(topics, counts):

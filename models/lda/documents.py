@@ -19,6 +19,7 @@ class Documents:
 
     counts: csr_array
     weights: np.ndarray
+    repeats: np.ndarray | None = None  # how many identical documents each row stands for, if not one
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -40,7 +41,10 @@ class Documents:
 
     def sample(self, fraction: float, rng: np.random.Generator) -> "Documents":
         weights = self.sample_weights(fraction, rng)
-        return self if weights.all() else Documents(as_counts(self.counts[weights > 0]), weights[weights > 0])
+        if (kept := weights > 0).all():
+            return self
+        repeats = None if self.repeats is None else (self.repeats * np.minimum(weights / self.weights, 1))[kept]
+        return Documents(as_counts(self.counts[kept]), weights[kept], repeats)
 
 
 def usable_documents(counts: csr_array, weights: np.ndarray) -> Documents:
@@ -66,7 +70,7 @@ def best_alpha(tables: np.ndarray, alpha: np.ndarray, documents: Documents) -> n
 
 
 def smooth_and_order(
-    word_counts: np.ndarray, alpha: np.ndarray, eta: float
+    word_counts: np.ndarray, alpha: np.ndarray, eta: float | np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The posterior mean of phi given `word_counts` (words, topics), alpha and the tokens, largest topic first."""
     tokens = word_counts.sum(axis=0)

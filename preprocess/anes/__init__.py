@@ -47,12 +47,18 @@ def load_anes(
 
     Parameters
     ----------
+    year, folder
+        The study's year, and a folder with its files as ANES publishes them.
     question
         An open-ended variable, such as "V241110". The default is the single most important problem.
     raw
         Keep that item as it was typed, as the paper does, and do not complete it from the earlier mentions.
     keep
         Further variables of the main file, to use as covariates.
+
+    Examples
+    --------
+    >>> anes = st.load_anes(2024, "data/raw").survey  # doctest: +SKIP
     """
     if year not in LAYOUTS:
         raise InputError(f"There is no ANES loader for {year!r}. The years are {', '.join(map(str, LAYOUTS))}.")

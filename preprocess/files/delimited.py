@@ -105,7 +105,14 @@ def _parse(data: bytes, delimiter: str, width: int, lines_above: int) -> pd.Data
     if not quoted and delimiter != "\t":  # Tab-separated files are often written with no quoting at all.
         raise _first_fault(data, delimiter, width, lines_above)
     names = [str(position) for position in range(width)]
-    batches, rows = [], 0
+    batches, rows, faults = [], 0, 0
+
+    def skip(row: arrow_csv.InvalidRow) -> str:
+        """Read on after a fault: a reader that is left midway can abort the process as Python exits."""
+        nonlocal faults
+        faults += not _is_padding(row.text, delimiter, width)
+        return "skip"
+
     try:
         for batch in arrow_csv.open_csv(
             pa.BufferReader(data if data.endswith((b"\n", b"\r")) else data + b"\n"),
@@ -115,7 +122,7 @@ def _parse(data: bytes, delimiter: str, width: int, lines_above: int) -> pd.Data
                 quote_char='"' if quoted else False,
                 newlines_in_values=True,
                 ignore_empty_lines=width > 1,
-                invalid_row_handler=lambda row: "skip" if _is_padding(row.text, delimiter, width) else "error",
+                invalid_row_handler=skip,
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         ):
@@ -124,6 +131,8 @@ def _parse(data: bytes, delimiter: str, width: int, lines_above: int) -> pd.Data
             refuse_size(rows - 1, width)
     except pa.ArrowInvalid as error:
         raise _first_fault(data, delimiter, width, lines_above) from error
+    if faults:
+        raise _first_fault(data, delimiter, width, lines_above)
     return pa.Table.from_batches(batches).to_pandas()
 
 

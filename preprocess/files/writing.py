@@ -56,7 +56,7 @@ def require_writable(folder: Path) -> None:
         raise InputError(f"The folder {str(existing)!r} cannot be written to.")
 
 
-def write_file(path: Path, write: Writer, kind: str = "file") -> None:
+def write_file(path: Path, write: Writer, kind: str) -> None:
     """Make one file, whole or not at all. `kind` names the output, such as "sample" or "export"."""
     write_files(path.parent, {path.name: write}, kind)
 

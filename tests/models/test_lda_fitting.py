@@ -53,7 +53,6 @@ def test_gibbs_recovers_all_ten_topics_and_alpha():
 
 
 def test_small_topics_are_found_and_gibbs_also_gets_their_alphas():
-    """Variational EM overstates the alpha of a topic of 1 or 2%, so only its share is held to the truth."""
     alpha = np.geomspace(0.02, 0.4, 10)
     corpus = simulate_lda(alpha=alpha, mean_length=50, seed=0)
     fit = fit_lda(corpus.counts, ones(corpus.counts), 10, seed=0)
@@ -64,17 +63,52 @@ def test_small_topics_are_found_and_gibbs_also_gets_their_alphas():
     np.testing.assert_allclose(sampled.alpha[matches(corpus, sampled)["estimated_topic"] - 1], alpha, rtol=0.25)
 
 
-@pytest.mark.parametrize("weight_spread", [0, 0.6])
-def test_a_small_topic_is_not_inflated_in_short_answers(weight_spread):
-    """Variational updates alone overstate it by 1.5 to 2 points here."""
-    errors = []
-    for seed in range(12):
-        corpus = simulate_lda(topics=5, alpha=[0.2, 0.125, 0.085, 0.06, 0.03], mean_length=3.5, seed=seed)
-        weights = np.random.default_rng(seed).lognormal(0, weight_spread, 2000)
+SHARES = np.array([0.4, 0.25, 0.17, 0.12, 0.06])
+
+
+def errors_and_variances(samples, weight_spread, **corpus_settings):
+    """Of the shares in each sample, beside its own mean proportions: the errors, and the variance due to phi."""
+    found = []
+    for seed in range(samples):
+        corpus = simulate_lda(topics=5, alpha=1.5 * SHARES, seed=seed, **corpus_settings)
+        weights = np.random.default_rng(seed).lognormal(0, weight_spread, len(corpus.proportions))
         fit = fit_lda(corpus.counts, weights, 5, seed=seed)
-        scores = lda.share_scores(fit, corpus.counts)[:, matches(corpus, fit)["estimated_topic"] - 1]
-        errors.append(np.average(scores - corpus.proportions, axis=0, weights=weights))
-    assert np.abs(np.mean(errors, axis=0)).max() < 0.01
+        scores, order = lda.share_scores(fit, corpus.counts), matches(corpus, fit)["estimated_topic"] - 1
+        errors = scores[:, order] - corpus.proportions
+        given_phi = weights**2 @ (errors - errors.mean(axis=0)) ** 2 / weights.sum() ** 2
+        of_phi = (lda.share_errors(fit, np.average(scores, 0, weights)) ** 2).sum(axis=0)[order]
+        found.append([np.average(errors, 0, weights), given_phi, of_phi])
+    return np.transpose(found, (1, 0, 2))
+
+
+def test_a_large_topic_is_not_understated():
+    """Variational updates alone take 2 points from it here."""
+    errors, _, _ = errors_and_variances(8, 0.6, documents=500, mean_length=25)
+    assert np.abs(errors.mean(axis=0)).max() < 0.005
+
+
+def test_short_answers_get_errors_as_large_as_the_doubt_about_their_topics():
+    errors, given_phi, of_phi = errors_and_variances(12, 0, documents=1000, mean_length=4)
+    assert np.abs(errors.mean(axis=0)).max() < 0.008
+    assert np.mean(np.abs(errors) < 1.96 * np.sqrt(given_phi + of_phi)) >= 0.9
+    assert 0.6 < np.mean(errors**2) / np.mean(given_phi + of_phi) < 1.4
+
+
+@pytest.mark.parametrize(("eta", "weight_spread"), [(0.02, 0.8), (0.3, 0)])
+def test_eta_and_alpha_are_learned(eta, weight_spread):
+    counts = simulate_lda(documents=1500, topics=4, alpha=0.1, eta=eta, mean_length=8, seed=0).counts
+    weights = np.random.default_rng(0).lognormal(0, weight_spread, 1500)
+    fit = fit_lda(counts[:, counts.sum(axis=0) > 0], weights, 4, seed=0)
+    assert fit.eta == pytest.approx(eta, rel=0.3)
+    assert fit.alpha.mean() == pytest.approx(0.1, rel=0.2)
+    assert fit_lda(counts, weights, 4, eta=0.5, seed=0, thorough=False).eta == 0.5
+
+
+def test_row_order_changes_no_perplexity_and_no_gibbs_fit():
+    fits = [fit_lda_gibbs(counts, np.ones(300), 3, seed=0, sweeps=40) for counts in (SMALL.counts, SMALL.counts[::-1])]
+    assert_same(*fits)
+    forwards, backwards = (lda.perplexity(fits[0], SMALL.counts[::step], np.ones(300)) for step in (1, -1))
+    assert forwards == backwards
 
 
 def test_spare_topics_take_no_negative_shares_and_smoothing_does_not_widen_gaps():
@@ -188,7 +222,7 @@ def test_a_fit_that_is_cut_short_says_so():
 )
 def test_any_tiny_corpus_gives_distributions(counts, weights, topics):
     counts = csr_array(np.vstack([np.eye(5, dtype=int)[:2], counts[2:]]))
-    fit = fit_lda(counts, weights, topics, seed=0)
+    fit = fit_lda(counts, weights, topics, seed=0, thorough=topics > 1)
     assert (fit.word_probabilities > 0).all()
     np.testing.assert_allclose(fit.word_probabilities.sum(axis=1), 1)
     np.testing.assert_allclose(lda.document_proportions(fit, counts).sum(axis=1), 1)
@@ -208,7 +242,7 @@ def test_gibbs_visits_each_assignment_as_often_as_the_exact_posterior_says():
     assigned, word_counts = np.zeros(4, np.int32), kernels.pad_topics(np.array([[1.0, 0], [2, 0], [1, 0]]))
     totals, alpha, chances = word_counts.sum(axis=0) + 3 * eta, kernels.pad_topics(alpha), 0 * word_counts
     for _ in range(40_000):
-        resample(starts, words, np.ones(2), assigned, word_counts, totals, alpha, eta, chances, rng)
+        resample(starts, words, np.ones(2), assigned, word_counts, totals, alpha, np.full(3, eta), chances, rng)
         visits[assigned @ [8, 4, 2, 1]] += 1
     np.testing.assert_allclose(visits / visits.sum(), np.exp(exact) / np.exp(exact).sum(), atol=0.012)
     assert chances[0, 1] / 40_000 == pytest.approx(np.exp(exact)[8:].sum() / np.exp(exact).sum(), abs=0.012)

@@ -22,20 +22,7 @@ from surveytopics.preprocess.files.writing import (
     locked,
     read_record,
     require_writable,
-    write_file,
 )
-
-__all__ = [
-    "RECORD",
-    "Record",
-    "checksum",
-    "opened",
-    "publish",
-    "read_record",
-    "refuse_inputs",
-    "require_writable",
-    "write_file",
-]
 
 _COMPLETE = ".surveytopics-complete"
 

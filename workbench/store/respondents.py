@@ -1,7 +1,7 @@
 """The respondents and their design, as they are stored."""
 
 from surveytopics.analysis.coder import Stored
-from surveytopics.preprocess.design import Design, Replicates
+from surveytopics.preprocess.design import Design, Replicates, Stage
 from surveytopics.preprocess.respondents import Respondents, Source
 
 
@@ -19,6 +19,11 @@ def stored_respondents(people: Respondents) -> Stored:
             "sampling_fractions": design.sampling_fractions,
             "lonely_psu": design.lonely_psu,
             "replicates": replicates and _stored_replicates(replicates),
+            "later_stages": {
+                str(number): {"strata": stage.strata, "units": stage.units, "fractions": stage.sampling_fractions}
+                for number, stage in enumerate(design.later_stages, 2)
+            },
+            "row_ranks": design.row_ranks,
         },
         "source": {
             "population": source.population,
@@ -47,6 +52,7 @@ def restored_respondents(stored: Stored) -> Respondents:
     if replicates is not None:
         names = ("method", "weights", "factors", "around_estimate", "degrees_of_freedom")
         replicates = Replicates(*(replicates[name] for name in names))
+    later_stages = design.get("later_stages", {})  # Format 1 has neither these nor ranks.
     design = Design(
         design["weights"],
         design["strata"],
@@ -54,6 +60,8 @@ def restored_respondents(stored: Stored) -> Respondents:
         design["sampling_fractions"],
         design["lonely_psu"],
         replicates,
+        tuple(Stage(each["strata"], each["units"], each["fractions"]) for each in later_stages.values()),
+        design.get("row_ranks"),
     )
     about = {name: source[name] for name in ("population", "synthetic", "columns", "options", "checksums", "notes")}
     source = Source(**about, labels=source.get("labels", {}))
