@@ -78,23 +78,25 @@ def fit_lda(
     short = np.average(fitted.lengths, weights=fitted.weights) < _SHORT_DOCUMENT
     tokens, start_eta = np.sum(repeats * documents.lengths), ETA if eta is None else eta
 
-    def sampled(part: Documents, found: LdaTopics, sweeps: int) -> LdaTopics:
+    def sampled(part: Documents, found: LdaTopics, sweeps: int, rng: np.random.Generator) -> LdaTopics:
         if not (found.converged or thorough):
             return found
         finished, _ = sample_topics(part, found, sweeps, rng, fit_alpha=alpha is None, fit_eta=eta is None)
         return replace(finished, sweeps=found.sweeps + sweeps)
 
-    def from_new_start(part: Documents, sweeps: int) -> LdaTopics:
-        return sampled(part, _variational_fit(part, topics, alpha, start_eta, max_sweeps, rng), sweeps)
+    def from_new_start(part: Documents, sweeps: int, rng: np.random.Generator) -> LdaTopics:
+        return sampled(part, _variational_fit(part, topics, alpha, start_eta, max_sweeps, rng), sweeps, rng)
 
     if short and thorough:
         sweeps = int(np.clip(_TOKEN_VISITS / tokens, _SWEEPS_IF_SHORT, _MOST_FINISHING_SWEEPS))
         part = fitted.sample(_enough_for(topics, fitted), rng)
-        trials = [from_new_start(part, max(sweeps // (2 * _STARTS), _SWEEPS_IF_SHORT)) for _ in range(_STARTS)]
-        best = max(trials, key=lambda trial: np.sum(part.weights * document_log_likelihoods(trial, part.counts)))
-        found = sampled(fitted, best, sweeps)
+        trial = partial(from_new_start, part, max(sweeps // (2 * _STARTS), _SWEEPS_IF_SHORT))
+        with ThreadPoolExecutor(local_cores()) as pool:
+            trials = list(pool.map(trial, rng.spawn(_STARTS)))
+        best = max(trials, key=lambda each: np.sum(part.weights * document_log_likelihoods(each, part.counts)))
+        found = sampled(fitted, best, sweeps, rng)
     else:
-        found = from_new_start(fitted, _SWEEPS_IF_SHORT if short else _SWEEPS_IF_LONG)
+        found = from_new_start(fitted, _SWEEPS_IF_SHORT if short else _SWEEPS_IF_LONG, rng)
     return replace(found, fitted_fraction=len(fitted.weights) / len(repeats))
 
 

@@ -107,7 +107,10 @@ def parse_numbers(column: pd.Series, decimal: str | None = None) -> tuple[np.nda
     text = as_text(column)
     # Most columns hold plain numbers throughout, and show at once that a point in them does not mark thousands.
     first = text.iloc[:100]
-    if decimal == "." or (first.str.contains(".", regex=False) & ~first.str.fullmatch(_POINT_OR_THOUSANDS)).any():
+    is_plain = (
+        decimal == "." or (first.str.contains(".", regex=False) & ~first.str.fullmatch(_POINT_OR_THOUSANDS)).any()
+    )
+    if is_plain or not text.str.contains(".", regex=False).any():
         with suppress(ValueError):
             return _floats(text), np.zeros(len(column), dtype=bool)
     text = text.str.strip().str.replace("−", "-")

@@ -190,8 +190,9 @@ def test_the_unit_of_the_weights_and_the_order_of_the_rows_change_nothing():
     )
 
 
-def test_the_number_of_threads_changes_nothing(monkeypatch):
-    counts = simulate_lda(seed=0).counts
+@pytest.mark.parametrize("mean_length", [100, 4])
+def test_the_number_of_threads_changes_nothing(monkeypatch, mean_length):
+    counts = simulate_lda(mean_length=mean_length, seed=0).counts
     monkeypatch.setattr(lda_variational, "local_cores", lambda: 2)
     side_by_side = fit_lda(counts, ones(counts), 10, seed=0)
     monkeypatch.setattr(lda_variational, "local_cores", lambda: 1)
