@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from os import PathLike
+from pathlib import Path
 from typing import Self
 
 import pandas as pd
@@ -14,6 +16,7 @@ from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, find_column, fold, listed, matching_columns
 from surveytopics.preprocess.files.formats import read_table
 from surveytopics.preprocess.files.spreadsheet import restore_text, write_csv
+from surveytopics.preprocess.files.writing import write_file
 
 OTHER = "other"
 COLUMNS = ("label", "keywords", "related", "net", "description", "id", "vector", "origin")
@@ -152,13 +155,13 @@ class Codebook:
         Parameters
         ----------
         path
-            The file to write.
+            The file to write. One that exists is replaced only if `save` wrote it, and nobody has changed it.
 
         Examples
         --------
         >>> fit.codebook.save("codebook.csv")
         """
-        write_csv(self.table(), path)
+        write_file(Path(path), partial(write_csv, self.table()), "codebook")
 
     def rename(self, labels: Mapping[str | int, str]) -> Self:
         """The codebook with other labels. Topics that end up with one label are merged.

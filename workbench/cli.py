@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -38,6 +39,8 @@ def main() -> None:
     # Imports make many objects that live to the end. Collecting among them, or at exit, takes a tenth of a small fit.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, redirected output lacks most alphabets.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (InputError, OSError) as error:

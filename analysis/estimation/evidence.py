@@ -50,7 +50,7 @@ class Sample:
     @cached_property
     def _independent_answers(self) -> csr_array:
         """The pseudo-posterior takes an answer of weight w for w independent answers."""
-        return csr_array(condensing(len(self.weights)) @ diags_array(self.weights**-0.5))
+        return csr_array(condensing(len(self.weights))[:, self.variance.row_ranks] @ diags_array(self.weights**-0.5))
 
 
 def main_topics(probabilities: np.ndarray) -> np.ndarray:

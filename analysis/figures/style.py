@@ -5,7 +5,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache, lru_cache, wraps
+from functools import cache, lru_cache, partial, wraps
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -21,6 +21,7 @@ from matplotlib.textpath import text_to_path
 
 from surveytopics.analysis.figures.palette import INK, MUTED, RULE
 from surveytopics.preprocess.files.spreadsheet import write_csv
+from surveytopics.preprocess.files.writing import Writer, write_files
 
 WIDTH, MARGIN = 7.2, 0.12  # a journal's full page
 SIZE, SMALL = 8.0, 7.0  # in points
@@ -211,8 +212,9 @@ def save_png(page: Page, path: Path | BytesIO, *, quick: bool = False) -> None:
 
 def save_figure(page: Page, folder: str | PathLike[str], name: str) -> None:
     """Write NAME.png, NAME.pdf and the table as NAME.csv. The same table gives the same bytes."""
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    save_png(page, folder / f"{name}.png")
-    page.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None, "Producer": None, "Creator": None})
-    write_csv(page.table, folder / f"{name}.csv")
+    writers: dict[str, Writer] = {
+        f"{name}.png": partial(save_png, page),
+        f"{name}.pdf": partial(page.savefig, metadata={"CreationDate": None, "Producer": None, "Creator": None}),
+        f"{name}.csv": partial(write_csv, page.table),
+    }
+    write_files(Path(folder), writers, "figure")

@@ -226,7 +226,7 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
         """
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"A report is a web page, so its name {str(path)!r} should end in .html.")
-        return self._write(Path(path), partial(write_report, self._result, public=public))
+        return self._write(Path(path), partial(write_report, self._result, public=public), "report")
 
     def tables(self, path: str | PathLike[str], by: Columns | None = None, *, of: str = "mentions") -> Path:
         """Write the table of `banner` as an Excel workbook, with its intervals and notes on further sheets.
@@ -263,13 +263,13 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
         """
         path = Path(path)
         refuse_inputs(path, [path.parent])
-        return self._write(path, writer_for(self.coding, path, text=text))
+        return self._write(path, writer_for(self.coding, path, text=text), "export")
 
-    def _write(self, path: Path, write: Callable[[Path], None]) -> Path:
+    def _write(self, path: Path, write: Callable[[Path], None], kind: str) -> Path:
         sources = self._result.respondents.source.checksums
         if path.is_file() and (path.name in sources or checksum(path) in sources.values()):
             raise InputError(f"{str(path)!r} is the survey file that this fit read. Choose another name.")
-        write_file(path, write)
+        write_file(path, write, kind)
         return path
 
     def _repr_html_(self) -> str:

@@ -169,7 +169,7 @@ class LDA(MoU):
     Parameters
     ----------
     alpha, eta
-        By default alpha is estimated for each topic, and eta is 0.1. The other parameters are those of `MoU`.
+        By default alpha is estimated for each topic, and eta for each word. The other parameters are as for `MoU`.
 
     Examples
     --------

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from surveytopics.commands.options import File, OutFile, Results, Seed, option
 from surveytopics.commands.results import OptionalOut, _write
-from surveytopics.preprocess.errors import InputError
 
 if TYPE_CHECKING:
     from surveytopics.api.fit import Fit
@@ -21,10 +20,8 @@ def sample(
     from surveytopics.api.fit import load
     from surveytopics.commands.terminal import say
 
-    if out.exists():
-        raise InputError(f"{str(out)!r} exists, and may hold someone's codes. Choose another name.")
     drawn = load(results).teaching_sample(size) if teach else load(results).check_sample(size, seed)
-    _write(drawn, out, results)
+    _write("sample", drawn, out, results)
     say(f"Wrote {len(drawn):,} answers to {out}.")
     say(f"Fill in `code` with labels from {results / 'codebook.csv'}, joined by |, or with `other` if none applies.")
     if teach:
@@ -56,7 +53,7 @@ def validate(
         say("The table is of mentions. An answer agrees if the machine's main topic is among the person's codes.")
     for note in checked.notes:
         say(note)
-    _write(table, out, results, file)
+    _write("validate", table, out, results, file)
 
 
 def summarise_people(fitted: "Fit") -> None:

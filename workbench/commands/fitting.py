@@ -25,7 +25,7 @@ from surveytopics.preprocess.errors import InputError
 
 _READING = (
     *("sheet", "encoding", "decimal", "join", "join_id", "weight", "strata", "psu", "fpc", "lonely_psu"),
-    *("replicates", "replicate_method", "fay", "mse", "population", "question"),
+    *("replicates", "replicate_method", "fay", "replicate_scale", "mse", "population", "question"),
 )
 _STEPS = (
     "repair_accents",
@@ -73,10 +73,13 @@ def fit(
     out: OutFolder,
     id: Id = None,
     weight: Annotated[str | None, option("The survey weight.", "COL")] = None,
-    strata: Annotated[str | None, option("The design's strata.", "COL")] = None,
-    psu: Annotated[str | None, option("The primary sampling units, numbered within strata.", "COL")] = None,
+    strata: Annotated[list[str] | None, option("The design's strata.", "COL")] = None,
+    psu: Annotated[
+        list[str] | None, option("The primary sampling units, numbered within strata. Repeat for a later stage.", "COL")
+    ] = None,
     fpc: Annotated[
-        str | None, option("Each stratum's number of PSUs in the population, or its sampling fraction.", "COL")
+        list[str] | None,
+        option("Each stratum's number of PSUs in the population, or its sampling fraction. One for each stage.", "COL"),
     ] = None,
     lonely_psu: Annotated[
         str, option("For a stratum with one PSU: adjust, average, certainty or fail.", "RULE")
@@ -84,10 +87,13 @@ def fit(
     replicates: Annotated[
         str | None, option("The replicate weights: a prefix, glob or regular expression.", "PATTERN")
     ] = None,
-    replicate_method: Annotated[str | None, option("brr, fay, jk1, jkn, bootstrap or sdr.", "METHOD")] = None,
+    replicate_method: Annotated[str | None, option("brr, fay, jk1, jkn, bootstrap, sdr or other.", "METHOD")] = None,
     fay: Annotated[float | None, option("Fay's coefficient, if the weights do not show it.", "RHO")] = None,
+    replicate_scale: Annotated[
+        float | None, option("The survey's published variance factor (R's scale), in place of the method's.", "X")
+    ] = None,
     replicate_scales: Annotated[
-        str | None, option("R's rscales: one number, or one per replicate with commas.", "NUMBERS")
+        str | None, option("R's rscales, which multiply the factor: one, or one per replicate with commas.", "NUMBERS")
     ] = None,
     mse: Annotated[bool, option("Centre replicates on the full-sample estimate.", None, "--mse")] = False,
     where: Annotated[

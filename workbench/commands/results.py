@@ -36,7 +36,7 @@ def predict(
     own_id = fitted.coding.respondents.source.columns["id"]
     id = id or (own_id if own_id and matching_columns(table.frame.columns, own_id) else None)
     coded = fitted.predict(Survey(table, text, id), probabilities=probabilities)
-    _write(coded, out, results, file)
+    _write("predict", coded, out, results, file)
     unseen = coded.attrs["unseen_word_rate"]
     say(f"Coded {coded['topic'].count():,} of {len(coded):,} rows into {out}.")
     say(f"The fit never saw {unseen:.1%} of their words.")
@@ -57,15 +57,16 @@ def waves(
     show_table(shown.assign(**{"95% interval": intervals(table)}))
     explain(table)
     say(f"The earlier fit never saw {table['unseen_word_rate'].iloc[0]:.1%} of the later survey's words.")
-    _write(table, out, results, later)
+    _write("waves", table, out, results, later)
 
 
-def _write(table: "pd.DataFrame", out: Path | None, *inputs: Path) -> None:
+def _write(command: str, table: "pd.DataFrame", out: Path | None, *inputs: Path) -> None:
     from surveytopics.preprocess.files.spreadsheet import write_csv
-    from surveytopics.store.folders import refuse_inputs, write_file
+    from surveytopics.preprocess.files.writing import write_file
+    from surveytopics.store.folders import refuse_inputs
 
     if out is not None:
         if out.suffix.lower() != ".csv":
             raise InputError(f"The table is written as CSV, so {out.name!r} should end in .csv.")
         refuse_inputs(out, inputs)
-        write_file(out, partial(write_csv, table))
+        write_file(out, partial(write_csv, table), command)

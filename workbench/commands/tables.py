@@ -39,4 +39,4 @@ def regress(
     stars = table["flag"].map(lambda flag: " *" if flag else "")
     show_table(table[["term"]].assign(**shown, p=table["p_value"].map("{:.2g}".format) + stars))
     explain(table)
-    _write(table, out, results)
+    _write("regress", table, out, results)

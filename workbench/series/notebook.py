@@ -22,11 +22,11 @@ from surveytopics.api.models import MoU
 from surveytopics.configuration import sampling_from
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
+from surveytopics.preprocess.files.writing import write_file
 from surveytopics.preprocess.survey import Survey
 from surveytopics.series import cache, output
 from surveytopics.series.parameters import read_parameters, undeclared_in_notebook
 from surveytopics.series.study import Study
-from surveytopics.store.folders import write_file
 from surveytopics.store.results import save_result
 from surveytopics.workers import using_workers
 
@@ -164,7 +164,8 @@ class Series(Study):
         path = self.out / output.FITS / f"{name}.parquet"
         with suppress(FileNotFoundError, ValueError):  # It is not stored, or it is damaged.
             return pd.read_parquet(path)
-        write_file(path, make().to_parquet)
+        path.unlink(missing_ok=True)
+        write_file(path, make().to_parquet, "reproduce")
         return pd.read_parquet(path)
 
 

@@ -70,7 +70,8 @@ _EXPECTED: dict[Callable[[Any], Any], str] = {
 }
 # What `read_survey` takes, beside the file.
 READING: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("id", "weight", "strata", "psu", "fpc", "lonely_psu", "replicates", "replicate_method"), _text),
+    **dict.fromkeys(("id", "weight", "lonely_psu", "replicates", "replicate_method"), _text),
+    **{"strata": _texts, "psu": _texts, "fpc": _texts, "replicate_scale": _number},
     **dict.fromkeys(("population", "sheet", "encoding", "decimal", "join_id"), _text),
     **{"text": _texts, "join": _path, "fay": _number, "replicate_scales": _numbers, "where": _conditions},
     **dict.fromkeys(("mse", "synthetic"), _switch),
