@@ -15,16 +15,17 @@ from surveytopics.preprocess.errors import InputError
 
 MOST_TESTED_LEVELS = 60  # the test holds every level's deviations several times over
 MOST_PAIRED_LEVELS = 8
+MOST_COLUMNS = 8
 
 
 class Comparison:
     def __init__(self, tables: Tables, column: str) -> None:
         base = tables.base
-        self._tables, self._column, self._groups = tables, column, grouping(base, column)
+        self.tables, self.column, self._groups = tables, column, grouping(base, column)
         self.name = base.respondents.source.label(column)
         self._estimator = "model" if base.covariates and column in base.covariates.random else "auto"
-        self._table = tables.table(lambda measure: shares.shares(measure, column, self._estimator))
-        self.from_model, self.interval = self._table["estimator"].iloc[0] == "model", self._table["interval"].iloc[0]
+        self._figures = tables.figures(lambda measure: shares.shares(measure, column, self._estimator))
+        self.from_model, self.interval = self._figures[0]["estimator"] == "model", self._figures[0]["interval"]
         self._names: list[str | None] = [name for (name,) in self._groups.levels]
         self._unsized = np.zeros(len(self._names), bool)
         self._withheld = np.zeros((len(self._names), len(tables.withheld)), bool)
@@ -34,23 +35,28 @@ class Comparison:
     @cached_property
     def levels(self) -> list[Row]:
         """Those that may be named. `cells` follow the order of the overall rows."""
-        by_level, levels = dict(list(self._table.groupby("level"))), []
+        by_level, levels = _split_by(self._figures, "level"), []
         for place, name in enumerate(self._names):
             if name is not None:
-                table = by_level[self._groups.levels[place][0]]
-                cells = self._tables.rows(table, self._withheld[place])
+                figures = by_level[self._groups.levels[place]]
+                cells = self.tables.rows(figures, self._withheld[place])
                 levels.append(
                     {
                         "name": name,
                         "place": place,
                         "known": name != MISSING,
-                        "n": None if self._unsized[place] else table["n"].iloc[0],
-                        "answer_rate": None if self._tables.disclosure else table["answer_rate"].iloc[0],
+                        "n": None if self._unsized[place] else figures[0]["n"],
+                        "answer_rate": None if self.tables.disclosure else figures[0]["answer_rate"],
                         "cells": cells,
                         "has_figures": any(map(has_figure, cells)),
                     }
                 )
         return levels
+
+    @property
+    def fits_across(self) -> bool:
+        """Whether a page has room for a column for each level."""
+        return len(self.levels) <= MOST_COLUMNS
 
     @property
     def cells(self) -> list[Row]:
@@ -84,14 +90,15 @@ class Comparison:
             sides = [(a["name"], found[a["place"]], b["name"], found[b["place"]]) for a, b in pairs]
             return shares.differences(measure, sides)
 
-        tables = dict(list(self._tables.table(differences).groupby(["group_1", "group_2"])))
+        by_pair = _split_by(self.tables.figures(differences), "group_1", "group_2")
         return [
             {
                 "name": f"{first['name']} − {second['name']}",
                 "first": first["name"],
                 "second": second["name"],
-                "rows": self._tables.rows(
-                    tables[first["name"], second["name"]], self._withheld[[first["place"], second["place"]]].any(axis=0)
+                "rows": self.tables.rows(
+                    by_pair[first["name"], second["name"]],
+                    self._withheld[[first["place"], second["place"]]].any(axis=0),
                 ),
             }
             for first, second in pairs
@@ -102,10 +109,9 @@ class Comparison:
         if len(self._names) > MOST_TESTED_LEVELS:
             return None
         try:
-            table = self._tables.table(lambda measure: shares.homogeneity_test(measure, self._column))
+            together, *each = self.tables.figures(lambda measure: shares.homogeneity_test(measure, self.column))
         except InputError:  # fewer than two levels are known
             return None
-        together, *each = table.to_dict("records")
         # A topic's p-value would narrow down a withheld cell that it compares.
         withheld = self._withheld[[level != (MISSING,) for level in self._groups.levels]].any(axis=0)
         return {key: together[key] for key in ("f", "df_numerator", "df_denominator", "p_value", "levels", "flag")} | {
@@ -116,3 +122,10 @@ class Comparison:
 
 def has_figure(cell: Row) -> bool:
     return not cell["withheld"] and cell["flag"] != "no sample"
+
+
+def _split_by(rows: list[Row], *columns: str) -> dict[tuple, list[Row]]:
+    parts: dict[tuple, list[Row]] = {}
+    for row in rows:
+        parts.setdefault(tuple(row[name] for name in columns), []).append(row)
+    return parts

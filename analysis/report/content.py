@@ -42,6 +42,12 @@ class Content:
     def groups(self) -> list[Comparison]:
         return [Comparison(self.headline, name) for name in self.coding.base.group_columns]
 
+    def nets_beside(self, group: Comparison) -> Comparison | None:
+        """Main topics have no nets. A public report does without them, or the two tables could be subtracted."""
+        if self.public or self.coding.headline == "mentions" or not self.coding.frame.nets or not group.fits_across:
+            return None
+        return Comparison(self.mentions, group.column)
+
     @cached_property
     def found_again(self) -> dict[int, float]:
         table = self.result.run.stability
@@ -71,7 +77,7 @@ class Content:
             "counted": np.bincount(main, weights, topics) / weights.sum(),
             "coded": np.bincount(main, None, topics),
         }
-        return self.main.rows(shares.shares(self.main.measure).assign(**counts))
+        return self.main.rows(shares.shares(self.main.measure).assign(**counts).to_dict("records"))
 
     def accuracy(self) -> Row | None:
         """Of the machine, against the codes that people gave."""
@@ -92,13 +98,13 @@ class Content:
             | {"withheld": withheld[key["topic"]], "in_net": False}
             for key in rows
         ]
-        return {"rows": rows, "total": total}
+        return {"rows": rows, "total": total, "drawn": sum(len(draw.drawn) for draw in self.coding.placed_codes.draws)}
 
     def weight_effects(self) -> Row | None:
         weights = self.headline.base.survey_weights
         if not np.ptp(weights):
             return None
-        rows = self.headline.rows(self.headline.table(shares.weight_effects))
+        rows = self.headline.rows(self.headline.figures(shares.weight_effects))
         shown = [row for row in rows if row["kind"] == "code" and not row["withheld"]]
         largest = max(shown, key=lambda row: abs(row["difference"]), default=None)
         return {"rows": rows, "largest": largest, "answers": len(weights), "kish_size": kish_size(weights)}

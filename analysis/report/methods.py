@@ -23,6 +23,7 @@ _REPLICATES = {
     "sdr": "successive difference replication",
     "other": "with the survey's published factor",
 }
+_CONDITIONAL = "They are conditional on the chosen topics, and do not reflect the uncertainty of choosing them."
 
 
 def methods(content: Content, groups: list[Comparison]) -> tuple[str, list[str]]:
@@ -42,6 +43,7 @@ def methods(content: Content, groups: list[Comparison]) -> tuple[str, list[str]]
         _mentions(coding),
         f"Shares are among those who answered ({rate}), and refer to {headline.population}.",
         _intervals(coding, writing),
+        _CONDITIONAL if result.coder.finds_topics else "",
         describe_check(coding, writing),
         *_groups(groups, writing),
     ]
@@ -89,7 +91,7 @@ def _cleaning(coding: Coding) -> str:
 def _mentions(coding: Coding) -> str:
     sentences = []
     if coding.headline == "mentions":
-        sentences.append("Many answers have several topics, so we report the share who mention each.")
+        sentences.append("An answer can have several topics, so we report the share who mention each.")
     if coding.frame.nets:
         sentences.append("A net is the share who mention any of its topics.")
     return " ".join(sentences)
@@ -115,13 +117,12 @@ def _hierarchy(coding: Coding) -> str:
 
 
 def _intervals(coding: Coding, writing: Writing) -> str:
-    conditional = "They are conditional on the chosen topics, and do not reflect the uncertainty of choosing them."
     overall, design, columns = coding.measure().overall, coding.respondents.design, coding.respondents.source.columns
     if coding.intervals == "posterior":
         kind = "central intervals of the pseudo-posterior"
         if not overall.from_draws:
             kind = f"Wilson intervals {writing.cite('Wilson, 1927')} at the pseudo-posterior's approximate variance"
-        return f"The 95% intervals are {kind}, and take no account of the sample design. {conditional}"
+        return f"The 95% intervals are {kind}, and take no account of the sample design."
     if design.replicates is not None:
         kind = _REPLICATES[design.replicates.method]
         variance = f"applying {len(design.replicates.factors)} replicate weights ({kind}) to the linearised estimates"
@@ -139,7 +140,7 @@ def _intervals(coding: Coding, writing: Writing) -> str:
     return (
         f"Standard errors come from {variance}; they {fitting} the model's parameters. The 95% intervals are Wilson "
         f"intervals {writing.cite('Wilson, 1927')} at the effective sample size, with {overall.df:,.0f} degrees of "
-        f"freedom overall. {conditional}"
+        f"freedom overall."
     )
 
 

@@ -38,45 +38,46 @@ class Tables:
             "all but a few" if self.disclosure and 0 < silent < FEWEST_RESPONDENTS else f"{self.base.answer_rate():.0%}"
         )
 
+    @property
+    def largest_is_withheld(self) -> bool:
+        codes = [row for row in self._overall if 0 < row["topic"] <= len(self._coding.frame.entries)]
+        return bool(self.withheld[max(codes, key=lambda row: row["share"])["topic"]])
+
     def note(self, rows: Iterable[Row]) -> str:
         """Whom the rows describe, and who coded them."""
         coded_by = tuple(sorted({row["coded_by"] for row in rows if not row["withheld"]})) or (self.base.coded_by,)
         note = share_note(self.population, self.answer_rate, self.base.respondents.source.synthetic)
         return f"{note} {CODED_BY[coded_by]}"
 
-    def table(self, make: Callable[[Measure], pd.DataFrame]) -> pd.DataFrame:
-        """`make`'s table of shares, differences or tests, with the rows for no code."""
-        if self._any_code is None:
-            return make(self.measure)
-        tables = [make(self.measure), _complement(make(self._any_code).dropna(subset="topic"))]
-        return pd.concat(tables, ignore_index=True)
+    def figures(self, make: Callable[[Measure], pd.DataFrame]) -> list[Row]:
+        """`make`'s table of shares, differences or tests, with the rows for no code. Nothing is withheld yet."""
+        tables = [make(self.measure)]
+        if self._any_code is not None:
+            tables.append(_complement(make(self._any_code).dropna(subset="topic")))
+        return [row for table in tables for row in table.to_dict("records")]
 
-    def rows(self, table: pd.DataFrame, withheld: np.ndarray | None = None) -> list[Row]:
+    def rows(self, figures: Iterable[Row], withheld: np.ndarray | None = None) -> list[Row]:
         """One for each topic, in the page's order, with the labels that may be shown and no figure that may not."""
         withheld = self.withheld if withheld is None else withheld
-        figures = {row["topic"]: row for row in table.to_dict("records")}
+        of_topic = {row["topic"]: row for row in figures}
         return [
-            key | {"withheld": True} if withheld[key["topic"]] else figures[key["topic"]] | key | {"withheld": False}
+            key | {"withheld": True} if withheld[key["topic"]] else of_topic[key["topic"]] | key | {"withheld": False}
             for key in self.keys
         ]
 
     @cached_property
     def keys(self) -> list[Row]:
         """The largest first, each net with its codes beneath, and no code last. A place tells no withheld share."""
-        frame, table = self._coding.frame, self._overall
+        frame = self._coding.frame
         labels = self.disclosure.labels if self.disclosure else [OTHER, *frame.labels, *frame.nets]
         descriptions = {number: entry.description for number, entry in enumerate(frame.entries, 1)}
         if self.disclosure:
             descriptions = {number: own_text(text) for number, text in descriptions.items()}
-        size = {
-            topic: -1 if self.withheld[topic] else round(share, 9)
-            for topic, share in zip(table["topic"], table["share"], strict=True)
-        }
+        size = {row["topic"]: -1 if self.withheld[row["topic"]] else round(row["share"], 9) for row in self._overall}
         nets = list(frame.nets.values()) if self.of == "mentions" else []
         net_of = {code + 1: len(frame.entries) + net for net, codes in enumerate(nets, 1) for code in codes}
 
-        is_corrected = table["coded_by"] == "corrected"
-        uncorrected = set(table["topic"][~is_corrected]) if is_corrected.any() else set()
+        corrected = {row["topic"] for row in self._overall if row["coded_by"] == "corrected"}
 
         def place(topic: int) -> tuple:
             block = net_of.get(topic, topic)
@@ -89,14 +90,14 @@ class Tables:
                 "description": descriptions.get(topic, ""),
                 "kind": "none" if topic == 0 else "code" if topic in descriptions else "net",
                 "in_net": topic in net_of,
-                "uncorrected": topic in uncorrected,
+                "uncorrected": bool(corrected) and topic not in corrected,
             }
             for topic in sorted(size, key=place)
         ]
 
     @cached_property
-    def _overall(self) -> pd.DataFrame:
-        return self.table(shares.shares)
+    def _overall(self) -> list[Row]:
+        return self.figures(shares.shares)
 
     @cached_property
     def _any_code(self) -> Measure | None:

@@ -184,6 +184,16 @@ def test_lists_lead_with_mentions_nets_and_the_share_with_no_code(lists):
     assert float(low.replace("−", "-")) + float(high) == pytest.approx(10, abs=0.11)
 
 
+def test_a_report_of_main_topics_still_gives_nets_by_group_and_leads_with_what_a_check_corrects():
+    single = {"traffic": 20, "potholes": 10, "water": 50, "traffic, potholes": 5, "noise": 15}
+    fit = by_keywords(answers_by_area({"North": single, "South": single}), "area", Roads="Streets", Holes="Streets")
+    assert "The largest topic" in section(report_html(fit), "finding")
+    assert "Streets net 35.0%" in section(report_html(fit), "groups")
+    assert "Streets" not in section(report_html(fit, public=True), "groups")
+    finding = section(report_html(fit.with_check(fit.check_sample(50).assign(code="Tap|Din"))), "finding")
+    assert "most mentioned" in finding and "Corrected by a person" in finding
+
+
 @pytest.mark.parametrize(("size", "said"), [(100, "Corrected by a person"), (200, "Coded wholly by people.")])
 def test_tables_say_who_coded_them(lists, size, said):
     sheet = lists.check_sample(size)
