@@ -140,7 +140,7 @@ def _intervals(coding: Coding, writing: Writing) -> str:
     return (
         f"Standard errors come from {variance}; they {fitting} the model's parameters. The 95% intervals are Wilson "
         f"intervals {writing.cite('Wilson, 1927')} at the effective sample size, with {overall.df:,.0f} degrees of "
-        f"freedom overall."
+        "freedom overall."
     )
 
 

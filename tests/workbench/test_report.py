@@ -82,7 +82,7 @@ def answers_by_area(cells):
             ["Blei", "ANES"],
         ),
         (st.MoU(3, method="paper", inference="mode", intervals="posterior"), ["no account of the"], ["Binder", "stem"]),
-        (st.LDA(3, weighted=False), ["Blei, D. M.", "the same weight", "hold fixed"], ["Nigam", "Pais"]),
+        (st.LDA(3, weighted=False), ["Blei, D. M.", "the same weight", "allow for the estimation"], ["Nigam", "Pais"]),
         (st.MoU(codebook=st.Codebook.from_keywords({"Tap": "water"}, complete=True)), ["from a codebook"], ["rest"]),
         (
             st.HierarchicalMoU(3, fixed=["gender"], random=["state"], embeddings=False),
