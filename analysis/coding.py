@@ -143,7 +143,14 @@ class Coding:
 
     @cached_property
     def headline(self) -> str:
-        """The measure to lead with. Where many answers hold several codes, main topics understate every one."""
+        """The measure to lead with. Where many answers hold several codes, main topics understate every one.
+
+        Corrected mentions also come before main topics that the check cannot correct.
+        """
+        if isinstance(self.measure("mentions"), CorrectedMentions) and not isinstance(
+            self.measure(), CorrectedMainTopics
+        ):
+            return "mentions"
         several = np.average(self.mentions.sum(axis=1) > 1, weights=self.answers.weights)
         return "mentions" if several >= MANY_WITH_SEVERAL_CODES else "main"
 
