@@ -23,7 +23,7 @@ _CELL = ["intervals", "quantity", "group", "topic"]
 
 def synthetic_study(model: st.MoU, samples: int = 1000, seed: int = 0, measure: str = "shares") -> pd.DataFrame:
     """The population of `population.py`. Its words are made up, and each answer mentions just one topic."""
-    return repeat(partial(_synthetic_sample, replace(model, topics=len(SHARES)), measure), samples, seed)
+    return repeat(partial(_synthetic_sample, replace(model, language="en", topics=len(SHARES)), measure), samples, seed)
 
 
 def demo_study(model: st.MoU, samples: int = 1000, seed: int = 0) -> pd.DataFrame:

@@ -19,7 +19,9 @@ _SIZE_OF_AREA = np.repeat(list(AREA_SIZES), [16, 14, STRATA - 30])
 
 def small_area_study(model: st.MoU, samples: int = 200, seed: int = 0) -> pd.DataFrame:
     """RMSE of each estimator, and coverage where it has an interval, by the size of the area's sample."""
-    errors = repeat(partial(_one_sample, replace(model, topics=len(SHARES), fixed=["group"])), samples, seed)
+    errors = repeat(
+        partial(_one_sample, replace(model, language="en", topics=len(SHARES), fixed=["group"])), samples, seed
+    )
     errors = pd.concat([errors, errors.assign(size="all")])
     table = errors.groupby(["size", "estimator"], sort=False).agg(
         rmse=("squared", "mean"), coverage=("covered", "mean")
