@@ -17,8 +17,8 @@ from surveytopics.preprocess.errors import InputError
 
 MOST_AUTOMATIC_TOPICS = 40
 _SEARCHED_ANSWERS = 50_000
-_CANDIDATE_WORDS = 300
-_COHESION, _LEAST_COHESION, _ABOVE_LISTING = 0.3, 0.15, 2
+_CANDIDATE_WORDS = 200
+_COHESION, _LEAST_COHESION, _ABOVE_LISTING = 0.3, 0.2, 2
 _SPLITTING_COHESIONS = (0.6, 1.0, np.inf)  # these serve only if more topics are asked for
 _SHORTEST_ROOT = 6
 _SELDOM = 0.04  # a word that stands alone less often than this does not name the phrases that hold it
@@ -41,6 +41,12 @@ class Keywords:
     def support(self) -> np.ndarray:
         return self.anchors | self.related
 
+    def leading(self, uses: np.ndarray) -> np.ndarray:
+        """(words,): whether the word is a topic's commonest anchor."""
+        leading = np.zeros(len(uses), bool)
+        leading[(self.anchors * (uses + 1)).argmax(axis=1)] = True
+        return leading & self.anchors.any(axis=0)
+
     def take(self, topics: np.ndarray) -> "Keywords":
         return Keywords(self.anchors[topics], self.related[topics])
 
@@ -56,8 +62,8 @@ class Searched:
 
     @property
     def importance(self) -> np.ndarray:
-        """Half way between people and weight: the population matters, but one heavy weight must not found a topic."""
-        return np.sqrt(self.repeats * self.weights)
+        """Nearer to people than to weight: the population matters, but one heavy weight must not found a topic."""
+        return self.repeats**0.75 * self.weights**0.25
 
     @cached_property
     def shared_words(self) -> np.ndarray:
@@ -98,11 +104,12 @@ def _search(answers: Searched, stems: Sequence[str], given: Keywords, topics: in
     ranked = np.argsort(-mass, kind="stable")[: np.count_nonzero(mass)]
     # The words of a single answer are perfect companions, so they are candidates only in the last resort.
     repeated = ranked[(answers.repeats @ answers.counts.sign())[ranked] >= 2]
+    strictness = 1 + _COHESION / least
     for cohesion in sorted({least, _COHESION, *_SPLITTING_COHESIONS}):
         candidates = (repeated if np.isfinite(cohesion) else ranked)[: _CANDIDATE_WORDS + 2 * (topics or 0)]
         candidate_counts = sum_columns(answers.counts, [[word] for word in candidates])
         groups = [sorted(candidates[group]) for group in group_words(candidate_counts, answers.repeats, cohesion)]
-        found = _choose(answers, groups, stems if np.isfinite(cohesion) else None, given, topics)
+        found = _choose(answers, groups, stems if np.isfinite(cohesion) else None, given, topics, strictness)
         if len(given.anchors) + len(found) >= (topics or 1):
             break
     else:
@@ -117,9 +124,17 @@ def _search(answers: Searched, stems: Sequence[str], given: Keywords, topics: in
 
 
 def _choose(
-    answers: Searched, groups: list[list[int]], stems: Sequence[str] | None, given: Keywords, topics: int | None
+    answers: Searched,
+    groups: list[list[int]],
+    stems: Sequence[str] | None,
+    given: Keywords,
+    topics: int | None,
+    strictness: float,
 ) -> list[list[int]]:
-    """Take, one by one, the group that best accounts for the answers that earlier topics leave open."""
+    """Take, one by one, the group that best accounts for the answers that earlier topics leave open.
+
+    `strictness` is the power with which a group is discounted for accompanying those topics.
+    """
     summed = sum_columns(answers.counts, [*groups, np.flatnonzero(given.support.any(axis=0)).tolist()])
     pairs, sizes, expected = companions(summed, answers.repeats)
     parts = summed * (1 / np.maximum(summed.sum(axis=1), 1))[:, None]
@@ -134,7 +149,7 @@ def _choose(
         listing = pairs[taken][:, taken][topic_of[taken, None] != topic_of[taken]].sum() / expected[taken].sum()
         still_open = np.maximum(1 - (parts @ taken) / _TELLING_PART, listing)
         # A word that accompanies earlier topics more than they do each other is filler, or part of one of them.
-        independence = np.minimum((1 - pairs @ taken / expected) / (1 - listing), 1) ** 2
+        independence = np.minimum((1 - pairs @ taken / expected) / (1 - listing), 1) ** strictness
         gains = np.where(free, squares @ (answers.importance * still_open) * independence, -1)
         best = int(gains.argmax())
         if gains[best] < (0 if topics else least_gain):

@@ -67,6 +67,10 @@ class _Problem:
         return np.flatnonzero(self.start.own)
 
     @cached_property
+    def own_prior(self) -> np.ndarray:
+        return self.start.own_prior.flat[self.own_terms]
+
+    @cached_property
     def own_term_of_pair(self) -> np.ndarray:
         places = self.own.topics * self.start.own.shape[1] + self.banded.terms[self.own.columns]
         return np.searchsorted(self.own_terms, places)
@@ -81,7 +85,7 @@ class _Problem:
         own_counts, counts = expected.word_counts[own.topics, own.columns] * own_parts, expected.word_counts.sum(axis=0)
         background_counts = np.maximum(counts - np.bincount(own.columns, own_counts, len(counts)), 0)
 
-        psi = np.bincount(self.own_term_of_pair, own_counts, len(self.own_terms)) + ETA
+        psi = np.bincount(self.own_term_of_pair, own_counts, len(self.own_terms)) + self.own_prior
         b = np.bincount(banded.terms, background_counts, len(model.background)) + ETA
         # Anchors keep their proportions in the background. Left free, the larger topic would win every tie.
         tied = self.start.is_anchor
@@ -108,7 +112,9 @@ class _Problem:
 
 
 def fit_anchored(patterns: Patterns, keywords: Keywords) -> AnchoredFit:
-    start = _start(patterns, keywords)
+    # A topic that was split off keeps its leading anchor, even if another row of the codebook has it as a related word.
+    leading = keywords.leading(patterns.repeats @ patterns.counts.sign())
+    start = _start(patterns, replace(keywords, related=keywords.related & ~leading))
     banded = band(patterns.counts, start.term_of_word, len(LENGTH_BANDS) + 1)
     problem = _Problem(banded, patterns.weights, start)
     topics = len(start.own)
@@ -150,7 +156,7 @@ def _start(patterns: Patterns, keywords: Keywords) -> WordModel:
     typical = (own[1:] ** 2).sum(axis=1, keepdims=True) / totals ** (2 - SPECIFICITY)
     mentions = (anchors * typical).max(axis=0)
     background = 0.2 * mentions / mentions.sum() + 0.8 * own[0] / own[0].sum()
-    own[1:, NEUTRAL] = _NEUTRAL_START * totals[:, 0]
+    own[1:, NEUTRAL] = _NEUTRAL_START * totals[:, 0] * (patterns.counts.sum(axis=0) @ keywords.support.T > 0)
     own /= own.sum(axis=1, keepdims=True)
     leeway = find_leeway(patterns, keywords, neutral)
     estimated = np.ones(len(_PRIOR_RATES), bool)

@@ -29,7 +29,7 @@ def anchored_mixture(patterns: Patterns, mode: AnchoredFit, regressors: Regresso
     with pm.Model(coords={"topic": range(len(words.own)), "own_word": range(np.count_nonzero(words.own))}) as model:
         theta = prevalence(patterns, regressors)
         # Normalised gammas are a Dirichlet over each topic's own words.
-        strength = pm.Gamma("strength", words.eta, 1, dims="own_word")
+        strength = pm.Gamma("strength", words.own_prior[words.own > 0], 1, dims="own_word")
         table = pt.zeros_like(pytensor.shared(words.own))[topic, term].set(strength)
         psi = pm.Deterministic("word_probabilities", table / table.sum(axis=1, keepdims=True))
         phi = (1 - rates) * psi[:, pytensor.shared(banded.terms)] + rates * background
@@ -50,6 +50,6 @@ def anchored_starts(
     for _ in range(chains):
         shares = rng.dirichlet(expected.cell_counts.sum(axis=0) / 4 + 1)
         table = np.where(words.own > 0, rng.gamma(tokens / 4 + 1) * (tokens + words.eta) / (tokens + 4), 0)
-        table *= words.eta * (words.own > 0).sum(axis=1, keepdims=True) / table.sum(axis=1, keepdims=True)
+        table *= words.own_prior.sum(axis=1, keepdims=True) / table.sum(axis=1, keepdims=True)
         starts.append({"strength": table[words.own > 0], **prevalence_start(shares, regressors, rng)})
     return starts

@@ -13,10 +13,12 @@ from surveytopics.models.anchored.anchors import Keywords, Searched, listing_rat
 from surveytopics.models.anchored.shared_words import in_foreign_phrase, standing_alone
 
 # A related word has this share of its companions in the topic, and a log likelihood ratio this far above chance.
-_RELATED_SHARE, _RELATED_EVIDENCE = 0.2, 3.0
-_ANCHOR_SHARE = 0.05  # the same share, for a word that is already another topic's anchor
+_RELATED_SHARE, _RELATED_EVIDENCE = 0.25, 2.5
+# The same for a word that another topic has already. Its evidence is in proportion to how often people list topics.
+_SECOND_SHARE, _SECOND_EVIDENCE = 0.05, 12.0
 _LEAST_COMPANY = 0.9  # in answers
 _GROWTH_ROUNDS = 3
+_PRIOR_USES = 5  # at the rate of chance, behind a topic's usual company
 # A word that does not stand alone needs this many meetings with a topic's anchors to stay one, or to become one.
 _FEWEST_MEETINGS, _FEWEST_TO_JOIN = 4, 6
 _MEETING_SHARES = (0.1, 0.7)  # the range of their least part of its uses
@@ -34,20 +36,31 @@ def add_related(answers: Searched, stems: Sequence[str], keywords: Keywords, fix
     present, repeats = present[several], answers.repeats[several]
     accompanied = repeats @ present
     expected = np.maximum(accompanied, uses * accompanied.sum() / uses.sum())
-    is_anchor = keywords.anchors.any(axis=0)
-    open_words = (uses >= 2) & ~fixed & ~answers.shared_words
-    open_words[(keywords.anchors * (uses + 1)).argmax(axis=1)] = False  # each topic's leading word
-    least = np.maximum(np.where(is_anchor, _ANCHOR_SHARE, _RELATED_SHARE) * expected, _LEAST_COMPANY)
+    open_words = (uses >= 2) & ~fixed & ~answers.shared_words & ~keywords.leading(uses)
+    free, listing = open_words & ~keywords.anchors.any(axis=0), listing_rate(answers, keywords.anchors)
+
+    def above(company: np.ndarray, rates: np.ndarray, share: float, evidence: float) -> np.ndarray:
+        seen, rates = np.minimum(company / np.maximum(accompanied, 1), 1), np.clip(rates, 1e-4, 0.99)
+        topic, word = np.nonzero((company >= np.maximum(share * expected, _LEAST_COMPANY)) & (seen > rates))
+        seen, rates = seen[topic, word], np.broadcast_to(rates, company.shape)[topic, word]
+        found = np.zeros(company.shape, bool)
+        found[topic, word] = accompanied[word] * (rel_entr(seen, rates) + rel_entr(1 - seen, 1 - rates)) >= evidence
+        return found
 
     support, reliability = keywords.support, keywords.support.astype(float)
     for _ in range(_GROWTH_ROUNDS):
         company = _company(present, repeats, support, reliability)
-        sole_anchors = keywords.anchors & (support.sum(axis=0) == 1)
-        tested = (company >= least) & open_words
-        support = keywords.support | _above_chance(company, tested, accompanied, keywords.anchors, sole_anchors)
+        # A free word is held against all words, and one that has a topic against that topic's unshared anchors.
+        chance = company.sum(axis=1, keepdims=True) / accompanied.sum()
+        first = keywords.anchors | (above(company, chance, _RELATED_SHARE, _RELATED_EVIDENCE) & free)
+        unshared = keywords.anchors & (support.sum(axis=0) == 1)
+        usual = (company @ unshared.T + _PRIOR_USES * chance) / (unshared @ accompanied + _PRIOR_USES)
+        second = above(company, usual[:, first.argmax(axis=0)], _SECOND_SHARE, _SECOND_EVIDENCE * listing)
+        support = keywords.support | first | (second & open_words & first.any(axis=0))
         # A related word vouches for others only as far as it keeps to the topic, or chains would drift off it.
         reliability = np.where(keywords.support, 1, company / np.maximum(expected, 1))
-    anchors = _telling_anchors(answers, keywords.anchors, open_words)
+
+    anchors = _telling_anchors(answers, keywords.anchors, open_words, listing)
     support |= anchors
     dependent = open_words & ~standing_alone(answers.counts, answers.repeats)
     anchors &= ~(in_foreign_phrase(stems, uses, support) & dependent)
@@ -67,29 +80,16 @@ def _company(present: csr_array, repeats: np.ndarray, support: np.ndarray, relia
     return np.where(is_keyword, np.maximum(of_keywords, 0), of_others)
 
 
-def _above_chance(
-    company: np.ndarray, tested: np.ndarray, accompanied: np.ndarray, anchors: np.ndarray, sole_anchors: np.ndarray
-) -> np.ndarray:
-    """(topics, words). A free word is held against all words, and an anchor against the others of its own topic."""
-    topic, word = np.nonzero(tested)
-    chance = company.sum(axis=1) / accompanied.sum()
-    usual = (company @ sole_anchors.T + 5 * chance[:, None]) / (sole_anchors @ accompanied + 5)
-    base = np.where(anchors[:, word].any(axis=0), usual[topic, anchors[:, word].argmax(axis=0)], chance[topic])
-    seen, base = np.minimum(company[topic, word] / accompanied[word], 1), np.clip(base, 1e-4, 0.99)
-    evidence = accompanied[word] * (rel_entr(seen, base) + rel_entr(1 - seen, 1 - base))
-    above = np.zeros_like(tested)
-    above[topic, word] = (seen > base) & (evidence >= _RELATED_EVIDENCE)
-    return above
-
-
-def _telling_anchors(answers: Searched, anchors: np.ndarray, open_words: np.ndarray) -> np.ndarray:
+def _telling_anchors(answers: Searched, anchors: np.ndarray, open_words: np.ndarray, listing: float) -> np.ndarray:
     """An anchor decides an answer's topic and counts as a mention, so it must stand alone or keep to its topic.
 
     Where people seldom list two topics, a few meetings show that "pavement" is about the roads even without them.
     """
     present, repeats = answers.counts.sign(), answers.repeats
     uses = repeats @ present
-    least = np.clip(_ABOVE_LISTING * listing_rate(answers, anchors), *_MEETING_SHARES) * uses
+    # Where many answers have no anchor, the word may belong to a topic that is missing.
+    unanchored = np.average(present @ anchors.any(axis=0) == 0, weights=repeats)
+    least = np.clip(max(_ABOVE_LISTING * listing, unanchored), *_MEETING_SHARES) * uses
     meetings = ((present @ anchors.T.astype(float) > 1).T * repeats) @ present
     keeps_to = meetings >= np.maximum(_MEETING_SHARES[1] * uses, _FEWEST_MEETINGS)
     telling = anchors & (~open_words | standing_alone(answers.counts, repeats) | keeps_to)

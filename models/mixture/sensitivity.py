@@ -131,11 +131,11 @@ def _token_counts(
     topic, column = np.divmod(np.arange(is_own.size), len(banded.terms))
 
     # Distributions: each topic's own words, then the background.
-    possible = np.vstack([model.own, model.background]) > 0
+    prior = np.vstack([model.own_prior, model.eta * (model.background > 0)]).ravel()
     own_cells, background_cells = topic * terms + banded.terms[column], topics * terms + banded.terms[column]
     uses = word_counts.ravel()
-    cell_totals = np.bincount(own_cells, uses * is_own, possible.size) + model.eta * possible.ravel()
-    cell_totals += np.bincount(background_cells, uses * (1 - is_own), possible.size)
+    cell_totals = np.bincount(own_cells, uses * is_own, prior.size) + prior
+    cell_totals += np.bincount(background_cells, uses * (1 - is_own), prior.size)
     ranked = cell_totals.copy()
     ranked[topics * terms :][model.is_anchor] = 0
     free = np.argsort(-ranked, kind="stable")[: min(_FREE_COUNTS, (ranked > 0).sum())]

@@ -11,6 +11,8 @@ from surveytopics.models.mixture.kernel import Expectation, expect
 LENGTH_BANDS = np.array([2, 3, 5, 9, 17])
 OTHER_RATE = 0.1  # the highest background rate of "other"
 NEUTRAL = 0  # in a model with a `leeway`, the term of the words that show no topic
+# Its prior count. A small topic's rare words become keywords just because they were seen, which hides how many it has.
+NEUTRAL_PRIOR = 8.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,14 @@ class WordModel:
         return cls(
             word_probabilities, np.zeros(words), np.zeros(1), np.arange(words), np.zeros(1, bool), eta, alpha, False
         )
+
+    @property
+    def own_prior(self) -> np.ndarray:
+        """(topics, terms): the prior's counts."""
+        counts = np.full(self.own.shape, self.eta)
+        if self.leeway is not None:
+            counts[1:, NEUTRAL] = NEUTRAL_PRIOR
+        return counts * (self.own > 0)
 
     @property
     def is_anchor(self) -> np.ndarray:

@@ -63,7 +63,7 @@ def test_one_word_answers_are_simply_counted():
 def test_a_fits_codebook_reproduces_it(demo, demo_fit, tmp_path):
     demo_fit.codebook.save(tmp_path / "codebook.csv")
     pd.testing.assert_frame_equal(
-        st.MoU(codebook=tmp_path / "codebook.csv").fit(demo).shares(), demo_fit.shares(), rtol=1e-6
+        st.MoU(embeddings=False, codebook=tmp_path / "codebook.csv").fit(demo).shares(), demo_fit.shares(), rtol=1e-6
     )
 
 
@@ -74,7 +74,7 @@ def test_merging_splitting_and_renaming(demo, demo_fit):
         .split("noise", {"dogs": "barking dogs"})
         .rename({"water": "=H2O"})
     )
-    after = st.MoU(codebook=codebook).fit(demo).shares().set_index("label")["share"]
+    after = st.MoU(embeddings=False, codebook=codebook).fit(demo).shares().set_index("label")["share"]
     # Answers that name two topics are shared out afresh, so the sum is not exact.
     assert after["transport"] == pytest.approx(before["traffic"] + before["buses"], abs=0.01)
     assert after["dogs"] > 0.001 and after["dogs"] + after["noise"] == pytest.approx(before["noise"], abs=0.005)
@@ -83,7 +83,7 @@ def test_merging_splitting_and_renaming(demo, demo_fit):
 
 def test_keywords_for_some_topics_leave_the_rest_to_be_found(demo, tmp_path):
     (tmp_path / "book.csv").write_text("Label;Keywords\nPets;Dogs, barking dogs\nSpace;rockets\n")
-    fit = st.MoU(10, codebook=tmp_path / "book.csv").fit(demo)
+    fit = st.MoU(10, embeddings=False, codebook=tmp_path / "book.csv").fit(demo)
     shares = fit.shares().set_index("label")["share"]
     assert len(shares) == 11 and shares["Pets"] > 0.002 and shares["Space"] < 1e-4 and "traffic" in shares
     assert fit.predict("a barking dog")["label"][0] == "Pets"
@@ -104,7 +104,7 @@ def test_keywords_for_some_topics_leave_the_rest_to_be_found(demo, tmp_path):
 )
 def test_impossible_settings_are_refused(demo, settings, message):
     with pytest.raises(st.InputError, match=message):
-        st.MoU(**settings).fit(demo)
+        st.MoU(**{"embeddings": False} | settings).fit(demo)
 
 
 def test_the_papers_rule_keeps_the_last_number_without_a_tiny_topic(demo):
@@ -119,7 +119,9 @@ def test_real_topics_are_found_again_and_spare_ones_are_not(demo, demo_fit):
 
 
 def test_nuts_agrees_with_the_mode(demo, demo_fit):
-    fit = st.MoU(8, inference="nuts", intervals="posterior", sampling=st.Sampling(2, 300)).fit(demo, seed=1)
+    fit = st.MoU(8, embeddings=False, inference="nuts", intervals="posterior", sampling=st.Sampling(2, 300)).fit(
+        demo, seed=1
+    )
     normal = demo_fit.with_intervals("posterior").shares()
     assert (
         fit.draws["posterior"]["topic_shares"].dims == ("chain", "draw", "topic")

@@ -54,6 +54,13 @@ def test_a_related_word_does_not_bring_in_a_topic_that_the_codebook_lacks():
     assert result.predict("noise")["label"][0] == "other"
 
 
+def test_a_topic_keeps_its_keyword_although_a_larger_one_has_it_as_a_related_word():
+    rent, dogs = only(Rent="rent, landlords", Dogs="dogs").entries
+    codebook = st.Codebook((replace(rent, related=("dogs",)), dogs), complete=True)
+    result = fit({"rent": 100, "rent and landlords": 300, "dogs": 10}, codebook=codebook)
+    assert shares(result.shares())["Dogs"] == pytest.approx(10 / 410, abs=1e-5)
+
+
 def test_each_row_of_a_fits_codebook_keeps_its_share_when_the_others_are_deleted(demo, demo_fit):
     main, mentioned = shares(demo_fit.shares()), shares(demo_fit.mentions(columns=["text"]))
     for entry in demo_fit.codebook.entries[::3]:
