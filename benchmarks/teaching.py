@@ -39,7 +39,7 @@ class Case:
 
     @property
     def truth(self) -> pd.DataFrame:
-        return self.table["codes"].str.get_dummies("|").astype(bool)
+        return self.table["codes"].str.get_dummies("|").drop(columns="", errors="ignore").astype(bool)
 
     def sheet(self, ids: pd.Index) -> pd.DataFrame:
         return pd.DataFrame({"id": ids, "code": self.table["codes"][ids].replace("", "other").to_numpy()})

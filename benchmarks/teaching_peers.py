@@ -67,7 +67,7 @@ def setfit_vectors(texts: pd.Series, truth: np.ndarray, coded: np.ndarray, encod
 
 def score(peer: str, file: Path, size: int, seeds: int) -> float:
     survey = pd.read_csv(file, keep_default_na=False)
-    truth = survey["codes"].str.get_dummies("|").to_numpy(bool)
+    truth = survey["codes"].str.get_dummies("|").drop(columns="", errors="ignore").to_numpy(bool)
     encoder = MULTILINGUAL if file.stem.endswith("_de") else ENGLISH
     samples = [np.random.default_rng(seed).permutation(len(survey))[:size] for seed in range(seeds)]
     if peer == "svm":

@@ -168,9 +168,15 @@ def under(frame: Codebook, opinions: Opinions | None, texts: np.ndarray) -> np.n
     values = opinions.values[texts]
     columns = [values[:, 0]]
     for code in frame.entries:
-        parts = [place for place, old in enumerate(opinions.frame.entries, 1) if old.id in (code.id, *code.former)]
+        earlier = enumerate(opinions.frame.entries, 1)
+        parts = [place for place, old in earlier if old.id in (code.id, *code.former) and is_pinned_down(old)]
         columns.append(values[:, parts].max(axis=1) if parts else np.full(len(values), np.nan, np.float32))
     return np.column_stack(columns)
+
+
+def is_pinned_down(code: Entry) -> bool:
+    """Whether it has keywords or was found in answers. From a mere description, the learner starts better alone."""
+    return bool(code.keywords or (code.vectors and code.origin))
 
 
 def rounded(chances: np.ndarray) -> np.ndarray:

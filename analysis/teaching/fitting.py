@@ -10,7 +10,7 @@ from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders.semantic.reading import Reading
-from surveytopics.analysis.coders.taught import TaughtCoder
+from surveytopics.analysis.coders.taught import TaughtCoder, is_pinned_down
 from surveytopics.analysis.coders.themes import ThemeCoder
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.estimation.evidence import Scores
@@ -61,7 +61,7 @@ def _fit_taught(
     by: Sequence[str],
     stages: Stages,
 ) -> Result:
-    """Codes with keywords or vectors are first applied as in any fit, and the learner starts from that."""
+    """Codes that have keywords, or were found, are first applied as in any fit, and the learner starts from that."""
     frame, untaught = settings.frame or frame_of_labels(labels_in([*coded, *checked])), None
     applicable = frame.entries if _is_applicable(frame) else ()
     if settings.embeddings is False:
@@ -125,8 +125,7 @@ def teaching_sample(result: Result, size: int) -> pd.DataFrame:
 
 
 def _is_applicable(frame: Codebook) -> bool:
-    """Whether it says more of its codes than their names and descriptions."""
-    return any(code.keywords or code.vectors for code in frame.entries)
+    return any(map(is_pinned_down, frame.entries))
 
 
 def _teacher(settings: Settings, answers: Answers, untaught: Coder | None, stages: Stages) -> Teacher:

@@ -69,7 +69,7 @@ class Teacher:
         codes, opinions = np.where(coded.known, coded.mentions, np.nan)[kept], under(frame, self.opinions, texts)
         learner, held_out = learn(self._features(texts), self._start(frame), of_answer, codes, opinions)
         chances = learner.probabilities(self.sample_features, under(frame, self.opinions, self.sample))
-        tilts = decisions.balancing_tilts(chances, self.sample_sizes)
+        tilts = decisions.balancing_tilts(chances, self.sample_sizes, len(learner.coded_keys))
         facts = {"converged": True, "taught": len(answers)}
         coder = TaughtCoder(frame, self.reader, self.space, learner, tilts, self.untaught, facts=facts)
         return Lesson(coder, answers, held_out, chances)
@@ -100,7 +100,7 @@ class Teacher:
         if offered[places].sum() < min(3 * size, offered.sum()):
             places, sizes, candidates = self._candidates(np.flatnonzero(offered), max(3 * size, _CANDIDATES))
         coded = self._features(np.unique(self.texts.of_answer[lesson.answers]))
-        mass = sizes * uncertainty(lesson.sample_chances[places])
+        mass = sizes * uncertainty(lesson.sample_chances[places], len(coded), size)
         chosen = self.sample[places[candidates.choose(size, mass, coded.answers, offered[places])]]
         return self.answers.rows[self.texts.examples[chosen]]
 

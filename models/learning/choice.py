@@ -8,6 +8,8 @@ import numpy as np
 
 from surveytopics.models.learning.features import Points
 
+_EVENING = 0.5
+
 
 def sample_by_size(keys: np.ndarray, respondents: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """At most `most` answers, and how many respondents each stands for.
@@ -53,9 +55,10 @@ class Candidates:
         return np.array(chosen, int)
 
 
-def uncertainty(probabilities: np.ndarray) -> np.ndarray:
-    """The summed variance of each answer's codes."""
-    return (probabilities * (1 - probabilities)).sum(axis=1)
+def uncertainty(probabilities: np.ndarray, taught: int, chosen: int) -> np.ndarray:
+    """The summed variance of each answer's codes, evened out as far as the batch will outweigh what was taught."""
+    variances = (probabilities * (1 - probabilities)).sum(axis=1)
+    return variances + _EVENING * variances.sum() / max(len(variances), 1) * chosen / (taught + chosen)
 
 
 def _cosines(points: Points, others: Points) -> np.ndarray:

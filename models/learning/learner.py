@@ -9,7 +9,9 @@ from surveytopics.models.learning.features import Features, Linear
 from surveytopics.models.learning.ridge import INTERCEPT, Ridge
 from surveytopics.models.learning.start import Start
 
-_START_PRECISION = 30.0  # of the prior on the starts' weights
+# The priors of the starts' weights: of the frame alone, and of the frame beside an untaught coder, which is trusted.
+_START_MEANS = ((1.0,), (0.0, 1.0))
+_START_PRECISIONS = ((10.0,), (1.0, 10.0))
 _TWIN_PRIOR = 0.25  # against the codes that people gave to identical answers, the model counts for this many
 
 
@@ -107,8 +109,9 @@ def _starts(features: Features, start: Start, untaught: np.ndarray | None) -> tu
 
 
 def _start_weights(ridge: Ridge, starts: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Generalised least squares, shrunk towards trusting the last start alone."""
-    solved, prior = np.stack([ridge.solve(start) for start in starts]), np.eye(len(starts))[-1]
-    information = np.einsum("sac,tac->st", solved, starts) + _START_PRECISION * np.eye(len(starts))
-    evidence = np.einsum("sac,ac->s", solved, codes) + _START_PRECISION * prior
+    """Generalised least squares, shrunk towards the prior."""
+    solved = np.stack([ridge.solve(start) for start in starts])
+    prior, precision = _START_MEANS[len(starts) - 1], np.diag(_START_PRECISIONS[len(starts) - 1])
+    information = np.einsum("sac,tac->st", solved, starts) + precision
+    evidence = np.einsum("sac,ac->s", solved, codes) + precision @ prior
     return np.linalg.solve(information, evidence).clip(0).astype(np.float32)

@@ -9,7 +9,7 @@ from scipy.linalg import inv
 from surveytopics.models.learning.features import Features, Points
 
 NOISE = 0.35  # the variance of a person's 0 or 1 about its score, where the score's own is about 1
-INTERCEPT = 0.05  # the prior variance of a code's level
+INTERCEPT = 0.02  # the prior variance of a code's level
 _BLOCK = 2000
 
 

@@ -10,7 +10,7 @@ from surveytopics.models.learning import decisions
 from surveytopics.models.learning.choice import Candidates, sample_by_size
 from surveytopics.models.learning.features import Encoded, Space
 from surveytopics.models.learning.learner import learn
-from surveytopics.models.learning.ridge import NOISE, Ridge, kernel
+from surveytopics.models.learning.ridge import INTERCEPT, NOISE, Ridge, kernel
 from surveytopics.models.learning.start import Start
 from surveytopics.preprocess.text.ngrams import words_and_ngrams
 
@@ -61,10 +61,10 @@ def test_scores_match_scikit_learn():
     features, _, codes = invented(60)
     coded, points = features.take(np.arange(40)), dense(features.answers)
     weights = Ridge.of(coded, np.ones((40, 3), bool)).solve(codes[:40])
-    gram = points @ points[:40].T + 0.05
+    gram = points @ points[:40].T + INTERCEPT
     expected = KernelRidge(alpha=NOISE, kernel="precomputed").fit(gram[:40], codes[:40]).predict(gram)
     assert np.allclose(kernel(features.answers, coded.answers) @ weights, expected, atol=1e-4)
-    linear = features.answers.apply(coded.answers.combined(weights)) + 0.05 * weights.sum(axis=0)
+    linear = features.answers.apply(coded.answers.combined(weights)) + INTERCEPT * weights.sum(axis=0)
     assert np.allclose(linear, expected, atol=1e-4)
 
 
@@ -129,7 +129,7 @@ def test_the_order_of_the_coded_answers_does_not_matter():
 
 def test_tilts_bring_counts_nearer_to_their_expectation():
     chances = np.random.default_rng(0).dirichlet([0.3, 1.5, 0.7], 4000).astype(np.float32)
-    tilts = decisions.balancing_tilts(chances, np.ones(4000))
+    tilts = decisions.balancing_tilts(chances, np.ones(4000), taught=1000)
     plain, balanced = (decisions.mentions(p).sum(axis=0) for p in (chances, decisions.tilted(chances, tilts)))
     assert np.abs(balanced - chances.sum(axis=0)[1:]).sum() < 0.7 * np.abs(plain - chances.sum(axis=0)[1:]).sum()
 
