@@ -7,7 +7,7 @@ import pandas as pd
 
 from surveytopics.analysis import fitting
 from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders.semantic.reading import Reading
 from surveytopics.analysis.coders.taught import TaughtCoder, is_pinned_down
@@ -15,16 +15,20 @@ from surveytopics.analysis.coders.themes import ThemeCoder
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.estimation.evidence import Scores
 from surveytopics.analysis.estimation.hierarchy import fit_regression
+from surveytopics.analysis.people.cells import split_cell
 from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.people.draws import blank_sheet
-from surveytopics.analysis.people.reading import Source, labels_in, read_sheets
+from surveytopics.analysis.people.reading import Source, labels_in, read_columns, read_sheets
 from surveytopics.analysis.result import Result, Run
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.teaching.code_columns import frame_of_labels, refuse_search
 from surveytopics.analysis.teaching.counting import count_codes
 from surveytopics.analysis.teaching.teacher import Lesson, Teacher
+from surveytopics.preprocess.corpus import NONANSWER
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import fold, match_ids
+from surveytopics.preprocess.files.spreadsheet import restore_text
 from surveytopics.preprocess.respondents import Respondents
 from surveytopics.preprocess.survey import Survey
 
@@ -69,6 +73,10 @@ def _fit_taught(
     refuse_search(settings, "--coded", topics_allowed=bool(applicable) and not frame.complete)
     plain = replace(settings, codebook=replace(frame, entries=applicable) if applicable else None)
     people, answers, covariates = fitting.prepare(plain, survey, stages, by)
+    if texts := _coded_nonanswers(coded, people):
+        cleaning = fitting.cleaning_for(replace(plain, codebook=None))
+        plain = replace(plain, cleaning=replace(cleaning, answers=(*cleaning.answers, *texts)))
+        people, answers, covariates = fitting.prepare(plain, survey, stages, by)
     if applicable:
         untaught = fitting.fit_prepared(plain, people, answers, None, seed, stages).coder
         # The given codes keep their order, so that a sheet's numbers mean the same in every round.
@@ -122,6 +130,16 @@ def teaching_sample(result: Result, size: int) -> pd.DataFrame:
     if not len(rows):
         raise InputError("People have coded every distinct answer, so there is nothing left to teach.")
     return blank_sheet(result.respondents, frame, people_codes, rows)
+
+
+def _coded_nonanswers(sheets: Sequence[Source], people: Respondents) -> list[str]:
+    """A text such as "can't think of anything" is an answer once a person has given it a code besides "other"."""
+    table = pd.concat([read_columns(sheet, "the sheet") for sheet in sheets])
+    has_code = table["code"].map(lambda cell: bool(set(map(fold, split_cell(cell))) - {OTHER, "0"}))
+    ids = pd.Series(table["id"][has_code].map(restore_text).unique(), dtype="str")
+    rows = match_ids(ids, pd.Series(people.ids, dtype="str"))
+    rows = rows[(rows >= 0) & (people.status[rows] == NONANSWER)]
+    return sorted(set(people.main_text.iloc[rows]))
 
 
 def _is_applicable(frame: Codebook) -> bool:

@@ -100,6 +100,15 @@ def test_a_code_added_later_is_not_taught_as_absent(untaught):
     assert fitted(sheet, FRAME).codes()["Music"][has_keyword].mean() > 0.95
 
 
+def test_a_nonanswer_that_a_person_coded_is_an_answer_in_every_wave():
+    table = TABLE.copy()
+    table.loc[:3, "text"] = ["Don't know", "don't know.", "n/a", "refused"]
+    table.loc[:3, "code"] = ["Unsure", "", "other", ""]
+    fit = fitted(table[["id", "code"]][:100], table=table)
+    assert fit.answers()["status"][:4].tolist() == ["coded", "coded", "nonanswer", "nonanswer"]
+    assert fit.codes()["Unsure"].sum() == 2 and fit.predict("DON'T KNOW")["label"][0] == "Unsure"
+
+
 def test_row_order_changes_nothing(taught):
     shuffled = fitted(TABLE[["id", "code"]][:120][::-1], table=TABLE.sample(frac=1, random_state=0))
     assert shuffled.answers().set_index("id").loc[TABLE["id"]].equals(taught.answers().set_index("id"))
