@@ -40,6 +40,8 @@ class Cleaning:
         Count the answers "none", "nope" and "nothing" as one.
     keywords
         Words and phrases that are each read as one term. A fit adds those of its codebook.
+    answers
+        Whole texts that are never taken for a non-answer. A fit adds those to which a person gave a code.
 
     Examples
     --------
@@ -67,10 +69,11 @@ class Cleaning:
     negation: bool = True
     nothing: bool = True
     keywords: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "language", language_code(self.language))
-        for name in ("extra_nonanswers", "extra_stop_words", "keep_words", "extra_phrases", "keywords"):
+        for name in ("extra_nonanswers", "extra_stop_words", "keep_words", "extra_phrases", "keywords", "answers"):
             words = getattr(self, name)
             listed = [words] if isinstance(words, str) else words
             object.__setattr__(self, name, tuple(word.strip().lower() for word in listed))

@@ -143,7 +143,11 @@ def find_nonanswers(texts: pa.Array, normalised: pa.Array, cleaning: Cleaning) -
     if word_list("nothing", language) & set(cleaning.extra_nonanswers):
         pattern += f"|{any_of(word_list('nothing', language), language)}{after_nothing(language)}"
     in_words = pc.match_substring_regex(normalised, rf"^[ .]*(({pattern})([ .]+|$))+$")
-    return in_words.to_numpy(zero_copy_only=False) | find_missing_codes(texts)
+    found = in_words.to_numpy(zero_copy_only=False) | find_missing_codes(texts)
+    if cleaning.answers:
+        typed, kept = (pc.utf8_trim(pc.utf8_lower(each), " .!\t\r\n") for each in (texts, as_arrow(cleaning.answers)))
+        found &= ~pc.is_in(typed, kept).to_numpy(zero_copy_only=False)
+    return found
 
 
 def find_missing_codes(texts: pa.Array) -> np.ndarray:
