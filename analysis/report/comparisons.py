@@ -10,7 +10,7 @@ from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.covariates import MISSING
 from surveytopics.analysis.estimation.groups import grouping, level_estimates
 from surveytopics.analysis.estimation.measures import Measure
-from surveytopics.analysis.report.tables import Row, Tables
+from surveytopics.analysis.report.tables import Row, Tables, has_figure
 from surveytopics.preprocess.errors import InputError
 
 MOST_TESTED_LEVELS = 60  # the test holds every level's deviations several times over
@@ -118,10 +118,6 @@ class Comparison:
             "some_left_out": bool(together["left_out"]),
             "of_topic": {row["topic"]: row["p_value"] for row in each if not withheld[int(row["topic"])]},
         }
-
-
-def has_figure(cell: Row) -> bool:
-    return not cell["withheld"] and cell["flag"] != "no sample"
 
 
 def _split_by(rows: list[Row], *columns: str) -> dict[tuple, list[Row]]:

@@ -60,11 +60,9 @@ class Content:
     def words(self) -> dict[int, list[str]]:
         table = reading.top_words(self.result)
         if self._disclosure:
-            table = table[
-                self._disclosure.words.are_common(table["word"].tolist()) & (table["n"] >= FEWEST_RESPONDENTS)
-            ]
+            common = self._disclosure.words.are_common(table["word"].tolist()) & (table["n"] >= FEWEST_RESPONDENTS)
             # The words of a topic with few answers would spell those answers out, however common each is.
-            table = table[~self._disclosure.is_rare[table["topic"]]]
+            table = table[common & ~self._disclosure.is_rare[table["topic"]]]
         return {topic: list(words) for topic, words in table.groupby("topic")["word"]}
 
     def examples(self) -> list[Row]:
@@ -81,24 +79,19 @@ class Content:
 
     def accuracy(self) -> Row | None:
         """Of the machine, against the codes that people gave."""
-        if (
-            not self.coding.people_codes
-            or self.coding.is_coded_by_people
-            or not len(self.coding.placed_codes.coded.rows)
-        ):
+        coding = self.coding
+        if not coding.people_codes or coding.is_coded_by_people or not len(coding.placed_codes.coded.rows):
             return None
-        table, withheld = accuracy(self.coding), self.mentions.withheld.copy()
+        *each, total = accuracy(coding).to_dict("records")
+        withheld = self.mentions.withheld[1 : len(each) + 1]
         if self.public:
-            withheld[1 : len(table)] |= table["mentions"].to_numpy()[:-1] < FEWEST_RESPONDENTS
-        *each, total = table.to_dict("records")
-        rows = [key for key in self.mentions.keys if key["kind"] == "code"]
-        rows = [
-            ({} if withheld[key["topic"]] else each[key["topic"] - 1])
-            | key
-            | {"withheld": withheld[key["topic"]], "in_net": False}
-            for key in rows
-        ]
-        return {"rows": rows, "total": total, "drawn": sum(len(draw.drawn) for draw in self.coding.placed_codes.draws)}
+            withheld = withheld | withheld_parts(np.array([row["mentions"] for row in each]))
+        figures = {
+            row["topic"]: {"withheld": True} if hidden else row | {"withheld": False}
+            for row, hidden in zip(each, withheld, strict=True)
+        }
+        rows = [figures[key["topic"]] | key | {"in_net": False} for key in self.mentions.keys if key["kind"] == "code"]
+        return {"rows": rows, "total": total, "drawn": sum(len(draw.drawn) for draw in coding.placed_codes.draws)}
 
     def weight_effects(self) -> Row | None:
         weights = self.headline.base.survey_weights

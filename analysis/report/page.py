@@ -14,13 +14,13 @@ from markupsafe import Markup, escape
 from surveytopics.analysis.checks.stability import with_stability
 from surveytopics.analysis.estimation import estimate
 from surveytopics.analysis.figures.palette import topic_colour
-from surveytopics.analysis.report.comparisons import MOST_PAIRED_LEVELS, has_figure
+from surveytopics.analysis.report.comparisons import MOST_PAIRED_LEVELS
 from surveytopics.analysis.report.content import Content
 from surveytopics.analysis.report.explorer import explorer_data
 from surveytopics.analysis.report.methods import anes_study, methods
 from surveytopics.analysis.report.reproduction import python_for
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
-from surveytopics.analysis.report.tables import Row
+from surveytopics.analysis.report.tables import Row, has_figure
 from surveytopics.analysis.result import Result
 
 FLAGS = {
@@ -111,7 +111,8 @@ def _option(row: Row) -> str:
 def _axis_end(rows: list[Row]) -> float:
     """A round share beyond the intervals. Those of very small groups may run off the axis, or they would set it."""
     shown = list(filter(has_figure, rows))
-    ends = [max(row["upper"], -row["lower"]) for row in shown if row["flag"] != "few people"]
+    precise = [row for row in shown if row["flag"] != "few people"]
+    ends = [max(row["upper"], -row["lower"]) for row in precise or shown]
     ends += [1.1 * abs(row["difference"] if "difference" in row else row["share"]) for row in shown]
     steps = 100 if 0 < max(ends, default=1) < 0.1 else 20
     return min(max(math.ceil(max(ends, default=1) * steps), 1) / steps, 1)

@@ -34,9 +34,9 @@ class Tables:
     def answer_rate(self) -> str:
         """With the number of answers, the rate would tell how many people gave none."""
         silent = self.base.respondents.eligible.sum() - len(self.base.rows)
-        return (
-            "all but a few" if self.disclosure and 0 < silent < FEWEST_RESPONDENTS else f"{self.base.answer_rate():.0%}"
-        )
+        if self.disclosure and 0 < silent < FEWEST_RESPONDENTS:
+            return "all but a few"
+        return f"{self.base.answer_rate():.0%}"
 
     @property
     def largest_is_withheld(self) -> bool:
@@ -45,7 +45,7 @@ class Tables:
 
     def note(self, rows: Iterable[Row]) -> str:
         """Whom the rows describe, and who coded them."""
-        coded_by = tuple(sorted({row["coded_by"] for row in rows if not row["withheld"]})) or (self.base.coded_by,)
+        coded_by = tuple(sorted({row["coded_by"] for row in rows if has_figure(row)})) or (self.base.coded_by,)
         note = share_note(self.population, self.answer_rate, self.base.respondents.source.synthetic)
         return f"{note} {CODED_BY[coded_by]}"
 
@@ -76,7 +76,6 @@ class Tables:
         size = {row["topic"]: -1 if self.withheld[row["topic"]] else round(row["share"], 9) for row in self._overall}
         nets = list(frame.nets.values()) if self.of == "mentions" else []
         net_of = {code + 1: len(frame.entries) + net for net, codes in enumerate(nets, 1) for code in codes}
-
         corrected = {row["topic"] for row in self._overall if row["coded_by"] == "corrected"}
 
         def place(topic: int) -> tuple:
@@ -105,6 +104,10 @@ class Tables:
         if self.of == "main" or not self._coding.has_other:
             return None
         return self._coding.measure(self.of, {"any code": range(1, len(self._coding.frame.entries) + 1)})
+
+
+def has_figure(row: Row) -> bool:
+    return not row["withheld"] and row["flag"] != "no sample"
 
 
 def _complement(table: pd.DataFrame) -> pd.DataFrame:

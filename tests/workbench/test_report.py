@@ -202,7 +202,7 @@ def test_tables_say_who_coded_them(lists, size, said):
     sheet["code"] = ["|".join({words.get(word, "other") for word in text.split(", ")}) for text in sheet["text"]]
     fit = lists.with_check(sheet)
     for page in (report_html(fit), report_html(fit, public=True)):
-        assert said in section(page, "finding") and said in section(page, "groups")
+        assert said in section(page, "finding") and said in section(page, "groups") and "added since" not in page
         assert f"Mess {figure(fit.mentions().set_index('label').loc['Mess'])}" in section(page, "finding")
         if size == 100:
             mess = fit.accuracy().set_index("label").loc["Mess"]
