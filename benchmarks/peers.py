@@ -82,6 +82,16 @@ def bertopic_codings(file: Path, out: Path) -> None:
     pd.concat(codings).sort_index().to_csv(out, index=False)
 
 
+def bertopic_topics(file: Path, out: Path) -> None:
+    """`file` has the arrays texts, vectors and topics. `out` gets each text's topic, with 0 for outliers."""
+    from bertopic import BERTopic
+
+    given = np.load(file)
+    model = BERTopic(nr_topics=int(given["topics"]) + 1, language="multilingual")  # "english" would drop umlauts
+    model.umap_model.set_params(random_state=0)
+    np.save(out, np.array(model.fit_transform(given["texts"].tolist(), given["vectors"])[0]) + 1)
+
+
 if __name__ == "__main__":
-    jobs = (topica_shares, bertopic_shares, bertopic_warm_up, bertopic_codings)
+    jobs = (topica_shares, bertopic_shares, bertopic_warm_up, bertopic_codings, bertopic_topics)
     {job.__name__: job for job in jobs}[sys.argv[1]](*map(Path, sys.argv[2:]))
