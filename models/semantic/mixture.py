@@ -8,9 +8,9 @@ from surveytopics.models.semantic.space import Space, owners
 CONCENTRATION = 30.0
 LEAST_SCORE = 0.25  # a clause that scores less on every theme is more like "other"
 MENTION_SCORE = 1 / 3
-KEYWORD_SCORE = 1.0
 _HIGHEST_SCORE = 0.8  # without a keyword
-_BEHIND = 0.15
+_RARITY_POWER = 3
+_RAREST = 0.01
 _ORDER_POWER = 4  # the k-th clause is k to this power times less likely than the first to name the main theme
 _RIDGE = 0.35
 _BACKGROUND = 0.05  # the weight of texts that belong to no theme, beside 1 for the clauses
@@ -26,12 +26,15 @@ def fit_directions(vectors: np.ndarray, weights: np.ndarray, members: np.ndarray
     return linalg.solve(gram, targets.T, assume_a="pos").T.astype(np.float32)
 
 
-def with_keywords(scores: np.ndarray, has_keyword: np.ndarray, keywords_only: np.ndarray) -> np.ndarray:
-    """A keyword outscores any likeness, and a clause that holds nothing but keywords has no other theme."""
-    alike = np.minimum(scores, _HIGHEST_SCORE)
-    # Among a clause's keywords, likeness decides.
-    behind = np.max(scores, axis=1, where=has_keyword, initial=-1, keepdims=True) - scores
-    return np.where(has_keyword, KEYWORD_SCORE - np.minimum(behind, _BEHIND), alike * ~keywords_only[:, None])
+def with_keywords(
+    scores: np.ndarray, has_keyword: np.ndarray, keywords_only: np.ndarray, commonness: np.ndarray
+) -> np.ndarray:
+    """A keyword outscores any likeness, and a clause that holds nothing but keywords has no other theme.
+
+    The keyword of a less common theme says more about an answer, so it scores higher.
+    """
+    keyword_scores = 1 - _RARITY_POWER * np.log(np.clip(commonness, _RAREST, 1)) / CONCENTRATION
+    return np.where(has_keyword, keyword_scores, np.minimum(scores, _HIGHEST_SCORE) * ~keywords_only[:, None])
 
 
 def answer_evidence(scores: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -49,9 +49,9 @@ class Space:
         pairs = (self.unrelated @ self.unrelated.T)[np.triu_indices(len(self.unrelated), 1)]
         return float(np.tanh(deviations * pairs.std()))
 
-    def is_gibberish(self, vectors: np.ndarray) -> np.ndarray:
+    def like_gibberish(self, vectors: np.ndarray) -> np.ndarray:
         direction = self.gibberish.mean(axis=0)
-        return vectors @ direction > np.quantile(self.gibberish @ direction, 0.1)
+        return vectors @ direction > np.median(self.gibberish @ direction) / 2
 
     def clause_vectors(self, encoded: np.ndarray, terms: csr_array, encoded_terms: np.ndarray) -> np.ndarray:
         """A clause's own vector, drawn towards its words', which say more of its subject and less of its phrasing."""

@@ -42,13 +42,15 @@ def build_frame(
             f"The answers give only {counted(len(entries) + found.shape[1], 'topic')}, and not the {wanted} asked for. "
             "Ask for fewer topics."
         )
-    directions = _directions(searched, np.column_stack([members, found]), entries, described)
+    members = np.column_stack([members, found])
+    directions = _directions(searched, members, entries, described)
     keywords = finding.find_keywords(searched, directions, anchors.any(axis=0))
     entries += [
         unlabelled(position, [lexicon.vocabulary[term] for term in keywords[position]])
         for position in range(len(entries), len(directions))
     ]
-    vectors = [(frames.as_text(direction, reading.reader.encoder),) for direction in directions]
+    themes = zip(directions, searched.reach(members)[0].round(4), strict=True)
+    vectors = [(frames.as_text(*theme, reading.reader.encoder),) for theme in themes]
     entries = [replace(entry, vectors=entry.vectors or own) for entry, own in zip(entries, vectors, strict=True)]
     return Codebook(tuple(entries), complete=True), reason
 
@@ -77,7 +79,7 @@ def _members(searched: Searched, entries: list[Entry], anchors: np.ndarray) -> n
     encoder, dimensions = searched.reading.reader.encoder, searched.vectors.shape[1]
     scores = np.zeros((len(searched.ids), len(entries)))
     for position, entry in enumerate(entries):
-        directions = frames.directions_of(entry, encoder, dimensions).astype(np.float32)
+        directions = frames.from_text(entry, encoder, dimensions)[0].astype(np.float32)
         scores[:, position] = (searched.vectors @ directions.T).max(axis=1, initial=0)
     has_keyword = frames.keyword_hits(searched.terms, anchors)[0]
     return np.where(

@@ -19,9 +19,11 @@ FEWEST_PEOPLE = 5
 _MOST_SEARCHED = 16_000  # clauses; every pair of them is compared
 _MEMBER = 3.0  # standard deviations, as `search.RELATED`
 _COMMON = 0.1  # of the people
+_DESCRIBED = 2.0  # standard deviations
+_STRETCH = 0.45
 _IMMOVABLE = 10**6
 _TYPICAL = 4.5  # standard deviations, of a keyword's cosine with its theme's clauses
-_KEYWORD_PRECISION = 0.8
+_KEYWORD_PRECISION = 0.85
 _MOST_KEYWORDS = 12
 
 
@@ -65,7 +67,7 @@ class Searched:
     def meaningful(self) -> np.ndarray:
         """Not gibberish. What many people typed is taken to mean something, however the encoder reads it."""
         common = self.terms @ (self.people @ self.terms >= FEWEST_PEOPLE) > 0
-        return self.vectors.any(axis=1) & (common | ~self.space.is_gibberish(unit(self.vectors)))
+        return self.vectors.any(axis=1) & (common | ~self.reading.are_gibberish(self.ids, self.vectors))
 
     def reach(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each column of (clauses, themes), the share and the number of the people with a clause in it."""
@@ -128,8 +130,9 @@ def described_members(searched: Searched, descriptions: np.ndarray) -> np.ndarra
     vectors, space = unit(searched.vectors), searched.space
     neighbours = search.neighbourhood(search.components(vectors), vectors, searched.people, space)
     likeness = neighbours @ (vectors @ descriptions.T)
-    related = (likeness.max(axis=1) > space.cosine(_MEMBER)) & searched.meaningful
-    return (likeness.argmax(axis=1)[:, None] == np.arange(len(descriptions))) & related[:, None]
+    # A code that some answers spell out is not stretched to those that are only half as like it.
+    related = likeness > np.maximum(space.cosine(_DESCRIBED), _STRETCH * likeness.max(axis=0))
+    return (likeness.argmax(axis=1)[:, None] == np.arange(len(descriptions))) & related & searched.meaningful[:, None]
 
 
 def coded_as(scores: np.ndarray) -> np.ndarray:
@@ -144,13 +147,11 @@ def find_keywords(searched: Searched, directions: np.ndarray, taken: np.ndarray)
     common = np.flatnonzero((uses >= min(FEWEST_PEOPLE, uses.max(initial=0))) & (uses > 0) & ~taken)
     scores = searched.vectors @ directions.T
     within = present[:, common].T @ (coded_as(scores) * searched.people[:, None])
-    mentioned = present[:, common].T @ ((coded_as(scores) | (scores > MENTION_SCORE)) * searched.people[:, None])
     words = searched.reading.word_vectors(common)
     alone, centres = words @ directions.T, unit((coded_as(scores) * searched.weights[:, None]).T @ searched.vectors)
     typical = words @ centres.T > searched.space.cosine(_TYPICAL)
-    precision = mentioned / uses[common, None]
-    telling = coded_as(alone) & (within > uses[common, None] / 2)
-    sure = telling & typical & (alone > MENTION_SCORE) & (precision >= _KEYWORD_PRECISION)
+    telling = coded_as(alone) & (within >= _KEYWORD_PRECISION * uses[common, None])
+    sure = telling & typical & (alone > MENTION_SCORE)
     keywords = []
     for theme in range(len(directions)):
         found = np.flatnonzero(sure[:, theme])

@@ -1,7 +1,6 @@
 """A codebook as a coder. Its keywords and its vectors are all the parameters, so it codes any survey the same way."""
 
 import base64
-import binascii
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,31 +19,33 @@ _MARK = 8  # the digits of the encoder's checksum that begin a vector
 _ANSWERS_IN_BLOCK = 20_000
 
 
-def as_text(direction: np.ndarray, encoder: PinnedEncoder) -> str:
-    """A scale and one byte for each dimension, short enough for a spreadsheet's cell."""
-    scale = np.float32(max(np.abs(direction).max(), 1e-9) / 127)
-    data = scale.astype("<f4").tobytes() + np.round(direction / scale).astype(np.int8).tobytes()
+def as_text(direction: np.ndarray, commonness: float, encoder: PinnedEncoder) -> str:
+    """Short enough for a spreadsheet's cell: the theme's commonness, a scale, and one byte for each dimension."""
+    numbers = np.array([commonness, max(np.abs(direction).max(), 1e-9) / 127], "<f4")
+    data = numbers.tobytes() + np.round(direction / numbers[1]).astype(np.int8).tobytes()
     return f"v{encoder.checksum[:_MARK]}:{base64.b64encode(data).decode()}"
 
 
-def directions_of(entry: Entry, encoder: PinnedEncoder, dimensions: int) -> np.ndarray:
-    """(the entry's vectors, dimensions)."""
-    directions = []
+def from_text(entry: Entry, encoder: PinnedEncoder, dimensions: int) -> tuple[np.ndarray, float]:
+    """The entry's directions, one for each theme that was merged into it, and their summed commonness."""
+    directions, commonness = [], 0.0
     for text in entry.vectors:
         mark, _, digits = text.partition(":")
         try:
             data = base64.b64decode(digits, validate=True)
-        except binascii.Error:
+        except ValueError:
             data = b""
         if data and mark != f"v{encoder.checksum[:_MARK]}":
             raise InputError(
                 f"The codebook's vectors come from another encoder than {encoder.name!r}. Name that one with "
                 "--encoder, or delete the column `vector` to learn the topics afresh."
             )
-        if len(data) != 4 + dimensions:
+        if len(data) != 8 + dimensions:
             raise InputError(f"The vector of the topic {entry.label!r} is damaged. Copy it again, or empty the cell.")
-        directions.append(np.frombuffer(data[4:], np.int8) * float(np.frombuffer(data[:4], "<f4")[0]))
-    return np.array(directions).reshape(-1, dimensions)
+        share, scale = np.frombuffer(data[:8], "<f4").tolist()
+        directions.append(np.frombuffer(data[8:], np.int8) * scale)
+        commonness += share
+    return np.array(directions).reshape(-1, dimensions), commonness
 
 
 def without_shared_vectors(entries: Sequence[Entry]) -> list[Entry]:
@@ -71,14 +72,17 @@ def code_answers(frame: Codebook, reading: Reading) -> tuple[np.ndarray, np.ndar
     clauses, anchors = reading.clauses, keywords_in(frame, reading.lexicon).anchors
     distinct, of_answer = np.unique(clauses.of_answer, return_inverse=True)
     dimensions = reading.vectors(clauses.ids[:1]).shape[1]
-    directions = np.vstack([directions_of(entry, reading.reader.encoder, dimensions) for entry in frame.entries])
+    parameters = [from_text(entry, reading.reader.encoder, dimensions) for entry in frame.entries]
+    directions, commonness = np.vstack([rows for rows, _ in parameters]), np.array([share for _, share in parameters])
     firsts = np.cumsum([0, *(len(entry.vectors) for entry in frame.entries[:-1])])
     blocks = []
     for first in range(0, len(distinct), _ANSWERS_IN_BLOCK):
         ids, starts = clauses.of(distinct[first : first + _ANSWERS_IN_BLOCK])
         read, of_clause = np.unique(ids, return_inverse=True)
-        scores = in_context((reading.vectors(read) @ directions.T)[of_clause], clauses.lengths[ids], starts)
-        scores = with_keywords(np.maximum.reduceat(scores, firsts, axis=1), *keyword_hits(clauses.terms[ids], anchors))
+        vectors = reading.vectors(read)
+        scores = (vectors @ directions.T) * ~reading.are_gibberish(read, vectors)[:, None]
+        scores = np.maximum.reduceat(in_context(scores[of_clause], clauses.lengths[ids], starts), firsts, axis=1)
+        scores = with_keywords(scores, *keyword_hits(clauses.terms[ids], anchors), commonness)
         blocks.append(answer_evidence(scores, starts))
     log_ratios, mentions = zip(*blocks, strict=True)
     return np.concatenate(log_ratios, dtype=np.float32), np.concatenate(mentions), of_answer

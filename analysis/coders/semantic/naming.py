@@ -3,19 +3,22 @@
 from collections import Counter
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import csr_array
 
 from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, Searched
 from surveytopics.models.semantic import search
 from surveytopics.models.semantic.space import unit
 from surveytopics.preprocess.files.columns import fold
+from surveytopics.preprocess.text.languages import stop_words, word_list
 from surveytopics.preprocess.text.lexicon import readable
+from surveytopics.preprocess.text.negation import NOT
 
 _NET = 4.2  # standard deviations, as `search.RELATED`
 _CANDIDATES = 40
 _MOST_PARTS = 3
 _MOST_WORDS = 4  # in one part
 _ENOUGH = 0.6  # of a theme's clauses hold one of its label's parts
+_USUAL = 0.8
 _LEAST_GAIN = 0.07
 
 
@@ -25,44 +28,59 @@ def label_parts(searched: Searched, members: np.ndarray, taken: set[str]) -> lis
     A word goes to the theme that uses it most, and counts by how many of the theme's clauses it adds, by the part of
     its uses that are the theme's, and by how near its meaning is to the theme's.
     """
-    vocabulary, roots, terms = searched.reading.lexicon.vocabulary, searched.reading.lexicon.roots, searched.terms
-    mass = np.sqrt(searched.people)
-    within = (terms.T @ (members * mass[:, None])).T
-    users, centres, taken = searched.people @ terms, theme_centres(searched, members), set(taken)
+    wordings, roots, present = _wordings(searched)
+    mass, taken = np.sqrt(searched.people), set(taken)
+    within, users, uses = (present.T @ (members * mass[:, None])).T, searched.people @ present, mass @ present
+    centres = unit((members * searched.weights[:, None]).T @ searched.vectors)
     labels: list[list[str]] = [[] for _ in within]
     for theme in np.argsort(-within.max(axis=1, initial=0), kind="stable"):
-        rows = np.flatnonzero(members[:, theme])
+        rows, parts = np.flatnonzero(members[:, theme]), labels[theme]
         words = np.argsort(-within[theme], kind="stable")[:_CANDIDATES]
-        words = words[(within[theme, words] > 0) & np.array([fold(vocabulary[w]) not in taken for w in words], bool)]
+        words = words[(within[theme, words] > 0) & np.array([fold(wordings[w]) not in taken for w in words], bool)]
         words = words[users[words] >= min(FEWEST_PEOPLE, users[words].max(initial=0))]
-        exclusive = within[theme, words] / (mass @ terms)[words]
-        nearness = np.maximum(searched.reading.word_vectors(words) @ centres[theme], 0.01)
-        merit = np.sqrt(exclusive) * nearness * np.where(within[:, words].argmax(axis=0) == theme, 1, 0.2)
-        has, uncovered = terms[rows][:, words].toarray() > 0, mass[rows] / mass[rows].sum()
-        while merit.any() and len(labels[theme]) < _MOST_PARTS and uncovered.sum() > 1 - _ENOUGH:
+        nearness = np.maximum(searched.reading.reader.word_vectors([wordings[w] for w in words]) @ centres[theme], 0.01)
+        is_first = within[:, words].argmax(axis=0) == theme
+        merit = np.sqrt(within[theme, words] / uses[words]) * nearness * np.where(is_first, 1, 0.2)
+        has, uncovered = present[rows][:, words].toarray() > 0, mass[rows] / mass[rows].sum()
+        while merit.any() and len(parts) < _MOST_PARTS and uncovered.sum() > 1 - _ENOUGH:
             best = int((uncovered @ has * merit).argmax())
-            if labels[theme] and uncovered @ has[:, best] < _LEAST_GAIN * (1 - uncovered.sum()):
+            if parts and uncovered @ has[:, best] < _LEAST_GAIN * (1 - uncovered.sum()):
                 break
-            part = _phrase(searched, rows[has[:, best]], vocabulary[words[best]])
-            repeats = fold(part) in taken or set(part.split()) & set(" ".join(labels[theme]).split())
-            labels[theme].append(vocabulary[words[best]] if repeats else part)
-            taken |= {fold(part), fold(vocabulary[words[best]])}
+            word = wordings[words[best]]
+            phrase = _phrase(searched, rows[has[:, best]], word)
+            repeats = fold(phrase) in taken or set(phrase.split()) & set(" ".join(parts).split())
+            parts.append(word if repeats else phrase)
+            taken |= {fold(phrase), fold(word)}
             # A part stands for its relatives too, as "homeless" does for "homelessness" and "gun" for "gun violence".
-            relatives = np.array([bool(set(roots[word].split()) & set(roots[words[best]].split())) for word in words])
+            relatives = np.array([bool(roots[other] & roots[words[best]]) for other in words])
             uncovered, merit = uncovered * ~has[:, relatives].any(axis=1), merit * ~relatives
         # A theme of stop words alone, such as "all of them", goes by its commonest clause.
-        if not labels[theme] and (clause := _commonest_clause(searched, rows)) and clause not in taken:
-            labels[theme].append(clause)
-            taken.add(clause)
+        if not parts and (clause := _commonest_clause(searched, rows)) and fold(clause) not in taken:
+            parts.append(clause)
+            taken.add(fold(clause))
     return labels
 
 
-def theme_centres(searched: Searched, members: np.ndarray) -> np.ndarray:
-    return unit((members * searched.weights[:, None]).T @ searched.vectors)
+def _wordings(searched: Searched) -> tuple[list[str], list[set[str]], csr_array]:
+    """The clauses' terms and the words within their phrases; each one's roots; and which clauses hold which."""
+    lexicon, used = searched.reading.lexicon, np.unique(searched.terms.indices)
+    stopped = stop_words(lexicon.cleaning.language) | word_list("filler", lexicon.cleaning.language)
+    roots = {lexicon.vocabulary[term]: set(lexicon.roots[term].split()) for term in used}
+    pairs = [(term, lexicon.vocabulary[term]) for term in used]
+    for term, phrase in list(pairs):
+        if " " in phrase and not lexicon.keys[term].startswith(NOT):
+            pairs += [(term, word) for word in phrase.split() if word not in stopped]
+    wordings, columns = np.unique(np.array([wording for _, wording in pairs], object), return_inverse=True)
+    holds = csr_array(
+        (np.ones(len(pairs)), ([term for term, _ in pairs], columns)), (searched.terms.shape[1], len(wordings))
+    )
+    return list(wordings), [{*each.split(), *roots.get(each, ())} for each in wordings], (searched.terms @ holds).sign()
 
 
 def propose_nets(searched: Searched, members: np.ndarray) -> list[np.ndarray]:
     """Sets of themes, whose clauses differ from the survey's others in the same direction."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
     if members.shape[1] < 2:
         return []
     centres = unit((members * searched.weights[:, None]).T @ search.centred(searched.vectors))
@@ -73,9 +91,10 @@ def propose_nets(searched: Searched, members: np.ndarray) -> list[np.ndarray]:
 
 
 def _phrase(searched: Searched, rows: np.ndarray, word: str) -> str:
-    """The longest run of words around `word` that half of its uses share, if it begins and ends with content."""
+    """The longest run of words around `word` that nearly all its uses share, if it begins and ends with content."""
     vocabulary = searched.reading.lexicon.vocabulary
-    content = {*word.split(), *(vocabulary[term] for term in np.unique(searched.terms[rows].indices))}
+    terms = [word, *(vocabulary[term] for term in np.unique(searched.terms[rows].indices))]
+    content = {edge for term in terms for edge in (term.split()[0], term.split()[-1])}
     runs: Counter[str] = Counter()
     for text, people in zip(
         searched.reading.clauses.texts.take(searched.ids[rows]), searched.people[rows], strict=True
@@ -84,7 +103,7 @@ def _phrase(searched: Searched, rows: np.ndarray, word: str) -> str:
         spans = (tokens[i : i + n] for n in range(2, _MOST_WORDS + 1) for i in range(len(tokens) - n + 1))
         found = {" ".join(span) for span in spans if span[0] in content and span[-1] in content}
         runs.update({run: people for run in found if f" {word} " in f" {run} "})
-    least = max(FEWEST_PEOPLE, searched.people[rows].sum() / 2 + 0.5)
+    least = max(FEWEST_PEOPLE, _USUAL * searched.people[rows].sum())
     longest = max([word, *sorted(run for run, people in runs.items() if people >= least)], key=len)
     return readable(longest, searched.reading.lexicon.cleaning.language)
 

@@ -15,6 +15,7 @@ from surveytopics.models.semantic.space import Space, unit
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.text.clauses import Clauses, split_clauses
 from surveytopics.preprocess.text.encoder import load_encoder
+from surveytopics.preprocess.text.languages import is_word
 from surveytopics.preprocess.text.lexicon import Lexicon, readable
 from surveytopics.preprocess.text.vector_cache import cached_vectors
 
@@ -117,6 +118,18 @@ class Reading:
         if self.reader.shortcut is not None:
             return unit(self.reader.shortcut[terms].astype(np.float32))
         return self.reader.word_vectors([self.lexicon.vocabulary[term] for term in terms])
+
+    def are_gibberish(self, ids: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """Clauses that the encoder finds like random letters, and that have no word of the language."""
+        suspect, language = self.reader.encoder.space.like_gibberish(vectors), self.lexicon.cleaning.language
+        texts = self.clauses.texts.take(ids[suspect]).to_pylist()
+        suspect[suspect] = [all(_is_letters(word, language) for word in text.split()) for text in texts]
+        return suspect
+
+
+def _is_letters(word: str, language: str) -> bool:
+    """Figures, symbols, acronyms and other scripts are taken to mean something."""
+    return word.isascii() and word.isalpha() and word.islower() and (len(word) < 3 or not is_word(word, language))
 
 
 def priority_sample(weights: np.ndarray, costs: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:
