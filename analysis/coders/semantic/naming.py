@@ -18,6 +18,7 @@ _CANDIDATES = 40
 _MOST_PARTS = 3
 _MOST_WORDS = 4  # in one part
 _ENOUGH = 0.6  # of a theme's clauses hold one of its label's parts
+_PHRASE_BONUS = 1.4
 _USUAL = 0.8
 _LEAST_GAIN = 0.07
 
@@ -41,6 +42,7 @@ def label_parts(searched: Searched, members: np.ndarray, taken: set[str]) -> lis
         nearness = np.maximum(searched.reading.reader.word_vectors([wordings[w] for w in words]) @ centres[theme], 0.01)
         is_first = within[:, words].argmax(axis=0) == theme
         merit = np.sqrt(within[theme, words] / uses[words]) * nearness * np.where(is_first, 1, 0.2)
+        merit *= [_PHRASE_BONUS if " " in wordings[word] else 1 for word in words]
         has, uncovered = present[rows][:, words].toarray() > 0, mass[rows] / mass[rows].sum()
         while merit.any() and len(parts) < _MOST_PARTS and uncovered.sum() > 1 - _ENOUGH:
             best = int((uncovered @ has * merit).argmax())
