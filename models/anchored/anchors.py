@@ -168,13 +168,8 @@ def _share_root(first: int, second: int, stems: Sequence[str], stands_alone: np.
     """Whether one word's stem lies inside the other's, as in a compound, after a prefix or in a phrase."""
     inner, outer = sorted((first, second), key=lambda word: len(stems[word]))
     shorter, longer = stems[inner], stems[outer]
-    if f" {shorter} " in f" {longer} ":
+    if " " in longer:
         # "Debt" is what "national debt" is about. "National", which is never an answer by itself, is not.
-        return bool(stands_alone[inner])
+        return f" {shorter} " in f" {longer} " and bool(stands_alone[inner])
     # Codes such as "word1" and "word12" only look alike.
-    return (
-        len(shorter) >= _SHORTEST_ROOT
-        and len(longer) >= len(shorter) + 2
-        and shorter in longer
-        and longer.replace(" ", "").isalpha()
-    )
+    return len(shorter) >= _SHORTEST_ROOT and len(longer) >= len(shorter) + 2 and shorter in longer and longer.isalpha()

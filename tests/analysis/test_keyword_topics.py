@@ -107,6 +107,11 @@ def test_a_shared_word_does_not_pull_in_a_phrase_that_has_no_topic():
     assert shares(result.shares())[result.predict("debt")["label"][0]] == pytest.approx(70 / 256, abs=1e-4)
 
 
+def test_phrases_whose_words_only_look_alike_are_separate_topics():
+    answers = {"national debt": 50, "national security": 35, "christian nationalism": 20, "debt": 15, "rent": 100}
+    assert fit(answers).predict(list(answers)[:3])["topic"].is_unique
+
+
 @pytest.mark.parametrize(("plain", "label"), [(70, "dumping"), (3, "illegal dumping")])
 def test_a_label_is_true_of_most_of_its_topic(plain, label):
     answers = {"dumping": plain, "illegal dumping": 45, "dumping everywhere": 3, "rent": 200, "crime": 150}
