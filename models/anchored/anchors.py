@@ -24,6 +24,7 @@ _SHORTEST_ROOT = 6
 _SELDOM = 0.04  # a word that stands alone less often than this does not name the phrases that hold it
 _TELLING_PART = 0.25  # an answer is accounted for once this much of it is anchors
 _LEAST_GAIN = 0.0025
+_LEAST_PROMINENCE = 0.25  # a group's mean squared part of its answers, against that of all groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +143,10 @@ def _choose(
     squares = parts.power(2).T.tocsr()
     least_gain = _LEAST_GAIN * (squares @ answers.importance)[:-1].sum()
     free, taken = np.arange(len(groups) + 2) < len(groups), np.arange(len(groups) + 2) == len(groups)
+    if topics is None:
+        # A word such as "people" is in many answers, but is never what one of them is about.
+        explained, users = squares @ answers.repeats, answers.repeats @ summed.sign()
+        free &= explained >= _LEAST_PROMINENCE * users * explained[free].sum() / max(users[free].sum(), 1)
     topic_of, alone = np.zeros(len(free), int), standing_alone(answers.counts, answers.repeats, _SELDOM)
     found: list[list[int]] = []
     while len(found) < (topics or MOST_AUTOMATIC_TOPICS) - len(given.anchors):

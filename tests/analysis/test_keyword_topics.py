@@ -20,7 +20,7 @@ def fit(answers, topics="auto", codebook=None):
     """`answers` says how many people gave each."""
     texts = [text for text, people in answers.items() for _ in range(people)]
     survey = st.Survey(pd.DataFrame({"text": texts}), "text")
-    return st.MoU(topics, codebook=codebook, embeddings=False).fit(survey)
+    return st.MoU(topics, codebook=codebook, embeddings=False, language="en").fit(survey)
 
 
 def shares(table):
@@ -110,6 +110,13 @@ def test_a_shared_word_does_not_pull_in_a_phrase_that_has_no_topic():
 def test_phrases_whose_words_only_look_alike_are_separate_topics():
     answers = {"national debt": 50, "national security": 35, "christian nationalism": 20, "debt": 15, "rent": 100}
     assert fit(answers).predict(list(answers)[:3])["topic"].is_unique
+
+
+def test_a_word_that_is_only_ever_a_small_part_of_an_answer_is_no_topic():
+    rng = np.random.default_rng(0)
+    rare = (" ".join("".join(word) for word in rng.choice(list("bcdfgklmnp"), (4, 8))) for _ in range(80))
+    result = fit({"rent": 100, "crime": 80, **{f"folks {words}": 1 for words in rare}})
+    assert set(result.codebook.labels) == {"rent", "crime"}
 
 
 @pytest.mark.parametrize(("plain", "label"), [(70, "dumping"), (3, "illegal dumping")])
