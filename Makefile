@@ -24,13 +24,13 @@ env: .venv/.ready
 
 .venv/.ready: environment.yml pyproject.toml constraints.txt
 ifneq ($(wildcard $(BIN)/pip),)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,cluster]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,lab,cluster]"
 else ifneq ($(CONDA),)
 	$(CONDA) env create --yes --prefix "$(CURDIR)/.venv" --file environment.yml
 else
 	command -v uv > /dev/null || { python3 -m venv build/uv && build/uv/bin/pip install --quiet uv; }
 	PATH="$$PATH:build/uv/bin" uv venv --seed --allow-existing --python 3.12 .venv
-	PATH="$$PATH:build/uv/bin" uv pip install --compile-bytecode --python .venv --constraint constraints.txt --editable ".[dev,cluster]"
+	PATH="$$PATH:build/uv/bin" uv pip install --compile-bytecode --python .venv --constraint constraints.txt --editable ".[dev,lab,cluster]"
 endif
 	touch $@
 

@@ -8,4 +8,4 @@ dependencies:
   # The rest comes through pip, because conda-forge's PyMC may lag. pyproject.toml declares it.
   - pip:
       - --constraint constraints.txt
-      - --editable .[dev,cluster]
+      - --editable .[dev,lab,cluster]

@@ -22,7 +22,7 @@ random: [state]
 first_group: {race: Black, gender: Woman, age_group: 35-50, state: GA}
 second_group: {race: White, gender: Man, age_group: 18-34, state: CA}
 chains: 4
-draws: 500
+# draws: 500 # a given number stops the chains from running on until they pass
 seed: 0
 
 # The groups that notebook 8 compares

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.checks.stability import SAME_TOPIC, overlaps
+from surveytopics.analysis.checks.stability import overlaps
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.result import Result
@@ -43,16 +43,9 @@ def match_refit(coding: Coding, refit: Coding) -> pd.DataFrame:
 
 
 def numbered_like(refit: Result, coding: Coding) -> Result:
-    """`refit` with each topic in the place of its match in `coding`, and with its label if they are the same topic."""
-    order, overlap = _matching(coding, refit.coding)
+    """`refit` with each topic in the place of its match in `coding`. Each keeps its own label."""
+    order = _matching(coding, refit.coding)[0]
     coder = refit.coder.reordered(order)
-    labels = {
-        number: first if same else f"{own} (refit)" if own in coding.labels else own
-        for number, (first, own, same) in enumerate(
-            zip(coding.frame.labels, coder.frame.labels, overlap[coding.has_other :] >= SAME_TOPIC, strict=True), 1
-        )
-    }
-    coder = replace(coder, frame=coder.frame.rename(dict(labels.items())))
     regression = refit.regression and refit.regression.reordered(order)
     return replace(refit, run=replace(refit.run, stability=None), coder=coder, regression=regression)
 

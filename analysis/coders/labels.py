@@ -36,7 +36,8 @@ def label_by_words(frame: Codebook, probabilities: np.ndarray, corpus: Corpus) -
     """The commonest word says what most of the answers are about, and FREX what sets the topic apart."""
 
     def label(position: int) -> Label:
-        ranked = [probabilities[position].argmax(), *np.argsort(-frex(probabilities, position), kind="stable")[:3]]
+        leading = np.argsort(-probabilities[position], kind="stable")[:10]  # those that tables and figures show
+        ranked = [leading[0], *leading[np.argsort(-frex(probabilities, position)[leading], kind="stable")[:3]]]
         by_root = {corpus.lexicon.roots[word]: word for word in reversed(ranked)}
         return [[word] for word in dict.fromkeys(ranked) if word in by_root.values()][:3]
 

@@ -52,6 +52,7 @@ _NAMES = (  # in the order of their codes
 )
 _CODES = dict(zip(_NAMES.split(","), sorted(TILES), strict=True)) | {code.lower(): code for code in TILES}
 _TILE, _LABEL_SIZE, _HATCH = 0.175, 5.5, "#BBBBBB"
+_MOST_STACKED = 4
 
 
 @drawing
@@ -67,19 +68,30 @@ def draw_small_areas(table: pd.DataFrame) -> Page:
         for level, code in zip(levels, codes, strict=True)
     }
     labelled, topics = len(levels) <= MOST_ROWS, other_last(table.drop_duplicates("topic"))
-    below = 0.2 + text_width(names.values(), _LABEL_SIZE) * labelled
-    height = 8 * _TILE + 0.1 - 0.32
+    # Many topics stand two across, so that the figure fits a page. The map then names the states.
+    across = 2 if len(topics) > _MOST_STACKED and (states or len(levels) <= MOST_ROWS // 2) else 1
+    named_below = labelled and not (states and across > 1)
+    below = 0.2 + (text_width(names.values(), _LABEL_SIZE) if named_below else 0)
+    height, width = 8 * _TILE + 0.1 - 0.32, (WIDTH - MARGIN) / across
     pitch = 0.2 + height + below + 0.06
     notes = ["Each topic has its own scale."]
-    notes += ["Hatched states have no estimate."] * bool(states and codes.notna().sum() < len(TILES))
-    notes += [f"The {len(levels):,} areas are too many to name."] * (not labelled)
-    page = new_page(table, f"{subject(table)} by {variable(table)}", pitch * len(topics), sources(table), *notes)
-    right = WIDTH - MARGIN - states * (11 * _TILE + 0.1)
+    if states and codes.notna().sum() < len(TILES):
+        notes.append("Hatched states have no estimate.")
+    if not named_below:
+        notes.append(
+            "The dots are the areas by rank." if labelled else f"The {len(levels):,} areas are too many to name."
+        )
+    title = f"{subject(table)} by {variable(table)}"
+    page = new_page(table, title, pitch * -(-len(topics) // across), sources(table), *notes)
     for place, (topic, name) in enumerate(zip(topics["topic"], topic_names(topics), strict=True)):
         part = table[table["topic"] == topic].sort_values("share", ascending=False, kind="stable")
-        part, colour, down = part.assign(name=part["level"].map(names)), topic_colour(topic), place * pitch + 0.2
-        page.write(MARGIN, down - 0.07, wrapped(name, right - MARGIN, SIZE, 1, bold=True), weight="bold", va="bottom")
-        _ranked(page.axes_at(0.5, down, right - 0.5, height), part, colour, labelled)
+        part, colour = part.assign(name=part["level"].map(names)), topic_colour(topic)
+        left, down = place % across * width, place // across * pitch + 0.2
+        right = left + width - (11 * _TILE + 0.1 if states else 0)
+        page.write(
+            left + MARGIN, down - 0.07, wrapped(name, width - 0.3, SIZE, 1, bold=True), weight="bold", va="bottom"
+        )
+        _ranked(page.axes_at(left + 0.5, down, right - left - 0.5, height), part, colour, named_below)
         if states:
             _tile_map(page.axes_at(right + 0.1, down - 0.05, 11 * _TILE, 8 * _TILE), part, colour)
     return page

@@ -131,7 +131,7 @@ def test_waves_validation_draws_and_the_choice_of_topics_have_figures(fit):
     np.testing.assert_allclose(second_chain.get_ydata(), values[1, :, 1])
 
 
-def test_a_refit_takes_the_numbers_and_labels_of_its_matches(fit):
+def test_a_refit_takes_the_numbers_of_its_matches(fit):
     pooled = replace(fit._result, regression=None)
     shuffled = st.Fit(replace(pooled, coder=fit.coder.reordered(np.array([0, 3, 1, 2]))))
     shuffled = shuffled.rename({1: "a", 2: "b", 3: "c"})
@@ -139,10 +139,13 @@ def test_a_refit_takes_the_numbers_and_labels_of_its_matches(fit):
     assert list(match["refit_topic"]) == [0, 2, 3, 1] and match["overlap"].min() > 0.9
 
     restored = st.Fit(numbered_like(shuffled._result, pooled.coding))
-    pd.testing.assert_frame_equal(restored.shares(), st.Fit(pooled).shares())
+    pd.testing.assert_frame_equal(
+        restored.shares().drop(columns="label"), st.Fit(pooled).shares().drop(columns="label")
+    )
+    assert restored.codebook.labels == ["b", "c", "a"]
     renumbered = st.Fit(numbered_like(fit._result, shuffled.coding))
     pd.testing.assert_frame_equal(
-        renumbered.shares("gender").set_index(["level", "label"]).xs("a", level=1)[["share", "se"]],
+        renumbered.shares("gender").query("topic == 1").set_index("level")[["share", "se"]],
         fit.shares("gender").query("topic == 3").set_index("level")[["share", "se"]],
     )
     with pytest.raises(st.InputError, match="same answers"):

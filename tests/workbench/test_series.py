@@ -46,6 +46,12 @@ def test_the_quick_series_samples_and_gives_every_figure_and_they_can_be_drawn_a
     for name in (*PAPER_FIGURES, "simulation", "topics_by_prior", "trace_weighted", "anchored_shares", "own_shares"):
         assert {f"{name}.{kind}" for kind in ("png", "pdf", "csv")} <= drawn.keys() and f"{name}.png" in index
     assert {"table_1_simulation.csv", "table_3_answers.csv"} <= contents(out / "tables").keys()
+    assert "Pais, Holan and Parker" in index and "quick trial" in index and "unfinished" not in index
+    assert "failed their checks" in index and 'href="#table_1_simulation"' in index
+    assert "notebooks/06_groups.html#figure_07_state" in index
+    assert 'id="figure_07_state"' in (out / "notebooks" / "06_groups.html").read_text(encoding="utf-8")
+    assert "<math" in (page := (out / "notebooks" / "04_word_distributions.html").read_text(encoding="utf-8"))
+    assert "Potential" in page and "<script" not in page
     assert "published" not in (out / "tables" / "corpus_size.csv").read_text()
     for path in notebooks():
         cells = nbformat.read(out / "notebooks" / path.name, 4).cells
@@ -84,6 +90,17 @@ def test_a_mistake_in_a_notebook_is_reported_as_one_and_the_notebook_is_kept(par
         run_series(series, [tmp_path / "mine.ipynb"], print)
     assert str(raised.value) == f"{sys.executable}{series.out}"
     assert (series.out / "notebooks" / "mine.ipynb").exists()
+    assert "unfinished" in (series.out / "index.html").read_text(encoding="utf-8")
+
+
+def test_a_quick_run_keeps_the_values_that_were_given():
+    sampling = Study({"quick": True, "draws": 70}).paper["sampling"]
+    assert (sampling.draws, sampling.chains) == (70, 2)
+
+
+def test_a_skip_says_whether_the_survey_or_the_model_lacks_the_column(params):
+    assert "no column called state" in Study(read_parameters(params, {})).why_no("state", "random")
+    assert "not among the model's random effects" in Study({"random": []}).why_no("state", "random")
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,10 @@ from surveytopics.store.results import save_result
 from surveytopics.workers import using_workers
 
 _QUICK = "A quick trial run, not for publication."
+_PAPER = (
+    "These notebooks repeat the analysis of Pais, Holan and Parker (2025), “Topic Modeling for Free-Response Text Data "
+    "from a Complex Survey”, arXiv:2501.13777. A numbered figure or table is our version of theirs."
+)
 _FIGURES_A_YEAR = 8
 _MOST_INDEXED_ROWS = 40
 
@@ -38,7 +42,18 @@ _MOST_INDEXED_ROWS = 40
 class Series(Study):
     """The survey and the models that the parameters describe, a cache of fits, and the folder for what is drawn.
 
-    `params` is a YAML or JSON file, or a mapping. Any parameter can also be given by name, unless its value is None.
+    Parameters
+    ----------
+    params
+        A YAML or JSON file, or a mapping. docs/notebooks.md lists the parameters.
+    out
+        The folder for fits, figures and tables.
+    changes
+        Any parameter by name, which overrules `params` unless its value is None.
+
+    Examples
+    --------
+    >>> series = st.Series(out="out", dataset="demo", quick=True)
     """
 
     def __init__(
@@ -52,10 +67,12 @@ class Series(Study):
         # Making the models and the fingerprint finds any mistake before the earlier figures are removed.
         models = MoU(self.parameters.get("topics", "auto"), **self.paper), self.own_model
         self._key = cache.key(self.parameters, models, cache.fingerprint(self.survey, self.columns))
-        about = ["Synthetic data."] * self.survey.synthetic + [_QUICK] * self.quick
-        about.append(f"The figures and tables describe {self.survey.population}.")
+        described = f"The figures and tables describe {self.survey.population}."
+        about = [_PAPER, f"Synthetic data. {described}" if self.survey.synthetic else described]
         title = "Topic models for the open-ended answers of a complex survey"
-        output.begin(self.out, self._key, {"title": title, "about": about, "parameters": self.parameters})
+        output.begin(
+            self.out, self._key, {"title": title, "about": about, "trial": self.quick, "parameters": self.parameters}
+        )
 
     @cached_property
     def topics(self) -> int:
@@ -68,7 +85,7 @@ class Series(Study):
     def fit(
         self, model: MoU, name: str, *, survey: Survey | None = None, by: Sequence[str] = (), like: Fit | None = None
     ) -> Fit:
-        """`model.fit`, unless it is stored. With `like`, topics take the numbers and labels of their matches there."""
+        """`model.fit`, unless it is stored. With `like`, topics take the numbers of their matches there."""
         survey, by = survey or self.survey, [by] if isinstance(by, str) else list(by)
         named = [name for name in survey.column_names if any(name in term for term in (*model.fixed, *model.random))]
         reference = like and (like.coding.labels, like.coding.main.tolist())
@@ -80,7 +97,10 @@ class Series(Study):
             result = fit_survey(model, survey, self.seed, by, Stages())
             result = numbered_like(result, like.coding) if like else result
             self._fits[folder.name] = load(save_result(result, folder, report=False))
-        return self._fits[folder.name]
+        fitted = self._fits[folder.name]
+        if fitted.coding.caution:
+            self.add(lambda _: {"failed": {name: fitted.coding.caution}})
+        return fitted
 
     def choose_topics(self, model: MoU, candidates: Sequence[int], folds: int) -> pd.DataFrame:
         """The table of `model.choose_topics`, unless it is stored."""
@@ -91,7 +111,7 @@ class Series(Study):
 
     def simulation(self) -> pd.DataFrame:
         """The table of `paper_simulation`, unless it is stored."""
-        samples = 4 if self.quick else self.parameters.get("samples", 100)
+        samples = self.parameters.get("samples", 4 if self.quick else 100)
         sampling = sampling_from(self._options)
         length = {"draws": sampling.kept_draws, "tune": sampling.tune}
         with using_workers(1 if self.quick else None):  # A few short fits take less time than starting a process.
@@ -104,7 +124,8 @@ class Series(Study):
     def figure(self, page: Page, name: str, title: str, *, paper: int | None = None) -> None:
         """Show a figure under this title, and save it. `paper` is the number, 1 to 8, of the paper's 2020 figure."""
         name = self._name(name, paper)
-        attrs = {"title": title, "caution": f"{page.table.attrs.get('caution', '')} {_QUICK * self.quick}".strip()}
+        cautions = page.table.attrs.get("caution"), _QUICK if self.quick else ""
+        attrs = {"title": title, "caution": " ".join(filter(None, cautions))}
         recipe, page = self._recipe(page), output.retitled(page, attrs)
 
         def write(staging: Path) -> output.Entries:
@@ -115,7 +136,7 @@ class Series(Study):
             return {"figures": {name: recipe | {"attrs": attrs}}}
 
         self.add(write)
-        display(page)
+        display(_anchor(name), page)
 
     def table(self, table: pd.DataFrame, name: str, title: str, *, verbatim: bool = False) -> None:
         """Show a table, and save it. One with `verbatim` answers is kept off the index page."""
@@ -129,6 +150,7 @@ class Series(Study):
             return {"tables": {name: {"title": title, "rows": rows, "note": note}}}
 
         self.add(write)
+        display(_anchor(name))
         self.show(table)
 
     def show(self, table: pd.DataFrame) -> None:
@@ -139,7 +161,7 @@ class Series(Study):
 
     def skip(self, name: str, reason: str, *, paper: int | None = None) -> None:
         """Say here and on the index page why a figure is missing."""
-        self.add(lambda _: {"skipped": {self._name(name, paper): reason}})
+        self.add(lambda _: {"skipped": {self._name(name, paper): {"reason": reason}}})
         print(f"Skipped {self._name(name, paper)}: {reason}")
 
     def add(self, write: Callable[[Path], output.Entries]) -> None:
@@ -167,6 +189,11 @@ class Series(Study):
         path.unlink(missing_ok=True)
         write_file(path, make().to_parquet, "reproduce")
         return pd.read_parquet(path)
+
+
+def _anchor(name: str) -> HTML:
+    """The place that the index page links to. `name` is a safe one."""
+    return HTML(f'<a id="{name}"></a>')
 
 
 def _safe(name: str) -> str:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader
 
 from surveytopics.analysis import figures
 from surveytopics.analysis.figures.style import Page, save_figure
@@ -14,13 +13,14 @@ from surveytopics.analysis.figures.summary import file_names, summary_figures
 from surveytopics.analysis.result import Result
 from surveytopics.api.fit import Fit, load
 from surveytopics.preprocess.errors import InputError
+from surveytopics.series.pages import index_html
 from surveytopics.store.folders import RECORD, Record, opened, publish, read_record
 from surveytopics.store.results import load_result
 
 SERIES_RECORD = "series.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FITS = "fits"
-_SECTIONS = ("figures", "tables", "skipped", "notebooks")
+_SECTIONS = ("figures", "tables", "skipped", "notebooks", "failed", "planned")
 
 type Entries = dict[str, dict[str, Any]]  # for some of the sections, each new entry by its name
 
@@ -40,13 +40,31 @@ def add(out: Path, key: str, write: Callable[[Path], Entries]) -> None:
     """Add the files that `write` makes, and list its entries in the record and on the index page."""
 
     def merged(staging: Path) -> Record:
-        record = read_record(out, SERIES_RECORD)
+        record = _read(out)
         if record is None or record.get("key") != key:
             raise InputError(f"A run with other parameters has since begun in {str(out)!r}. Give each its own folder.")
         added = {section: record[section] | entries for section, entries in write(staging).items()}
         return _with_index(record | added, staging)
 
     publish(out, merged, add=True, record=SERIES_RECORD)
+
+
+def unassigned(out: Path) -> Entries:
+    """The figures, tables and skips that no notebook has claimed yet."""
+    record = _read(out) or {}
+    return {
+        kind: {name: entry for name, entry in record.get(kind, {}).items() if "notebook" not in entry}
+        for kind in ("figures", "tables", "skipped")
+    }
+
+
+def _read(out: Path) -> Record | None:
+    record = read_record(out, SERIES_RECORD)
+    if record is None or record["format_version"] != 1:
+        return record
+    # Format 1 kept only a skip's reason, and had no pages for its notebooks.
+    skipped = {name: {"reason": reason} for name, reason in record["skipped"].items()}
+    return record | {"format_version": 2, "skipped": skipped, "notebooks": {}, "failed": {}, "planned": {}}
 
 
 def retitled(page: Page, attrs: dict[str, Any]) -> Page:
@@ -61,9 +79,9 @@ def redraw(folder: Path) -> int:
         return _draw_fit(load_result(folder), folder)
     with opened(folder, SERIES_RECORD):
         record = read_record(folder, SERIES_RECORD)
-    if record is None or record["format_version"] != FORMAT_VERSION or not {"key", *_SECTIONS} <= record.keys():
+    if record is None or record["format_version"] > FORMAT_VERSION or not {"key", "figures"} <= record.keys():
         raise InputError(
-            f"The {SERIES_RECORD} in {str(folder)!r} is damaged, or from another version of surveytopics. "
+            f"The {SERIES_RECORD} in {str(folder)!r} is damaged, or from a later version of surveytopics. "
             "Run `reproduce` into a new folder."
         )
     stored_fit = cache(lambda name: load(folder / FITS / Path(name).name))
@@ -132,8 +150,5 @@ def _fit_figures(result: Result) -> Iterator[tuple[str, Page]]:
 
 
 def _with_index(record: Record, staging: Path) -> Record:
-    template = Environment(loader=PackageLoader("surveytopics.series", "."), autoescape=True).get_template("index.html")
-    names = list(record["figures"])
-    order = sorted(names, key=lambda name: (0, name) if name.startswith("figure_") else (1, ""))
-    (staging / "index.html").write_text(template.render(record, order=order), encoding="utf-8")
+    (staging / "index.html").write_text(index_html(record), encoding="utf-8")
     return record

@@ -79,12 +79,13 @@ READING: dict[str, Callable[[Any], Any]] = {
 _KINDS: dict[str, Callable[[Any], Any]] = {
     **READING,
     **dict.fromkeys(("dataset", "question", "topics", "method", "intervals", "inference", "language"), _text),
+    "max_words": _text,
     **{"encoder": _text, "first_group": _conditions, "second_group": _conditions},
     **dict.fromkeys(("data", "file", "codebook", "spelling"), _path),
     **dict.fromkeys(("by", "fixed", "random", "stop_word", "keep_word", "nonanswer"), _texts),
     **dict.fromkeys(("seed", "chains", "draws", "tune", "min_answers", "samples"), _whole),
     **dict.fromkeys(("alpha", "eta", "target_accept"), _number),
-    **dict.fromkeys(("quick", "embeddings"), _switch),
+    **dict.fromkeys(("quick", "embeddings", "unrestricted"), _switch),
 }
 
 
@@ -155,7 +156,9 @@ def _refuse_conflicts(parameters: Parameters) -> None:
         "Give either a `dataset` or a `file`, not both.": has_file and dataset,
         "A `file` needs `text`, its column of answers.": has_file and not parameters.get("text"),
         f"Name the survey `file` that {listed(described)} describe.": described and not has_file,
-        "A `question` needs an ANES dataset.": "question" in parameters and dataset in (None, "demo"),
+        "A `question` needs a `file` or an ANES dataset.": "question" in parameters
+        and dataset in (None, "demo")
+        and not has_file,
         "A `data` folder needs a `dataset`, such as anes2020.": "data" in parameters and not dataset,
         "Give both `first_group` and `second_group`, or neither.": ("first_group" in parameters)
         != ("second_group" in parameters),

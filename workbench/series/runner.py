@@ -21,7 +21,8 @@ from papermill.parameterize import parameterize_notebook
 
 from surveytopics.preprocess.errors import InputError
 from surveytopics.series.notebook import Series
-from surveytopics.series.output import Entries
+from surveytopics.series.output import Entries, unassigned
+from surveytopics.series.pages import notebook_html, title_of
 
 
 def notebooks() -> list[Path]:
@@ -37,6 +38,7 @@ def run_series(series: Series, paths: list[Path], report: Callable[[str], None])
                 report(f"Running {path.stem}")
                 await _run(client, series, path)
 
+    series.add(lambda _: {"planned": {path.stem: path.name for path in paths}})
     asyncio.run(run_all())
 
 
@@ -44,9 +46,11 @@ async def _run(client: NotebookClient, series: Series, path: Path) -> None:
     offered = {"params": series.parameters, "out": str(series.out), "quick": series.quick, "seed": series.seed}
     given = {name: offered[name] for name in inspect_notebook(str(path)) if name in offered}
     notebook = parameterize_notebook(load_notebook_node(str(path)), given)
+    finished = False
     try:
         await _execute(client, new_notebook(cells=[new_code_cell("get_ipython().reset()")]))
         await _execute(client, notebook)
+        finished = True
     except CellExecutionError as error:
         if error.ename == InputError.__name__:
             raise InputError(error.evalue) from None
@@ -60,7 +64,7 @@ async def _run(client: NotebookClient, series: Series, path: Path) -> None:
             f"Python was stopped in {path.stem}, perhaps for lack of memory. The same command resumes the run."
         ) from None
     finally:
-        series.add(partial(_write, notebook, path))
+        series.add(partial(_write, notebook, path, series.out, finished))
 
 
 async def _execute(client: NotebookClient, notebook: nbformat.NotebookNode) -> None:
@@ -71,10 +75,16 @@ async def _execute(client: NotebookClient, notebook: nbformat.NotebookNode) -> N
         await client.async_execute_cell(cell, index, execution_count=client.code_cells_executed + 1)
 
 
-def _write(notebook: nbformat.NotebookNode, path: Path, staging: Path) -> Entries:
+def _write(notebook: nbformat.NotebookNode, path: Path, out: Path, finished: bool, staging: Path) -> Entries:
+    """The executed notebook and its page. What was drawn since the last notebook is this one's."""
     (staging / "notebooks").mkdir()
     nbformat.write(notebook, staging / "notebooks" / path.name)
-    return {"notebooks": {path.stem: path.name}}
+    (staging / "notebooks" / f"{path.stem}.html").write_text(notebook_html(notebook), encoding="utf-8")
+    claimed = {
+        kind: {name: entry | {"notebook": path.stem} for name, entry in entries.items()}
+        for kind, entries in unassigned(out).items()
+    }
+    return claimed | {"notebooks": {path.stem: {"title": title_of(notebook), "finished": finished}}}
 
 
 @asynccontextmanager

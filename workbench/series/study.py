@@ -8,6 +8,8 @@ from surveytopics.analysis.estimation.covariates import split_terms
 from surveytopics.api.models import MoU
 from surveytopics.configuration import cleaning_from, embeddings_from, given, model_from, sampling_from
 from surveytopics.demo import demo_survey
+from surveytopics.models.priors import Priors
+from surveytopics.models.vocabulary import MOST_WORDS
 from surveytopics.preprocess.anes import AnesSurvey, load_anes
 from surveytopics.preprocess.files.columns import matching_columns
 from surveytopics.preprocess.survey import Survey, read_survey
@@ -35,7 +37,7 @@ class Study:
     @cached_property
     def survey(self) -> Survey:
         if "file" in self.parameters:
-            return read_survey(self.parameters["file"], **given(self.parameters, *READING))
+            return read_survey(self.parameters["file"], **given(self.parameters, *READING, "question"))
         return self.anes.survey if self.anes else demo_survey()
 
     @cached_property
@@ -81,12 +83,30 @@ class Study:
     def paper(self) -> dict[str, Any]:
         """The settings of the paper's model, with its own cleaning and intervals, for `MoU(topics, **paper)`."""
         settings = {"method": "paper", "intervals": "posterior", "cleaning": cleaning_from(self._options, "paper")}
-        priors = given(self._options, "alpha", "eta")
+        priors = {"alpha": Priors.alpha, "eta": Priors.eta, "max_words": MOST_WORDS}
+        priors |= given(self._options, *priors)
         return settings | priors | {"sampling": sampling_from(self._options)}
 
     @property
+    def paper_in_brief(self) -> dict[str, Any]:
+        """Those settings, as a notebook shows them."""
+        sampling = self.paper["sampling"]
+        draws = "500 a chain, from as many iterations as the checks need" if sampling.draws is None else sampling.draws
+        lengths = {"chains": sampling.chains, "tune": sampling.tune, "draws": draws, "restrict": sampling.restrict}
+        return given(self.paper, "method", "alpha", "eta", "max_words", "intervals") | lengths | {"seed": self.seed}
+
+    def why_no(self, effect: str, kind: str) -> str:
+        """Why the model has no `effect` of this `kind`, "fixed" or "random", and what would give it one."""
+        present = matching_columns(self.survey.column_names, effect)
+        if not present:
+            return f"The survey has no column called {effect}. If it has another name, add that to `{kind}`."
+        if self.survey.covariate(present[0]).nunique() < 2:
+            return f"The column {present[0]} has one value, so there are no groups to compare."
+        return f"The column {present[0]} is not among the model's {kind} effects. Add it to the parameter `{kind}`."
+
+    @property
     def anchored(self) -> dict[str, Any]:
-        """The settings of the default method, for `MoU(topics, **anchored)`."""
+        """The settings of the model with keywords, for `MoU(topics, **anchored)`."""
         settings = {
             "cleaning": cleaning_from(self._options, "anchored"),
             "embeddings": embeddings_from(self._options) or False,
@@ -97,12 +117,12 @@ class Study:
     def own_model(self) -> MoU:
         """What `surveytopics fit` makes of the same options, less those that are only for the paper's notebooks."""
         method = coder_named(self.parameters.get("method", MoU.method).lower())
-        unused = {"alpha", "eta", "fixed", "random"}.difference(method.takes)
+        unused = {"alpha", "eta", "max_words", "fixed", "random"}.difference(method.takes)
         return model_from({name: value for name, value in self._options.items() if name not in unused})
 
     @property
     def _options(self) -> Parameters:
-        return self.parameters | (_QUICK if self.quick else {})
+        return (_QUICK if self.quick else {}) | self.parameters
 
     def _present(self, *names: str) -> list[str]:
         found = [name for name in names if matching_columns(self.survey.column_names, name)]
