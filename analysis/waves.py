@@ -1,6 +1,7 @@
 """Two waves of a survey under one frame."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,8 +62,8 @@ def _codings(earlier: Result, later: Result | Respondents, applied: Coding) -> t
             return (earlier.coding, own), own_fits
     if not earlier.coder.frame_repeats_fit:
         return (earlier.coding.held_fixed(), applied), "Both waves were coded by the earlier fit."
-    pooled = {"topics": "auto", "codebook": frame, "fixed": (), "random": (), "inference": "mode"}
-    settings = Settings(**vars(settings) | pooled)
+    pooled: dict[str, Any] = {"topics": "auto", "codebook": frame, "fixed": (), "random": (), "inference": "mode"}
+    settings = Settings(**{**vars(settings), **pooled})
     people = later.respondents if isinstance(later, Result) else later
     refit = fit_prepared(settings, *prepare_people(settings, people, Stages()), earlier.run.seed, Stages())
     return (earlier.coding, refit.coding), own_fits
