@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.transforms import Bbox
 
 from surveytopics.analysis.figures.marks import AXIS, PERCENT, key
 from surveytopics.analysis.figures.palette import INK, MUTED, OTHER_COLOUR, TOPIC_COLOURS, topic_colour
@@ -78,15 +79,20 @@ def draw_pairs(table: pd.DataFrame) -> Page:
 
 
 def _name_outermost(axes: Axes, points: np.ndarray, words: np.ndarray) -> None:
-    """A word that would run into one already written is left unnamed."""
+    """A word stands on the side of its point that has more room. One that would cover anything is left unnamed."""
     axes.autoscale_view()
-    inches, named = axes.transData.transform(points) / axes.figure.dpi, list[int]()
+    inches = axes.transData.transform(points) / axes.figure.dpi
+    middle = np.mean(axes.bbox.intervalx) / axes.figure.dpi
+    boxes: list[Bbox] = []
     for row in np.argsort(-np.hypot(*points.T))[: 5 * _NAMED_WORDS]:
-        room = [((text_width([words[row]], SMALL) + text_width([words[other]], SMALL)) / 2, 0.11) for other in named]
-        if len(named) < _NAMED_WORDS and (np.abs(inches[named] - inches[row]) > np.reshape(room, (-1, 2))).any(1).all():
-            named.append(row)
-            place: dict = {"xytext": (0, 3), "textcoords": "offset points", "ha": "center"}
-            axes.annotate(wrapped(words[row], 1.2, SMALL, 1), tuple(points[row]), size=SMALL, **place)
+        (x, y), word = inches[row], wrapped(words[row], 1.2, SMALL, 1)
+        side = 1 if x < middle else -1
+        left, right = sorted((x + 0.05 * side, x + (0.05 + text_width([word], SMALL)) * side))
+        box = Bbox.from_extents(left, y - 0.06, right, y + 0.06)
+        if len(boxes) < _NAMED_WORDS and not box.count_contains(inches) and not box.count_overlaps(boxes):
+            boxes.append(box)
+            place: dict = {"xytext": (3.6 * side, 0), "textcoords": "offset points", "va": "center"}
+            axes.annotate(word, tuple(points[row]), size=SMALL, ha="left" if side > 0 else "right", **place)
 
 
 @drawing
