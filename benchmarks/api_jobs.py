@@ -34,7 +34,7 @@ def prepared(file: Path) -> Callable[[], tuple]:
     from surveytopics.analysis.fitting import prepare
     from surveytopics.analysis.stages import Stages
 
-    return partial(prepare, st.MoU(TOPICS), read(file), Stages(), GROUPS)
+    return partial(prepare, st.MoU(TOPICS, embeddings=False), read(file), Stages(), GROUPS)
 
 
 def from_matrix(file: Path, *_: Path) -> Timed:
@@ -44,7 +44,7 @@ def from_matrix(file: Path, *_: Path) -> Timed:
     ready = prepared(file)()
 
     def fit() -> list:
-        result = fit_prepared(st.MoU(TOPICS), *ready, 0, Stages())
+        result = fit_prepared(st.MoU(TOPICS, embeddings=False), *ready, 0, Stages())
         return all_shares(st.Fit(result))
 
     return fit
@@ -72,6 +72,19 @@ def saving(_: Path, saved: Path, out: Path) -> Timed:
     return partial(st.load(saved).save, out, report=False)
 
 
+def sheet(_: Path, saved: Path, __: Path) -> Timed:
+    """A check sample of 300. For timing it does not matter that the machine's own codes fill it."""
+    fit = st.load(saved)
+    drawn = fit.check_sample(300)
+    codes = fit.answers().set_index("id")["label"][drawn["id"]].to_numpy()
+    return partial(drawn.assign(code=codes).to_csv, saved.with_suffix(".csv"), index=False)
+
+
+def teaching(file: Path, saved: Path, _: Path) -> Timed:
+    model = st.MoU(codebook=saved / "codebook.csv")
+    return lambda: all_shares(model.fit(read(file), by=GROUPS, coded=saved.with_suffix(".csv")))
+
+
 def notebooks(_: Path, __: Path, out: Path) -> Timed:
     from surveytopics.series import runner
 
@@ -91,7 +104,12 @@ JOBS: dict[str, Callable[[Path, Path, Path], Timed]] = {
     "cleaning": lambda file, *_: prepared(file),
     "default": lambda *paths: file_to_shares(st.MoU(), *paths),
     "anchored": lambda *paths: file_to_shares(st.MoU(TOPICS, embeddings=False), *paths),
-    "embeddings": lambda *paths: file_to_shares(st.MoU(TOPICS, embeddings=True), *paths),
+    "sheet": sheet,
+    "sample": lambda _, saved, __: partial(st.load(saved).teaching_sample, 300),
+    "teaching": teaching,
+    "corrected": lambda _, saved, __: lambda: st.load(saved).with_check(saved.with_suffix(".csv")).mentions(GROUPS[0]),
+    "banner": lambda _, saved, out: partial(st.load(saved).tables, out),
+    "regression": lambda _, saved, __: partial(st.load(saved).regress, 1, GROUPS[:2]),
     "hierarchical": lambda *paths: file_to_shares(st.HierarchicalMoU(TOPICS, fixed=GROUPS), *paths),
     "lda": lambda *paths: file_to_shares(st.LDA(TOPICS), *paths),
     "paper": lambda *paths: file_to_shares(

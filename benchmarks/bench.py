@@ -89,18 +89,21 @@ class Bench:
         if interface == "bertopic" and not os.environ.get("SURVEYTOPICS_BERTOPIC_PYTHON"):
             return Outcome("not run: SURVEYTOPICS_BERTOPIC_PYTHON is not set")
         saved = self.scratch / f"fit-{source}"
-        if feature in FEATURES and FEATURES[feature].saved and self.measure("anchored", "cli", source).problem:
+        if feature in FEATURES and FEATURES[feature].saved and self.measure("default", "cli", source).problem:
             return Outcome("not run: there is no saved fit")
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-            out = Path(folder, "out.csv" if feature == "prediction" else "out")
+            out = Path(folder, FEATURES[feature].out if feature in FEATURES else "out")
             arguments = command(feature, interface, self.file(source), saved, out)
-            outcome = run_process(arguments, _empty_caches(folder) if cold else {}, self.seconds, self.megabytes)
+            # No vectors are kept between runs, so that every run encodes, as a user's first does.
+            variables = {"SURVEYTOPICS_VECTORS": "off"} | (_empty_caches(folder) if cold else {})
+            outcome = run_process(arguments, variables, self.seconds, self.megabytes)
             if interface == "api" or outcome.problem:
                 return outcome
             record = out / "run.json"
             seconds = json.loads(record.read_text(encoding="utf-8")).get("seconds", {}) if record.is_file() else {}
-            if feature == "anchored" and not saved.exists():
+            if feature == "default" and not saved.exists():
                 shutil.move(out, saved)
+                run_process(command("sheet", "api", saved, saved, out), {}, self.seconds, self.megabytes)
         stages = ", ".join(f"{stage} {value:.2f}" for stage, value in seconds.items())
         return Outcome("", outcome.seconds, outcome.megabytes, stages)
 

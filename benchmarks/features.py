@@ -15,9 +15,10 @@ GROUPS = ["gender", "age_group", "race"]
 
 @dataclass(frozen=True)
 class Feature:
-    cli: str | None = None  # the arguments of `surveytopics`; FIT, FILE, SAVED and OUT are filled in
+    cli: str | None = None  # the arguments of `surveytopics`; FIT, FILE, SAVED, FRAME, SHEET and OUT are filled in
     most_answers: float = math.inf  # unless the run is --full
-    saved: bool = False  # if so, it starts from a saved fit
+    saved: bool = False  # if so, it starts from a saved default fit, and a filled check sample of it
+    out: str = "out"
 
 
 _PAPER = f"--topics {PAPER_TOPICS} --method paper " + " ".join(f"--{k} {v}" for k, v in PAPER_SAMPLING.items())
@@ -27,14 +28,18 @@ FEATURES = {
     "default": Feature("FIT"),
     "anchored": Feature(f"FIT --topics {TOPICS} --no-embeddings"),
     "intervals": Feature(saved=True),
-    "prediction": Feature("predict SAVED FILE --text text --out OUT", saved=True),
+    "prediction": Feature("predict SAVED FILE --text text --out OUT", saved=True, out="out.csv"),
     "saving": Feature(saved=True),
     "loading": Feature(saved=True),
     "report": Feature("report SAVED", saved=True),
     "lda": Feature(f"FIT --topics {TOPICS} --method lda"),
     "hierarchical": Feature(f"FIT --topics {TOPICS} " + " ".join(f"--fixed {name}" for name in GROUPS)),
     "choosing": Feature("FIT --compare-topics"),
-    "embeddings": Feature(f"FIT --topics {TOPICS} --embeddings"),
+    "sample": Feature("sample SAVED --teach --out OUT", saved=True, out="out.csv"),
+    "teaching": Feature("FIT --codebook FRAME --coded SHEET", saved=True),
+    "corrected": Feature("validate SAVED SHEET", saved=True),
+    "banner": Feature("tables SAVED --out OUT", saved=True, out="out.xlsx"),
+    "regression": Feature("regress SAVED 1 " + " ".join(f"--on {name}" for name in GROUPS[:2]), saved=True),
     "paper": Feature(f"FIT {_PAPER}", most_answers=50_000),
     "notebooks": Feature("reproduce --quick --out OUT"),
 }
@@ -60,5 +65,6 @@ def command(feature: str, interface: str, file: Path, saved: Path, out: Path) ->
     options = [f"--{role}={column}" for role, column in design_columns(file).items()]
     fit = ["fit", file, *options, *(f"--by={name}" for name in GROUPS), "--out", out]
     filled = {"FIT": fit, "FILE": [file], "SAVED": [saved], "OUT": [out]}
+    filled |= {"FRAME": [saved / "codebook.csv"], "SHEET": [saved.with_suffix(".csv")]}
     words = str(FEATURES[feature].cli).split()
     return [sys.executable, "-m", "surveytopics", *(part for word in words for part in filled.get(word, [word]))]

@@ -6,13 +6,13 @@ Both variables are optional: DIR holds the real surveys, and PYTHON has BERTopic
 `benchmarks` extra. Peers have their default settings and the same cores.
 
 peers     --help, a file to shares with intervals, and a ready matrix to the same, against typer, topica and BERTopic
-scale     the default method's time and memory as the answers grow, with J chosen and at 15 topics
+scale     time and memory as the answers grow, by default and from words at 15 topics
 features  each feature through the API and the command line, warm and cold
 quality   coded_quality.py: agreement with human coders, against topica, scikit-learn and BERTopic
 lda       lda_peers.py: time to a held-out perplexity, against tomotopy, topica and scikit-learn
 stan      against_stan.py: effective draws per second, against Stan and plain PyMC
 
-It takes about an hour on two cores. Without --full, embeddings and NUTS skip a million answers, the notebooks are not
+It takes about an hour on two cores. Without --full, the paper's model skips a million answers, the notebooks are not
 run cold, and peers get only small inputs. A cold run has empty compilation caches, and uses the smallest input.
 """
 
@@ -55,14 +55,15 @@ def peers(bench: Bench, inputs: list[str], full: bool) -> None:
     if not full:
         compared = compared[-2:]
     for source in compared:
-        whole = {face: bench.measure("anchored", face, source, repeats=7).seconds for face in ("api", "cli")}
-        goals = {"topica": 2, "bertopic": 10} if full or source == compared[0] else {"topica": 2}
-        for peer, least in goals.items():
+        # Each peer against the method of its own kind: topica reads words, and BERTopic has an encoder.
+        goals = {"topica": ("anchored", 2)}
+        if full or source == compared[0]:
+            goals["bertopic"] = "default", 5
+        for peer, (feature, least) in goals.items():
             theirs = bench.measure("shares", peer, source, repeats=7).seconds
-            for face, seconds in whole.items():
-                target(
-                    bench, f"file to shares, {source}: {peer}'s time over our {face}'s", theirs / seconds, least=least
-                )
+            for face in ("api", "cli"):
+                ratio = theirs / bench.measure(feature, face, source, repeats=7).seconds
+                target(bench, f"file to shares, {source}: {peer}'s time over our {feature} {face}", ratio, least=least)
         ours, theirs = (
             own_seconds(bench.measure(job, "api", source, repeats=7)) for job in ("from-matrix", "topica-from-matrix")
         )
@@ -87,15 +88,15 @@ def scale(bench: Bench, inputs: list[str]) -> None:
             )
 
 
-def features(bench: Bench, inputs: list[str], names: list[str], full: bool) -> None:
+def features(bench: Bench, inputs: list[str], names: list[str], faces: list[str], full: bool, cold: bool) -> None:
     for name in (name for name in FEATURES if name in names):
-        for face in ("api", "cli") if FEATURES[name].cli else ("api",):
+        for face in (face for face in faces if face == "api" or FEATURES[name].cli):
             for source in [SMALLEST] if name == "notebooks" else inputs:
                 if full or bench.answers(source) <= FEATURES[name].most_answers:
                     bench.measure(name, face, source)
                 else:
                     bench.report(name, face, source, False, Outcome("not run: needs --full"))
-            if full or name != "notebooks":
+            if cold and (full or name != "notebooks"):
                 bench.measure(name, face, SMALLEST, cold=True)
 
 
@@ -120,6 +121,8 @@ def main() -> None:
         "--inputs", nargs="+", type=_input, help=f"numbers of generated answers, {', '.join(REAL_FILES)}"
     )
     parser.add_argument("--features", nargs="+", choices=list(FEATURES), default=list(FEATURES))
+    parser.add_argument("--interfaces", nargs="+", choices=("api", "cli"), default=["api", "cli"])
+    parser.add_argument("--warm", action="store_true", help="leave out the cold runs")
     parser.add_argument("--full", action="store_true", help="measure every combination")
     parser.add_argument("--seconds", type=float, default=300, help="stop a measurement that takes longer")
     parser.add_argument("--gigabytes", type=float, default=8, help="stop a measurement that needs more")
@@ -137,7 +140,9 @@ def main() -> None:
         sections = {
             "peers": lambda: peers(bench, inputs, options.full),
             "scale": lambda: scale(bench, inputs),
-            "features": lambda: features(bench, inputs, options.features, options.full),
+            "features": lambda: features(
+                bench, inputs, options.features, options.interfaces, options.full, not options.warm
+            ),
             "quality": lambda: script(bench, "coded_quality", "--out", options.out),
             "lda": lambda: script(bench, "lda_peers", *(["--data", data] if data else [])),
             "stan": lambda: script(bench, "against_stan", "--pymc"),
