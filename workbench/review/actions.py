@@ -1,0 +1,208 @@
+"""The requests that change the work. Each is stored before it is answered, and answers with the new state."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from surveytopics.analysis.coders import coder_for
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import counted
+from surveytopics.review import frame_edits, marking
+from surveytopics.review.desk import Desk
+from surveytopics.review.frame_edits import Edit, Wording, entry_of
+from surveytopics.review.queries import MOST_SELECTED
+from surveytopics.review.session import ConflictError, Review
+from surveytopics.review.sheets import teaching_marks
+from surveytopics.review.summary import summary
+from surveytopics.review.view import Json
+from surveytopics.review.work import Mark, Step
+
+type SelectedRows = Annotated[list[int], Field(max_length=MOST_SELECTED)]
+
+
+class Action(BaseModel):
+    basis: str
+
+
+class Reword(Action):
+    id: str
+    wording: Wording
+
+
+class Add(Action):
+    wording: Wording
+    rows: SelectedRows = []
+
+
+class Split(Action):
+    id: str
+    parts: list[Wording]
+
+
+class Several(Action):
+    ids: list[str] = Field(min_length=1)
+    name: str = ""
+
+
+class Code(Action):
+    row: int
+    codes: list[str] = []
+
+
+class Change(Action):
+    rows: SelectedRows
+    add: list[str] = []
+    remove: list[str] = []
+
+
+class Numbered(BaseModel):
+    number: int
+
+
+def frame_actions(review: Review) -> APIRouter:
+    router = APIRouter(prefix="/api/frame")
+
+    def made(edit: Edit, *more: Step) -> Json:
+        label, frame, step = edit
+        if frame != review.work.frame:
+            if not more and not any(teaching_marks(review.work, review.roster).values()):
+                coder_for(review.refitter.settings(frame))  # refuses a code that nothing could apply
+            review.record(label, [step, *more])
+        return _answer(review, label)
+
+    @router.post("/reword")
+    def reword(asked: Reword) -> Json:
+        with review.acting(asked.basis) as desk:
+            return made(frame_edits.reword(desk.work.frame, asked.id, asked.wording))
+
+    @router.post("/add")
+    def add(asked: Add) -> Json:
+        with review.acting(asked.basis) as desk:
+            edit = frame_edits.add(desk.work.frame, asked.wording)
+            new = frozenset([edit[1].entries[-1].id])
+            step, changed = marking.teaching_step(desk, asked.rows, Mark(new, new))
+            return made(edit, step) if changed else made(edit)
+
+    @router.post("/split")
+    def split(asked: Split) -> Json:
+        with review.acting(asked.basis) as desk:
+            return made(frame_edits.split(desk.work.frame, asked.id, asked.parts))
+
+    @router.post("/merge")
+    def merge(asked: Several) -> Json:
+        with review.acting(asked.basis) as desk:
+            return made(frame_edits.merge(desk.work.frame, asked.ids, asked.name))
+
+    @router.post("/group")
+    def group(asked: Several) -> Json:
+        with review.acting(asked.basis) as desk:
+            return made(frame_edits.group(desk.work.frame, asked.ids, asked.name))
+
+    @router.post("/drop")
+    def drop(asked: Several) -> Json:
+        with review.acting(asked.basis) as desk:
+            return made(frame_edits.drop(desk.work.frame, asked.ids))
+
+    return router
+
+
+def coding_actions(review: Review) -> APIRouter:
+    router = APIRouter(prefix="/api")
+
+    @router.post("/code")
+    def code(asked: Code) -> Json:
+        """Decides every code of one answer."""
+        with review.acting(asked.basis) as desk:
+            step, changed = marking.teaching_step(desk, [asked.row], Mark(_ids(desk, asked.codes), desk.ids))
+            if not changed:
+                raise ConflictError("That answer is in the blind check, so its codes can be changed only there.")
+            return _recorded(review, f"Coded an answer as {_labels(desk, asked.codes)}", [step])
+
+    @router.post("/change")
+    def change(asked: Change) -> Json:
+        """Decides only the codes that are named, and leaves the rest of these answers' codes to the machine."""
+        with review.acting(asked.basis) as desk:
+            mark = Mark(_ids(desk, asked.add), _ids(desk, [*asked.add, *asked.remove]))
+            step, changed = marking.teaching_step(desk, asked.rows, mark)
+            if not changed:
+                raise InputError("Nothing was changed. Answers in the blind check keep the codes given there.")
+            verbs = [("added", asked.add), ("removed", asked.remove)]
+            done = " and ".join(f"{verb} {_labels(desk, ids)}" for verb, ids in verbs if ids)
+            label = f"In {counted(changed, 'answer')}, {done}"
+            if kept := len(set(asked.rows)) - changed:
+                label += f" ({kept:,} in the blind check left as they were)"
+            return _recorded(review, label, [step])
+
+    @router.post("/skip")
+    def skip(asked: Code) -> Json:
+        with review.acting(asked.basis) as desk:
+            answer = desk.roster.answer(desk.catalogue.row(desk.catalogue.items([asked.row])[0]))
+            return _recorded(review, "Skipped an answer", [{"kind": "skip", "answer": answer}])
+
+    @router.post("/draw")
+    def draw(asked: Action) -> Json:
+        with review.up_to_date(), review.acting(asked.basis) as desk:
+            if desk.open_round is not None:
+                return _answer(review, "")
+            return _recorded(review, "Drew a round of the check", marking.drawing_steps(desk))
+
+    @router.post("/check")
+    def check(asked: Code) -> Json:
+        with review.acting(asked.basis) as desk:
+            steps = marking.checking_steps(desk, asked.row, _ids(desk, asked.codes))
+            return _recorded(review, f"Checked an answer as {_labels(desk, asked.codes)}", steps)
+
+    return router
+
+
+def history_actions(review: Review) -> APIRouter:
+    router = APIRouter(prefix="/api")
+
+    @router.post("/undo")
+    def undo(asked: Numbered) -> Json:
+        action = review.undo(asked.number)
+        marked = [row[:2] for step in action.steps if step["kind"] == "marks" for row in step["marks"]]
+        marked += [step["answer"] for step in action.steps if step["kind"] == "skip"]
+        row = review.roster.row(tuple(marked[0])) if len(marked) == 1 else None
+        return _answer(review, f"Undone: {action.label}") | {"row": row}
+
+    @router.post("/redo")
+    def redo(asked: Numbered) -> Json:
+        return _answer(review, review.redo(asked.number).label)
+
+    @router.post("/keep-work")
+    def keep_work() -> Json:
+        review.keep_own_work()
+        return _answer(review, "")
+
+    @router.post("/take-fit")
+    def take_fit(asked: Action) -> Json:
+        with review.acting(asked.basis):
+            review.start_from_folder(label := "Started again from the folder's fit")
+            return _answer(review, label)
+
+    @router.post("/publish")
+    def publish() -> Json:
+        review.publish()
+        return _answer(review, "")
+
+    return router
+
+
+def _recorded(review: Review, label: str, steps: Sequence[Step]) -> Json:
+    review.record(label, steps)
+    return _answer(review, label)
+
+
+def _answer(review: Review, message: str) -> Json:
+    return {"message": message, "state": summary(review)}
+
+
+def _ids(desk: Desk, ids: Sequence[str]) -> frozenset[str]:
+    return frozenset(entry_of(desk.work.frame, id).id for id in ids)
+
+
+def _labels(desk: Desk, ids: Sequence[str]) -> str:
+    return ", ".join(f"“{entry_of(desk.work.frame, id).label}”" for id in ids) or "having no code"

@@ -1,0 +1,136 @@
+"""The work laid over a view, which may be a moment behind it: each distinct answer's codes, and lists of answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from surveytopics.review.catalogue import Roster
+from surveytopics.review.sheets import counted_rounds, open_round, teaching_marks
+from surveytopics.review.view import Json, View
+from surveytopics.review.work import Mark, Place, Work, ids_of
+
+UNMARKED = Mark(frozenset(), frozenset())
+NO_CODE = "|"  # as a filter; no code has this id
+
+
+@dataclass
+class Marked:
+    """What people said of one item. A check stands over teaching, as it does in the fit."""
+
+    taught: Mark = UNMARKED
+    checked: Mark = UNMARKED
+    taught_rows: list[int] = field(default_factory=list)
+    own_check_row: int | None = None  # if it was checked on this page
+
+    @property
+    def mark(self) -> Mark:
+        return self.checked.over(self.taught)
+
+
+class Desk:
+    def __init__(self, work: Work, view: View, roster: Roster) -> None:
+        self.work, self.view, self.roster, self.catalogue = work, view, roster, view.catalogue
+        self.ids, self.columns = ids_of(work.frame), view.columns(work.frame)
+        self.rounds, self.open_round = counted_rounds(work, roster), open_round(work, roster)
+
+    @cached_property
+    def marked(self) -> dict[int, Marked]:
+        marked: dict[int, Marked] = {}
+        for marks in teaching_marks(self.work, self.roster).values():
+            for row, mark in marks.items():
+                own = marked.setdefault(int(self.catalogue.item_of_row[row]), Marked())
+                own.taught = own.taught.over(mark)
+                own.taught_rows.append(row)
+        for place, checked in self.work.marks.items():
+            for answer, mark in checked.items() if place.round in self.rounds else ():
+                offered, drawn = self.rounds[place.round].offered, self.roster.rows([answer])[0]
+                own = marked.setdefault(int(self.catalogue.item_of_row[drawn]), Marked())
+                own.checked = own.checked.over(Mark(mark.codes & offered, offered))
+                if place == Place(round=place.round) and own.own_check_row is None:
+                    own.own_check_row = drawn
+        marked.pop(-1, None)
+        return marked
+
+    @cached_property
+    def hidden(self) -> np.ndarray:
+        """The items of the open round. Their machine's codes must not be seen anywhere."""
+        hidden = np.zeros(len(self.catalogue), bool)
+        if self.open_round is not None:
+            items = self.catalogue.item_of_row[self.roster.rows(self.work.rounds[self.open_round].chances)]
+            hidden[items[items >= 0]] = True
+        return hidden
+
+    @cached_property
+    def passed_over(self) -> np.ndarray:
+        """The items that the teaching queue does not offer."""
+        passed = self.hidden.copy()
+        passed[[item for item, own in self.marked.items() if own.mark.known >= self.ids]] = True
+        rows = [row for row in map(self.roster.row_like, self.work.skipped) if row is not None]
+        passed[[item for item in self.catalogue.item_of_row[rows] if item >= 0]] = True
+        return passed
+
+    def shown(self, rows: Sequence[int]) -> list[int]:
+        return [item for item in self.catalogue.items(rows) if not self.hidden[item]]
+
+    def has(self, id: str) -> np.ndarray:
+        """Whether each item has the code."""
+        has = self._machine_mentions[:, self.columns[id]].any(axis=1)
+        for item, mark in self._marks.items():
+            if id in mark.known:
+                has[item] = id in mark.codes
+        return has
+
+    def filtered(self, code: str, coder: str) -> np.ndarray:
+        """`coder` is "person", "machine" or empty."""
+        kept = ~self.hidden
+        if code == NO_CODE:
+            kept &= ~np.any([self.has(id) for id in self.ids], axis=0)
+        elif code:
+            kept &= self.has(code) if code in self.ids else False
+        if coder:
+            by_person = np.zeros(len(kept), bool)
+            by_person[list(self.marked)] = True
+            kept &= by_person == (coder == "person")
+        return kept
+
+    def least_sure(self, code: str) -> np.ndarray:
+        strengths = self.view.strengths[:, self.columns[code]] if self.columns.get(code) else self.view.strengths
+        sure = strengths.max(axis=1)[self.catalogue.examples]
+        sure = 1 - sure if code == NO_CODE else sure
+        sure[list(self.marked)] = np.inf
+        return np.argsort(sure, kind="stable")
+
+    def described(self, item: int) -> Json:
+        own, row, example = self.marked.get(item, Marked()), self.catalogue.row(item), self.catalogue.examples[item]
+        mark, mentions = own.mark, self.view.result.coding.mentions[example]
+        strengths = {id: self.view.strengths[example, places].max(initial=0) for id, places in self.columns.items()}
+        likeliest = sorted(strengths, key=lambda id: -strengths[id])
+        return {
+            "row": row,
+            "text": self.roster.answer(row)[1],
+            "people": int(self.catalogue.people[item]),
+            "codes": [
+                id for id in likeliest if (id in mark.codes if id in mark.known else mentions[self.columns[id]].any())
+            ],
+            "own": sorted(mark.codes),
+            "likeliest": likeliest[:9],
+            "status": self._status(own),
+            "check_row": own.own_check_row,
+        }
+
+    def _status(self, own: Marked) -> str:
+        if own.checked.known >= self.ids:
+            return "checked"
+        if own.mark.known >= self.ids:
+            return "coded"
+        return "partly" if own.mark.known else "machine"
+
+    @cached_property
+    def _marks(self) -> dict[int, Mark]:
+        return {item: own.mark for item, own in self.marked.items()}
+
+    @cached_property
+    def _machine_mentions(self) -> np.ndarray:
+        return self.view.result.coding.mentions[self.catalogue.examples]

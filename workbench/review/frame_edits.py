@@ -1,0 +1,122 @@
+"""Edits of the frame. Each gives a label for the history, and its step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from surveytopics.analysis.codebook import OTHER, Codebook, Entry
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import counted, fold
+from surveytopics.review.work import Step, frame_step, ids_of
+
+type Edit = tuple[str, Codebook, Step]
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What a person types of a code. None leaves a part as it is."""
+
+    label: str | None = None
+    description: str | None = None
+    keywords: str | None = None
+    net: str | None = None
+
+
+def reword(frame: Codebook, id: str, wording: Wording) -> Edit:
+    old = entry_of(frame, id)
+    others = [entry for entry in frame.entries if entry is not old]
+    new, label = _worded(old, wording, others), f"Edited “{old.label}”"
+    if new.label != old.label:
+        # Sheets that use the old label still find the code, unless another code has had that name.
+        taken = {name for entry in frame.entries for name in (entry.id, *entry.former)}
+        names = Codebook((old,)).rename({old.label: new.label}).entries[0].former
+        new = replace(new, former=(*old.former, *(name for name in names if name not in taken)), automatic=False)
+        label = f"Renamed “{old.label}” as “{new.label}”"
+    return _edit(label, [new if entry is old else entry for entry in frame.entries])
+
+
+def add(frame: Codebook, wording: Wording) -> Edit:
+    """The new code comes last."""
+    new = _worded(Entry(""), wording, frame.entries)
+    return _edit(f"Added “{new.label}”", [*frame.entries, new])
+
+
+def merge(frame: Codebook, ids: Sequence[str], label: str) -> Edit:
+    parts = [entry_of(frame, id) for id in dict.fromkeys(ids)]
+    if len(parts) < 2:
+        raise InputError("Choose at least two codes to merge.")
+    label = _label(label, [entry for entry in frame.entries if entry not in parts])
+    entries = (replace(entry, label=label, automatic=False) if entry in parts else entry for entry in frame.entries)
+    merged = Codebook(tuple(entries), complete=True)
+    step = frame_step(merged, merged={merged.entries[merged.labels.index(label)].id: [part.id for part in parts]})
+    return f"Merged {len(parts)} codes as “{label}”", merged, step
+
+
+def split(frame: Codebook, id: str, wordings: Sequence[Wording]) -> Edit:
+    """Every part is a new code, which is learnt from its own wording."""
+    old, parts = entry_of(frame, id), list[Entry]()
+    if len(wordings) < 2:
+        raise InputError("Name at least two parts.")
+    place = frame.entries.index(old)
+    before, after = frame.entries[:place], frame.entries[place + 1 :]
+    for wording in wordings:
+        parts.append(_worded(Entry("", net=old.net, id=old.id), wording, [*before, *after, *parts]))
+    finer = Codebook((*before, *parts, *after), complete=True)
+    step = frame_step(finer, split=dict.fromkeys(sorted(ids_of(finer) - ids_of(frame)), old.id))
+    return f"Split “{old.label}”", finer, step
+
+
+def drop(frame: Codebook, ids: Sequence[str]) -> Edit:
+    dropped = [entry_of(frame, id) for id in dict.fromkeys(ids)]
+    if len(dropped) == len(frame.entries):
+        raise InputError("The frame needs at least one code. Add another before you drop this.")
+    return _edit(f"Dropped {_named(dropped)}", [entry for entry in frame.entries if entry not in dropped])
+
+
+def group(frame: Codebook, ids: Sequence[str], net: str) -> Edit:
+    """An empty `net` takes the codes out of theirs."""
+    chosen, net = [entry_of(frame, id) for id in dict.fromkeys(ids)], " ".join(net.split())
+    label = f"Put {_named(chosen)} in the net “{net}”" if net else f"Ungrouped {_named(chosen)}"
+    return _edit(label, [replace(entry, net=net) if entry in chosen else entry for entry in frame.entries])
+
+
+def entry_of(frame: Codebook, id: str) -> Entry:
+    for entry in frame.entries:
+        if entry.id == id:
+            return entry
+    raise InputError("That code is no longer in the frame.")
+
+
+def _edit(label: str, entries: Sequence[Entry]) -> Edit:
+    frame = Codebook(tuple(entries), complete=True)
+    return label, frame, frame_step(frame)
+
+
+def _worded(entry: Entry, wording: Wording, others: Sequence[Entry]) -> Entry:
+    """Tidied as `Codebook.read` would, so that the frame's file gives the same frame."""
+    if wording.label is not None or not entry.label:
+        entry = replace(entry, label=_label(wording.label or "", others))
+    if wording.description is not None:
+        entry = replace(entry, description=" ".join(wording.description.split()))
+    if wording.net is not None:
+        entry = replace(entry, net=" ".join(wording.net.split()))
+    if wording.keywords is not None:
+        keywords = Codebook.from_keywords({entry.label: wording.keywords}).entries[0].keywords
+        entry = replace(entry, keywords=keywords, related=tuple(w for w in entry.related if w not in keywords))
+    return entry
+
+
+def _label(typed: str, others: Sequence[Entry]) -> str:
+    label = " ".join(typed.split())
+    if not label:
+        raise InputError("Give the code a name.")
+    if fold(label) == OTHER:
+        raise InputError("“other” stands for the answers without a code. Choose another name.")
+    if "|" in label:
+        raise InputError("A name cannot hold “|”, which separates an answer's codes in the files.")
+    if any(fold(label) == fold(other.label) for other in others):
+        raise InputError(f"There is already a code called “{label}”. Choose another name, or merge the two.")
+    return label
+
+
+def _named(entries: Sequence[Entry]) -> str:
+    return f"“{entries[0].label}”" if len(entries) == 1 else counted(len(entries), "code")

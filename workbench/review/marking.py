@@ -1,0 +1,100 @@
+"""The steps that code answers, and those of the blind check."""
+
+from collections.abc import Sequence
+
+from surveytopics.analysis.people.sampling import check_sample
+from surveytopics.preprocess.errors import InputError
+from surveytopics.review.desk import UNMARKED, Desk
+from surveytopics.review.view import Json
+from surveytopics.review.work import Answer, Mark, Place, Round, Step, marks_step, round_step
+
+ROUND_SIZE = 25
+
+
+def teaching_step(desk: Desk, rows: Sequence[int], mark: Mark) -> tuple[Step, int]:
+    """And the number of items that it changes. A check's codes stay as they are.
+
+    One respondent's row stands for an item, and the coder gives its codes to the identical answers. Marking them all
+    would flatter the coder's accuracy.
+    """
+    marks, changed = dict[Answer, Mark](), 0
+    for item in desk.shown(rows):
+        own = desk.marked.get(item)
+        checked, earlier = (own.checked, own.taught) if own else (UNMARKED, UNMARKED)
+        if mark.known <= checked.known:
+            continue
+        changed += 1
+        for row in own.taught_rows if own and own.taught_rows else [desk.catalogue.row(item)]:
+            marks[desk.roster.answer(row)] = checked.over(mark.over(earlier))
+    return marks_step(Place(), marks), changed
+
+
+def drawing_steps(desk: Desk) -> list[Step]:
+    """A new round. An answer that is identical to one checked before gets the same codes, and is not asked again."""
+    coding, number = desk.view.result.coding, max(desk.work.rounds, default=0) + 1
+    sheet = check_sample(coding, ROUND_SIZE, seed=number)
+    drawn = list(zip(sheet["id"], sheet["text"], strict=True))
+    left_out = [desk.roster.answer(row) for row in coding.people_codes.settled(coding.frame)]
+    round = Round(dict(zip(drawn, sheet["chance"].tolist(), strict=True)), left_out, desk.ids, len(coding.answers))
+    checked = {item: own.checked for item, own in desk.marked.items() if own.checked.known >= desk.ids}
+    known = {answer: checked[item] for answer in drawn if (item := _item(desk, answer)) in checked}
+    return [round_step(number, round), marks_step(Place(round=number), known)]
+
+
+def checking_steps(desk: Desk, row: int, codes: frozenset[str]) -> list[Step]:
+    """For the next answer of the open round, or one that was checked before. There is no way to skip one."""
+    item, steps = _item_of_row(desk, row), []
+    if item not in _asked(desk):
+        raise InputError("That is not the next answer of the check.")
+    for number in _own_rounds(desk):
+        twins = [answer for answer in desk.work.rounds[number].chances if _item(desk, answer) == item]
+        if twins:
+            steps.append(marks_step(Place(round=number), dict.fromkeys(twins, Mark(codes, desk.ids))))
+    return steps
+
+
+def blind_answer(desk: Desk, row: int | None) -> Json:
+    """The next answer of the check, or the one of `row`. Nothing here comes from the coder."""
+    asked = _asked(desk)
+    items, waiting = list(asked), [item for item, (_, mark) in asked.items() if mark is None]
+    wanted = [] if row is None else [_item_of_row(desk, row)]
+    item = next((item for item in (*wanted, *waiting) if item in asked), None)
+    place = len(items) if item is None else items.index(item)
+    previous = desk.roster.row(asked[items[place - 1]][0]) if place else None
+    if item is None:
+        return {"answer": None, "previous": previous}
+    answer, mark = asked[item]
+    shown = {"row": desk.roster.row(answer), "text": answer[1], "codes": None if mark is None else sorted(mark.codes)}
+    return {"answer": shown, "previous": previous}
+
+
+def _own_rounds(desk: Desk) -> list[int]:
+    """Those made on this page. Another person's check is not edited here."""
+    live = [*desk.rounds, *([] if desk.open_round is None else [desk.open_round])]
+    return [number for number in live if Place(round=number) in desk.work.marks]
+
+
+def _asked(desk: Desk) -> dict[int, tuple[Answer, Mark | None]]:
+    """The items of the check in order, up to the first without a mark."""
+    asked: dict[int, tuple[Answer, Mark | None]] = {}
+    for number in _own_rounds(desk):
+        marks = desk.work.marks[Place(round=number)]
+        unmarked = desk.work.unmarked(number)
+        for answer in desk.work.rounds[number].chances:
+            if answer in marks or answer in unmarked:
+                item = _item(desk, answer)
+                asked.pop(item, None)
+                asked[item] = answer, marks.get(answer)
+            if answer in unmarked:
+                return asked
+    return asked
+
+
+def _item(desk: Desk, answer: Answer) -> int:
+    return _item_of_row(desk, desk.roster.rows([answer])[0])
+
+
+def _item_of_row(desk: Desk, row: int) -> int:
+    """An answer that new cleaning has set aside is an item of its own."""
+    item = int(desk.catalogue.item_of_row[row]) if 0 <= row < len(desk.catalogue.item_of_row) else -1
+    return item if item >= 0 else -1 - abs(row)

@@ -1,0 +1,127 @@
+"""The requests that change nothing."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from surveytopics.preprocess.errors import InputError
+from surveytopics.review.catalogue import searched_words
+from surveytopics.review.desk import Desk
+from surveytopics.review.marking import blind_answer
+from surveytopics.review.meaning import Theme
+from surveytopics.review.session import Review
+from surveytopics.review.summary import summary
+from surveytopics.review.view import Json
+
+PAGE_SIZE = 40
+MOST_SELECTED = 1000
+_NEAREST = 200  # answers that a search by meaning gives
+_THEMES, _EXAMPLES, _FEWEST_IN_THEME = 6, 3, 3
+
+
+class Search(BaseModel):
+    query: str = Field("", max_length=500)
+    by: Literal["words", "meaning"] = "words"
+    code: str = ""
+    coder: Literal["", "person", "machine"] = ""
+    order: Literal["commonest", "unsure"] = "commonest"
+    page: int = Field(1, ge=1)
+
+
+class Rows(BaseModel):
+    rows: list[int] = Field(max_length=MOST_SELECTED)
+
+
+def queries(review: Review) -> APIRouter:
+    router = APIRouter(prefix="/api")
+
+    @router.get("/state")
+    def state(version: int = -1) -> Json | None:
+        """Nothing, if the tab has this version already."""
+        return None if version == review.version else summary(review)
+
+    @router.post("/search")
+    def search(search: Search) -> Json:
+        likeness = _likeness(review, search)
+        with review.lock:
+            desk = review.desk
+            items = _found(desk, search, likeness)
+            pages = max(1, -(-len(items) // PAGE_SIZE))
+            page = min(search.page, pages)
+            return {
+                "answers": [desk.described(item) for item in items[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]],
+                "distinct": len(items),
+                "people": int(desk.catalogue.people[items].sum()),
+                "page": page,
+                "pages": pages,
+                "rows": [desk.catalogue.row(item) for item in items] if len(items) <= MOST_SELECTED else None,
+                "words": [w for words in searched_words(search.query) for w in words] if likeness is None else [],
+                "hidden": int(desk.hidden.sum()),
+            }
+
+    @router.post("/answers")
+    def answers(asked: Rows) -> list[Json]:
+        with review.lock:
+            return [review.desk.described(item) for item in review.desk.shown(asked.rows)]
+
+    @router.get("/teach")
+    def teach() -> Json:
+        with review.lock:
+            desk = review.desk
+            items = desk.catalogue.item_of_row[review.view.queue]
+            item = next((item for item in items if item >= 0 and not desk.passed_over[item]), None)
+            return {"answer": None if item is None else desk.described(item), "waiting": review.is_busy}
+
+    @router.get("/check")
+    def check(row: int | None = None) -> Json:
+        with review.lock:
+            return blind_answer(review.desk, row)
+
+    @router.get("/checks-needed")
+    def checks_needed(width: Annotated[float, Query(gt=0, lt=1)]) -> Json:
+        return review.view.checks_needed(width)
+
+    @router.get("/themes")
+    def themes() -> list[Json]:
+        found = review.themes()[:_THEMES]
+        with review.lock:
+            return [_suggestion(review.desk, theme) for theme in found if len(theme.rows) >= _FEWEST_IN_THEME]
+
+    return router
+
+
+def _suggestion(desk: Desk, theme: Theme) -> Json:
+    examples = [desk.described(item) for item in desk.shown(theme.rows.tolist())[:_EXAMPLES]]
+    return {
+        "label": theme.entry.label,
+        "keywords": theme.entry.keywords,
+        "people": len(theme.rows),
+        "examples": [example["text"] for example in examples],
+        "rows": [example["row"] for example in examples],
+    }
+
+
+def _likeness(review: Review, search: Search) -> np.ndarray | None:
+    """By input row."""
+    if search.by == "words" or not search.query.strip():
+        return None
+    with review.lock:
+        review.lock.wait_for(lambda: review.meanings is not None or not review.is_busy)
+        meanings, likeness = review.meanings, np.full(len(review.roster.respondents.ids), -1.0)
+    if meanings is None:
+        raise InputError("This fit reads words alone, so it cannot search by meaning.")
+    likeness[meanings.rows] = meanings.likeness(search.query)
+    return likeness
+
+
+def _found(desk: Desk, search: Search, likeness: np.ndarray | None) -> np.ndarray:
+    catalogue, kept = desk.catalogue, desk.filtered(search.code, search.coder)
+    if likeness is not None:
+        order = np.argsort(-likeness[catalogue.rows[catalogue.examples]], kind="stable")
+        return order[kept[order]][:_NEAREST]
+    if searched_words(search.query):
+        kept &= catalogue.having(search.query)
+    order = desk.least_sure(search.code) if search.order == "unsure" else catalogue.commonest
+    return order[kept[order]]

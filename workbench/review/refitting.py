@@ -1,0 +1,113 @@
+"""The steps of `fit --codebook --coded --checked`, on a stored result. Each is kept until its input changes."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from surveytopics.analysis import fitting
+from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.cleaning_notes import cleaning_notes
+from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.coder import Coder
+from surveytopics.analysis.coders import coder_for
+from surveytopics.analysis.estimation.covariates import Covariates
+from surveytopics.analysis.people.reading import read_sheets
+from surveytopics.analysis.result import Result, Run
+from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.stages import Stages
+from surveytopics.analysis.teaching.fitting import fit_untaught, lesson_result, new_teacher, untaught_settings
+from surveytopics.analysis.teaching.teacher import Lesson, Teacher
+from surveytopics.models.parallel import one_blas_thread
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.respondents import Respondents
+from surveytopics.review.sheets import Sheets
+
+_REVIEWED = ("themes", "anchored", "embedded", "taught")
+
+
+def require_reviewable(result: Result) -> None:
+    if result.coder.facts.get("code_columns"):
+        raise InputError(
+            "These results count codes that were made elsewhere, so they have no coder to shape or teach. To review "
+            "those codes, give them to `fit` with --coded in place of --codes."
+        )
+    if result.coder.name not in _REVIEWED:
+        raise InputError(
+            f"These results are of the method {result.coder.name!r}, whose topics cannot be edited or taught. Fit the "
+            "survey with the default method, or with --no-embeddings, and review that."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    key: Any
+    people: Respondents
+    answers: Answers
+    covariates: Covariates | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Applied:
+    """A frame, before anyone has taught it."""
+
+    given: Codebook
+    prepared: Prepared
+    untaught: Coder | None
+    frame: Codebook
+
+
+class Refitter:
+    def __init__(self, stored: Result) -> None:
+        self.run, source = stored.run, stored.respondents.source
+        made_again = cleaning_notes(stored.run.settings.frame, stored.answers.corpus)
+        notes = tuple(note for note in source.notes if note not in made_again)
+        self._people = replace(stored.respondents, source=replace(source, notes=notes))
+        self._applied: _Applied | None = None
+        self._teacher: tuple[_Applied, Teacher] | None = None
+
+    def settings(self, frame: Codebook) -> Settings:
+        return replace(self.run.settings, topics="auto", codebook=frame, inference="mode")
+
+    @one_blas_thread
+    def fit(self, frame: Codebook, sheets: Sheets) -> tuple[Result, Lesson | None]:
+        """The lesson is None if nobody has taught."""
+        settings, seed, applied = self.settings(frame), self.run.seed, self._apply(frame)
+        people, answers, covariates = applied.prepared.people, applied.prepared.answers, applied.prepared.covariates
+        if not sheets.coded:
+            coder_for(settings)  # refuses a code that nothing but teaching could apply
+            if applied.untaught is None or covariates is not None:
+                prepared = self._prepare(settings)
+                result = fitting.fit_prepared(settings, prepared.people, prepared.answers, covariates, seed, Stages())
+            else:
+                result = Result(Run(settings, seed), people, answers, applied.untaught)
+            result = replace(result, run=replace(result.run, by=self.run.by))
+            return (result.with_check(sheets.checked) if sheets.checked else result), None
+        teacher, people_codes = self.teacher(frame), read_sheets(sheets.coded, sheets.checked, people, applied.frame)
+        lesson = teacher.teach(applied.frame, people_codes.teaching(applied.frame))
+        return lesson_result(
+            Run(settings, seed, self.run.by), people, teacher, lesson, people_codes, covariates
+        ), lesson
+
+    @one_blas_thread
+    def teacher(self, frame: Codebook) -> Teacher:
+        applied = self._apply(frame)
+        if self._teacher is None or self._teacher[0].prepared is not applied.prepared:
+            teacher = new_teacher(self.settings(frame), applied.prepared.answers, applied.untaught, Stages())
+            self._teacher = applied, teacher
+        elif self._teacher[0] is not applied:
+            self._teacher = applied, self._teacher[1].starting_from(applied.untaught)
+        return self._teacher[1]
+
+    def _apply(self, frame: Codebook) -> _Applied:
+        if self._applied is None or self._applied.given != frame:
+            plain = untaught_settings(self.settings(frame), frame)
+            prepared = self._prepare(plain)
+            untaught, filled = fit_untaught(plain, frame, prepared.people, prepared.answers, self.run.seed, Stages())
+            self._applied = _Applied(frame, prepared, untaught, filled)
+        return self._applied
+
+    def _prepare(self, settings: Settings) -> Prepared:
+        """Keywords are protected in cleaning, so new ones need the answers to be read again."""
+        key = fitting.cleaning_for(settings), coder_for(settings)
+        if self._applied is not None and self._applied.prepared.key == key:
+            return self._applied.prepared
+        return Prepared(key, *fitting.prepare_people(settings, self._people, Stages()))

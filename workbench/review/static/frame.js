@@ -1,0 +1,156 @@
+// Shaping the frame: the codes with their shares, and one code's wording and answers.
+import * as dialogs from "./dialogs.js";
+import { button, counted, field, fill, h, isPlain, isTyping, redraw, waiting } from "./dom.js";
+import { answerList, orderMenu } from "./list.js";
+import { address, go } from "./route.js";
+import { bar, grouped, interval, NO_CODE, percent, rowOf, scaleOf } from "./shares.js";
+import { act, codeOf, load, store } from "./store.js";
+
+const SOURCES = { machine: "Machine-coded, not yet checked", corrected: "Corrected by your check", people: "Coded by people" };
+
+export function frameScreen() {
+  let [parameters, id, detail] = [{}, null, null];
+  const ticked = new Set();
+  const [head, codes, note, top] = [h(".pane-head"), h(".codes", { on: { keydown } }), h("p.hint.note"), h(".detail-top")];
+  const move = (changes) => go("frame", { code: id, order: parameters.order, ...changes });
+  const list = answerList({ turnPage: (page) => { move({ page }); list.element.scrollIntoView(); }, tools: () => orderMenu(parameters.order, (order) => move({ order })) });
+  const right = h("section.pane.detail", null, top, list.element);
+  const element = h(".frame", null, h("section.pane.frame-codes", { "aria-label": "Codes" }, head, codes, note), right);
+
+  function open(code) {
+    ticked.clear();
+    go("frame", { code });
+    update(parameters);
+  }
+
+  function tick(code, on) {
+    on ? ticked.add(code) : ticked.delete(code);
+    update(parameters);
+  }
+
+  function keydown(event) {
+    const links = [...codes.querySelectorAll("a")];
+    const place = links.indexOf(event.target.closest(".code")?.querySelector("a"));
+    const step = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 }[event.key];
+    if (place < 0 || !isPlain(event)) return;
+    if (step && links[place + step]) {
+      links[place + step].focus();
+      location.replace(links[place + step].href);
+    } else if (event.key === "x" || event.key === " ") links[place].parentElement.querySelector("input")?.click();
+    else if (event.key === "ArrowRight") list.focus();
+    else return;
+    event.preventDefault();
+  }
+
+  function heading() {
+    const ids = store.state.codes.map((code) => code.id).filter((code) => ticked.has(code));
+    if (!ids.length) return [h("h2", null, counted(store.state.codes.length, "code")), h("span.gap"), button(".primary", "New code", () => dialogs.newCode({}, open))];
+    return [h("strong", null, `${ids.length} selected`), h("span.gap"),
+      button("", "Merge", () => dialogs.merge(ids, open), { disabled: ids.length < 2 }),
+      button("", "Group into net", () => dialogs.group(ids, () => open(id))),
+      button(".danger", "Drop", () => act("frame/drop", { ids }))];
+  }
+
+  function table() {
+    const { shares, uncoded } = store.state.tables;
+    const figures = (row) => [bar(row, scaleOf(shares)), h("span.share.figure", null, row ? percent(row.share) : "…")];
+    const link = (code, ...children) => h("a", { href: address("frame", { code, order: parameters.order }), "data-key": `code ${code}`, "aria-current": code === id }, ...children);
+    const codeRow = (code) => h(".code", { marks: { current: code.id === id, inside: code.net } },
+      h("input", { type: "checkbox", checked: ticked.has(code.id), tabIndex: -1, "aria-label": `Select ${code.label}`, on: { change: (event) => tick(code.id, event.target.checked) } }),
+      link(code.id, h("span.name", { dir: "auto", title: code.label }, code.label), figures(rowOf(shares.codes, code.id))));
+    const netRow = ({ net, codes: own }) => h(".net", null, h("span.tag", null, "Net"),
+      button(".name", net, () => dialogs.group(own.map((code) => code.id)), { dir: "auto", title: "Rename or ungroup" }), figures(rowOf(shares.nets, net)));
+    return [h(".code.uncoded", { marks: { current: id === NO_CODE } }, link(NO_CODE, h("span.name", null, "No code yet"), h("span.hint", null, `${counted(uncoded, "answer")} · find themes`))),
+      grouped(store.state.codes).map((group) => [group.net && netRow(group), group.codes.map(codeRow)])];
+  }
+
+  function update(given) {
+    const { state } = store;
+    parameters = given;
+    for (const code of ticked) if (!codeOf(code)) ticked.delete(code);
+    const wanted = parameters.code === NO_CODE || codeOf(parameters.code) ? parameters.code : state.codes[0].id;
+    if (wanted !== id) {
+      id = wanted;
+      detail = id === NO_CODE ? uncodedDetail(open) : codeDetail(id, open);
+      fill(top, detail.element);
+      right.scrollTop = 0;
+    }
+    head.classList.toggle("active", ticked.size > 0);
+    redraw(head, [[...ticked], state.basis], heading);
+    redraw(codes, [state.codes, state.tables, [...ticked], id, parameters.order], table);
+    const columns = state.survey.columns;
+    note.textContent = `${state.tables.note} An answer can have several codes. Lines are 95% intervals.${
+      columns.length > 1 ? ` Shares count mentions in ${columns.join(", ")}; the answers shown are of ${columns[0]}.` : ""}`;
+    detail.update();
+    list.show({ code: id, order: parameters.order === "unsure" ? "unsure" : "commonest", page: Number(parameters.page) || 1 });
+  }
+
+  function shortcut(event) {
+    if (isTyping(event)) return;
+    const commands = { n: () => dialogs.newCode({}, open), r: () => top.querySelector("input")?.select() };
+    for (const name of ["j", "k", "ArrowLeft"]) commands[name] = () => codes.querySelector(".current a").focus();
+    return commands[event.key];
+  }
+  return { element, update, shortcut };
+}
+
+// Each field is saved when it is left, or on Enter.
+function codeDetail(id, open) {
+  const values = () => ({ ...codeOf(id), keywords: codeOf(id).keywords.join(", ") });
+  const [inputs, shown] = [{}, {}];
+  const hints = { label: "Name", description: "What belongs here, in a few plain words", keywords: "Words that mean this code, with commas", net: "None" };
+  for (const name of ["label", "description", "keywords", "net"]) {
+    const change = async () => {
+      const typed = inputs[name].value;
+      if (!(await act("frame/reword", { id, wording: { [name]: typed } })) || inputs[name].value !== typed) return;
+      shown[name] = typed;
+      update();
+    };
+    const keydown = (event) => {
+      if (event.key === "Escape") inputs[name].value = shown[name];
+      if (event.key === "Enter") inputs[name].blur();
+    };
+    inputs[name] = dialogs.line("", { name, placeholder: hints[name], list: name === "net" ? "nets" : null, on: { change, keydown } });
+    shown[name] = "";
+  }
+  inputs.label.classList.add("title");
+  inputs.label.ariaLabel = "Name";
+  const [figure, nets] = [h("p.standing"), h("div")];
+  const element = h(".wording", null,
+    h(".title-row", null, inputs.label, button("", "Split", () => dialogs.split(id, open)), button(".danger", "Drop", () => act("frame/drop", { ids: [id] }))),
+    figure, h(".fields", null, field("Description", inputs.description), field("Net", inputs.net), field("Keywords", inputs.keywords)), nets);
+
+  function update() {
+    if (!codeOf(id)) return;
+    for (const [name, input] of Object.entries(inputs)) {
+      const value = values()[name];
+      if (input.value === shown[name] && input.value !== value) input.value = value; // unless the person is typing
+      shown[name] = value;
+    }
+    const row = rowOf(store.state.tables.shares.codes, id);
+    redraw(figure, [row], () => (!row ? "Its share is on the way." : [h("strong.figure", null, percent(row.share)), " mention it ",
+      h("span.figure", null, `(95% interval ${interval(row)})`), h("span.badge", { marks: { good: row.coded_by !== "machine" } }, SOURCES[row.coded_by])]));
+    redraw(nets, store.state.basis, () => dialogs.netList("nets"));
+  }
+  return { element, update };
+}
+
+function uncodedDetail(open) {
+  let seen = null;
+  const themes = h(".themes");
+  const element = h(".wording", null, h("h2", null, "Answers with no code"),
+    h("p.hint", null, "Themes that recur among them may deserve a code of their own. You can also select a few answers below and start one."), themes);
+  const card = (theme) => h("article.theme", null,
+    h("header", null, h("h3", { dir: "auto" }, theme.label), h("span.hint", null, counted(theme.people, "answer"))),
+    h("ul", null, theme.examples.map((text) => h("li", { dir: "auto", title: text }, text))),
+    button("", "Make it a code", () => dialogs.newCode({ label: theme.label, keywords: theme.keywords.join(", "), rows: theme.rows }, open)));
+
+  async function update() {
+    if (seen === store.state.basis) return;
+    const mine = (seen = store.state.basis);
+    fill(themes, waiting("Looking for themes"));
+    const found = await load("themes");
+    if (mine === seen) fill(themes, found?.length ? found.map(card) : h("p.hint", null, "No theme recurs often enough to suggest."));
+  }
+  return { element, update };
+}

@@ -1,0 +1,86 @@
+// The header, and the change from screen to screen.
+import { answersScreen } from "./answers.js";
+import { checkScreen } from "./check.js";
+import { counted, fill, h, isPlain, isTyping, redraw } from "./dom.js";
+import { frameScreen } from "./frame.js";
+import { notices, showKeys } from "./notices.js";
+import { publishScreen } from "./publish.js";
+import { address, current, go } from "./route.js";
+import { onChange, poll, redo, signIn, store, undo } from "./store.js";
+import { teachScreen } from "./teach.js";
+
+const SCREENS = { frame: frameScreen, answers: answersScreen, teach: teachScreen, check: checkScreen, publish: publishScreen };
+const part = (id) => document.getElementById(id);
+let [name, screen] = [null, null];
+
+function status() {
+  const { state, link, sending } = store;
+  if (link !== "open") return ["fault", "Not connected"];
+  if (state.publishing) return ["busy", "Publishing"];
+  if (sending) return ["busy", "Saving"];
+  return state.learnt !== state.revision && state.busy ? ["busy", "Saved, learning"] : ["saved", "Saved"];
+}
+
+function drawHeader() {
+  const { state } = store;
+  part("top").hidden = false;
+  part("title").textContent = part("title").title = state.survey.title;
+  redraw(part("about"), state.survey, () => [counted(state.survey.answers, "answer"), state.survey.synthetic && h("span.badge.synthetic", null, "Synthetic data")]);
+  redraw(part("tabs"), [name, state.published], () => Object.keys(SCREENS).map((each) => h("a", { href: address(each), "aria-current": each === name, "data-key": each },
+    each[0].toUpperCase() + each.slice(1), each === "publish" && !state.published && h("span.dot", { title: "You have unpublished changes" }))));
+  [part("status").className, part("status").textContent] = status();
+  for (const [id, verb] of [["undo", "Undo"], ["redo", "Redo"]]) {
+    part(id).disabled = !state[id];
+    part(id).title = state[id] ? `${verb}: ${state[id].label}` : "";
+  }
+  document.body.classList.toggle("stale", state.learnt !== state.revision);
+}
+
+function draw() {
+  const { state, link } = store;
+  redraw(part("notices"), [link, state && [state.fault, state.folder_fault, state.refitted, state.set_aside]], notices);
+  if (!state) return;
+  const route = current();
+  const wanted = Object.hasOwn(SCREENS, route.screen) ? route.screen : "frame";
+  const isNew = wanted !== name;
+  if (isNew) {
+    [name, screen] = [wanted, SCREENS[wanted]()];
+    document.querySelector("dialog")?.close();
+    fill(part("screen"), screen.element);
+  }
+  drawHeader();
+  screen.update(route.parameters);
+  if (isNew) screen.focus?.();
+}
+
+function keydown(event) {
+  if (event.defaultPrevented || !screen || document.querySelector("dialog")) return;
+  let command;
+  if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z") {
+    if (!isTyping(event) || !event.target.value) command = event.shiftKey ? redo : undo;
+  } else if (isTyping(event)) {
+    if (event.key === "Escape") command = () => event.target.blur();
+  } else if (isPlain(event)) {
+    const tab = Object.keys(SCREENS).find((each) => each[0] === event.key);
+    command = screen.shortcut?.(event) || (tab && (() => go(tab))) || (event.key === "?" && showKeys);
+  }
+  if (!command) return;
+  event.preventDefault();
+  command();
+}
+
+part("undo").addEventListener("click", undo);
+part("redo").addEventListener("click", redo);
+part("help").addEventListener("click", showKeys);
+addEventListener("keydown", keydown);
+addEventListener("undone", (event) => screen.undone?.(event.detail));
+addEventListener("focus", poll);
+addEventListener("hashchange", async () => ((await signIn()) ? location.reload() : draw()));
+// Leaving a field saves it, so a reload does not lose what was typed there.
+addEventListener("beforeunload", (event) => {
+  document.activeElement?.blur();
+  if (store.sending && !store.state.publishing) event.preventDefault();
+});
+onChange(draw);
+await signIn();
+poll();

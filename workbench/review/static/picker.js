@@ -1,0 +1,112 @@
+// Choosing an answer's codes, by mouse or by keyboard alone.
+import { button, fill, h, isPlain, key } from "./dom.js";
+import { grouped } from "./shares.js";
+import { codeOf, store } from "./store.js";
+
+const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+
+// `save` gets the chosen ids. With `deliberate`, Enter does not save an empty choice, which takes 0.
+export function picker({ save, saveLabel, deliberate = false, noneAllowed = true, keys = {}, buttons = [] }) {
+  let chosen = [];
+  let suggested = [];
+  let cursor = -1;
+  let saving = false;
+  const input = h("input.find", {
+    type: "text", placeholder: "Type to find a code", "aria-label": "Find a code", autocomplete: "off", spellcheck: false,
+    on: { input: () => { cursor = input.value.trim() ? 0 : -1; draw(); }, keydown },
+  });
+  const [tags, suggestions, grid] = [h(".chosen", { "aria-live": "polite" }), h(".suggestions"), h(".options")];
+  const go = button(".primary", [saveLabel, key("Enter")], () => submit(chosen));
+  const none = noneAllowed && button("", ["No code applies", key("0")], () => submit([]));
+  const element = h(".picker", null, suggestions, h(".entry", { on: { click: focus } }, tags, input), grid,
+    h(".buttons", null, buttons, h("span.gap"), none, go));
+
+  const ordered = () => grouped(store.state.codes).flatMap((group) => group.codes);
+  const numbered = () => (suggested.length ? suggested : ordered().slice(0, 9).map((code) => code.id));
+
+  function matches() {
+    const words = plain(input.value).split(/\s+/).filter(Boolean);
+    const rank = (code) => {
+      const label = plain(code.label);
+      if (label.startsWith(words.join(" "))) return words.length && label !== words.join(" ") ? 1 : 0;
+      if (words.every((word) => ` ${label}`.includes(` ${word}`))) return 2;
+      const all = plain([code.label, code.net, code.description, ...code.keywords].join(" "));
+      return words.every((word) => all.includes(word)) ? 3 : 4;
+    };
+    return ordered().map((code) => [rank(code), code]).filter(([place]) => place < 4).sort((a, b) => a[0] - b[0]).map(([, code]) => code);
+  }
+
+  function option(code, digit, isCursor) {
+    const properties = { "aria-pressed": chosen.includes(code.id), tabIndex: -1, marks: { cursor: isCursor },
+      title: [code.label, code.net && `Net: ${code.net}`, code.description].filter(Boolean).join("\n") };
+    return button(".option", [h("span.tick"), h("span.name", { dir: "auto" }, code.label), digit > 0 && key(digit)], () => toggle(code.id), properties);
+  }
+
+  function draw() {
+    [chosen, suggested] = [chosen.filter(codeOf), suggested.filter(codeOf)];
+    const found = matches();
+    const digitOf = (code) => (suggested.length || input.value ? 0 : numbered().indexOf(code.id) + 1);
+    fill(tags, chosen.map((id) => h("span.chip.own", null, h("span", { dir: "auto" }, codeOf(id).label),
+      button(".remove", "×", () => toggle(id), { "aria-label": `Remove ${codeOf(id).label}`, tabIndex: -1 }))));
+    fill(suggestions, suggested.length > 0 && h("span.caption", null, "Likeliest"), suggested.map((id, place) => option(codeOf(id), place + 1, false)));
+    fill(grid, found.map((code, place) => option(code, digitOf(code), place === cursor)), !found.length && h("p.hint", null, "No code matches."));
+    grid.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
+    go.disabled = deliberate && !chosen.length;
+  }
+
+  function toggle(id) {
+    chosen = chosen.includes(id) ? chosen.filter((other) => other !== id) : [...chosen, id];
+    if (input.value) [input.value, cursor] = ["", -1];
+    draw();
+    focus();
+  }
+
+  async function submit(ids) {
+    if (saving) return;
+    saving = true;
+    await save(ids).finally(() => { saving = false; });
+  }
+
+  function keydown(event) {
+    if (!isPlain(event) || event.isComposing) return;
+    const [found, blank] = [matches(), !input.value];
+    // A key that is pressed before the next answer shows, or held down, must not code an answer unseen.
+    if (saving || (event.repeat && blank && !event.key.startsWith("Arrow"))) return event.preventDefault();
+    if (event.key === "ArrowDown" || event.key === "ArrowUp") {
+      cursor = Math.max(-1, Math.min(found.length - 1, cursor + (event.key === "ArrowDown" ? 1 : -1)));
+      draw();
+    } else if (event.key === "Enter" && !blank) {
+      if (found[cursor]) toggle(found[cursor].id);
+    } else if (event.key === "Enter") {
+      if (!go.disabled) submit(chosen);
+    } else if (event.key === "Escape" && !blank) {
+      [input.value, cursor] = ["", -1];
+      draw();
+    } else if (!blank) return;
+    else if (event.key === " ") found[cursor] && toggle(found[cursor].id);
+    else if (event.key === "Backspace") chosen.length && toggle(chosen.at(-1));
+    else if (event.key === "0" && noneAllowed) submit([]);
+    else if (/^[1-9]$/.test(event.key)) numbered()[event.key - 1] && toggle(numbered()[event.key - 1]);
+    else if (keys[event.key]) !event.repeat && keys[event.key]();
+    else return;
+    event.preventDefault();
+  }
+
+  // On a touch screen, focus would cover the codes with a keyboard.
+  function focus() {
+    if (!matchMedia("(pointer: coarse)").matches) input.focus({ preventScroll: true });
+  }
+
+  function show(codes, likeliest = []) {
+    [chosen, suggested, cursor, input.value] = [codes, likeliest.slice(0, Math.max(5, codes.length)), -1, ""];
+    draw();
+    focus();
+  }
+
+  let basis = store.state.basis;
+  function update() {
+    if (basis !== store.state.basis) draw();
+    basis = store.state.basis;
+  }
+  return { element, show, update, focus, add: toggle };
+}

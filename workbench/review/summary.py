@@ -1,0 +1,85 @@
+"""All that every screen shows, as JSON. It holds nothing of any one answer."""
+
+from surveytopics.analysis.report.reproduction import python_for
+from surveytopics.review.marking import ROUND_SIZE
+from surveytopics.review.session import Review
+from surveytopics.review.sheets import applies
+from surveytopics.review.view import Json
+from surveytopics.review.work import Place
+
+_HISTORY = 12
+
+
+def summary(review: Review) -> Json:
+    with review.lock:
+        work, view, journal, source = review.work, review.view, review.journal, review.stored.result.respondents.source
+        own = [action for action in journal.done if action.label]
+        return {
+            "version": review.version,
+            "basis": review.basis,
+            "revision": work.revision,
+            "learnt": view.revision,
+            "busy": review.is_busy,
+            "fault": "" if review.is_busy else review.fault,
+            "folder_fault": review.folder_fault,
+            "refitted": review.stored_revision is None,
+            "survey": {
+                "title": source.question or review.folder.resolve().name,
+                "synthetic": source.synthetic,
+                "answers": len(view.result.answers),
+                "columns": list(review.stored.result.respondents.texts),
+                "meaning": review.meanings is not None,
+            },
+            "codes": [
+                {"id": e.id, "label": e.label, "net": e.net, "description": e.description, "keywords": e.keywords}
+                for e in work.frame.entries
+            ],
+            "tables": view.tables,
+            "taught": sum(1 for marked in review.desk.marked.values() if marked.taught.known),
+            "set_aside": _set_aside(review),
+            "check": _check(review),
+            "undo": _named(journal.done[-1].number, journal.done[-1].label),
+            "redo": _named(journal.undone[-1].number, journal.undone[-1].label) if journal.undone else None,
+            "history": [action.label for action in own[-_HISTORY:]][::-1],
+            "published": review.stored_revision == work.revision,
+            "publishing": review.publishing,
+        }
+
+
+def publication(review: Review) -> Json:
+    result = review.stored.result
+    return {
+        "folder": str(review.folder.resolve()),
+        "command": result.run.command,
+        "python": "" if result.run.command else python_for(result),
+        "report": (review.folder / "report.html").is_file(),
+    }
+
+
+def _named(number: int, label: str) -> Json | None:
+    return {"number": number, "label": label} if label else None
+
+
+def _check(review: Review) -> Json:
+    desk, work = review.desk, review.work
+    covered = {id for round in desk.rounds.values() for id in round.offered}
+    progress = None
+    if desk.open_round is not None:
+        size = len(work.rounds[desk.open_round].chances)
+        progress = {"size": size, "done": size - len(work.unmarked(desk.open_round))}
+    return {
+        "round_size": ROUND_SIZE,
+        "rounds": len(desk.rounds),
+        "checked": sum(len(round.chances) for round in desk.rounds.values()),
+        "open": progress,
+        "uncovered": [entry.id for entry in work.frame.entries if desk.rounds and entry.id not in covered],
+    }
+
+
+def _set_aside(review: Review) -> Json:
+    """What a refit to other answers has left without effect."""
+    work, roster = review.work, review.roster
+    return {
+        "coded": sum(roster.row_like(answer) is None for answer in work.marks[Place()]),
+        "checked": sum(len(r.chances) for r in work.rounds.values() if r.offered and not applies(r, roster)),
+    }

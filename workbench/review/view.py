@@ -1,0 +1,78 @@
+"""A result, with the tables of it that the page shows."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.coders.taught import TaughtCoder
+from surveytopics.analysis.estimation.shares import shares
+from surveytopics.analysis.people.accuracy import accuracy, checks_needed
+from surveytopics.analysis.result import Result
+from surveytopics.analysis.teaching.teacher import Lesson
+from surveytopics.review.catalogue import Catalogue
+
+type Json = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    result: Result
+    revision: int  # of the work that it is the result of
+    catalogue: Catalogue
+    strengths: np.ndarray  # (answers, codes): how likely the coder finds each code
+    tables: Json
+    lesson: Lesson | None = None
+    queue: list[int] = field(default_factory=list)  # the input rows that would teach most
+
+    @classmethod
+    def of(cls, result: Result, revision: int, earlier: "View | None", lesson: Lesson | None = None) -> Self:
+        if earlier and np.array_equal(earlier.catalogue.rows, result.answers.rows):
+            catalogue = earlier.catalogue
+        else:
+            catalogue = Catalogue(result.answers, len(result.respondents.ids))
+        coder = result.coder
+        strengths = coder.chances(result.answers) if isinstance(coder, TaughtCoder) else result.coding.probabilities
+        return cls(result, revision, catalogue, strengths[:, 1:], _tables(result), lesson)
+
+    def columns(self, frame: Codebook) -> dict[str, list[int]]:
+        """For each code of a frame that may be newer than the result, the result's codes that are part of it."""
+        places = {entry.id: place for place, entry in enumerate(self.result.coder.frame.entries)}
+        return {e.id: [places[id] for id in (e.id, *e.former) if id in places] for e in frame.entries}
+
+    def checks_needed(self, width: float) -> Json:
+        """For the corrected codes, the checks that would bring every interval to a width, where any number would."""
+        coding = self.result.coding
+        measure = coding.measure("mentions", None, coding.checked_columns)
+        table = checks_needed(measure, width)[: len(coding.frame.entries)]
+        more = table["more_checks"][shares(measure)["coded_by"] == "corrected"]
+        return {"more": int(more.max()) if more.notna().any() else None, "out_of_reach": int(more.isna().sum())}
+
+
+def _tables(result: Result) -> Json:
+    coding = result.coding
+    mentions = shares(coding.measure("mentions"))
+    uncoded = np.count_nonzero(~coding.mentions.any(axis=1))
+    tables = {"shares": _by_code(result, mentions), "note": mentions.attrs["note"], "uncoded": int(uncoded)}
+    if coding.people_codes and coding.placed_codes.draws:
+        if len(result.respondents.texts) > 1:
+            mentions = shares(coding.measure("mentions", None, coding.checked_columns))
+        rates = accuracy(coding)
+        rates.loc[rates["basis"] != "random check", ["precision", "recall", "f1"]] = np.nan
+        rates = rates[["precision", "recall", "f1", "mentions", "coded"]]
+        tables |= {"checked": _by_code(result, mentions, rates), "accuracy": _records(rates)[-1]}
+    return tables
+
+
+def _by_code(result: Result, table: pd.DataFrame, beside: pd.DataFrame | None = None) -> Json:
+    """The codes' rows by id, and the nets' by label."""
+    table = table[["share", "lower", "upper", "coded_by", "flag"]]
+    rows, frame = _records(table if beside is None else table.join(beside)), result.coder.frame
+    codes = {entry.id: row for entry, row in zip(frame.entries, rows, strict=False)}
+    return {"codes": codes, "nets": dict(zip(frame.nets, rows[len(codes) :], strict=True))}
+
+
+def _records(table: pd.DataFrame) -> list[Json]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")

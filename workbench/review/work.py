@@ -1,0 +1,152 @@
+"""A person's work: the frame, the codes that they gave, and the rounds of their check.
+
+It follows from a list of steps, which are plain JSON. An answer is known by its id and its text together, so no code
+passes to another answer when the survey changes.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from typing import Any, NamedTuple, Self
+
+from surveytopics.analysis.codebook import Codebook, Entry
+
+type Answer = tuple[str, str]
+type Step = dict[str, Any]
+
+OWN_FILE = "coded.csv"
+
+
+class Mark(NamedTuple):
+    """Codes by id. The person decided those that are `known`, and left the rest to the machine."""
+
+    codes: frozenset[str]
+    known: frozenset[str]
+
+    def over(self, other: "Mark") -> "Mark":
+        return Mark(self.codes | (other.codes - self.known), self.known | other.known)
+
+
+class Place(NamedTuple):
+    """Where marks go: a file, and the round of the check, or 0 for those that are no random sample."""
+
+    file: str = OWN_FILE
+    teaches: bool = True
+    round: int = 0
+
+
+@dataclass(frozen=True)
+class Round:
+    """One random sample. It counts once every answer of it is marked."""
+
+    chances: Mapping[Answer, float]
+    left_out: Sequence[Answer]
+    offered: frozenset[str]
+    population: int  # the survey's answers at the time
+
+
+@dataclass
+class Work:
+    frame: Codebook
+    marks: dict[Place, dict[Answer, Mark]] = field(default_factory=lambda: {Place(): {}})
+    rounds: dict[int, Round] = field(default_factory=dict)
+    skipped: list[Answer] = field(default_factory=list)  # in the teaching queue
+    frame_revision: int = 0  # the number of the last action that changed the frame
+    revision: int = 0  # and of the last that changed any estimate
+
+    @classmethod
+    def of(cls, actions: Iterable[tuple[int, Sequence[Step]]]) -> Self:
+        work = cls(Codebook((Entry("none yet"),)))
+        for number, steps in actions:
+            work.take(number, steps)
+        return work
+
+    def copy(self) -> Self:
+        marks = {place: dict(own) for place, own in self.marks.items()}
+        return replace(self, marks=marks, rounds=dict(self.rounds), skipped=list(self.skipped))
+
+    def unmarked(self, round: int) -> list[Answer]:
+        own = [marks for place, marks in self.marks.items() if place.round == round]
+        return [answer for answer in self.rounds[round].chances if not any(answer in marks for marks in own)]
+
+    def counts(self, place: Place) -> bool:
+        return not place.round or not self.unmarked(place.round)
+
+    def take(self, number: int, steps: Sequence[Step]) -> None:
+        for step in steps:
+            match step["kind"]:
+                case "reset":
+                    self.marks, self.rounds, self.skipped = {Place(): {}}, {}, []
+                case "frame":
+                    self._reframe(step)
+                    self.revision = self.frame_revision = number
+                case "marks":
+                    place = self._mark(step)
+                    self.revision = number if self.counts(place) else self.revision
+                case "round":
+                    chances = {(id, text): chance for id, text, chance in step["drawn"]}
+                    left_out = [(id, text) for id, text in step["left_out"]]
+                    self.rounds[step["round"]] = Round(
+                        chances, left_out, frozenset(step["offered"]), step["population"]
+                    )
+                case "skip":
+                    self.skipped.append(tuple(step["answer"]))
+
+    def _mark(self, step: Step) -> Place:
+        place, offers = Place(*step["place"]), [frozenset(known) for known in step["known"]]
+        own = self.marks.setdefault(place, {})
+        for id, text, codes, offer in step["marks"]:
+            own.pop((id, text), None)  # the latest comes last
+            own[id, text] = Mark(frozenset(codes), offers[offer])
+        return place
+
+    def _reframe(self, step: Step) -> None:
+        entries: Iterable[dict[str, Any]] = (
+            {k: tuple(v) if isinstance(v, list) else v for k, v in entry.items()} for entry in step["entries"]
+        )
+        before, self.frame = ids_of(self.frame), Codebook(tuple(Entry(**entry) for entry in entries), complete=True)
+        if ids_of(self.frame) == before:
+            return
+        sources = {id: {id} for id in ids_of(self.frame) & before} | {id: set(of) for id, of in step["merged"].items()}
+
+        @cache
+        def carried(mark: Mark) -> Mark:
+            codes = frozenset(id for id, old in sources.items() if old & mark.codes)
+            # An answer that did not have a code has none of its parts either.
+            lacked = (part for part, old in step["split"].items() if old in mark.known - mark.codes)
+            return Mark(codes, codes.union(lacked, (id for id, old in sources.items() if old <= mark.known)))
+
+        self.marks = {place: {a: carried(mark) for a, mark in own.items()} for place, own in self.marks.items()}
+        self.rounds = {
+            number: replace(round, offered=frozenset(id for id, old in sources.items() if old <= round.offered))
+            for number, round in self.rounds.items()
+        }
+
+
+def ids_of(frame: Codebook) -> frozenset[str]:
+    return frozenset(entry.id for entry in frame.entries)
+
+
+def frame_step(
+    frame: Codebook, merged: Mapping[str, Sequence[str]] | None = None, split: Mapping[str, str] | None = None
+) -> Step:
+    """`merged` has the old ids of a merged code, and `split` the old id of each part."""
+    entries = [asdict(entry) for entry in frame.entries]
+    return {"kind": "frame", "entries": entries, "merged": merged or {}, "split": split or {}}
+
+
+def marks_step(place: Place, marks: Mapping[Answer, Mark]) -> Step:
+    offers = {known: number for number, known in enumerate(dict.fromkeys(mark.known for mark in marks.values()))}
+    rows = [[*answer, sorted(mark.codes), offers[mark.known]] for answer, mark in marks.items()]
+    return {"kind": "marks", "place": list(place), "known": [sorted(known) for known in offers], "marks": rows}
+
+
+def round_step(number: int, round: Round) -> Step:
+    return {
+        "kind": "round",
+        "round": number,
+        "drawn": [[*answer, chance] for answer, chance in round.chances.items()],
+        "left_out": list(round.left_out),
+        "offered": sorted(round.offered),
+        "population": round.population,
+    }
