@@ -14,7 +14,13 @@ from surveytopics.analysis.people.reading import read_sheets
 from surveytopics.analysis.result import Result, Run
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
-from surveytopics.analysis.teaching.fitting import fit_untaught, lesson_result, new_teacher, untaught_settings
+from surveytopics.analysis.teaching.fitting import (
+    admitting_coded,
+    fit_untaught,
+    lesson_result,
+    new_teacher,
+    untaught_settings,
+)
 from surveytopics.analysis.teaching.teacher import Lesson, Teacher
 from surveytopics.models.parallel import one_blas_thread
 from surveytopics.preprocess.errors import InputError
@@ -61,6 +67,7 @@ class Refitter:
         made_again = cleaning_notes(stored.run.settings.frame, stored.answers.corpus)
         notes = tuple(note for note in source.notes if note not in made_again)
         self._people = replace(stored.respondents, source=replace(source, notes=notes))
+        self._prepared: list[Prepared] = []  # the last two
         self._applied: _Applied | None = None
         self._teacher: tuple[_Applied, Teacher] | None = None
 
@@ -70,7 +77,7 @@ class Refitter:
     @one_blas_thread
     def fit(self, frame: Codebook, sheets: Sheets) -> tuple[Result, Lesson | None]:
         """The lesson is None if nobody has taught."""
-        settings, seed, applied = self.settings(frame), self.run.seed, self._apply(frame)
+        settings, seed, applied = self.settings(frame), self.run.seed, self._apply(frame, sheets)
         people, answers, covariates = applied.prepared.people, applied.prepared.answers, applied.prepared.covariates
         if not sheets.coded:
             coder_for(settings)  # refuses a code that nothing but teaching could apply
@@ -81,26 +88,33 @@ class Refitter:
                 result = Result(Run(settings, seed), people, answers, applied.untaught)
             result = replace(result, run=replace(result.run, by=self.run.by))
             return (result.with_check(sheets.checked) if sheets.checked else result), None
-        teacher, people_codes = self.teacher(frame), read_sheets(sheets.coded, sheets.checked, people, applied.frame)
+        teacher, people_codes = (
+            self._teacher_of(applied),
+            read_sheets(sheets.coded, sheets.checked, people, applied.frame),
+        )
         lesson = teacher.teach(applied.frame, people_codes.teaching(applied.frame))
         return lesson_result(
             Run(settings, seed, self.run.by), people, teacher, lesson, people_codes, covariates
         ), lesson
 
     @one_blas_thread
-    def teacher(self, frame: Codebook) -> Teacher:
-        applied = self._apply(frame)
+    def teacher(self, frame: Codebook, sheets: Sheets) -> Teacher:
+        return self._teacher_of(self._apply(frame, sheets))
+
+    def _teacher_of(self, applied: _Applied) -> Teacher:
         if self._teacher is None or self._teacher[0].prepared is not applied.prepared:
-            teacher = new_teacher(self.settings(frame), applied.prepared.answers, applied.untaught, Stages())
+            teacher = new_teacher(self.settings(applied.given), applied.prepared.answers, applied.untaught, Stages())
             self._teacher = applied, teacher
         elif self._teacher[0] is not applied:
             self._teacher = applied, self._teacher[1].starting_from(applied.untaught)
         return self._teacher[1]
 
-    def _apply(self, frame: Codebook) -> _Applied:
-        if self._applied is None or self._applied.given != frame:
-            plain = untaught_settings(self.settings(frame), frame)
-            prepared = self._prepare(plain)
+    def _apply(self, frame: Codebook, sheets: Sheets) -> _Applied:
+        plain = untaught_settings(self.settings(frame), frame)
+        if sheets.coded:
+            plain = admitting_coded(plain, sheets.coded, self._prepare(plain).people) or plain
+        prepared = self._prepare(plain)
+        if self._applied is None or self._applied.given != frame or self._applied.prepared is not prepared:
             untaught, filled = fit_untaught(plain, frame, prepared.people, prepared.answers, self.run.seed, Stages())
             self._applied = _Applied(frame, prepared, untaught, filled)
         return self._applied
@@ -108,6 +122,7 @@ class Refitter:
     def _prepare(self, settings: Settings) -> Prepared:
         """Keywords are protected in cleaning, so new ones need the answers to be read again."""
         key = fitting.cleaning_for(settings), coder_for(settings)
-        if self._applied is not None and self._applied.prepared.key == key:
-            return self._applied.prepared
-        return Prepared(key, *fitting.prepare_people(settings, self._people, Stages()))
+        prepared = next((each for each in self._prepared if each.key == key), None)
+        prepared = prepared or Prepared(key, *fitting.prepare_people(settings, self._people, Stages()))
+        self._prepared = [prepared, *(each for each in self._prepared if each is not prepared)][:2]
+        return prepared

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.stages import Stages
+from surveytopics.analysis.teaching.teacher import Teacher
 from surveytopics.preprocess.errors import InputError
 from surveytopics.review import publishing
 from surveytopics.review.catalogue import Roster
@@ -168,7 +169,7 @@ class Review:
         with self._computing:
             work = self._catch_up()
             if self._themes[0] is not self.view.result:
-                self._themes = self.view.result, themes_of_uncoded(self.view.result, self.refitter.teacher(work.frame))
+                self._themes = self.view.result, themes_of_uncoded(self.view.result, self._teacher(work))
             return self._themes[1]
 
     def publish(self) -> None:
@@ -277,7 +278,7 @@ class Review:
 
     def _choose(self, work: Work) -> None:
         """Fills the teaching queue, and readies the search by meaning."""
-        view, teacher = self.view, self.refitter.teacher(work.frame)
+        view, teacher = self.view, self._teacher(work)
         if teacher.texts.reading is not None and (
             not self.meanings or self.meanings.reading is not teacher.texts.reading
         ):
@@ -285,6 +286,9 @@ class Review:
         lesson = view.lesson or teacher.teach(work.frame, view.result.people_codes.teaching(work.frame))
         passed = view.catalogue.rows[view.catalogue.examples[Desk(work, view, self.roster).passed_over]]
         self._show(replace(view, lesson=lesson, queue=teacher.choose(lesson, _QUEUE, passed).tolist()))
+
+    def _teacher(self, work: Work) -> Teacher:
+        return self.refitter.teacher(work.frame, sheets_of(work, self.roster))
 
     def _show(self, view: View) -> None:
         with self.lock:
