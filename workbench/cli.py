@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from surveytopics.commands import checking, fitting, results, series, sharing, tables
+from surveytopics.commands import checking, fitting, results, review, series, sharing, tables
 from surveytopics.preprocess.errors import InputError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     fitting.fit,
     results.predict,
     results.waves,
+    review.review,
     checking.sample,
     checking.validate,
     series.reproduce,

@@ -1,8 +1,8 @@
 """Which answers each check was drawn from, and whether it belongs to this survey at all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from surveytopics.preprocess.files.columns import as_text, counted, listed
 from surveytopics.preprocess.respondents import Respondents
 
 # Other cleaning can admit a few answers that had no chance of being checked. Their codes go uncorrected.
-_MOST_NEW_ANSWERS = 0.01
+MOST_NEW_ANSWERS = 0.01
 _MOST_TRIES = 5000
 
 
@@ -36,7 +36,7 @@ def blank_sheet(
         len(respondents.modelled),
         len(settled),
         fingerprint(respondents.ids[settled]),
-        _sample_print(respondents, rows),
+        sample_print(respondents, rows),
         tuple(code_print(code.id) for code in codebook.entries),
     )
     return pd.DataFrame(
@@ -50,8 +50,13 @@ def blank_sheet(
     )
 
 
-def place_draws(sheets: Sequence[Sheet], placed: int, respondents: Respondents) -> tuple[tuple[Sheet, ...], list[str]]:
-    """Give each check after the first `placed` sheets its chances and the rows that it left out. Also gives notes."""
+def place_draws(
+    sheets: Sequence[Sheet], placed: int, respondents: Respondents, said_left_out: Mapping[str, np.ndarray]
+) -> tuple[tuple[Sheet, ...], list[str]]:
+    """Give each check after the first `placed` sheets its chances and the rows that it left out. Also gives notes.
+
+    `said_left_out` has the rows that the sheets say a check left out, by its number.
+    """
     sheets, notes = [_named(sheet, respondents) for sheet in sheets], list[str]()
     for place, sheet in list(enumerate(sheets))[placed:]:
         if sheet.chances is None:
@@ -60,7 +65,7 @@ def place_draws(sheets: Sequence[Sheet], placed: int, respondents: Respondents) 
         others = [other for other in sheets if other.draw != sheet.draw]
         if (stamp := Stamp.read(sheet.draw)) is not None:
             notes += _confirm(stamp, own, respondents)
-            left_out = _left_out(stamp, others, respondents)
+            left_out = _left_out(stamp, others, respondents, said_left_out.get(str(stamp.number)))
             if left_out is None:
                 raise InputError(
                     f"The check in {sheet.name} left out {counted(stamp.left_out, 'answer')} that had been coded "
@@ -92,14 +97,14 @@ def _confirm(stamp: Stamp, sheets: Sequence[Sheet], respondents: Respondents) ->
             f"The check in {names} was drawn with {stamp.size:,} answers, but has {len(rows):,} coded. Code all of "
             "them and no others: leaving out the hard ones would bias the shares."
         )
-    if _sample_print(respondents, rows) != stamp.sample_print:
+    if sample_print(respondents, rows) != stamp.sample_print:
         raise InputError(
             f"The check in {names} was drawn from other answers than these. It does not carry over to another wave or "
             "question, or to edited texts. Draw a new one with `sample`."
         )
     new = len(respondents.modelled) - stamp.answers
     fact = f"The check in {names} was drawn from {stamp.answers:,} answers, and this fit has {new:,} more"
-    if new > _MOST_NEW_ANSWERS * stamp.answers:
+    if new > MOST_NEW_ANSWERS * stamp.answers:
         raise InputError(f"{fact}. Fit the same rows as then, or draw a new check with `sample`.")
     return [f"{fact}, whose codes are not corrected."] if new > 0 else []
 
@@ -120,10 +125,13 @@ def _refuse_other_domain(sheets: Sequence[Sheet], left_out: np.ndarray, responde
         )
 
 
-def _left_out(stamp: Stamp, sheets: Sequence[Sheet], respondents: Respondents) -> np.ndarray | None:
+def _left_out(
+    stamp: Stamp, sheets: Sequence[Sheet], respondents: Respondents, said: np.ndarray | None = None
+) -> np.ndarray | None:
     """The rows that had been coded at the time of a draw, if the sheets have them."""
     earlier = [sheet for sheet in sheets if (other := Stamp.read(sheet.draw)) is None or other.number < stamp.number]
-    for rows in islice(_candidates(earlier, stamp.left_out), _MOST_TRIES):
+    settled = rows_of([sheet for sheet in earlier if set(map(code_print, sheet.code_ids)) >= set(stamp.code_prints)])
+    for rows in chain([settled if said is None else said], islice(_candidates(earlier, stamp.left_out), _MOST_TRIES)):
         if len(rows) == stamp.left_out and fingerprint(respondents.ids[rows]) == stamp.left_out_print:
             return rows
     return None
@@ -164,6 +172,6 @@ def _refuse_teaching(sheet: Sheet, others: Sequence[Sheet]) -> None:
         )
 
 
-def _sample_print(respondents: Respondents, rows: np.ndarray) -> str:
+def sample_print(respondents: Respondents, rows: np.ndarray) -> str:
     texts = as_text(respondents.main_text.iloc[rows])
     return fingerprint(f"{id} {' '.join(text.split())}" for id, text in zip(respondents.ids[rows], texts, strict=True))

@@ -1,4 +1,7 @@
-"""Reading people's sheets, `id,text,code,draw,chance`, of which only `id` and `code` are needed."""
+"""Reading people's sheets, `id,text,code,draw,chance`, of which only `id` and `code` are needed.
+
+A sheet whose rows are coded in any order also has `left_out_of`: the numbers of the checks that left each row out.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.people.cells import labels_in_cells, read_cells
+from surveytopics.analysis.people.cells import labels_in_cells, read_cells, split_cell
 from surveytopics.analysis.people.codes import PeopleCodes, Sheet, rows_of
 from surveytopics.analysis.people.draws import place_draws
 from surveytopics.analysis.people.stamp import Stamp, code_print
@@ -61,7 +64,7 @@ def read_sheets(
     new = list(once.values())
     kept = [sheet for sheet in earlier.sheets if not any(_replaces(other, sheet) for other in new)]
     notes = [*earlier.notes, *(note for file in files for note in file.gaps(kept + new))]
-    placed, draw_notes = place_draws(kept + new, len(kept), respondents)
+    placed, draw_notes = place_draws(kept + new, len(kept), respondents, _said_left_out(files))
     notes += draw_notes + [note for file in files for note in file.overruled(PeopleCodes(placed))]
     return PeopleCodes(placed, tuple(dict.fromkeys(notes)))
 
@@ -71,9 +74,10 @@ def has_chances(source: Source) -> bool:
 
 
 def read_columns(source: Source, name: str) -> pd.DataFrame:
-    """Those of the five columns that the sheet has, as text."""
+    """Those of the known columns that the sheet has, as text."""
     table = source if isinstance(source, pd.DataFrame) else read_table(source, expected=["id", "code"])
-    wanted = ["id", "code", *(key for key in ("text", "draw", "chance") if matching_columns(table.columns, key))]
+    optional = ("text", "draw", "chance", "left_out_of")
+    wanted = ["id", "code", *(key for key in optional if matching_columns(table.columns, key))]
     columns = {key: table[find_column(table.columns, key, f"column in {name} called")] for key in wanted}
     return pd.DataFrame({key: as_text(column).str.strip() for key, column in columns.items()}).reset_index(drop=True)
 
@@ -112,9 +116,12 @@ class _File:
                 "with 'other' if no code applies: leaving out the hard ones would bias the shares."
             )
         notes = []
-        for sheet in (sheet for sheet in sheets if sheet.name == self.name):
-            if later := [code.label for code in self.codebook.entries if code.id not in sheet.code_ids]:
-                notes.append(f"{self.name} says nothing of {listed(later)}, added or split after it was drawn.")
+        offers = {frozenset(sheet.code_ids) for sheet in sheets if sheet.name == self.name}
+        later = [code.label for code in self.codebook.entries if any(code.id not in offer for offer in offers)]
+        if later and len(offers) == 1:
+            notes.append(f"{self.name} says nothing of {listed(later)}, added or split after it was drawn.")
+        elif later:
+            notes.append(f"Some rows of {self.name} decide only some of the codes, and leave the rest to the machine.")
         if blank.any():
             notes.append(f"The code is blank in {name_rows(blank)} of {self.name}, which are left to the machine.")
         if (outside := self.filled & ~self.answered).any():
@@ -193,6 +200,15 @@ class _File:
         code_ids = tuple(code.id for code, kept in zip(self.codebook.entries, offered, strict=True) if kept)
         sheet = Sheet(self.name, self.rows[places], code_ids, mentions[:, offered], self.teaches, draw)
         return replace(sheet, chances=self.chances[places]) if self.random[places[0]] else sheet
+
+
+def _said_left_out(files: Sequence[_File]) -> dict[str, np.ndarray]:
+    rows: dict[str, list[int]] = {}
+    for file in files:
+        for row, cell in zip(file.rows, file.table.get("left_out_of", ()), strict=False):
+            for number in split_cell(cell):
+                rows.setdefault(number, []).append(row)
+    return {number: np.unique(own) for number, own in rows.items()}
 
 
 def _offered(stamp: Stamp | None, codebook: Codebook, used: np.ndarray) -> np.ndarray:

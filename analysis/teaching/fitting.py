@@ -66,31 +66,51 @@ def _fit_taught(
     stages: Stages,
 ) -> Result:
     """Codes that have keywords, or were found, are first applied as in any fit, and the learner starts from that."""
-    frame, untaught = settings.frame or frame_of_labels(labels_in([*coded, *checked])), None
-    applicable = frame.entries if _is_applicable(frame) else ()
-    if settings.embeddings is False:
-        applicable = tuple(code for code in applicable if code.keywords)
-    refuse_search(settings, "--coded", topics_allowed=bool(applicable) and not frame.complete)
-    plain = replace(settings, codebook=replace(frame, entries=applicable) if applicable else None)
+    frame = settings.frame or frame_of_labels(labels_in([*coded, *checked]))
+    plain = untaught_settings(settings, frame)
+    refuse_search(settings, "--coded", topics_allowed=plain.frame is not None and not frame.complete)
     people, answers, covariates = fitting.prepare(plain, survey, stages, by)
-    if texts := _coded_nonanswers(coded, people):
-        cleaning = fitting.cleaning_for(replace(plain, codebook=None))
-        plain = replace(plain, cleaning=replace(cleaning, answers=(*cleaning.answers, *texts)))
+    if wider := admitting_coded(plain, coded, people):
+        plain = wider
         people, answers, covariates = fitting.prepare(plain, survey, stages, by)
-    if applicable:
-        untaught = fitting.fit_prepared(plain, people, answers, None, seed, stages).coder
-        # The given codes keep their order, so that a sheet's numbers mean the same in every round.
-        entries = {code.id: code for code in (*frame.entries, *untaught.frame.entries)}
-        frame = replace(frame, entries=tuple(entries.values()))
+    untaught, frame = fit_untaught(plain, frame, people, answers, seed, stages)
     people_codes = read_sheets(coded, checked, people, frame)
-    teacher = _teacher(settings, answers, untaught, stages)
+    teacher = new_teacher(settings, answers, untaught, stages)
     with stages("learning"):
         lesson = teacher.teach(replace(frame, complete=True), people_codes.teaching(frame))
         if note := getattr(teacher.answers.features.get("reading"), "note", ""):
             settings, people = replace(settings, embeddings=False), people.noted(note)
             lesson = replace(lesson, coder=replace(lesson.coder, facts={**lesson.coder.facts, "without_encoder": note}))
         run = Run(settings, seed, fitting.group_names(survey, by), seconds=stages.seconds)
-        return _result(run, people, teacher, lesson, people_codes, covariates)
+        return lesson_result(run, people, teacher, lesson, people_codes, covariates)
+
+
+def untaught_settings(settings: Settings, frame: Codebook) -> Settings:
+    """With those of the frame's codes that can be applied before anyone teaches."""
+    applicable = frame.entries if _is_applicable(frame) else ()
+    if settings.embeddings is False:
+        applicable = tuple(code for code in applicable if code.keywords)
+    return replace(settings, codebook=replace(frame, entries=applicable) if applicable else None)
+
+
+def admitting_coded(plain: Settings, coded: Sequence[Source], people: Respondents) -> Settings | None:
+    """Settings under which the non-answers that a person has coded are answers, if there are any."""
+    if not (texts := _coded_nonanswers(coded, people)):
+        return None
+    cleaning = fitting.cleaning_for(replace(plain, codebook=None))
+    return replace(plain, cleaning=replace(cleaning, answers=(*cleaning.answers, *texts)))
+
+
+def fit_untaught(
+    plain: Settings, frame: Codebook, people: Respondents, answers: Answers, seed: int, stages: Stages
+) -> tuple[Coder | None, Codebook]:
+    """The coder of `untaught_settings`, and the frame with what that coder adds to it."""
+    if plain.frame is None:
+        return None, frame
+    untaught = fitting.fit_prepared(plain, people, answers, None, seed, stages).coder
+    # The given codes keep their order, so that a sheet's numbers mean the same in every round.
+    entries = {code.id: code for code in (*frame.entries, *untaught.frame.entries)}
+    return untaught, replace(frame, entries=tuple(entries.values()))
 
 
 def teacher_of(result: Result) -> Teacher:
@@ -99,7 +119,7 @@ def teacher_of(result: Result) -> Teacher:
     if isinstance(coder, TaughtCoder):
         return Teacher.of(result.answers, coder.reader, coder.untaught)
     applied = coder.finds_topics and coder.has_other and _is_applicable(coder.frame)
-    return _teacher(result.run.settings, result.answers, coder if applied else None, Stages())
+    return new_teacher(result.run.settings, result.answers, coder if applied else None, Stages())
 
 
 def taught_result(result: Result, teacher: Teacher, lesson: Lesson, people_codes: PeopleCodes) -> Result:
@@ -107,7 +127,7 @@ def taught_result(result: Result, teacher: Teacher, lesson: Lesson, people_codes
     settings = replace(result.run.settings, topics="auto", codebook=lesson.coder.frame, inference="mode")
     run = Run(settings, result.run.seed, result.run.by)
     covariates = result.regression.covariates if result.regression else None
-    return _result(run, result.respondents, teacher, lesson, people_codes, covariates)
+    return lesson_result(run, result.respondents, teacher, lesson, people_codes, covariates)
 
 
 def with_teaching(result: Result, sheets: Sequence[Source]) -> Result:
@@ -146,7 +166,7 @@ def _is_applicable(frame: Codebook) -> bool:
     return any(map(is_pinned_down, frame.entries))
 
 
-def _teacher(settings: Settings, answers: Answers, untaught: Coder | None, stages: Stages) -> Teacher:
+def new_teacher(settings: Settings, answers: Answers, untaught: Coder | None, stages: Stages) -> Teacher:
     if isinstance(untaught, ThemeCoder):
         return Teacher.of(answers, untaught.reader, untaught)
     if settings.embeddings is not False:
@@ -155,7 +175,7 @@ def _teacher(settings: Settings, answers: Answers, untaught: Coder | None, stage
     return Teacher.of(answers, reading.reader if isinstance(reading, Reading) else None, untaught)
 
 
-def _result(
+def lesson_result(
     run: Run,
     people: Respondents,
     teacher: Teacher,

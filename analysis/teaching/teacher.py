@@ -59,6 +59,11 @@ class Teacher:
         space = Space.of(encoded)
         return cls(answers, reader, untaught, texts, opinions, space, sample, sizes, space.features(encoded))
 
+    def starting_from(self, untaught: Coder | None) -> Self:
+        """With another untaught coder of the same answers, which reads them as the present one does."""
+        opinions = opinions_of(untaught, self.texts.read(self.answers), self.texts.examples)
+        return replace(self, untaught=untaught, opinions=opinions)
+
     def teach(self, frame: Codebook, coded: Coded) -> Lesson:
         """`coded` has input rows, as `PeopleCodes.teaching` gives them. It may have none."""
         kept = np.isin(coded.rows, self.answers.rows)
