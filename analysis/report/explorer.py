@@ -45,7 +45,6 @@ def explorer_data(content: Content) -> dict[str, Any]:
         "labels": labels,
         "filters": [{name: key[name] for name in ("topic", "label", "kind", "in_net", "codes")} for key in filters],
         "sets": sets,
-        "codebook": coding.frame.table().to_dict("records")[: len(coding.frame.entries)],
         "id": people.ids[rows].tolist(),
         "text": people.main_text.iloc[rows].str.strip().tolist(),
         "set": codes.tolist(),

@@ -220,7 +220,7 @@ def test_replicates_and_anes_show_in_the_methods(frame, tmp_path):
     page = report_html(st.LDA(2).fit(survey))
     assert "20 replicate weights (bootstrap)" in page and "Taylor" not in page
     assert "American National Election Studies. ANES 2020 Time Series Study" in page
-    assert "--by COLUMN" in section(page, "groups")
+    assert "--by COLUMN" in section(page, "groups") and "surveytopics review DIR" in section(page, "answers")
 
 
 def test_the_report_repeats_no_estimate_that_saving_made(hostile, tmp_path, monkeypatch):
