@@ -74,6 +74,9 @@ def build_corpus(texts: Sequence[str], cleaning: Cleaning) -> Corpus:
 
     typed, status = _answers(distinct.dictionary, lexicon)
     lexicon = replace(lexicon, frequencies=typed.word_counts(repeats))
+    # Before spelling repair, which would take a minute over so many.
+    kept = sum(count >= cleaning.min_answers and not word.isnumeric() for word, count in lexicon.frequencies.items())
+    limits.refuse_beyond(limits.MAX_VOCABULARY, kept, "distinct words", "Prune rare words with --min-answers.")
     lexicon = replace(lexicon, corrections=_corrections(lexicon.frequencies, lexicon))
     words = typed.rewrite(lexicon.corrections)
     keyed, counted = lexicon.keyed(words), lexicon.counted(words)
@@ -158,7 +161,6 @@ def _prune(terms: Tokens, repeats: np.ndarray, cleaning: Cleaning, protected: Ma
     ranked = sorted((-count, key) for key, count in zip(terms.words, answers, strict=True) if count)
     keys = [key for count, key in ranked if cleaning.min_answers <= -count <= most or key in protected]
     keys += sorted(protected.keys() - set(keys))
-    limits.refuse_beyond(limits.MAX_VOCABULARY, len(keys), "distinct words", "Prune rare words with --min-answers.")
     return [*keys, OOV] if cleaning.oov else keys
 
 

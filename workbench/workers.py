@@ -12,7 +12,15 @@ from surveytopics.preprocess.errors import InputError
 def using_workers(cores: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Use at most `cores` cores of this machine, and send independent fits to the Dask `scheduler` if one is named.
 
-    Results are the same either way. A cluster's workers receive the cleaned answers, and need this package installed.
+    Parameters
+    ----------
+    cores, scheduler
+        Results are the same whatever they are. A cluster's workers receive the answers, and need this package.
+
+    Examples
+    --------
+    >>> with st.using_workers(cores=1):
+    ...     table = fit.stability(resamples=2)
     """
     from joblib import parallel_config
 

@@ -317,3 +317,12 @@ def test_an_answer_is_read_alike_in_any_order_and_again_later(texts, random):
     assert shuffled.vocabulary == corpus.vocabulary and list(shuffled.status) == list(corpus.status[order])
     np.testing.assert_array_equal(shuffled.counts.toarray(), corpus.counts.toarray()[order])
     np.testing.assert_array_equal(read_corpus(texts[:1], corpus.lexicon).counts.toarray(), corpus.counts.toarray()[:1])
+
+
+def test_too_many_distinct_words_are_refused_before_spelling_is_repaired(monkeypatch):
+    monkeypatch.setattr("surveytopics.preprocess.limits.MAX_VOCABULARY", 2)
+    texts = ["rent crime", "rent noise"]
+    assert build_corpus(texts, Cleaning(language="en", min_answers=2)).vocabulary == ["rent"]
+    monkeypatch.delattr("surveytopics.preprocess.corpus.propose_corrections")
+    with pytest.raises(InputError, match="3 distinct words"):
+        build_corpus(texts, Cleaning(language="en"))

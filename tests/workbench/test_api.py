@@ -2,8 +2,10 @@
 
 import doctest
 import inspect
+import re
 
 import numpy as np
+import pytest
 
 import surveytopics as st
 
@@ -14,6 +16,14 @@ def public_callables():
         if name in ("MoU", "Fit", "Codebook"):
             members = inspect.getmembers(value, inspect.isroutine)
             yield from ((f"{name}.{key}", member) for key, member in members if not key.startswith("_"))
+
+
+@pytest.mark.parametrize(("name", "value"), [pair for pair in public_callables() if pair[0] != "InputError"])
+def test_each_has_an_example_and_names_its_parameters(name, value):
+    text, parameters = inspect.getdoc(value), inspect.signature(value).parameters
+    assert ">>>" in text and "arguments" not in parameters
+    if name not in ("Fit", "HierarchicalMoU", "LDA", "Coder"):  # they inherit most of theirs, or are made for you
+        assert [each for each in parameters if each != "self" and not re.search(rf"\b{each}\b", text)] == []
 
 
 def test_every_example_runs(tmp_path, monkeypatch):
