@@ -112,7 +112,7 @@ class Coding:
         """The main topic that the coder gives each answer without having seen a person's code for it."""
         if self.predictions is None:
             return main_topics(self._machine_probabilities)
-        return np.where(self.predictions.mentions.any(axis=1), self.predictions.probabilities.argmax(axis=1) + 1, 0)
+        return np.where(self.predictions.mentions.any(axis=1), main_topics(self.predictions.probabilities) + 1, 0)
 
     @cached_property
     def placed_codes(self) -> PlacedCodes:

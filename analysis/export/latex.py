@@ -59,7 +59,7 @@ def _columns(table: pd.DataFrame) -> list[tuple[str, list[str], bool]]:
         if name == "lower" and has_interval:
             ends = zip(column, table["upper"], table.get("flag", [""] * len(table)), strict=True)
             cells = [
-                f"{_cell(low, of_shares)} to {_cell(high, of_shares)}" + r"\rlap{$^\dagger$}" * bool(flag)
+                f"{_cell(low, of_shares)} to {_cell(high, of_shares)}" + (r"\rlap{$^\dagger$}" if flag else "")
                 for low, high, flag in ends
             ]
             columns.append((r"95\% interval", cells, True))

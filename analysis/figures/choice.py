@@ -29,8 +29,10 @@ def draw_topic_choice(table: pd.DataFrame) -> Page:
         (table["topics"][table[name]] for name in ("recommended", "chosen") if name in table), []
     )
     across, notes = min(len(measures), 3), [f"The ring marks {number} topics." for number in chosen]
-    notes += ["The dashed line is 1%."] * ("smallest_share" in measures)
-    notes += ["Likelihood is per word. From that panel on, higher is better."] * ("held_out" in measures)
+    if "smallest_share" in measures:
+        notes.append("The dashed line is 1%.")
+    if "held_out" in measures:
+        notes.append("Likelihood is per word. From that panel on, higher is better.")
     pitch = 2.4 if across == 1 else 1.9
     page = new_page(table, "Choosing the number of topics", pitch * -(-len(measures) // across), *notes)
     for place, name in enumerate(measures):

@@ -58,8 +58,9 @@ def draw_refit(table: pd.DataFrame) -> Page:
     shown = other_last(table)
     names = zip(topic_names(shown), shown["label"], shown["refit_label"], strict=True)
     rows = Rows.of([name if ours == theirs else f"{name} / {theirs}" for name, ours, theirs in names], 0.3, 2.4)
-    note = "After a slash is the refit's own label. " * bool((shown["label"] != shown["refit_label"]).any())
-    note += "Overlap is the weighted share of either topic's answers that both have; 100% is the same topic."
+    note = "Overlap is the weighted share of either topic's answers that both have; 100% is the same topic."
+    if (shown["label"] != shown["refit_label"]).any():
+        note = f"After a slash is the refit's own label. {note}"
     page = new_page(table, "Topic shares in two separate fits", _KEY + rows.height + AXIS, sources(table), note)
     sides = [shown[[f"{side}{name}" for name in ("share", "lower", "upper")]].to_numpy() for side in ("", "refit_")]
     _paired_bars(rows.panel(page, rows.left, WIDTH - 2.1, "Share", _KEY), shown, sides)
@@ -83,8 +84,10 @@ def draw_test(table: pd.DataFrame) -> Page:
     shown, left_out = other_last(table), table["left_out"].iloc[0]
     rows, p_values = Rows.of(topic_names(shown)), shown["p_value"].to_numpy()
     notes = ["Rao-Scott tests of direct estimates, not adjusted for the number of topics. The dashed line is 0.05."]
-    notes += [f"Left out for having few people: {left_out}."] * bool(left_out)
-    notes += ["Open marks rest on few people."] * bool((table["flag"] != "").any())
+    if left_out:
+        notes.append(f"Left out for having few people: {left_out}.")
+    if (table["flag"] != "").any():
+        notes.append("Open marks rest on few people.")
     page = new_page(table, f"Do the shares differ by {variable(table)}?", rows.height + AXIS, *notes)
     axes, ink = rows.panel(page, rows.left, WIDTH - 0.9, "p-value"), colours(shown)
     faces = np.where(shown["flag"] == "", ink, "white")
@@ -94,7 +97,7 @@ def draw_test(table: pd.DataFrame) -> Page:
     rows.guides(axes)
     axes.axvline(0.05, color=MUTED, linestyle="--", linewidth=0.8)
     axes.set(xscale="log", xlim=(0.7 * _SMALLEST_P, 1.3))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda p, _: f"{'≤ ' * bool(p < 2 * _SMALLEST_P)}{p:g}"))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda p, _: f"≤ {p:g}" if p < 2 * _SMALLEST_P else f"{p:g}"))
     axes.xaxis.set_minor_locator(NullLocator())
     rows.label(page)
     cells = ["no test" if np.isnan(p) else f"< {_SMALLEST_P:g}" if p < _SMALLEST_P else f"{p:.2g}" for p in p_values]
@@ -129,7 +132,8 @@ def draw_composition(table: pd.DataFrame) -> Page:
     fits = {name: other_last(part) for name, part in table.groupby("fit", sort=False)}
     rows = Rows.of(list(fits), 0.34)
     note = "A bar's parts are its fit's topics by falling share. They are not the same topics from bar to bar."
-    note += ' The white part is "other".' * bool((table["topic"] == 0).any())
+    if (table["topic"] == 0).any():
+        note += ' The white part is "other".'
     page = new_page(table, "How each fit divides the answers", rows.height + AXIS, note)
     axes = rows.panel(page, rows.left, WIDTH - 0.95, "Share")
     for row, part in enumerate(fits.values()):
@@ -166,4 +170,4 @@ def _bar_key(page: Page, names: list[str]) -> None:
 
 def _adjustment(table: pd.DataFrame) -> str:
     adjusted = table["adjustment"].iloc[0] != "none"
-    return f"The intervals of the differences hold jointly for all {len(table):,}." * adjusted
+    return f"The intervals of the differences hold jointly for all {len(table):,}." if adjusted else ""

@@ -40,7 +40,8 @@ def draw_top_words(table: pd.DataFrame) -> Page:
     pitch, span = head + body + 0.26, width - indent - 0.22
 
     notes = ["Bars are a word's probability within its topic. Each panel has its own scale."]
-    notes += ["Lines are 95% posterior intervals, which ignore the design."] * bounded
+    if bounded:
+        notes.append("Lines are 95% posterior intervals, which ignore the design.")
     notes += [f"Under each label is the topic's share. {sources(table.assign(flag=''))}"] if "share" in table else []
     page = new_page(table, "Leading words of each topic", lines * pitch, *notes)
     panel, longest = pd.Index(topics["topic"]).get_indexer(table["topic"]), table["upper" if bounded else "probability"]

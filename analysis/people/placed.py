@@ -7,6 +7,7 @@ import numpy as np
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.estimation.corrected import Draw
+from surveytopics.analysis.estimation.evidence import main_topics
 from surveytopics.analysis.people.codes import Coded, PeopleCodes, Sheet
 from surveytopics.analysis.people.stamp import Stamp
 
@@ -50,7 +51,7 @@ class PlacedCodes:
         if has_other:
             chosen = np.column_stack([~chosen.any(axis=1), chosen])
         rows, chosen = rows[chosen.any(axis=1)], chosen[chosen.any(axis=1)]
-        main = np.where(chosen, probabilities[rows].round(9), -np.inf).argmax(axis=1)
+        main = main_topics(np.where(chosen, probabilities[rows], -np.inf))
         probabilities = probabilities.copy()
         probabilities[rows] = np.eye(probabilities.shape[1])[main]
         return probabilities

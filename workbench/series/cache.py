@@ -13,20 +13,7 @@ import pandas as pd
 
 from surveytopics.preprocess.respondents import respondents_of
 from surveytopics.preprocess.survey import Survey
-
-_LIBRARIES = (
-    "numpy",
-    "scipy",
-    "pandas",
-    "numba",
-    "pymc",
-    "pytensor",
-    "nutpie",
-    "spacy",
-    "pystemmer",
-    "symspellpy",
-    "simplemma",
-)
+from surveytopics.store.results import LIBRARIES
 
 
 def key(*parts: object) -> str:
@@ -46,10 +33,10 @@ def fingerprint(survey: Survey, columns: Sequence[str] = ()) -> str:
 
 @cache
 def code_version() -> str:
-    digest = hashlib.sha256(repr([version(name) for name in _LIBRARIES]).encode())
+    digest = hashlib.sha256(repr([version(name) for name in LIBRARIES]).encode())
     patterns = {
         "surveytopics": ("api/models.py", "store/*.py"),
-        "surveytopics.analysis": ("*.py", "c*/*.py", "estimation/*.py", "studies/*.py"),
+        "surveytopics.analysis": ("*.py", "c*/**/*.py", "estimation/*.py", "studies/*.py"),
         "surveytopics.models": ("**/*.py",),
         "surveytopics.preprocess": ("**/*.py",),
         "surveytopics.data": ("words/*.txt",),

@@ -33,18 +33,10 @@ TOPIC_COLUMNS = ["topic", "label", "share", "se", "lower", "upper", "top_words"]
 GROUP_COLUMNS = ["variable", "level", "topic", "share", "se", "lower", "upper", "n", "n_eff", "df", "estimator", "flag"]
 _DRAWN_WORDS = 6
 _REPORTS = {False: "report.html", True: "report-public.html"}
-_PACKAGES = (
-    "numpy",
-    "scipy",
-    "pandas",
-    "numba",
-    "pymc",
-    "pytensor",
-    "nutpie",
-    "arviz",
-    "spacy",
-    "simplemma",
-    "onnxruntime",
+# The libraries whose version can change a number.
+LIBRARIES = (
+    *("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "scikit-learn", "onnxruntime"),
+    *("spacy", "nltk", "pystemmer", "symspellpy", "simplemma", "py3langid"),
 )
 
 
@@ -97,7 +89,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
         "seed": run.seed,
         "command": run.command,
         "versions": {"surveytopics": __version__, "python": platform.python_version()}
-        | {name: version(name) for name in _PACKAGES},
+        | {name: version(name) for name in LIBRARIES},
         "encoder": result.coder.stored().get("encoder"),
         "inputs": source.checksums,
         **result.coding.base.described(pd.DataFrame()).attrs,
