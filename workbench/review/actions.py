@@ -6,13 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from surveytopics.analysis.coders import coder_for
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
 from surveytopics.review import frame_edits, marking
 from surveytopics.review.desk import Desk
 from surveytopics.review.frame_edits import Edit, Wording, entry_of
 from surveytopics.review.queries import MOST_SELECTED
+from surveytopics.review.refitting import require_applicable
 from surveytopics.review.session import ConflictError, Review
 from surveytopics.review.sheets import teaching_marks
 from surveytopics.review.summary import summary
@@ -68,7 +68,7 @@ def frame_actions(review: Review) -> APIRouter:
         label, frame, step = edit
         if frame != review.work.frame:
             if not more and not any(teaching_marks(review.work, review.roster).values()):
-                coder_for(review.refitter.settings(frame))  # refuses a code that nothing could apply
+                require_applicable(review.refitter.settings(frame), frame)
             review.record(label, [step, *more])
         return _answer(review, label)
 

@@ -9,9 +9,9 @@ import numpy as np
 from surveytopics.review.catalogue import Roster
 from surveytopics.review.sheets import counted_rounds, open_round, teaching_marks
 from surveytopics.review.view import Json, View
-from surveytopics.review.work import Mark, Place, Work, ids_of
+from surveytopics.review.work import UNMARKED, Mark, Place, Work, ids_of
 
-UNMARKED = Mark(frozenset(), frozenset())
+_UNLIKELY = 0.001
 NO_CODE = "|"  # as a filter; no code has this id
 
 
@@ -107,15 +107,14 @@ class Desk:
         mark, mentions = own.mark, self.view.result.coding.mentions[example]
         strengths = {id: self.view.strengths[example, places].max(initial=0) for id, places in self.columns.items()}
         likeliest = sorted(strengths, key=lambda id: -strengths[id])
+        codes = [id for id in likeliest if (id in mark.codes if id in mark.known else mentions[self.columns[id]].any())]
         return {
             "row": row,
             "text": self.roster.answer(row)[1],
             "people": int(self.catalogue.people[item]),
-            "codes": [
-                id for id in likeliest if (id in mark.codes if id in mark.known else mentions[self.columns[id]].any())
-            ],
+            "codes": codes,
             "own": sorted(mark.codes),
-            "likeliest": likeliest[:9],
+            "likeliest": [*codes, *(id for id in likeliest if id not in codes and strengths[id] > _UNLIKELY)][:9],
             "status": self._status(own),
             "check_row": own.own_check_row,
         }

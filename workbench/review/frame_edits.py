@@ -45,7 +45,11 @@ def merge(frame: Codebook, ids: Sequence[str], label: str) -> Edit:
     if len(parts) < 2:
         raise InputError("Choose at least two codes to merge.")
     label = _label(label, [entry for entry in frame.entries if entry not in parts])
-    entries = (replace(entry, label=label, automatic=False) if entry in parts else entry for entry in frame.entries)
+    kept_nets = {entry.net for entry in frame.entries if entry not in parts}  # a net of one code would repeat it
+    entries = (
+        replace(e, label=label, net=e.net if e.net in kept_nets else "", automatic=False) if e in parts else e
+        for e in frame.entries
+    )
     merged = Codebook(tuple(entries), complete=True)
     step = frame_step(merged, merged={merged.entries[merged.labels.index(label)].id: [part.id for part in parts]})
     return f"Merged {len(parts)} codes as “{label}”", merged, step

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from surveytopics.analysis.people.sampling import check_sample
 from surveytopics.preprocess.errors import InputError
-from surveytopics.review.desk import UNMARKED, Desk
+from surveytopics.review.desk import Desk
 from surveytopics.review.view import Json
-from surveytopics.review.work import Answer, Mark, Place, Round, Step, marks_step, round_step
+from surveytopics.review.work import UNMARKED, Answer, Mark, Place, Round, Step, marks_step, round_step
 
 ROUND_SIZE = 25
 

@@ -6,9 +6,10 @@ from typing import Any
 from surveytopics.analysis import fitting
 from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.cleaning_notes import cleaning_notes
-from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders import coder_for
+from surveytopics.analysis.coders.anchored import AnchoredCoder
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.people.reading import read_sheets
 from surveytopics.analysis.result import Result, Run
@@ -24,6 +25,7 @@ from surveytopics.analysis.teaching.fitting import (
 from surveytopics.analysis.teaching.teacher import Lesson, Teacher
 from surveytopics.models.parallel import one_blas_thread
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import listed
 from surveytopics.preprocess.respondents import Respondents
 from surveytopics.review.sheets import Sheets
 
@@ -43,6 +45,15 @@ def require_reviewable(result: Result) -> None:
         )
 
 
+def require_applicable(settings: Settings, frame: Codebook) -> None:
+    """Before anyone has taught."""
+    bare = [entry.label for entry in frame.entries if not entry.keywords]
+    if bare and coder_for(settings) is AnchoredCoder:
+        raise InputError(
+            f"This fit reads words alone, so {listed(bare)} needs at least one keyword, or some answers to start from."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Prepared:
     key: Any
@@ -59,6 +70,17 @@ class _Applied:
     prepared: Prepared
     untaught: Coder | None
     frame: Codebook
+
+    def with_learnt_vectors(self, edited: Codebook) -> Codebook:
+        """Learning a new code's vector is slow, and gives the same one after most changes of wording."""
+        if list(map(_meaning, edited.entries)) != list(map(_meaning, self.given.entries)):
+            return edited
+        pairs = zip(edited.entries, self.frame.entries, strict=True)
+        return replace(edited, entries=tuple(replace(entry, vectors=learnt.vectors) for entry, learnt in pairs))
+
+
+def _meaning(entry: Entry) -> tuple:
+    return entry.id, entry.keywords, entry.related, entry.vectors or (entry.label, entry.description)
 
 
 class Refitter:
@@ -80,7 +102,7 @@ class Refitter:
         settings, seed, applied = self.settings(frame), self.run.seed, self._apply(frame, sheets)
         people, answers, covariates = applied.prepared.people, applied.prepared.answers, applied.prepared.covariates
         if not sheets.coded:
-            coder_for(settings)  # refuses a code that nothing but teaching could apply
+            require_applicable(settings, frame)
             if applied.untaught is None or covariates is not None:
                 prepared = self._prepare(settings)
                 result = fitting.fit_prepared(settings, prepared.people, prepared.answers, covariates, seed, Stages())
@@ -115,6 +137,8 @@ class Refitter:
             plain = admitting_coded(plain, sheets.coded, self._prepare(plain).people) or plain
         prepared = self._prepare(plain)
         if self._applied is None or self._applied.given != frame or self._applied.prepared is not prepared:
+            if self._applied is not None and self._applied.prepared is prepared and plain.frame == frame:
+                plain = replace(plain, codebook=self._applied.with_learnt_vectors(frame))
             untaught, filled = fit_untaught(plain, frame, prepared.people, prepared.answers, self.run.seed, Stages())
             self._applied = _Applied(frame, prepared, untaught, filled)
         return self._applied

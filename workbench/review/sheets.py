@@ -15,7 +15,7 @@ from surveytopics.analysis.people.draws import MOST_NEW_ANSWERS, sample_print
 from surveytopics.analysis.people.stamp import Stamp, code_print, fingerprint
 from surveytopics.analysis.result import Result
 from surveytopics.review.catalogue import Roster
-from surveytopics.review.work import Mark, Place, Round, Step, Work, frame_step, marks_step, round_step
+from surveytopics.review.work import UNMARKED, Mark, Place, Round, Step, Work, frame_step, marks_step, round_step
 
 FRAME_FILE = "codebook.csv"
 _COLUMNS = ["id", "text", "code", "draw", "chance", "left_out_of"]
@@ -55,7 +55,8 @@ def teaching_marks(work: Work, roster: Roster) -> dict[Place, dict[int, Mark]]:
             offered = rounds[place.round].offered
         for answer, mark in marks.items():
             if mark.known - offered and (row := roster.row_like(answer)) is not None:
-                own[row] = mark.over(own[row]) if row in own else mark
+                earlier = own.get(row, UNMARKED)
+                own[row] = earlier.over(mark) if place.round else mark.over(earlier)
     return files
 
 

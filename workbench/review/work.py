@@ -27,6 +27,9 @@ class Mark(NamedTuple):
         return Mark(self.codes | (other.codes - self.known), self.known | other.known)
 
 
+UNMARKED = Mark(frozenset(), frozenset())
+
+
 class Place(NamedTuple):
     """Where marks go: a file, and the round of the check, or 0 for those that are no random sample."""
 

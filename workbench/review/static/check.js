@@ -1,11 +1,14 @@
 // The blind check: random answers without the machine's codes, and what the finished rounds show.
-import { button, counted, fill, h, key, number, redraw, waiting } from "./dom.js";
+import { button, counted, empty, fill, h, key, number, redraw, waiting } from "./dom.js";
 import { picker } from "./picker.js";
 import { go } from "./route.js";
 import { interval, percent, rowOf } from "./shares.js";
 import { act, load, request, store } from "./store.js";
 
 const rate = (value) => (value === null || value === undefined ? "–" : `${Math.round(100 * value)}%`);
+const COLUMNS = { Code: "", Share: "Corrected by your check", "95% interval": "",
+  Right: "Precision: of the answers that the machine gives this code, those that you do too",
+  Found: "Recall: of the answers that you give this code, those that the machine does too" };
 const MARGINS = [2, 3, 4, 5, 7, 10];
 
 export function checkScreen() {
@@ -49,17 +52,17 @@ export function checkScreen() {
 
   function between() {
     const { rounds, checked, round_size: size } = store.state.check;
-    const go = button(".primary.large", [rounds ? `Check ${size} more` : `Check ${size} answers`, key("Enter")], start, { "data-key": "start" });
+    const begin = button(".primary.large", [rounds ? `Check ${size} more` : `Check ${size} answers`, key("Enter")], start, { "data-key": "start" });
     if (rounds) {
       return [h("span.seal", null, "✓"), h("h2", null, `${counted(checked, "answer")} checked`),
         h("p", null, "Each round narrows the intervals. Stop when they are narrow enough for your purpose."),
-        h(".buttons", null, previous !== null && button(".quiet", "Revise the last", back), go)];
+        h(".buttons", null, previous !== null && button(".quiet", "Revise the last", back), begin)];
     }
     return [h("h2", null, "How far can the shares be trusted?"),
       h("p", null, "Code a random sample without seeing the machine's codes. That measures its errors, and takes them out of the shares."),
       h("ul", null, h("li", null, "Settle the frame first. A code that is added later needs further rounds."),
         h("li", null, `Answers come in rounds of ${size}. A round counts once it is complete, and no answer can be skipped.`),
-        h("li", null, "The intervals start wide and narrow with each round. A few hundred answers is usual.")), h(".buttons", null, go)];
+        h("li", null, "The intervals start wide and narrow with each round. A few hundred answers is usual.")), h(".buttons", null, begin)];
   }
 
   function draw() {
@@ -85,7 +88,7 @@ export function checkScreen() {
 
 function results() {
   let [margin, seen] = [Number(localStorage.getItem("margin")) || 3, null];
-  const [head, table, needed] = [h("div"), h(".results"), h("p.needed")];
+  const [head, table, needed] = [h(".findings"), h(".results"), h("p.needed")];
   const choose = (event) => {
     localStorage.setItem("margin", (margin = Number(event.target.value)));
     update();
@@ -100,7 +103,7 @@ function results() {
     const uncovered = codes.filter((code) => check.uncovered.includes(code.id)).map((code) => `“${code.label}”`);
     return [h(".stats", null, stat(number(check.checked), "answers checked"), stat(rate(accuracy?.precision), "of the machine's codes are right"), stat(rate(accuracy?.recall), "of your codes it finds")),
       uncovered.length > 0 && h("p.caution", null, `Check again for ${uncovered.join(", ")}. The frame changed after your ${counted(check.rounds, "round")}, which correct only the other codes.`),
-      !check.rounds && h("p.hint", null, "Accuracy and corrected shares appear here after the first round.")];
+      !check.rounds && empty("No results yet", h("p", null, "The machine's accuracy and the corrected shares appear here after the first round."))];
   }
 
   function rows() {
@@ -111,7 +114,7 @@ function results() {
         corrected ? [h("td.figure", null, percent(row.share)), h("td.figure.hint", null, interval(row)), h("td.figure", null, rate(row.precision)), h("td.figure", null, rate(row.recall))]
           : h("td.hint", { colSpan: 4 }, "Not checked yet"));
     };
-    return checked && h("table", null, h("thead", null, h("tr", null, ["Code", "Share", "95% interval", "Right", "Found"].map((name) => h("th", { scope: "col" }, name)))),
+    return checked && h("table", null, h("thead", null, h("tr", null, Object.entries(COLUMNS).map(([name, title]) => h("th", { scope: "col", title }, name)))),
       h("tbody", null, codes.map((code) => line(code.label, rowOf(checked.codes, code.id)))));
   }
 

@@ -6,7 +6,7 @@ import { address, go } from "./route.js";
 import { bar, grouped, interval, NO_CODE, percent, rowOf, scaleOf } from "./shares.js";
 import { act, codeOf, load, store } from "./store.js";
 
-const SOURCES = { machine: "Machine-coded, not yet checked", corrected: "Corrected by your check", people: "Coded by people" };
+const SOURCES = { machine: "Machine-coded, uncorrected", corrected: "Corrected by your check", people: "Coded by people" };
 
 export function frameScreen() {
   let [parameters, id, detail] = [{}, null, null];
@@ -47,7 +47,7 @@ export function frameScreen() {
     if (!ids.length) return [h("h2", null, counted(store.state.codes.length, "code")), h("span.gap"), button(".primary", "New code", () => dialogs.newCode({}, open))];
     return [h("strong", null, `${ids.length} selected`), h("span.gap"),
       button("", "Merge", () => dialogs.merge(ids, open), { disabled: ids.length < 2 }),
-      button("", "Group into net", () => dialogs.group(ids, () => open(id))),
+      button("", "Group", () => dialogs.group(ids, () => open(id)), { title: "Group into a net" }),
       button(".danger", "Drop", () => act("frame/drop", { ids }))];
   }
 
@@ -80,7 +80,7 @@ export function frameScreen() {
     redraw(codes, [state.codes, state.tables, [...ticked], id, parameters.order], table);
     const columns = state.survey.columns;
     note.textContent = `${state.tables.note} An answer can have several codes. Lines are 95% intervals.${
-      columns.length > 1 ? ` Shares count mentions in ${columns.join(", ")}; the answers shown are of ${columns[0]}.` : ""}`;
+      columns.length > 1 ? ` Shares count the columns ${columns.map((name) => `“${name}”`).join(", ")}. You see and code the first.` : ""}`;
     detail.update();
     list.show({ code: id, order: parameters.order === "unsure" ? "unsure" : "commonest", page: Number(parameters.page) || 1 });
   }

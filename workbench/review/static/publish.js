@@ -19,7 +19,7 @@ export function publishScreen() {
   }
 
   function standing() {
-    const { codes, taught, check, tables } = store.state;
+    const { codes, taught, check, tables, survey } = store.state;
     const sources = Object.values(tables.shares.codes).map((row) => row.coded_by);
     const byPeople = sources.every((source) => source === "people");
     const line = (good, screen, title, text) => h("li", { marks: { good } }, h("span.mark", null, good ? "✓" : "!"),
@@ -27,6 +27,7 @@ export function publishScreen() {
     const unchecked = codes.filter((code) => check.uncovered.includes(code.id)).map((code) => `“${code.label}”`).join(", ");
     let checking = line(false, "check", "Not checked", "The shares are the machine's, and their intervals leave out its errors.");
     if (byPeople) checking = line(true, "check", "No check is needed", "People have coded every answer.");
+    else if (check.rounds && survey.columns.length > 1) checking = line(false, "check", `${counted(check.checked, "answer")} checked`, `The check is of “${survey.columns[0]}” alone, so it does not correct mentions across several columns.`);
     else if (unchecked) checking = line(false, "check", `${counted(check.checked, "answer")} checked, under an earlier frame`, `The shares of ${unchecked} are not corrected.`);
     else if (check.rounds) checking = line(true, "check", `${counted(check.checked, "answer")} checked`, "The shares are corrected, and their intervals allow for the machine's errors.");
     return h("ul.standing-list", null,

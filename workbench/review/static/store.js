@@ -54,7 +54,7 @@ export function act(path, body = {}, { quiet = false } = {}) {
       if (!content) return null;
       const answer = await request(`/api/${path}`, { basis: store.state.basis, ...content });
       take(answer.state);
-      const action = answer.state.undo && { label: "Undo", click: undo };
+      const action = answer.state.undo && { label: "Undo", click: () => undoThe(() => answer.state.undo) };
       if (answer.message && !quiet) toast(answer.message, { action: path === "undo" ? null : action });
       return answer;
     } catch (error) {
@@ -69,8 +69,10 @@ export function act(path, body = {}, { quiet = false } = {}) {
   return sent;
 }
 
-export async function undo() {
-  const answer = await act("undo", () => store.state.undo);
+export const undo = () => undoThe(() => store.state.undo);
+
+async function undoThe(action) {
+  const answer = await act("undo", action);
   if (answer) dispatchEvent(new CustomEvent("undone", { detail: answer.row }));
 }
 
