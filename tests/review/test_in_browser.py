@@ -1,0 +1,161 @@
+"""The page in Chromium. An error in the page, or a request to any other address, fails a test."""
+
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pandas as pd
+import pytest
+
+sync_api = pytest.importorskip("playwright.sync_api")
+expect = sync_api.expect
+FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("Chromium is not on PATH")
+    expect.set_options(timeout=60_000)
+    with sync_api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=[*FLAGS.split(), "--disable-sync"])
+
+
+@pytest.fixture
+def browser(chromium):
+    context, faults, asked = chromium.new_context(viewport={"width": 1366, "height": 700}), [], []
+    context.set_default_timeout(60_000)
+    context.on("weberror", lambda error: faults.append(error.error))
+    context.on("console", lambda message: "Failed to load" in message.text or faults.append(message.text))
+    context.on("request", lambda request: asked.append(f"{request.url} {request.headers.get('referer', '')}"))
+    yield context
+    context.close()
+    assert not faults
+    assert all(re.fullmatch(r"http://127\.0\.0\.1:\d+/\S* ", each) and "token" not in each for each in asked)
+
+
+def opened(browser, address):
+    tab = browser.new_page()
+    tab.goto(address)
+    return tab
+
+
+def rename(tab, label):
+    tab.get_by_label("Name", exact=True).fill(label)
+    tab.keyboard.press("Enter")
+    expect(tab.locator(".code.current .name")).to_have_text(label)
+
+
+def test_the_loop_from_frame_to_report(serve, browser):
+    tab = opened(browser, (served := serve()).address)
+    rename(tab, "Tap water")
+    for box in tab.locator(".code input").all()[1:3]:
+        box.check()
+    tab.get_by_role("button", name="Merge").click()
+    tab.keyboard.type("Roads\n")
+    expect(tab.locator(".pane-head h2")).to_have_text("5 codes")
+
+    tab.keyboard.press("a")
+    tab.keyboard.type("bus")
+    tab.get_by_role("button", name="New code from this search").click()
+    tab.keyboard.type("Transit\n")
+    expect(tab.locator(".code.current .name")).to_have_text("Transit")
+    expect(tab.locator(".answers li").first).to_contain_text("Transit")
+
+    tab.keyboard.press("t")
+    expect(tab.locator(".task")).to_be_visible()
+    first = tab.locator(".prompt").text_content()
+    tab.keyboard.type("0")
+    expect(tab.locator(".prompt")).not_to_have_text(first)
+    tab.keyboard.press("ArrowLeft")
+    expect(tab.locator(".prompt")).to_have_text(first)
+    tab.keyboard.press("Backspace")
+    tab.keyboard.press("Backspace")
+    tab.keyboard.type("transi\n\n")
+    expect(tab.locator(".big")).to_have_text("1 answer taught")
+    assert [(a["text"], a["codes"]) for a in served.search(coder="person")] == [(first, ["transit"])]
+
+    tab.keyboard.press("Escape")
+    tab.keyboard.press("c")
+    tab.get_by_role("button", name="Check 25 answers").press("Enter")
+    expect(tab.locator(".progress")).to_contain_text("1 of 25")
+    assert not tab.locator(".picker [aria-pressed=true], .suggestions *").count()
+    tab.keyboard.press("Enter")  # saves nothing, since nothing is chosen
+    assert served.get("state")["check"]["open"]["done"] == 0
+    tab.keyboard.type("1\n")
+    expect(tab.locator(".progress")).not_to_contain_text("· 1 of 25")
+    served.check()
+    expect(tab.locator(".pause h2")).to_have_text("25 answers checked")
+    expect(tab.locator(".results tbody tr")).to_have_count(6)
+
+    tab.get_by_role("link", name="Publish").click()
+    tab.get_by_role("button", name="Publish").click()
+    with browser.expect_page() as popup:
+        tab.get_by_role("link", name="Open the report").click()
+    expect(popup.value.locator("#finding")).to_contain_text("Tap water")
+    tab.get_by_role("link", name="Frame").click()
+    for row in pd.read_csv("results/mentions.csv").itertuples():
+        expect(tab.locator(".code", has=tab.get_by_title(row.label, exact=True))).to_contain_text(f"{row.share:.1%}")
+
+
+def test_reload_back_two_tabs_and_hostile_text(serve, browser, hostile):
+    tab = opened(browser, (served := serve()).address)
+    rename(tab, hostile)
+    assert "token" not in tab.url
+    tab.get_by_role("link", name="Answers", exact=True).click()
+    tab.get_by_label("Search", exact=True).fill("onerror")
+    expect(tab.locator(".answers .text")).to_have_text([f"water {hostile}"])
+    tab.get_by_label("Select this page").check()
+    tab.get_by_role("button", name="Add code").click()
+    tab.keyboard.type("2\n")
+    expect(tab.locator(".answers .chip.own")).to_have_count(1)
+    tab.reload()
+    expect(tab.locator(".answers .chip.own")).to_have_count(1)
+    expect(tab.get_by_label("Search", exact=True)).to_have_value("onerror")
+
+    second = opened(browser, tab.url)
+    second.get_by_role("button", name="Undo").click()
+    expect(tab.locator(".answers .chip.own")).to_have_count(0)
+    tab.go_back()
+    tab.go_back()
+    expect(tab.get_by_label("Name", exact=True)).to_have_value(hostile)
+    tab.get_by_label("Description").fill("typed, and never left")
+    tab.on("dialog", lambda dialog: dialog.accept())
+    tab.reload()
+    expect(tab.get_by_label("Description")).to_have_value("typed, and never left")
+    tab.set_viewport_size({"width": 820, "height": 1100})
+    for screen, sign in {"frame": ".answers li", "teach": ".option", "check": ".pause h2", "publish": "code"}.items():
+        tab.goto(f"{served.address.split('#')[0]}#/{screen}")
+        expect(tab.locator(sign).first).to_be_visible()
+        facts = "[window.ran, document.images.length, document.scripts.length, document.documentElement.scrollWidth]"
+        assert tab.evaluate(facts) == [None, 1, 1, 820]
+
+
+@contextmanager
+def server_process():
+    command = [sys.executable, "-m", "surveytopics", "review", "results", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        try:
+            yield process, re.search(r"http\S+", process.stdout.readline())[0]
+        finally:
+            process.kill()
+
+
+def test_a_killed_server_loses_nothing_and_a_stranger_sees_nothing(serve, browser):
+    with server_process() as (process, address):
+        tab = opened(browser, address.split("#")[0])
+        expect(tab.get_by_role("alert")).to_contain_text("needs the whole address")
+        expect(tab.locator("#screen")).to_be_empty()
+        tab.goto(address)
+        rename(tab, "Kept")
+        process.kill()
+        assert address.split("=")[1] not in process.stdout.read()
+    tab.get_by_role("button", name="Drop").click()
+    expect(tab.locator("#toast")).to_contain_text("not done")
+    expect(tab.get_by_role("alert")).to_contain_text("The server has stopped")
+    tab.goto(serve().address)
+    expect(tab.locator(".code.current .name")).to_have_text("Kept")
+    tab.keyboard.press("Control+z")
+    expect(tab.locator(".code.current .name")).not_to_have_text("Kept")
