@@ -17,7 +17,7 @@ from surveytopics.analysis.teaching.texts import Texts
 from surveytopics.models.learning import decisions
 from surveytopics.models.learning.choice import Candidates, sample_by_size, uncertainty
 from surveytopics.models.learning.features import Features, Space
-from surveytopics.models.learning.learner import learn
+from surveytopics.models.learning.learner import BALLAST, is_pointed, learn
 from surveytopics.models.learning.start import Start
 from surveytopics.preprocess import limits
 
@@ -71,8 +71,13 @@ class Teacher:
         texts, of_answer = np.unique(self.texts.of_answer[answers], return_inverse=True)
         advice = "Teach with fewer, and give the rest with --checked if they are a random sample."
         limits.refuse_beyond(MOST_TAUGHT, len(set(self.texts.keys[texts])), "distinct coded answers", advice)
-        codes, opinions = np.where(coded.known, coded.mentions, np.nan)[kept], under(frame, self.opinions, texts)
-        learner, held_out = learn(self._features(texts), self._start(frame), of_answer, codes, opinions)
+        codes, ballast = np.where(coded.known, coded.mentions, np.nan)[kept], None
+        if is_pointed(coded.known[kept]).any():
+            sampled = self.sample[sample_by_size(self.sample_features.keys, self.sample_sizes, BALLAST)[0]]
+            texts, of_used = np.unique(np.r_[texts[of_answer], sampled], return_inverse=True)
+            of_answer, ballast = np.split(of_used, [len(of_answer)])
+        opinions = under(frame, self.opinions, texts)
+        learner, held_out = learn(self._features(texts), self._start(frame), of_answer, codes, opinions, ballast)
         chances = learner.probabilities(self.sample_features, under(frame, self.opinions, self.sample))
         tilts = decisions.balancing_tilts(chances, self.sample_sizes, len(learner.coded_keys))
         facts = {"converged": True, "taught": len(answers)}

@@ -12,6 +12,7 @@ from surveytopics.models.learning.start import Start
 # The priors of the starts' weights: of the frame alone, and of the frame beside an untaught coder, which is trusted.
 _START_MEANS = ((1.0,), (0.0, 1.0))
 _START_PRECISIONS = ((10.0,), (1.0, 10.0))
+BALLAST = 400
 _TWIN_PRIOR = 0.25  # against the codes that people gave to identical answers, the model counts for this many
 
 
@@ -52,7 +53,12 @@ class Learner:
 
 
 def learn(
-    features: Features, start: Start, answers: np.ndarray, codes: np.ndarray, untaught: np.ndarray | None = None
+    features: Features,
+    start: Start,
+    answers: np.ndarray,
+    codes: np.ndarray,
+    untaught: np.ndarray | None = None,
+    ballast: np.ndarray | None = None,
 ) -> tuple[Learner, np.ndarray]:
     """The learner, and each coded respondent's probabilities with their own codes left out.
 
@@ -67,10 +73,14 @@ def learn(
     untaught
         (answers, 1 + codes) in 0 to 1: what another coder says, which holds wherever the person's codes say nothing.
         It is NaN for a code that that coder does not have.
+    ballast
+        The positions in `features` of a random sample of answers that nobody coded, if any row `is_pointed`. Sixty
+        answers that all got one code would otherwise teach that every answer has it. The start holds for these.
     """
-    keys, of_respondent = np.unique(features.keys[answers], return_inverse=True)
-    examples = np.full(len(keys), len(features))
-    np.minimum.at(examples, of_respondent, answers)
+    used = answers if ballast is None else np.r_[answers, ballast]
+    keys, of_used = np.unique(features.keys[used], return_inverse=True)
+    examples, of_respondent = np.full(len(keys), len(features)), of_used[: len(answers)]
+    np.minimum.at(examples, of_used, used)
     coded, untaught = features.take(examples), None if untaught is None else untaught[examples]
     given = _with_other(codes)
     totals, counts = np.zeros((2, len(keys), given.shape[1]), np.float32)
@@ -78,19 +88,35 @@ def learn(
     np.add.at(counts, of_respondent, ~np.isnan(given))
     means, known = totals / np.maximum(counts, 1), counts > 0
 
-    ridge, starts = Ridge.of(coded, known), _starts(coded, start, untaught)
+    is_coded = np.isin(np.arange(len(keys)), of_respondent)
+    ordinary = known if ballast is None else known & ~is_pointed(known[:, 1:])[:, None]
+
+    ridge, starts = Ridge.of(coded, ordinary), _starts(coded, start, untaught)
     start_weights = _start_weights(ridge, starts[0], means)
-    weights = ridge.solve(means - np.tensordot(start_weights, starts[0], 1))
+    if ballast is not None:
+        ridge = Ridge.of(coded, known | (~is_coded[:, None] & _need_ballast(known, ordinary)))
+    weights = ridge.solve((means - np.tensordot(start_weights, starts[0], 1)) * known)
     learned, levels = coded.answers.combined(weights), INTERCEPT * weights.sum(axis=0)
     learner = Learner(start, start_weights, learned, levels, USUAL, keys, means)
 
     (scores, clause_scores), (own, own_in_clauses) = learner._scores(coded, starts), ridge.own_effects(weights)
     left_out = predictors(coded, scores - own, clause_scores - own_in_clauses)
-    coefficients = fit_calibration(left_out, means, known)
+    coefficients = fit_calibration(left_out, means, ordinary)
     totals += _TWIN_PRIOR * calibrated(left_out, coefficients)
     counts += _TWIN_PRIOR
     held_out = (totals[of_respondent] - np.nan_to_num(given)) / (counts[of_respondent] - ~np.isnan(given))
-    return replace(learner, coefficients=coefficients, coded_probabilities=totals / counts), held_out.clip(0, 1)
+    learner = replace(learner, coded_keys=keys[is_coded], coded_probabilities=(totals / counts)[is_coded])
+    return replace(learner, coefficients=coefficients), held_out.clip(0, 1)
+
+
+def is_pointed(known: np.ndarray) -> np.ndarray:
+    """The rows that decide only a few codes, as when one code is given to the results of a search."""
+    return known.any(axis=1) & (2 * known.sum(axis=1) < known.shape[1])
+
+
+def _need_ballast(known: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
+    """The codes of pointed rows, until ordinary rows can do the ballast's work."""
+    return (known & ~ordinary).any(axis=0) & (ordinary.sum(axis=0) < BALLAST)
 
 
 def _with_other(codes: np.ndarray) -> np.ndarray:

@@ -153,3 +153,14 @@ def test_a_sample_of_answers_stands_for_all_respondents():
     respondents = np.r_[5000, np.ones(20_000)]
     chosen, sizes = sample_by_size(rng.integers(0, 2**64, 20_001, np.uint64), respondents, 2000)
     assert len(chosen) == 2000 and chosen[0] == 0 and sizes.sum() == pytest.approx(25_000, rel=0.05)
+
+
+def test_answers_that_were_only_given_one_code_do_not_spread_it():
+    features, start, truth = invented()
+    pointed = np.flatnonzero(truth[:, 0])[:60]
+    codes, rest = np.tile([1, np.nan, np.nan], (60, 1)), truth[:, 0] == 0
+    alone, weighed = (
+        decisions.mentions(learn(features, start, pointed, codes, ballast=ballast)[0].probabilities(features))[:, 0]
+        for ballast in (None, np.arange(len(truth)))
+    )
+    assert weighed[pointed].all() and weighed[rest].mean() < alone[rest].mean() / 2
