@@ -3,10 +3,10 @@
     SURVEYTOPICS_TEST_DATA=DIR python benchmarks/against_stan.py
 
 Needs cmdstanpy, and CmdStan with its compiler (conda-forge's, activated, or named by CMDSTAN and CXX).
-Both samplers get the same answers, weights, starts, numbers of iterations and cores, each with its own default tuning,
-and the same label matching. Seconds cover warm-up and draws; the mode search that gives both their starts, imports and
-compilation are shown apart. ESS is the median bulk ESS of the shares above 1%. Merging identical answers is part of
-our method: mou.stan gets the matrix as it is, and the hierarchical Stan model gets the merged one.
+Both samplers get the same unrestricted density, starts, chain lengths and cores, each with its own tuning, and the same
+label matching. Seconds cover warm-up and draws, but not the mode search that gives both their starts, nor compilation.
+ESS is the median bulk ESS of the shares above 1%. Merging identical answers is part of our method: mou.stan gets the
+matrix as it is, and the hierarchical Stan model gets the merged one.
 """
 
 import argparse
@@ -14,12 +14,10 @@ import os
 import re
 import resource
 import shutil
-import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
-from multiprocessing import get_context
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -28,15 +26,20 @@ from platformdirs import user_cache_path
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
+from surveytopics.models.hmc.chain import Problem, Start, disperse
+from surveytopics.models.hmc.posterior import SMALL_TOPIC, sample_paper
+from surveytopics.models.hmc.run import Run as Chains
+from surveytopics.models.hmc.transition import STATISTICS
 from surveytopics.models.logit.regressors import Regressors
-from surveytopics.models.mixture.em import pooled_expectation
 from surveytopics.models.mixture.matching import RunningMatch, match_topics
 from surveytopics.models.mixture.mode_search import search_modes
-from surveytopics.models.mixture.patterns import Patterns, merge_identical, scale_weights
-from surveytopics.models.nuts.paper import SMALL_TOPIC, disperse, sample_from
-from surveytopics.models.nuts.sampling import Draw, Sampling
+from surveytopics.models.mixture.patterns import merge_identical, scale_weights
+from surveytopics.models.nuts.sampling import Sampling
+from surveytopics.models.priors import Priors
 from surveytopics.models.simulate import draw_corpus
+from surveytopics.models.vocabulary import MOST_WORDS, choose_terms, term_counts
 
+PRIORS = Priors()
 TOPICS = 6
 SHARES = np.array([0.22, 0.19, 0.17, 0.15, 0.14, 0.13])
 AXES = {"chain_axis": 0, "draw_axis": 1}
@@ -48,8 +51,9 @@ class Case:
     weights: np.ndarray
     regressors: Regressors | None = None
 
-    def patterns(self) -> Patterns:
-        return merge_identical(self.counts, self.weights, self.regressors and self.regressors.cells)
+    def problem(self) -> Problem:
+        patterns = merge_identical(self.counts, self.weights, self.regressors and self.regressors.cells)
+        return Problem(patterns, self.regressors, PRIORS)
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def simulated_case(answers: int, words: int, *, hierarchical: bool = False) -> C
     topics = 0.75 * rng.dirichlet(np.full(words, 5 / words), TOPICS) + 0.25 / words
     logits = np.tile(np.log(SHARES), (answers, 1))
     if hierarchical:
-        sizes = {"gender": 2, "age_group": 4, "race": 3, "state": 34}
+        sizes = {"gender": 2, "age_group": 4, "race": 3, "state": 51}
         frame = pd.DataFrame({name: rng.integers(size, size=answers) for name, size in sizes.items()})
         logits += sum(rng.normal(0, 0.25, (size, TOPICS))[frame[name]] for name, size in sizes.items())
         regressors = cells_of(frame)
@@ -100,100 +104,74 @@ def cells_of(frame: pd.DataFrame) -> Regressors:
 CASES = {
     "real": lambda: real_case("anes2024_problem.csv"),
     "simulated": lambda: simulated_case(4400, 6000),
-    "simulated-hierarchical": lambda: simulated_case(2100, 1500, hierarchical=True),
+    "simulated-hierarchical": lambda: simulated_case(4400, 6000, hierarchical=True),
     "real-hierarchical": lambda: real_case("anes2008_problem.csv", hierarchical=True),
 }
 
 
-def run_ours(case: Case, starts: list[Draw], settings: Sampling, seed: int) -> Run:
-    began = time.perf_counter()
-    import nutpie  # noqa: F401
-
-    import surveytopics.models.mou  # noqa: F401
-
-    imported = time.perf_counter() - began
-    found = sample_from(case.patterns(), starts, case.regressors, alpha=1, eta=1, seed=seed, settings=settings)
-    statistics = found.draws["sample_stats"]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    facts = {"steps": float(statistics["n_steps"].mean()), "divergences": int(statistics["diverging"].sum())}
-    facts |= found.seconds | {"import": imported, "peak_mb": peak}
-    return Run(found.draws["posterior"]["topic_shares"].values, found.word_probabilities.mean(axis=(0, 1)), facts)
+def run_ours(case: Case, starts: list[Start], settings: Sampling, seed: int) -> Run:
+    chains = Chains(case.problem(), starts, settings, seed)
+    began, used = time.perf_counter(), time.process_time()
+    chains.begin()
+    draws = chains.draws
+    facts = {"seconds": time.perf_counter() - began, "cpu_seconds": time.process_time() - used}
+    statistics = dict(zip(STATISTICS, draws.statistics.T, strict=True))
+    facts |= {"gradients": statistics["n_steps"].mean(), "divergences": statistics["divergences"].sum()}
+    return Run(draws.shares, draws.phi.mean(axis=(0, 1)), facts)
 
 
-def run_stan(case: Case, starts: list[Draw], settings: Sampling, seed: int) -> Run:
+def run_stan(case: Case, starts: list[Start], settings: Sampling, seed: int) -> Run:
     import cmdstanpy
-
-    from surveytopics.models.mou import prevalence_start
 
     cmdstanpy.disable_logging()
     counts, weights, regressors = case.counts, case.weights, case.regressors
-    data = {"J": TOPICS, "alpha": 1, "eta": 1}
-    inits = [{"theta": start["topic_shares"], "phi": start["word_probabilities"]} for start in starts]
+    data = {"J": TOPICS, "alpha": PRIORS.alpha, "eta": PRIORS.eta}
+    # Stan reads a start in decimals, and cannot begin on the very edge of a simplex.
+    words = (np.maximum(start.word_probabilities, 1e-12) for start in starts)
+    inits = [{"phi": phi / phi.sum(axis=1, keepdims=True)} for phi in words]
+    for init, start in zip(inits, starts, strict=True):
+        if regressors is None:
+            init["theta"] = start.shares
+        else:
+            beta, gamma = np.split(start.effects[:, :-1], [len(regressors.terms)])
+            init |= {"beta": beta, "standard_gamma": gamma / start.variance**0.5, "variance": start.variance}
     if regressors is not None:
-        patterns, rng = case.patterns(), np.random.default_rng(seed)
+        patterns = case.problem().patterns
         counts, weights = patterns.counts, patterns.weights
         data |= {"C": len(regressors.fixed), "P": len(regressors.terms), "R": len(regressors.levels)}
         data |= {"cell": patterns.cells + 1, "X": regressors.fixed, "level": regressors.random[:, 0] + 1}
         data["cell_share"] = np.bincount(patterns.cells, weights) / weights.sum()
-        for init in inits:
-            init |= prevalence_start(init.pop("theta"), regressors, "paper", rng)
-            init["variance"] = init["variance"][0]
     data |= {"M": counts.shape[0], "V": counts.shape[1], "NNZ": counts.nnz, "weight": weights}
     data |= {"count": counts.data, "word": counts.indices + 1, "row_start": counts.indptr + 1}
 
     source = Path(__file__).with_name("mou.stan" if regressors is None else "hierarchical_mou.stan")
     # The copy keeps its date, so CmdStan compiles it again only after an edit.
     cached = shutil.copy2(source, user_cache_path("surveytopics-stan", ensure_exists=True))
-    began = time.perf_counter()
     model = cmdstanpy.CmdStanModel(stan_file=cached, stanc_options={"O1": True})
-    facts = {"compile": time.perf_counter() - began}
     with tempfile.TemporaryDirectory() as folder:
-        lengths = {"chains": len(starts), "iter_warmup": settings.tune, "iter_sampling": settings.draws}
+        lengths = {"chains": len(starts), "iter_warmup": settings.tune, "iter_sampling": settings.kept_draws}
+        used = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
         fit = model.sample(
             data, inits=inits, seed=seed, parallel_chains=len(starts), output_dir=folder, show_progress=False, **lengths
         )
         # Stan's own clock leaves out starting the program and reading its output.
         logs = "".join(Path(file).read_text() for file in fit.stdout_files)
-        facts["sampling"] = max(map(float, re.findall(r"(\S+) seconds \(Total\)", logs)))
-        facts |= {"steps": fit.method_variables()["n_leapfrog__"].mean(), "divergences": fit.divergences.sum()}
-        shares, words = (fit.stan_variable(name) for name in ("theta", "phi"))
-    shape = len(starts), settings.draws, TOPICS
-    return matched(case, shares.reshape(shape), words.reshape(*shape, -1), facts)
+        facts = {"seconds": max(map(float, re.findall(r"(\S+) seconds \(Total\)", logs)))}
+        facts["cpu_seconds"] = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - used
+        facts |= {"gradients": fit.method_variables()["n_leapfrog__"].mean(), "divergences": fit.divergences.sum()}
+        shares, phi = (fit.stan_variable(name) for name in ("theta", "phi"))
+    shape = len(starts), settings.kept_draws, TOPICS
+    return matched(shares.reshape(shape), phi.reshape(*shape, -1), facts)
 
 
-def run_pymc(case: Case, starts: list[Draw], settings: Sampling, seed: int) -> Run:
-    """The model as one would first write it. nutpie takes one start for all chains."""
-    import nutpie
-    import pymc as pm
-    import pytensor.sparse
-    from scipy.sparse import csr_matrix
-
-    with pm.Model() as model:
-        theta = pm.Dirichlet("topic_shares", np.ones(TOPICS))
-        phi = pm.Dirichlet("word_probabilities", np.ones((TOPICS, case.counts.shape[1])))
-        joint = pm.math.log(theta) + pytensor.sparse.structured_dot(csr_matrix(case.counts), pm.math.log(phi).T)
-        pm.Potential("pseudo_likelihood", case.weights @ pm.math.logsumexp(joint, axis=1, keepdims=False))
-    began = time.perf_counter()
-    compiled = nutpie.compile_pymc_model(model, initial_points=dict(starts[0]), jitter_rvs=set())
-    facts = {"compile": time.perf_counter() - began}
-    lengths = {"chains": len(starts), "tune": settings.tune, "draws": settings.draws}
-    trace = nutpie.sample(compiled, seed=seed, progress_bar=False, save_warmup=False, **lengths)
-    facts["sampling"] = time.perf_counter() - began - facts["compile"]
-    facts |= {"steps": float(trace.sample_stats.n_steps.mean()), "divergences": int(trace.sample_stats.diverging.sum())}
-    return matched(case, trace.posterior.topic_shares.values.copy(), trace.posterior.word_probabilities.values, facts)
-
-
-def matched(case: Case, shares: np.ndarray, words: np.ndarray, facts: dict[str, float]) -> Run:
-    patterns, across_chains, mean = case.patterns(), RunningMatch(), np.zeros(words.shape[2:])
-    for chain in range(len(shares)):
-        within, total = RunningMatch(), np.zeros_like(mean)
-        for theta, phi in zip(shares[chain], words[chain], strict=True):
-            order = within.order(pooled_expectation(patterns, theta, phi).word_counts)
-            theta[:] = theta[order]
-            total += phi[order]
-        order = across_chains.order(within.total)
-        shares[chain] = shares[chain][:, order]
-        mean += total[order] / shares[..., 0].size
+def matched(shares: np.ndarray, words: np.ndarray, facts: dict[str, float]) -> Run:
+    across_chains, mean = RunningMatch(), np.zeros(words.shape[2:])
+    for theta, phi in zip(shares, words, strict=True):
+        within = RunningMatch()
+        orders = np.array([within.order(table) for table in theta[..., None] * phi])
+        orders = orders[:, across_chains.order(within.total)]
+        theta[:] = np.take_along_axis(theta, orders, 1)
+        mean += np.take_along_axis(phi, orders[..., None], 1).mean(axis=0) / len(shares)
     return Run(shares, mean, facts)
 
 
@@ -208,49 +186,54 @@ def measure(run: Run, ours: Run) -> dict[str, float]:
     error = np.hypot(array_stats.mcse(theirs, **AXES), array_stats.mcse(ours.shares, **AXES))
     gap = np.abs((theirs - ours.shares).mean(axis=(0, 1))) / error
     mixing = {"ess": ess, "tail_ess": tail, "r_hat": float(array_stats.rhat(large, **AXES).max())}
-    return run.facts | mixing | {"ess_per_s": ess / run.facts["sampling"], "max_z": float(gap.max())}
+    return run.facts | mixing | {"max_z": float(gap.max())}
+
+
+def compare(name: str, options: argparse.Namespace, seed: int) -> list[dict[str, object]]:
+    draws = options.real_draws if name.startswith("real") else options.draws
+    case, settings = CASES[name](), Sampling(options.chains, draws, options.tune, cores=options.chains)
+    case = replace(case, counts=term_counts(case.counts, choose_terms(case.counts, options.max_words)))
+    modes = search_modes(merge_identical(case.counts, case.weights), TOPICS, eta=PRIORS.eta, seed=seed)
+    mode, rng, problem = modes.best.reorder(np.arange(TOPICS)[::-1]), np.random.default_rng(seed), case.problem()
+    starts = [disperse(problem, mode, rng) for _ in range(options.chains)]
+    print(f"{name}, seed {seed}: {case.counts.shape[0]} answers and {case.counts.shape[1]} terms")
+
+    samplers: dict[str, Callable[..., Run]] = {"ours": run_ours} | ({} if options.no_stan else {"stan": run_stan})
+    runs, rows = {}, []
+    for sampler, function in samplers.items():
+        runs[sampler] = function(case, starts, settings, seed)
+        facts = measure(runs[sampler], runs["ours"])
+        print(f"  {sampler}:", ", ".join(f"{key} {value:.4g}" for key, value in facts.items()), flush=True)
+        rows.append({"case": name, "seed": seed, "sampler": sampler, **facts})
+    if name.startswith("real"):
+        default = sample_paper(problem.patterns, modes, case.regressors, PRIORS, Sampling(), seed)
+        print(f"  A default fit took {sum(default.seconds.values()):.1f} s. {default.convergence.verdict}")
+    return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cases", nargs="+", choices=list(CASES), default=list(CASES)[:3])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1])
     parser.add_argument("--chains", type=int, default=2, help="each needs a core of its own")
-    parser.add_argument("--tune", type=int, default=150)
-    parser.add_argument("--draws", type=int, default=150)
-    parser.add_argument("--pymc", action="store_true", help="also run plain PyMC, on the first seed without covariates")
+    parser.add_argument("--tune", type=int, default=Sampling().tune)
+    parser.add_argument("--draws", type=int, default=Sampling().kept_draws)
+    parser.add_argument("--real-draws", type=int, default=100, help="on real answers, where neither sampler mixes")
+    parser.add_argument("--max-words", type=int, default=MOST_WORDS)
+    parser.add_argument("--no-stan", action="store_true")
     options = parser.parse_args()
-    settings = Sampling(options.chains, options.draws, options.tune, cores=options.chains)
 
-    rows = []
-    for name in options.cases:
-        case = CASES[name]()
-        pooled = merge_identical(case.counts, case.weights)
-        for seed in options.seeds:
-            samplers = {"ours": run_ours, "stan": run_stan}
-            if options.pymc and case.regressors is None and seed == options.seeds[0]:
-                samplers["pymc"] = run_pymc
-            began = time.perf_counter()
-            mode = search_modes(pooled, TOPICS, seed=seed).best
-            starts = disperse(pooled, mode, options.chains, alpha=1, eta=1, seed=seed)
-            print(f"{name} {case.counts.shape}, seed {seed}: mode search {time.perf_counter() - began:.2f} s")
-            runs = {}
-            for sampler, function in samplers.items():
-                # A new process each time, so that import, compilation and memory are what a user would see.
-                with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                    runs[sampler] = process.submit(function, case, starts, settings, seed).result()
-                facts = measure(runs[sampler], runs["ours"])
-                print(f"  {sampler}:", ", ".join(f"{key} {value:.4g}" for key, value in facts.items()), flush=True)
-                rows.append({"case": name, "seed": seed, "sampler": sampler, **facts})
-
-    results = pd.DataFrame(rows)
-    print("\nMedians over seeds")
-    print(results.drop(columns="seed").groupby(["case", "sampler"], sort=False).median().round(2).to_string())
-    for name, rate in (("effective draws", results["ess_per_s"]), ("draws", 1 / results["sampling"])):
-        rates = results.assign(rate=rate).pivot(index=["case", "seed"], columns="sampler", values="rate")
-        ratios = rates.drop(columns="ours").rdiv(rates["ours"], axis=0)
-        print(f"\nOur {name} per second, as a multiple of each peer's")
-        print(ratios.groupby("case").agg(["min", "median", "max"]).round(1).to_string())
+    rows = [row for name in options.cases for seed in options.seeds for row in compare(name, options, seed)]
+    results = pd.DataFrame(rows).set_index(["sampler", "case", "seed"])
+    if not options.no_stan:
+        rates = {
+            "bulk ESS per second": results["ess"] / results["seconds"],
+            "tail ESS per second": results["tail_ess"] / results["seconds"],
+            "bulk ESS per CPU second": results["ess"] / results["cpu_seconds"],
+            "draws per second": 1 / results["seconds"],
+        }
+        ratios = pd.DataFrame({name: rate["ours"] / rate["stan"] for name, rate in rates.items()})
+        print(f"\nOurs as a multiple of Stan's\n{ratios.round(1).to_string()}")
 
 
 if __name__ == "__main__":

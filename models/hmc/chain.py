@@ -6,18 +6,20 @@ import numpy as np
 from scipy import linalg, sparse
 
 from surveytopics.models.hmc.density import Point, Target, word_coordinates
+from surveytopics.models.hmc.likelihood import padded, padded_width, tokens_of
 from surveytopics.models.hmc.sparse_groups import sparse_groups
 from surveytopics.models.hmc.trajectory import STAGES, Metric
 from surveytopics.models.hmc.transition import STATISTICS, Block, Pace, State, Variances, advance
 from surveytopics.models.logit.prevalence import design_matrix
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.em import Mode, climb, pooled_expectation
-from surveytopics.models.mixture.kernel import expect, kernel_data
-from surveytopics.models.mixture.lanes import LANES
+from surveytopics.models.mixture.kernel import expect
 from surveytopics.models.mixture.patterns import Patterns
 from surveytopics.models.priors import Priors
 
-DURATION = 4.0  # of a trajectory. A standard normal coordinate swings to its far side in 3.1; most are wider.
+# A trajectory's mean length. SWING carries a standard normal coordinate furthest for each gradient.
+SWING, LONGEST = 2.33, 6.0
+BLOCK = 25  # transitions that are drawn at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,33 +65,42 @@ class Chain:
         width, cells = len(self._target.is_topic), len(self._regressors.fixed)
 
         def point() -> Point:
-            rows = words, len(start.effects), words, len(start.effects), words, cells, cells, words
-            return Point(*(np.zeros((size, width)) for size in rows), np.zeros(width))  # type: ignore[call-arg]
+            rows = words, len(start.effects), words, len(start.effects), words, cells, cells, words, 1, 1
+            return Point(*(padded(np.empty((size, 0)), width) for size in rows))
 
         fixed_precision = 0.0 if problem.regressors is None else 1 / problem.priors.fixed_variance
-        precisions = _padded(np.where(self._variances.owners < 0, fixed_precision, 1 / start.variance), width)
+        precisions = padded(np.where(self._variances.owners < 0, fixed_precision, 1 / start.variance), width)
         variances = np.full(self._variances.owners.max(initial=-1) + 1, start.variance)
         self.state = State(point(), point(), precisions, variances)
-        self.state.point.effects[:] = _padded(start.effects, width)
+        self.state.point.effects[:] = padded(start.effects, width)
         self._fit_metric(start.shares, start.word_probabilities)
-        self.pace = Pace(0.5, DURATION, 1, 0.8, 0.0)
+        self.pace = Pace(0.5, SWING, 1, 0.8, 0.0)
 
     def warm_up(self, transitions: int, target_accept: float, max_depth: int) -> None:
-        """Tune the step size. The metric is fitted again after the first third."""
+        """Tune the step size throughout, the metric after the first third, and the trajectories' length last."""
         third, most_steps = transitions // 3, max((2**max_depth - 1) // STAGES, 1)
-        self.pace = self.pace._replace(most_steps=most_steps, target_accept=target_accept, adaptation=0.3)
-        last = self._settle(third)[0]
-        self._fit_metric(last.shares[-1], last.phi[-1].astype(np.float64))
-        self.pace = self.pace._replace(adaptation=0.15)
-        self._settle(third)
-        self.pace = self.pace._replace(adaptation=0.08)
-        step_size = self._settle(transitions - 2 * third)[1]
-        self.pace = self.pace._replace(step_size=step_size, adaptation=0.0)
+        self.pace = self.pace._replace(most_steps=most_steps, target_accept=target_accept)
+        self._adapt(third - 1, 0.3)
+        last = self.draw(1)
+        self._fit_metric(last.shares[0], last.phi[0].astype(np.float64))
+        earlier, _ = self._adapt(third, 0.2)
+        later, step_sizes = self._adapt(transitions - 2 * third, 0.1)
 
-    def _settle(self, transitions: int) -> tuple[Block, float]:
-        """Gives a few of the draws, and their typical step size."""
-        block = self.draw(min(transitions, 10), max(transitions // 10, 1))
-        return block, float(np.exp(np.log(block.statistics[:, STATISTICS.index("step_size")]).mean()))
+        # The shares are the slowest to move: by as much as their spread exceeds what known topics would leave.
+        shares = np.vstack([earlier, later])
+        mean, answers = shares.mean(axis=0), self._target.cell_weights.sum()
+        spread = np.sqrt(shares.var(axis=0) * answers / (mean * (1 - mean) + 1 / answers)).max()
+        duration, step_size = np.clip(SWING * spread, SWING, LONGEST), np.exp(np.log(step_sizes).mean())
+        self.pace = self.pace._replace(step_size=float(step_size), duration=float(duration), adaptation=0.0)
+
+    def _adapt(self, transitions: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
+        """Gives the shares and the step size of each transition."""
+        self.pace, shares, statistics = self.pace._replace(adaptation=rate), [], []
+        for first in range(0, transitions, BLOCK):
+            block = self.draw(min(BLOCK, transitions - first))
+            shares.append(block.shares)
+            statistics.append(block.statistics)
+        return np.vstack(shares), np.vstack(statistics)[:, STATISTICS.index("step_size")]
 
     def draw(self, draws: int, thinning: int = 1) -> Block:
         point, topics = self.state.point, self._topics
@@ -113,7 +124,7 @@ class Chain:
         expected = expect(patterns.counts, patterns.weights, word_probabilities, pooled, patterns.cells)
         shapes = (expected.word_counts + priors.eta).sum(axis=1)
         gammas = np.maximum(word_probabilities * self._rng.gamma(shapes)[:, None], 1e-250)
-        self.state.point.words[:] = _padded(word_coordinates(gammas, priors.eta).T, width)
+        self.state.point.words[:] = padded(word_coordinates(gammas, priors.eta).T, width)
 
         counts = (expected.cell_counts + target.cell_weights[:, None] * shares) / 2
         design = design_matrix(regressors)
@@ -127,8 +138,8 @@ class Chain:
             root = linalg.solve_triangular(linalg.cholesky(own), np.eye(terms))
             # The fixed effects make way for the random ones, with which they would otherwise be correlated.
             fixed[..., topic] = np.hstack([root, -root @ root.T @ information[:, terms:]])
-        self._metric = Metric(_padded(shapes[None], width)[0], fixed, _padded(design.T @ counts, width))
-        self._groups = sparse_groups(patterns, regressors, counts)
+        self._metric = Metric(padded(shapes[None], width)[0], fixed, padded(design.T @ counts, width))
+        self._groups = sparse_groups(target.tokens, regressors, counts)
 
 
 def _or_intercept(problem: Problem) -> Regressors:
@@ -137,22 +148,17 @@ def _or_intercept(problem: Problem) -> Regressors:
     return problem.regressors or intercept
 
 
-def _padded(table: np.ndarray, width: int) -> np.ndarray:
-    return np.ascontiguousarray(np.pad(table, ((0, 0), (0, width - table.shape[1]))), dtype=np.float64)
-
-
 def _target(problem: Problem, topics: int) -> Target:
-    patterns, width = problem.patterns, -(-topics // LANES) * LANES
+    patterns, width = problem.patterns, padded_width(topics)
     design = sparse.csr_array(design_matrix(_or_intercept(problem)), dtype=np.float64)
     return Target(
-        rows=kernel_data(patterns.counts, patterns.weights, patterns.cells),
+        tokens=tokens_of(patterns, problem.allowed, width),
         topics=topics,
         is_topic=(np.arange(width) < topics).astype(np.float64),
         eta=float(problem.priors.eta),
         alpha=float(problem.priors.alpha) if problem.regressors is None else 0.0,
         design=(design.indptr.astype(np.int32), design.indices.astype(np.int32), design.data),
         cell_weights=np.bincount(patterns.cells, patterns.weights, design.shape[0]),
-        allowed=np.empty((0, width)) if problem.allowed is None else _padded(problem.allowed, width),
     )
 
 

@@ -18,8 +18,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import wrightomega
 
-from surveytopics.models.mixture.kernel import Rows, accumulate_by_word, internal
-from surveytopics.models.mixture.lanes import LANES, add_up, exp, load, maximum, spread, sqrt, store, weighted_log_sum
+from surveytopics.models.hmc.likelihood import Tokens, add_counts
+from surveytopics.models.mixture.lanes import (
+    LANES,
+    add_up,
+    exp,
+    internal,
+    load,
+    maximum,
+    spread,
+    sqrt,
+    store,
+    weighted_log_sum,
+)
 
 TAIL = 1.25
 _at = np.uint64
@@ -28,14 +39,13 @@ _at = np.uint64
 class Target(NamedTuple):
     """The data and the priors."""
 
-    rows: Rows
+    tokens: Tokens
     topics: int
     is_topic: np.ndarray  # (width,), 0 in the padding
     eta: float
     alpha: float  # 0 with covariates, where the effects' normal priors take its place
     design: tuple[np.ndarray, np.ndarray, np.ndarray]  # (cells, effects) as indptr, indices and values
     cell_weights: np.ndarray
-    allowed: np.ndarray  # (patterns, width), the topics that each may have; no rows if it may have any
 
 
 class Point(NamedTuple):
@@ -49,7 +59,8 @@ class Point(NamedTuple):
     theta: np.ndarray  # (cells, width)
     cell_counts: np.ndarray  # (cells, width), the expected weight of each topic
     slopes: np.ndarray  # (words, width), d log g / dx
-    sums: np.ndarray  # (width,), the S
+    sums: np.ndarray  # (1, width), the S
+    room: np.ndarray  # (1, width), to work in
 
 
 def word_coordinates(gammas: np.ndarray, eta: float) -> np.ndarray:
@@ -68,9 +79,8 @@ def evaluate(target: Target, point: Point, shapes: np.ndarray, precisions: np.nd
     value = _shares(target, point)
     point.word_gradient.fill(0.0)
     point.cell_counts.fill(0.0)
-    nothing = np.empty((0, target.topics))
-    sums = point.word_gradient, point.cell_counts, nothing
-    value += accumulate_by_word(target.rows, target.topics, point.phi, point.theta, nothing, target.allowed, True, sums)
+    counts = point.word_gradient, point.cell_counts
+    value += add_counts(target.tokens, point.phi, point.theta, *counts, point.room, with_value)
     value += _effect_gradient(target, point, precisions)
     _word_gradient(target, point, shapes)
     if with_value:
@@ -126,7 +136,7 @@ def _word_prior(target: Target, point: Point, shapes: np.ndarray) -> float:
     value = target.eta * weighted_log_sum(present.ravel(), point.phi.ravel())
     value += weighted_log_sum(present.ravel(), point.slopes.ravel())
     for j in range(target.topics):
-        value += shapes[j] * np.log(point.sums[j]) - point.sums[j]
+        value += shapes[j] * np.log(point.sums[0, j]) - point.sums[0, j]
     return value
 
 

@@ -6,14 +6,13 @@ from threading import Event
 
 import numpy as np
 
-from surveytopics.models.hmc.chain import Chain, Problem, Start
+from surveytopics.models.hmc.chain import BLOCK, Chain, Problem, Start
 from surveytopics.models.hmc.transition import STATISTICS, Block
 from surveytopics.models.mixture.matching import RunningMatch
 from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.models.parallel import local_cores
 
 KEPT_WORD_PROBABILITIES = 60_000_000  # numbers of four bytes
-_BLOCK = 25  # transitions between two looks at the progress and at an interrupt
 
 
 class Run:
@@ -47,7 +46,7 @@ class Run:
         settings = self._settings
 
         def work(chain: int) -> None:
-            self._chains[chain].warm_up(settings.tune, settings.target_accept or 0.8, settings.max_depth or 8)
+            self._chains[chain].warm_up(settings.tune, settings.target_accept or 0.9, settings.max_depth or 8)
             self._fill(chain, 0)
 
         self._side_by_side(work)
@@ -70,7 +69,7 @@ class Run:
                 raise
 
     def _fill(self, chain: int, first: int) -> None:
-        draws, size, stride = self._settings.kept_draws, -(-_BLOCK // self.thinning), self.word_stride
+        draws, size, stride = self._settings.kept_draws, -(-BLOCK // self.thinning), self.word_stride
         for begin in range(first, draws, size):
             if self._stopped.is_set():
                 return

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from surveytopics.models.hmc.density import Point, Target
+from surveytopics.models.hmc.likelihood import Tokens, add_counts
 from surveytopics.models.logit.regressors import Regressors
-from surveytopics.models.mixture.kernel import accumulate_by_word, internal
-from surveytopics.models.mixture.lanes import weighted_log_sum
-from surveytopics.models.mixture.patterns import Patterns
+from surveytopics.models.mixture.lanes import internal, weighted_log_sum
 
 FEW_ANSWERS = 20
 _REACH = 6.0  # of the inverse hyperbolic sine: log odds within 200 of the centre
@@ -22,10 +21,10 @@ class SparseGroups(NamedTuple):
     is_sparse: np.ndarray  # (groups, topics)
     centres: np.ndarray  # (groups, topics), roughly the log odds at the wall
     starts: np.ndarray  # (groups + 1,), positions in `members`
-    members: np.ndarray  # patterns
+    members: np.ndarray  # positions among the answers of `Tokens`
 
 
-def sparse_groups(patterns: Patterns, regressors: Regressors, cell_counts: np.ndarray) -> SparseGroups:
+def sparse_groups(tokens: Tokens, regressors: Regressors, cell_counts: np.ndarray) -> SparseGroups:
     """The groups are everyone, each level of a fixed effect, and its reference level."""
     fixed, terms = regressors.fixed, np.eye(len(regressors.terms))
     directions, reference = [terms[0]], terms[0]
@@ -39,7 +38,7 @@ def sparse_groups(patterns: Patterns, regressors: Regressors, cell_counts: np.nd
     kept = (counts < FEW_ANSWERS).any(axis=1) & inside.any(axis=1) & (counts.shape[1] > 1)
     counts = counts[kept]
     centres = np.log((counts + 0.5) / (counts.sum(axis=1, keepdims=True) - counts + 0.5))
-    members = [np.flatnonzero(cells[patterns.cells]) for cells in inside[kept]]
+    members = [np.flatnonzero(cells[tokens.cells]) for cells in inside[kept]]
     starts = np.cumsum([0, *map(len, members)])
     everyone = np.concatenate([np.zeros(0, np.int64), *members])
     return SparseGroups(distinct[kept], counts < FEW_ANSWERS, centres, starts, everyone)
@@ -50,14 +49,14 @@ def slice_effects(
     target: Target, groups: SparseGroups, point: Point, precisions: np.ndarray, rng: np.random.Generator
 ) -> None:
     """Draw each sparse effect in turn, given all else. The point must be evaluated before, and again afterwards."""
-    (_, _, _, weights, cells), topics = target.rows, target.topics
-    posterior, nothing = np.empty((len(weights), topics)), np.empty((0, topics))
-    sums = point.word_gradient, point.cell_counts, posterior
-    accumulate_by_word(target.rows, topics, point.phi, point.theta, nothing, target.allowed, True, sums)
-    prior = np.empty((len(weights), topics))
+    weights, cells, topics = target.tokens.weights, target.tokens.cells, target.topics
+    posterior, prior = np.empty((len(weights), point.phi.shape[1])), np.empty((len(weights), topics))
+    counts = point.word_gradient, point.cell_counts
+    add_counts(target.tokens, point.phi, point.theta, *counts, posterior, np.bool_(False))
     for d in range(len(weights)):
+        scale = 1 / posterior[d].sum()
         for j in range(topics):
-            prior[d, j] = point.theta[cells[d], j]
+            posterior[d, j], prior[d, j] = scale * posterior[d, j], point.theta[cells[d], j]
 
     for group in range(len(groups.directions)):
         members, direction = groups.members[groups.starts[group] : groups.starts[group + 1]], groups.directions[group]

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surveytopics.models.hmc.density import Point, Target, evaluate
-from surveytopics.models.mixture.kernel import internal
-from surveytopics.models.mixture.lanes import LANES, add_up, load, spread, store
+from surveytopics.models.mixture.lanes import LANES, add_up, internal, load, spread, store
 
 # The three-stage integrator of Blanes, Casas and Sanz-Serna (2014). With thousands of coordinates it keeps the energy
 # far better than three leapfrog steps do.

@@ -8,8 +8,7 @@ import numpy as np
 from surveytopics.models.hmc.density import Point, Target, evaluate
 from surveytopics.models.hmc.sparse_groups import SparseGroups, slice_effects
 from surveytopics.models.hmc.trajectory import STAGES, Metric, follow
-from surveytopics.models.mixture.kernel import internal
-from surveytopics.models.mixture.lanes import LANES, load, store
+from surveytopics.models.mixture.lanes import LANES, internal, load, store
 
 DIVERGENCE = 1000.0  # the error in the energy at which Stan and PyMC call a trajectory divergent
 STATISTICS = ("divergences", "energy", "lp", "n_steps", "step_size", "acceptance_rate")

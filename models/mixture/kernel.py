@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.models.mixture.lanes import INTERNAL, LANES, add_up, load, spread, store, weighted_log_sum
+from surveytopics.models.mixture.lanes import LANES, add_up, internal, load, spread, store, weighted_log_sum
 
 # A product of probabilities is much cheaper than a sum of logarithms, and as exact while it stays in range.
 LONGEST_PRODUCT = 64
@@ -15,7 +15,6 @@ _BATCH = 64  # answers or words; short loops over a batch that stays in the cach
 
 type Rows = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # indptr, indices, counts, weights, cells
 
-internal = numba.njit(error_model="numpy", fastmath={"contract"}, **INTERNAL)
 _at = np.uint64  # numba checks a signed index for being negative
 
 
@@ -99,46 +98,20 @@ def accumulate(
         for v in range(words):
             above_one += word_probabilities[j, v] > 1
 
-    word_sums, cell_sums = np.zeros((words, width)), np.zeros((len(shares), width))
-    sums = word_sums, cell_sums, responsibilities
-    log_likelihood = accumulate_by_word(
-        rows, topics, table, priors, log_offsets, np.empty((0, width)), not above_one, sums
-    )
-    return log_likelihood, _by_topic(word_sums, topics), cell_sums[:, :topics].copy()
-
-
-@internal
-def accumulate_by_word(
-    rows: Rows,
-    topics: int,
-    table: np.ndarray,
-    priors: np.ndarray,
-    log_offsets: np.ndarray,
-    allowed: np.ndarray,
-    may_multiply: bool,
-    sums: tuple[np.ndarray, np.ndarray, np.ndarray],
-) -> float:
-    """`accumulate` on padded tables, (words, width) and (cells, width), of which nothing is checked.
-
-    It adds to the first two `sums`, which have those shapes, and fills the third with the responsibilities.
-    Unless `allowed` has no rows, it is 1 or 0 for each answer and topic, and a topic with 0 is left out of the sum.
-    """
-    (_, _, _, weights, cells), (word_sums, cell_sums, responsibilities) = rows, sums
-    answers, (words, width) = len(weights), table.shape
     log_table, has_logs = np.empty((words, width)), np.zeros(words, np.bool_)
+    word_sums, cell_sums = np.zeros((words, width)), np.zeros((len(shares), width))
     joint, totals, log_scales = np.zeros((_BATCH, width)), np.zeros(answers), 0.0
     for first in range(0, answers, _BATCH):
         last = min(first + _BATCH, answers)
         for d in range(first, last if len(log_offsets) else first):
             for j in range(topics):
-                joint[d - first, j] = priors[cells[d], j] * np.exp(log_offsets[d, j])
-        if may_multiply:
-            _multiply(rows, first, last, table, priors, len(log_offsets) > 0, allowed, joint, totals)
+                joint[d - first, j] = shares[cells[d], j] * np.exp(log_offsets[d, j])
+        if not above_one:
+            _multiply(rows, first, last, table, priors, len(log_offsets) > 0, joint, totals)
         for d in range(first, last):
             if not SMALLEST_PRODUCT < totals[_at(d)] < LARGEST_PRODUCT:
                 for j in range(topics):
-                    prior = priors[cells[d], j] * (allowed[d, j] if len(allowed) else 1)
-                    joint[d - first, j] = np.log(prior) + (log_offsets[d, j] if len(log_offsets) else 0)
+                    joint[d - first, j] = np.log(shares[cells[d], j]) + (log_offsets[d, j] if len(log_offsets) else 0)
                 totals[d], log_scale = _add_logs(rows, d, topics, table, log_table, has_logs, joint[d - first])
                 log_scales += weights[d] * log_scale if weights[d] else 0.0
         for d in range(first, last if len(responsibilities) else first):
@@ -146,7 +119,9 @@ def accumulate_by_word(
             for j in range(topics):
                 responsibilities[d, j] = joint[d - first, j] * inverse
         _share_out(rows, first, last, joint, totals, word_sums, cell_sums)
-    return log_scales + weighted_log_sum(weights, totals)
+
+    log_likelihood = log_scales + weighted_log_sum(weights, totals)
+    return log_likelihood, _by_topic(word_sums, topics), cell_sums[:, :topics].copy()
 
 
 @internal
@@ -157,7 +132,6 @@ def _multiply(
     table: np.ndarray,
     priors: np.ndarray,
     has_start: bool,
-    allowed: np.ndarray,
     joint: np.ndarray,
     totals: np.ndarray,
 ) -> None:
@@ -170,8 +144,6 @@ def _multiply(
         for d in range(first, last):
             at, begin, end = (d - first) * width + block, _at(indptr[_at(d)]), _at(indptr[_at(d + 1)])
             product = load(joint, at) if has_start else load(priors, cells[_at(d)] * width + block)
-            if len(allowed):
-                product *= load(allowed, d * width + block)
             if end - begin > LONGEST_PRODUCT:
                 product, end = spread(0.0), begin
             for k in range(begin, end):

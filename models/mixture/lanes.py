@@ -16,7 +16,10 @@ from numba.extending import models, register_model
 
 intrinsic: Any = extending.intrinsic  # numba's own types count the typing context as an argument of each call.
 
-INTERNAL: dict = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # quicker to compile; not callable from Python
+# For functions that only compiled code calls, which are quicker to compile.
+_INTERNAL: dict = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+internal, inlined = njit(fastmath={"contract"}, **_INTERNAL), njit(forceinline=True, **_INTERNAL)
+
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
@@ -133,7 +136,7 @@ _ROUNDING = 1.5 * 2**52 + 1023  # adding it leaves the nearest whole number, plu
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 
 
-@njit(error_model="numpy", forceinline=True, **INTERNAL)
+@inlined
 def exp(value: Any) -> Any:
     """To 13 digits, for values up to 700. Those under -700 count as -700."""
     value = maximum(value, spread(-700.0))
