@@ -78,7 +78,7 @@ def main() -> None:
         shares, axes = matched(shares, words, {}).shares, {"chain_axis": 0, "draw_axis": 1}
         print(
             f"{'With' if with_moves else 'Without'} moves: R-hat {array_stats.rhat(shares, **axes).max():.2f}, "
-            f"ESS {array_stats.ess(shares, **axes).min():.0f}; they carried {np.mean(carried):.3%} of the answers a draw."
+            f"ESS {array_stats.ess(shares, **axes).min():.0f}; answers carried in a draw: {np.mean(carried):.3%}"
         )
 
 
