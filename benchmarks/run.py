@@ -10,7 +10,7 @@ scale     time and memory as the answers grow, by default and from words at 15 t
 features  each feature through the API and the command line, warm and cold
 quality   coded_quality.py: agreement with human coders, against topica, scikit-learn and BERTopic
 lda       lda_peers.py: time to a held-out perplexity, against tomotopy, topica and scikit-learn
-stan      against_stan.py: effective draws per second, against Stan and plain PyMC
+stan      against_stan.py: effective draws per second, against Stan
 
 It takes about an hour on two cores. Without --full, the paper's model skips a million answers, the notebooks are not
 run cold, and peers get only small inputs. A cold run has empty compilation caches, and uses the smallest input.
@@ -145,7 +145,7 @@ def main() -> None:
             ),
             "quality": lambda: script(bench, "coded_quality", "--out", options.out),
             "lda": lambda: script(bench, "lda_peers", *(["--data", data] if data else [])),
-            "stan": lambda: script(bench, "against_stan", "--pymc"),
+            "stan": lambda: script(bench, "against_stan"),
         }
         for section in options.sections:
             print(f"\n== {section}", flush=True)
