@@ -70,7 +70,8 @@ class Study:
 
     def chosen_to_teach(self, rows: np.ndarray, coded: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         texts, first, of_row = np.unique(self.text_of_answer[rows], return_index=True, return_inverse=True)
-        points, mass = self.features.answers.take(texts), np.bincount(of_row, uncertainty(predictions))
+        points = self.features.answers.take(texts)
+        mass = np.bincount(of_row, uncertainty(predictions, len(coded), TAUGHT_AFTER))
         offered = ~np.isin(np.arange(len(texts)), of_row[coded])
         candidates = Candidates(points, self._cosines[np.ix_(texts, texts)])
         return first[candidates.choose(TAUGHT_AFTER, mass, points.take(np.flatnonzero(~offered)), offered)]
