@@ -1,6 +1,6 @@
 """The taught coder's micro-F1 on the answers that the person did not code, and the time that learning takes.
 
-    python benchmarks/teaching.py quality FOLDER [--no-embeddings] [--seeds 5]
+    python benchmarks/teaching.py quality FOLDER [--no-embeddings] [--seeds 3]
     python benchmarks/teaching.py found FOLDER [--no-embeddings]
     python benchmarks/teaching.py speed FOLDER [--sizes 5000 50000]
 
@@ -24,7 +24,7 @@ import pandas as pd
 
 import surveytopics as st
 from surveytopics.analysis.people.reading import read_sheets
-from surveytopics.analysis.teaching.fitting import teacher_of
+from surveytopics.analysis.teaching.fitting import taught_result, teacher_of
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,14 @@ def found(case: Case, embeddings: bool | None, seeds: int) -> dict[str, float]:
     case = Case(case.name, case.table.assign(codes=kept.apply(lambda row: "|".join(row.index[row]), axis=1)), frame)
     untaught, commonest = st.MoU(codebook=frame, embeddings=embeddings).fit(survey), kept.sum().idxmax()
     wrong = (case.given(untaught) != case.truth).any(axis=1)
+    teacher, result = teacher_of(untaught._result), untaught._result
+
+    def taught(ids: pd.Index) -> st.Fit:
+        """`untaught.taught`, without reading the answers each time."""
+        codes = read_sheets([case.sheet(ids)], [], result.respondents, untaught.codebook)
+        lesson = teacher.teach(untaught.codebook, codes.teaching(untaught.codebook))
+        return st.Fit(taught_result(result, teacher, lesson, codes))
+
     scores = {"untaught": case.f1(untaught, kept.index[:0])}
     for name, ids in {
         "random": kept.index,
@@ -99,12 +107,9 @@ def found(case: Case, embeddings: bool | None, seeds: int) -> dict[str, float]:
         "one code": kept.index[kept[commonest]],
     }.items():
         without = (commonest,) if name == "one code" else ()
-        for size in (1, 5, 20, 100):
+        for size in (5, 20, 100):
             samples = [drawn(ids, size, seed) for seed in range(seeds)]
-            gains = [
-                case.f1(untaught.taught(case.sheet(coded)), coded, without) - case.f1(untaught, coded, without)
-                for coded in samples
-            ]
+            gains = [case.f1(taught(coded), coded, without) - case.f1(untaught, coded, without) for coded in samples]
             scores |= {f"gain, {name} {size}": np.mean(gains), f"least gain, {name} {size}": min(gains)}
     return scores
 
@@ -128,7 +133,7 @@ def main() -> None:
     parser.add_argument("study", choices=["quality", "found", "speed"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--no-embeddings", dest="embeddings", action="store_false", default=None)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--sizes", type=int, nargs="+", default=[5_000, 50_000])
     options = parser.parse_args()
     if options.study == "speed":

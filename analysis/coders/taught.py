@@ -89,7 +89,7 @@ class TaughtCoder(Coder):
             f"A person coded {counted(self.facts['taught'], 'answer')} with a frame of "
             f"{counted(len(self.frame.entries), 'code')}, and those codes stand. The other answers were coded by "
             f"kernel ridge regression on {features}, which started from {start}, and was calibrated on "
-            "leave-one-out predictions. An answer can have several codes, of which the likeliest is its main topic."
+            "leave-one-out predictions. An answer's likeliest code is its main topic."
         )
 
     def stored(self) -> Stored:

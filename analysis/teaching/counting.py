@@ -37,7 +37,7 @@ def count_codes(
     if uncoded.any():
         people = people.noted(
             f"The shares leave out {counted(int(uncoded.sum()), 'answer')} without a code in {listed(columns, 3)}: "
-            f"{name_rows(uncoded)}."
+            f"{name_rows(uncoded)}. Where no code applies, write 'other'."
         )
     codes = codes[people.modelled]
     answers = Answers.of(people, corpus.take(np.flatnonzero(filled[asked])), settings.weighted)
