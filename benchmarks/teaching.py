@@ -7,7 +7,7 @@
 FOLDER holds NAME.csv (id, text, weight, codes) and NAME.frame.csv. The file's codes stand in for the person's.
 `teaching_peers.py` scores other learners in the same way. A row that the fit takes for a non-answer has no codes.
 
-quality  The frame is given. The answers are chosen in rounds of 100, or all 300 at once, or drawn at random.
+quality  The frame is given. The answers are chosen in rounds of 100 or of 50, or at once, or drawn at random.
 found    25 topics are found, and each takes the name of the code that most of its answers have. Then the person codes
          a few answers: at random, or only ones that the machine got wrong, or only ones with the commonest code. That
          code is not scored in the last case.
@@ -74,7 +74,7 @@ def quality(case: Case, embeddings: bool | None, seeds: int) -> dict[str, float]
     first = drawn(case.table.index, 10 if embeddings is False else 0, 0)
     start = model.fit(survey, coded=[case.sheet(first)] if len(first) else [])
     scores["frame alone"] = np.nan if len(first) else case.f1(start, first)
-    for name, sizes in {"chosen": (100, 200, 300), "chosen at once": (300,)}.items():
+    for name, sizes in {"chosen": (100, 200, 300), "chosen in two": (50, 100), "chosen at once": (300,)}.items():
         fit, coded = start, first
         for size in sizes:
             coded = coded.append(pd.Index(fit.teaching_sample(size - len(coded))["id"]))
