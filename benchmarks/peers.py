@@ -82,14 +82,16 @@ def bertopic_codings(file: Path, out: Path) -> None:
     pd.concat(codings).sort_index().to_csv(out, index=False)
 
 
-def bertopic_topics(file: Path, out: Path) -> None:
-    """`file` has the arrays texts, vectors and topics. `out` gets each text's topic, with 0 for outliers."""
+def bertopic_topics(folder: Path) -> None:
+    """Each .npz has the arrays texts, vectors and topics. Its .npy gets each text's topic, with 0 for outliers."""
     from bertopic import BERTopic
 
-    given = np.load(file)
-    model = BERTopic(nr_topics=int(given["topics"]) + 1, language="multilingual")  # "english" would drop umlauts
-    model.umap_model.set_params(random_state=0)
-    np.save(out, np.array(model.fit_transform(given["texts"].tolist(), given["vectors"])[0]) + 1)
+    for file in folder.glob("*.npz"):
+        given = np.load(file)
+        model = BERTopic(nr_topics=int(given["topics"]) + 1, language="multilingual")  # "english" would drop umlauts
+        model.umap_model.set_params(random_state=0)
+        topics = model.fit_transform(given["texts"].tolist(), given["vectors"])[0]
+        np.save(file.with_suffix(".npy"), np.array(topics) + 1)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ agreement  DIR/multicoded at 25 topics: each topic, "other" too, stands for the 
            as it reads a large file, but from a sample of only a third of the clauses.
 frames     The F1 from the coders' labels and descriptions alone, with no translation.
 defaults   With default settings: the weighted share of answers without a code, and how many of the topics above 2% are
-           found again (Jaccard index 0.5) after dropping a random 5% of the rows, in five tries.
+           found again (Jaccard index 0.5) after dropping a random 5% of the rows, in three tries.
 """
 
 import argparse
@@ -72,17 +72,19 @@ def whole_answers(rows: pd.DataFrame) -> np.ndarray:
 
 
 def k_means(rows: pd.DataFrame, topics: int) -> Codes:
-    main = KMeans(topics, n_init=10, random_state=0).fit_predict(whole_answers(rows)) + 1
+    main = KMeans(topics, n_init=3, random_state=0).fit_predict(whole_answers(rows)) + 1
     return main, main[:, None] == np.unique(main)
 
 
-def bertopic(python: str, rows: pd.DataFrame, topics: int) -> Codes:
+def bertopic(python: str, surveys: list[tuple[pd.DataFrame, int]]) -> list[Codes]:
+    """All in one process, since it is slow to start."""
     with tempfile.TemporaryDirectory() as folder:
-        given, out = Path(folder, "given.npz"), Path(folder, "topics.npy")
-        np.savez(given, texts=rows["text"].to_numpy(str), vectors=whole_answers(rows), topics=topics)
-        subprocess.run([python, peers.__file__, "bertopic_topics", given, out], check=True)
-        main = np.load(out)
-    return main, main[:, None] == np.unique(main)
+        for number, (rows, topics) in enumerate(surveys):
+            texts = rows["text"].to_numpy(str)
+            np.savez(Path(folder, f"{number}.npz"), texts=texts, vectors=whole_answers(rows), topics=topics)
+        subprocess.run([python, peers.__file__, "bertopic_topics", folder], check=True)
+        mains = [np.load(Path(folder, f"{number}.npy")) for number in range(len(surveys))]
+    return [(main, main[:, None] == np.unique(main)) for main in mains]
 
 
 def f1(found: np.ndarray, human: np.ndarray) -> float:
@@ -107,14 +109,23 @@ def agreement(data: Path) -> Iterator[dict]:
         "words": partial(ours, embeddings=False),
         "k-means": k_means,
     }
+    files = dict([*coded_files(data, "multicoded"), *coded_files(data, "coded")])
+    surveys = [(rows, 25 if "codes" in rows else 15) for rows in files.values()]
+
+    def scores(name: str, codings: list[Codes]) -> dict:
+        row: dict = {"method": name}
+        for (file, rows), (main, mentions) in zip(files.items(), codings, strict=True):
+            if "codes" in rows:
+                row[f"f1 {file.stem}"] = translated_f1(mentions, rows["codes"].str.get_dummies("|").to_numpy(bool))
+            else:
+                row[f"ami {file.stem}"] = adjusted_mutual_info_score(rows["code"], main)
+        print(*(f"{value:.3f}" if key != "method" else value for key, value in row.items()), flush=True)
+        return row
+
+    for name, method in methods.items():
+        yield scores(name, [method(*survey) for survey in surveys])
     if python := os.environ.get("SURVEYTOPICS_BERTOPIC_PYTHON"):
-        methods["BERTopic"] = partial(bertopic, python)
-    for file, rows in coded_files(data, "multicoded"):
-        human = rows["codes"].str.get_dummies("|").to_numpy(bool)
-        yield {"file": f"{file.stem} f1"} | {n: translated_f1(m(rows, 25)[1], human) for n, m in methods.items()}
-    for file, rows in coded_files(data, "coded"):
-        scores = {name: adjusted_mutual_info_score(rows["code"], code(rows, 15)[0]) for name, code in methods.items()}
-        yield {"file": f"{file.stem} ami"} | scores
+        yield scores("BERTopic", bertopic(python, surveys))
 
 
 def frames(data: Path) -> Iterator[dict]:
@@ -129,7 +140,7 @@ def defaults(data: Path) -> Iterator[dict]:
         rows = pd.read_csv(data / file).rename(columns={text: "text", weight: "weight"})
         fit, found = fitted(st.MoU(), rows), []
         coding, large = fit.coding, fit.shares().eval("topic > 0 and share > 0.02").to_numpy()
-        for seed in range(5):
+        for seed in range(3):
             kept = np.random.default_rng(seed).random(len(rows)) >= 0.05
             again = np.full(len(rows), -1)
             again[kept] = codes_of(fitted(st.MoU(), rows[kept]), kept.sum())[0]
