@@ -74,18 +74,17 @@ class ThemeCoder(TopicModel):
     def prepare(cls, settings: Settings, answers: Answers, stages: Stages) -> Answers:
         if "reading" in answers.features:
             return answers
-        lexicon, reading = answers.corpus.lexicon, cast(Reading | _NoEncoder, None)
-        model = (
-            settings.embeddings if isinstance(settings.embeddings, str) else default_encoder(lexicon.cleaning.language)
-        )
+        lexicon, named_model = answers.corpus.lexicon, settings.embeddings
+        model = named_model if isinstance(named_model, str) else default_encoder(lexicon.cleaning.language)
         try:
             with stages("embedding"):
                 reading = Reading.to_fit(answers.texts, lexicon, PinnedEncoder.named(model))
         except EncoderUnavailableError as error:
             if settings.embeddings or (settings.frame and _needs_encoder(settings.frame)):
                 raise
-            reading = _NoEncoder(f"The answers were coded from their words alone, as --no-embeddings does. {error}")
-            logging.getLogger("surveytopics").warning(reading.note)
+            note = f"The answers were coded from their words alone, as --no-embeddings does. {error}"
+            logging.getLogger("surveytopics").warning(note)
+            return replace(answers, features={"reading": _NoEncoder(note)})
         return replace(answers, features={"reading": reading})
 
     @classmethod
