@@ -28,7 +28,6 @@ class Answers:
     psus: np.ndarray
     ranks: np.ndarray  # an order that follows from the rows' contents, whatever their order in the file
     features: Mapping[str, Any] = field(default_factory=dict)  # a coder's own, each indexed by answer
-    kinds: np.ndarray | None = None  # if given, answers with the same words are alike only if these are too
 
     @classmethod
     def of(cls, people: Respondents, corpus: Corpus, weighted: bool) -> "Answers":
@@ -43,7 +42,7 @@ class Answers:
 
     @cached_property
     def patterns(self) -> Patterns:
-        return merge_identical(self.corpus.counts, self.weights, self.kinds)
+        return merge_identical(self.corpus.counts, self.weights)
 
     def take(self, chosen: np.ndarray) -> "Answers":
         return Answers(
@@ -55,7 +54,6 @@ class Answers:
             self.psus[chosen],
             self.ranks[chosen],
             {name: values[chosen] for name, values in self.features.items()},
-            None if self.kinds is None else self.kinds[chosen],
         )
 
     def sample(self, most: int) -> np.ndarray:
