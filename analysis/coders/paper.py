@@ -138,6 +138,8 @@ class PaperCoder(WordMixture):
         if self.draws is None or "words" not in self.draws.children:
             raise InputError('This fit holds no draws of its word probabilities. Fit it again, with inference="nuts".')
         counts, names = self._terms(answers)
+        if len(names) == 1:
+            raise InputError("The model has only one term, so it predicts every answer exactly.")
         sizes = np.bincount(self.words.term_of_word)
         return Generative(counts, answers.weights, names, sizes, regressors, settings.priors, self.draws)
 

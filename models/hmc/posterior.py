@@ -153,7 +153,9 @@ def _diagnose(run: Run) -> Convergence:
                 watched[number].append(draws.effects[..., topic] - draws.effects[..., order[0]])
     spreads = [draws.variances.max(axis=-1)] if draws.variances.size else []
     divergences = int(draws.statistics[..., STATISTICS.index("divergences")].sum())
-    return diagnose(watched, divergences, spreads=spreads)
+    convergence = diagnose(watched, divergences, spreads=spreads)
+    # One topic of one word leaves nothing uncertain, and so nothing to watch.
+    return convergence if any(watched.values()) else replace(convergence, min_ess=float(draws.shares.size))
 
 
 def _with_restriction(convergence: Convergence, cutoff: float, run: Run, looser: np.ndarray) -> Convergence:
