@@ -34,6 +34,7 @@ def test_every_action_is_undone_and_redone_also_after_a_restart(serve):
     ]:
         page.act(path, **body)
         states.append(work(page))
+    page.act("publish")
     for state in states[-2::-1]:
         page.undo()
         assert work(page) == state

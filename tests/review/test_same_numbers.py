@@ -106,6 +106,7 @@ def test_results_of_the_first_release(serve, name):
     shutil.copytree(STORED / f"format1-synthetic-{name}", "old")
     page, stored = serve("old"), st.load("old").mentions()
     np.testing.assert_allclose([row[0] for row in page.shares().values()], stored["share"])
+    assert page.settled()["older"]
     teach(page, 1)
     shares = page.shares()
     page.act("publish")

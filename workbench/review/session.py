@@ -22,8 +22,8 @@ from surveytopics.review.refitting import Refitter, require_reviewable
 from surveytopics.review.sheets import sheets_of, starting_steps
 from surveytopics.review.view import View
 from surveytopics.review.work import Step, Work
-from surveytopics.store.folders import RECORD, opened, require_writable
-from surveytopics.store.results import load_result, save_result
+from surveytopics.store.folders import RECORD, opened, read_record, require_writable
+from surveytopics.store.results import FORMAT_VERSION, load_result, save_result
 
 _QUEUE = 8
 _WATCH_SECONDS = 1.0
@@ -40,13 +40,15 @@ class Stored:
     result: Result
     digest: str
     changed: int  # when its record was last written
+    is_older: bool = False  # if an earlier version stored it, and would code the answers otherwise
 
     @classmethod
     def read(cls, folder: Path) -> "Stored":
         with opened(folder):
             result, changed = load_result(folder), (folder / RECORD).stat().st_mtime_ns
+            is_older = (read_record(folder) or {}).get("format_version") != FORMAT_VERSION
         require_reviewable(result)
-        return cls(result, publishing.digest(result), changed)
+        return cls(result, publishing.digest(result), changed, is_older)
 
 
 class Review:
@@ -222,7 +224,8 @@ class Review:
             self.stored, self.roster, self.refitter = stored, roster, Refitter(stored.result)
             self._answers, self._reached, self.meanings = stored.digest[:12], -1, None
             self._themes = None, []
-            if self.stored_revision != self.work.revision and not any(action.label for action in self.journal.done):
+            has_own_work = any(action.label for action in (*self.journal.done, *self.journal.undone))
+            if self.stored_revision != self.work.revision and not has_own_work:
                 self.start_from_folder("")
             self.view = replace(view, revision=self.stored_revision or -1)
             self._changed()

@@ -23,6 +23,7 @@ def summary(review: Review) -> Json:
             "fault": "" if review.is_busy else review.fault,
             "folder_fault": review.folder_fault,
             "refitted": review.stored_revision is None,
+            "older": review.stored.is_older,
             "survey": {
                 "title": source.question or review.folder.resolve().name,
                 "synthetic": source.synthetic,

@@ -38,7 +38,7 @@ function drawHeader() {
 
 function draw() {
   const { state, link } = store;
-  redraw(part("notices"), [link, state && [state.fault, state.folder_fault, state.refitted, state.set_aside]], notices);
+  redraw(part("notices"), [link, state && [state.fault, state.folder_fault, state.refitted, state.older, state.set_aside]], notices);
   if (!state) return;
   const route = current();
   const wanted = Object.hasOwn(SCREENS, route.screen) ? route.screen : "frame";
@@ -79,7 +79,7 @@ addEventListener("hashchange", async () => ((await signIn()) ? location.reload()
 // Leaving a field saves it, so a reload does not lose what was typed there.
 addEventListener("beforeunload", (event) => {
   document.activeElement?.blur();
-  if (store.sending && !store.state.publishing) event.preventDefault();
+  if (store.sending) event.preventDefault();
 });
 onChange(draw);
 await signIn();

@@ -15,6 +15,7 @@ export function notices() {
     state.fault && notice(".fault", `The shares shown are out of date. ${state.fault}`, state.undo && button("", "Undo the last action", undo)),
     state.refitted && notice("", "This folder has been fitted again. Your frame and codes are kept, and the page shows them, not the new fit's.",
       button("", "Keep my work", () => act("keep-work")), button("", "Use the new fit instead", () => act("take-fit"))),
+    state.older && notice("", "An earlier version made these results. From your first change on, this version codes the answers, so every share can move."),
     coded + checked > 0 && notice("", `The survey's answers have changed, so ${counted(coded, "coded answer")} and ${counted(checked, "check")} no longer count. They stay saved, and count again with the earlier answers.`),
   ];
 }

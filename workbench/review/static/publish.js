@@ -1,7 +1,7 @@
 // Writing the results folder and the report.
 import { button, counted, h, redraw, toast, waiting } from "./dom.js";
 import { address } from "./route.js";
-import { act, load, store } from "./store.js";
+import { allSent, load, poll, store } from "./store.js";
 
 export function publishScreen() {
   let [publication, seen, asking] = [null, null, false];
@@ -11,7 +11,9 @@ export function publishScreen() {
   async function publish() {
     asking = true;
     update();
-    const done = await act("publish");
+    await allSent();
+    const done = await load("publish", {}); // not through `act`, or further actions would wait for it
+    await poll();
     asking = false;
     seen = null;
     update();

@@ -6,6 +6,7 @@ const listeners = new Set();
 let sent = Promise.resolve();
 let pollTimer;
 
+export const allSent = () => sent;
 export const onChange = (listener) => listeners.add(listener);
 export const codeOf = (id) => store.state.codes.find((code) => code.id === id);
 const announce = () => listeners.forEach((listener) => listener());
