@@ -82,7 +82,7 @@ def time_page(page: Page, words: list[str], repeats: int) -> None:
     for field, name, watched in (("Name", "rename", ".code.current"), ("Keywords", "edit keywords", "#toast")):
         trials = []
         for word in ["walrus", "oboe", "fjord", "quince", "gazebo", "yurt", "kumquat"][:repeats]:
-            box = page.get_by_label(field, exact=True)
+            box = page.get_by_role("textbox", name=field, exact=True)
             box.fill(f"{box.input_value()}, {word}")
             page.evaluate("() => document.querySelector('#toast').replaceChildren()")
             trials.append(timed(page, enter, watched, learns=True))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Condition, RLock, Thread
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from surveytopics.analysis.result import Result
@@ -25,7 +26,7 @@ from surveytopics.review.work import Step, Work
 from surveytopics.store.folders import RECORD, opened, read_record, require_writable
 from surveytopics.store.results import FORMAT_VERSION, load_result, save_result
 
-_QUEUE = 8
+_QUEUE = (8, 60)  # the fewest and the most; a large survey takes long to score, and the queue must last until then
 _WATCH_SECONDS = 1.0
 
 
@@ -288,7 +289,8 @@ class Review:
             self.meanings = Meanings(teacher.texts.reading, teacher.answers.rows)
         lesson = view.lesson or teacher.teach(work.frame, view.result.people_codes.teaching(work.frame))
         passed = view.catalogue.rows[view.catalogue.examples[Desk(work, view, self.roster).passed_over]]
-        self._show(replace(view, lesson=lesson, queue=teacher.choose(lesson, _QUEUE, passed).tolist()))
+        size = int(np.clip(len(view.catalogue) // 2000, *_QUEUE))
+        self._show(replace(view, lesson=lesson, queue=teacher.choose(lesson, size, passed).tolist()))
 
     def _teacher(self, work: Work) -> Teacher:
         return self.refitter.teacher(work.frame, sheets_of(work, self.roster))

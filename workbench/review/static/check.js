@@ -2,7 +2,7 @@
 import { button, counted, empty, fill, h, key, number, redraw, waiting } from "./dom.js";
 import { picker } from "./picker.js";
 import { go } from "./route.js";
-import { interval, percent, rowOf } from "./shares.js";
+import { interval, ordered, percent, rowOf } from "./shares.js";
 import { act, load, request, store } from "./store.js";
 
 const rate = (value) => (value === null || value === undefined ? "–" : `${Math.round(100 * value)}%`);
@@ -115,7 +115,7 @@ function results() {
           : h("td.hint", { colSpan: 4 }, "Not checked yet"));
     };
     return checked && h("table", null, h("thead", null, h("tr", null, Object.entries(COLUMNS).map(([name, title]) => h("th", { scope: "col", title }, name)))),
-      h("tbody", null, codes.map((code) => line(code.label, rowOf(checked.codes, code.id)))));
+      h("tbody", null, ordered(codes).map((code) => line(code.label, rowOf(checked.codes, code.id)))));
   }
 
   async function update() {

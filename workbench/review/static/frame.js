@@ -108,9 +108,13 @@ function codeDetail(id, open) {
     };
     const keydown = (event) => {
       if (event.key === "Escape") inputs[name].value = shown[name];
-      if (event.key === "Enter") inputs[name].blur();
+      if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault();
+      inputs[name].blur();
     };
-    inputs[name] = dialogs.line("", { name, placeholder: hints[name], list: name === "net" ? "nets" : null, on: { change, keydown } });
+    const properties = { name, placeholder: hints[name], on: { change, keydown } };
+    if (name === "description" || name === "keywords") inputs[name] = h("textarea", { rows: 2, dir: "auto", ...properties });
+    else inputs[name] = dialogs.line("", { list: name === "net" ? "nets" : null, ...properties });
     shown[name] = "";
   }
   inputs.label.classList.add("title");
@@ -129,7 +133,8 @@ function codeDetail(id, open) {
     }
     const row = rowOf(store.state.tables.shares.codes, id);
     redraw(figure, [row], () => (!row ? "Its share is on the way." : [h("strong.figure", null, percent(row.share)), " mention it ",
-      h("span.figure", null, `(95% interval ${interval(row)})`), h("span.badge", { marks: { good: row.coded_by !== "machine" } }, SOURCES[row.coded_by])]));
+      h("span.figure", null, `(95% interval ${interval(row)})`), h("span.badge", { marks: { good: row.coded_by !== "machine" } }, SOURCES[row.coded_by]),
+      row.flag && h("span.badge.warning", { title: "Treat this interval as rough" }, row.flag)]));
     redraw(nets, store.state.basis, () => dialogs.netList("nets"));
   }
   return { element, update };

@@ -22,7 +22,7 @@ export function notices() {
 
 const KEYS = {
   Anywhere: [["F A T C P", "Frame, Answers, Teach, Check, Publish"], ["Esc", "Leave a text box"], ["Ctrl+Z", "Undo"], ["Ctrl+Shift+Z", "Redo"]],
-  "Choosing codes": [["1 … 9", "Tick a numbered code"], ["a … z", "Find a code, then Enter ticks it"], ["↓ ↑ Space", "Move, and tick"], ["Enter", "Save"], ["0", "No code applies"]],
+  "Choosing codes": [["1 … 9", "Tick a numbered code"], ["a … z", "Find a code, then Enter ticks it"], ["↓ ↑ Space", "Move, and tick"], ["Enter", "Save"], ["0", "No code applies"], ["PgDn PgUp", "Scroll a long answer"]],
   "Lists of answers": [["/", "Search"], ["J K", "Next and previous"], ["Enter", "Edit the codes"], ["Y", "Confirm the codes"], ["X", "Select"], ["+ - N", "Add, remove or start a code"]],
   Frame: [["J K", "Next and previous code"], ["→ ←", "To its answers, and back"], ["R", "Rename"], ["X", "Select, to merge or group"], ["N", "New code"]],
 };

@@ -1,6 +1,6 @@
 // Choosing an answer's codes, by mouse or by keyboard alone.
 import { button, fill, h, isPlain, key } from "./dom.js";
-import { grouped } from "./shares.js";
+import { ordered } from "./shares.js";
 import { codeOf, store } from "./store.js";
 
 const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
@@ -21,8 +21,7 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
   const element = h(".picker", null, suggestions, h(".entry", { on: { click: focus } }, tags, input), grid,
     h(".buttons", null, buttons, h("span.gap"), none, go));
 
-  const ordered = () => grouped(store.state.codes).flatMap((group) => group.codes);
-  const numbered = () => (suggested.length ? suggested : ordered().slice(0, 9).map((code) => code.id));
+  const numbered = () => (suggested.length ? suggested : ordered(store.state.codes).slice(0, 9).map((code) => code.id));
 
   function matches() {
     const words = plain(input.value).split(/\s+/).filter(Boolean);
@@ -33,7 +32,7 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
       const all = plain([code.label, code.net, code.description, ...code.keywords].join(" "));
       return words.every((word) => all.includes(word)) ? 3 : 4;
     };
-    return ordered().map((code) => [rank(code), code]).filter(([place]) => place < 4).sort((a, b) => a[0] - b[0]).map(([, code]) => code);
+    return ordered(store.state.codes).map((code) => [rank(code), code]).filter(([place]) => place < 4).sort((a, b) => a[0] - b[0]).map(([, code]) => code);
   }
 
   function option(code, digit, isCursor) {
@@ -70,6 +69,10 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
   function keydown(event) {
     if (!isPlain(event) || event.isComposing) return;
     const [found, blank] = [matches(), !input.value];
+    if (event.key === "PageDown" || event.key === "PageUp") {
+      element.parentElement.querySelector("blockquote")?.scrollBy(0, event.key === "PageDown" ? 120 : -120);
+      return event.preventDefault();
+    }
     // A key that is pressed before the next answer shows, or held down, must not code an answer unseen.
     if (saving || (event.repeat && blank && !event.key.startsWith("Arrow"))) return event.preventDefault();
     if (event.key === "ArrowDown" || event.key === "ArrowUp") {

@@ -19,6 +19,8 @@ export function grouped(codes) {
   return groups;
 }
 
+export const ordered = (codes) => grouped(codes).flatMap((group) => group.codes);
+
 export function bar(row, scale) {
   const length = (share) => `${(100 * share) / scale}%`;
   if (!row) return h("span.bar");

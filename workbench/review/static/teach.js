@@ -3,7 +3,7 @@ import { newCode } from "./dialogs.js";
 import { button, counted, empty, fill, h, key, number, redraw, waiting } from "./dom.js";
 import { picker } from "./picker.js";
 import { address } from "./route.js";
-import { bar, percent, rowOf, scaleOf } from "./shares.js";
+import { bar, ordered, percent, rowOf, scaleOf } from "./shares.js";
 import { act, load, store, undo } from "./store.js";
 
 export function teachScreen() {
@@ -51,7 +51,7 @@ export function teachScreen() {
       h("span.name", { dir: "auto" }, code.label), bar(share, scaleOf(tables.shares)), h("span.share.figure", null, share ? percent(share.share) : "…"));
     return [h("p.big", null, h("strong", null, number(taught)), taught === 1 ? " answer taught" : " answers taught"),
       h("p.hint", null, taught ? `Last: ${history[0] ?? "coded before this review"}` : "The coder's guess is ticked. Correct it and save. It learns from every answer, and a few hundred are usually enough."),
-      h("h3", null, `Shares of ${counted(codes.length, "code")}`), h(".share-rows", null, codes.map((code) => row(code)))];
+      h("h3", null, `Shares of ${counted(codes.length, "code")}`), h(".share-rows", null, ordered(codes).map((code) => row(code)))];
   }
 
   function update() {
