@@ -81,6 +81,13 @@ def test_like_words_that_people_list_side_by_side_are_two_topics_in_one_net():
     assert by_label(listed.mentions()).items() >= {"illness": 0.44, "disease": 0.36, "illness + disease": 0.6}.items()
 
 
+def test_a_word_that_mostly_narrows_another_is_no_part_of_the_label():
+    drinks = {"wine": 30, "wine is sour": 25, "the wine was sour": 20, "sour grapes": 12, "sour merlot": 6}
+    drinks |= dict.fromkeys(["merlot", "shiraz", "claret", "rioja", "champagne"], 12)
+    labels = st.MoU(2).fit(survey_of(drinks | {"late buses": 100})).codebook.labels
+    assert any(label.startswith("wine") and "sour" not in label.split(", ") for label in labels), labels
+
+
 def test_meaning_is_coded_without_a_keyword_and_gibberish_is_not(fit):
     coded = fit.predict(["automobiles stuck on the freeway", "skdjf qpwoeiru", "zzqx vbnmk"])
     assert list(coded["label"]) == ["traffic", "other", "other"]

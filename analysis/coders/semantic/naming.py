@@ -56,6 +56,8 @@ def label_parts(searched: Searched, members: np.ndarray, taken: set[str]) -> lis
             # A part stands for its relatives too, as "homeless" does for "homelessness" and "gun" for "gun violence".
             relatives = np.array([bool(roots[other] & roots[words[best]]) for other in words])
             uncovered, merit = uncovered * ~has[:, relatives].any(axis=1), merit * ~relatives
+            # A word that mostly stands beside a part only narrows it, as "red" does "wine", and would misname the rest.
+            merit *= 2 * (uncovered @ has) > mass[rows] @ has / mass[rows].sum()
         # A theme of stop words alone, such as "all of them", goes by its commonest clause.
         if not parts and (clause := _commonest_clause(searched, rows)) and fold(clause) not in taken:
             parts.append(clause)
