@@ -23,8 +23,8 @@ export function answersScreen() {
   };
   const input = h("input.search", { type: "search", dir: "auto", maxLength: 500, "aria-label": "Search", on: { input: typed, keydown } });
   const startCode = () => {
-    const words = search.by === "words" ? { keywords: search.query } : { description: search.query };
-    newCode({ label: search.query.split(",")[0].trim(), ...words }, (code) => go("frame", { code }));
+    const words = search.by === "words" ? { keywords: input.value } : { description: input.value };
+    newCode({ label: input.value.split(",")[0].trim(), ...words }, (code) => go("frame", { code }));
   };
   const tools = () => [search.query && button("", "New code from this search", startCode),
     !(search.by === "meaning" && search.query) && orderMenu(search.order, (order) => move({ order }))];

@@ -53,6 +53,12 @@ function draw() {
   if (isNew) screen.focus?.();
 }
 
+// Drawn at once, so that the very next key reaches the new screen.
+function switchTo(tab) {
+  go(tab);
+  draw();
+}
+
 function keydown(event) {
   if (event.defaultPrevented || !screen || document.querySelector("dialog")) return;
   let command;
@@ -62,7 +68,7 @@ function keydown(event) {
     if (event.key === "Escape") command = () => event.target.blur();
   } else if (isPlain(event)) {
     const tab = Object.keys(SCREENS).find((each) => each[0] === event.key);
-    command = screen.shortcut?.(event) || (tab && (() => go(tab))) || (event.key === "?" && showKeys);
+    command = screen.shortcut?.(event) || (tab && (() => switchTo(tab))) || (event.key === "?" && showKeys);
   }
   if (!command) return;
   event.preventDefault();
