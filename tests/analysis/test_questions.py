@@ -51,7 +51,8 @@ def test_adjusted_comparisons_are_wider(demo_fit):
 
 
 def test_a_sum_of_topics_is_as_precise_as_the_rest(demo_fit):
-    table = demo_fit.shares(sums={"first": [1, "water"], "rest": [0, 2, 3, 5, 6, 7, 8]})
+    rest = demo_fit.shares().query("topic != 1 and label != 'water'")["topic"].tolist()
+    table = demo_fit.shares(sums={"first": [1, "water"], "rest": rest})
     assert table["share"].sum() == pytest.approx(1) and table["se"][0] == pytest.approx(table["se"][1], rel=1e-4)
     with pytest.raises(st.InputError, match="no topic 'wine'"):
         demo_fit.shares(sums={"drink": ["wine"]})

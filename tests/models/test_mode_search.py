@@ -102,7 +102,7 @@ def test_matching_undoes_relabelling(seed, topics):
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_search_is_no_worse_than_two_topics_padded_with_empty_ones(real_data, seed):
     survey = read_survey(real_data / "anes2024_problem.csv", "text", weight="weight")
-    two = MoU(2, method="paper", inference="mode").fit(survey, seed)
+    two = MoU(2, method="paper", inference="mode", eta=1, max_words="all").fit(survey, seed)
     words = np.vstack(
         [
             two.coder.words.own,
@@ -110,5 +110,5 @@ def test_the_search_is_no_worse_than_two_topics_padded_with_empty_ones(real_data
         ]
     )
     padded = climb(two.coding.answers.patterns, np.append(two.coder.shares, [1e-3] * 4), words, alpha=1, eta=1)
-    best = search_modes(two.coding.answers.patterns, 6, seed=seed).best
+    best = search_modes(two.coding.answers.patterns, 6, eta=1, seed=seed).best
     assert best.log_posterior >= padded.log_posterior and best.shares[1] > two.coder.shares[1] / 2

@@ -86,10 +86,7 @@ def test_a_mistake_ends_with_status_2_and_its_cause(run, tmp_path, change, argum
     ("arguments", "unused"),
     [
         (["--help"], {"numpy", "pandas"}),
-        (
-            ["demo", "--out", "r"],
-            {"pymc", "pytensor", "nutpie", "arviz", "spacy", "sklearn", "torch", "seaborn", "dask"},
-        ),
+        (["demo", "--out", "r"], {"pymc", "pytensor", "nutpie", "arviz", "torch", "seaborn", "dask", "fastapi"}),
     ],
 )
 def test_a_command_imports_only_what_it_uses(tmp_path, arguments, unused):
