@@ -23,6 +23,7 @@ MOST_ENCODED = 30_000  # distinct clauses; a survey with more takes the shortcut
 SHORTCUT_CLAUSES = 8_000
 _SHORTCUT_WORDS = 6_000  # the commonest are encoded, whether or not those clauses hold them
 _TEXTS_IN_TASK = 500
+_FEWEST_SHARED = 50  # fewer are encoded before workers could have started
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class PinnedEncoder:
         return Space.of(self.encode)
 
     def _encode_on_workers(self, texts: list[str]) -> np.ndarray:
+        if len(texts) < _FEWEST_SHARED:
+            return self._encode_here(texts)
         self._encode_here([""])  # loads the model once, before threads race to
         order = np.argsort([len(text) for text in texts], kind="stable")  # like lengths make full batches
         parts = np.array_split(order[::-1], -(-len(texts) // _TEXTS_IN_TASK))
