@@ -93,6 +93,7 @@ def time_page(page: Page, words: list[str], repeats: int) -> None:
     report("teach an answer", [timed(page, enter, ".prompt", learns=True) for _ in range(repeats)])
 
     page.get_by_role("link", name="Answers", exact=True).click()
+    page.locator(".answers").wait_for()
     turn = page.get_by_role("button", name="Next", exact=True)
     report("next page", [timed(page, turn.click, ".answers", learns=False) for _ in range(_REPEATS)])
     for by in ("Words", "Meaning"):
