@@ -28,7 +28,6 @@ from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.group_shares import responsibilities
 from surveytopics.models.mixture.patterns import Patterns
 from surveytopics.models.mixture.word_model import Leeway, likelihoods
-from surveytopics.models.nuts.sampling import sample
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted, listed
 
@@ -140,17 +139,11 @@ class AnchoredCoder(WordMixture):
     ) -> Self:
         """Keywords pin the labels, so the draws need no matching. Answers are coded by the mode, as without NUTS."""
         from surveytopics.models.anchored.graph import anchored_mixture, anchored_starts
-        from surveytopics.models.nuts.convergence import diagnose
 
         coder = self.ranked(self.shares)
         problem = coder._problem(answers, regressors)
         model, starts = anchored_mixture(*problem), anchored_starts(*problem, settings.sampling.chains, seed)
-        names = [name for name in ("topic_shares", "fixed_effects", "random_effects", "random_sd") if name in model]
-        samples = sample(model, starts, settings.sampling, seed, names=names)
-        stages.seconds |= samples.seconds
-        shares = np.asarray(samples.draws["posterior"]["topic_shares"])
-        by_topic = {topic: [shares[..., [topic]]] for topic in range(shares.shape[-1])}
-        return replace(coder, draws=samples.draws, convergence=diagnose(by_topic, samples.divergences))
+        return coder.with_draws_of(model, starts, settings.sampling, seed, stages)
 
     def _problem(
         self, answers: Answers, regressors: Regressors | None

@@ -23,7 +23,6 @@ from surveytopics.analysis.writing import Writing
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.group_shares import solve_shares
 from surveytopics.models.mixture.patterns import Patterns, merge_identical
-from surveytopics.models.nuts.sampling import sample
 from surveytopics.models.semantic.mixture import distinct_rows, likelihoods
 from surveytopics.preprocess.files.columns import counted, listed
 from surveytopics.preprocess.text.clauses import split_clauses
@@ -149,18 +148,12 @@ class ThemeCoder(TopicModel):
     def sampled(
         self, settings: Settings, answers: Answers, regressors: Regressors | None, seed: int, stages: Stages
     ) -> Self:
-        from surveytopics.models.nuts.convergence import diagnose
         from surveytopics.models.nuts.prevalence import prevalence_start
 
         coder, rng = self.ranked(self.shares), np.random.default_rng(seed)
         model, spread = coder.to_pymc(settings, answers, regressors), coder.shares * len(answers) / 4 + 1
         starts = [prevalence_start(rng.dirichlet(spread), regressors, rng) for _ in range(settings.sampling.chains)]
-        names = [name for name in ("topic_shares", "fixed_effects", "random_effects", "random_sd") if name in model]
-        samples = sample(model, starts, settings.sampling, seed, names=names)
-        stages.seconds |= samples.seconds
-        shares = np.asarray(samples.draws["posterior"]["topic_shares"])
-        by_topic = {topic: [shares[..., [topic]]] for topic in range(shares.shape[-1])}
-        return replace(coder, draws=samples.draws, convergence=diagnose(by_topic, samples.divergences))
+        return coder.with_draws_of(model, starts, settings.sampling, seed, stages)
 
     def _problem(self, answers: Answers, regressors: Regressors | None) -> tuple[Patterns, np.ndarray]:
         """The answers that differ in their evidence or their covariates' cell, and their likelihoods."""

@@ -1,6 +1,7 @@
 """What the methods that find topics share: ranking and labelling them, and for a mixture its evidence and draws."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from importlib import import_module
@@ -22,11 +23,13 @@ from surveytopics.models.mixture.group_shares import solve_shares
 from surveytopics.models.mixture.patterns import Patterns, merge_identical
 from surveytopics.models.mixture.sensitivity import Sensitivity, word_sensitivity
 from surveytopics.models.mixture.word_model import WordModel, likelihoods, log_likelihood
+from surveytopics.models.nuts.sampling import Draw, Sampling, sample
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
 
 if TYPE_CHECKING:
+    import pymc as pm
     import xarray as xr
 
     from surveytopics.models.nuts.convergence import Convergence
@@ -73,6 +76,19 @@ class TopicModel(Coder):
     ) -> Self:
         """With draws from around this mode. Only a method that lists "nuts" among its `inferences` needs it."""
         raise NotImplementedError
+
+    def with_draws_of(
+        self, model: "pm.Model", starts: Sequence[Draw], sampling: Sampling, seed: int, stages: Stages
+    ) -> Self:
+        """By NUTS, for a model whose topics cannot swap labels."""
+        from surveytopics.models.nuts.convergence import diagnose
+
+        names = [name for name in ("topic_shares", "fixed_effects", "random_effects", "random_sd") if name in model]
+        samples = sample(model, starts, sampling, seed, names=names)
+        stages.seconds |= samples.seconds
+        shares = np.asarray(samples.draws["posterior"]["topic_shares"])
+        by_topic = {topic: [shares[..., [topic]]] for topic in range(shares.shape[-1])}
+        return replace(self, draws=samples.draws, convergence=diagnose(by_topic, samples.divergences))
 
     @abstractmethod
     def labelled(self, answers: Answers) -> Self:
