@@ -73,6 +73,7 @@ class Coder(ABC):
     coded_by: ClassVar[str] = "machine"  # what the tables say of their source, as in `CODED_BY`
     quick_to_refit: ClassVar[bool] = False  # if so, stability is measured unasked
     frame_repeats_fit: ClassVar[bool] = False  # whether a fit with its own frame as the codebook gives it again
+    reviewable: ClassVar[bool] = False  # whether the review page can edit its frame and teach it
     # The report's words for what differs between methods.
     share_of: ClassVar[str] = "those who answered"
     other_note: ClassVar[str] = (

@@ -41,6 +41,7 @@ _READ_ANSWERS = 20_000  # to label the topics
 @dataclass(frozen=True, eq=False)
 class AnchoredCoder(WordMixture):
     name = "anchored"
+    reviewable = True
     takes = ("codebook", "embeddings", "fixed", "random")
     inferences = ("mode", "nuts")
     quick_to_refit = True

@@ -36,6 +36,7 @@ class TaughtCoder(Coder):
     untaught: Coder | None  # codes by the frame's keywords and vectors, and is where the learner starts
 
     name = "taught"
+    reviewable = True
     finds_topics = False
     other_note = "These are the answers to which no code applies. They are not one opinion, and they stay in the total."
     mention_note = "An answer mentions each code that a person gave it, or else that the taught coder finds in it."

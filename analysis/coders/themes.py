@@ -55,6 +55,7 @@ class ThemeCoder(TopicModel):
     reader: Reader
 
     name = "themes"
+    reviewable = True
     takes = ("codebook", "embeddings", "fixed", "random")
     inferences = ("mode", "nuts")
     quick_to_refit = True

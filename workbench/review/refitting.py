@@ -29,8 +29,6 @@ from surveytopics.preprocess.files.columns import listed
 from surveytopics.preprocess.respondents import Respondents
 from surveytopics.review.sheets import Sheets
 
-_REVIEWED = ("themes", "anchored", "embedded", "taught")
-
 
 def require_reviewable(result: Result) -> None:
     if result.coder.facts.get("code_columns"):
@@ -38,7 +36,7 @@ def require_reviewable(result: Result) -> None:
             "These results count codes that were made elsewhere, so they have no coder to shape or teach. To review "
             "those codes, give them to `fit` with --coded in place of --codes."
         )
-    if result.coder.name not in _REVIEWED:
+    if not result.coder.reviewable:
         raise InputError(
             f"These results are of the method {result.coder.name!r}, whose topics cannot be edited or taught. Fit the "
             "survey with the default method, or with --no-embeddings, and review that."
