@@ -95,7 +95,7 @@ class ThemeCoder(TopicModel):
             return cast(Self, replace(from_words, facts={**from_words.facts, "without_encoder": reading.note}))
         refuse_too_many_topics(settings, answers)
         wanted = None if settings.topics == "auto" else int(settings.topics)
-        frame, reason = build_frame(reading, answers.weights, settings.frame, wanted, seed)
+        frame, reason = build_frame(reading, answers.weights, settings.frame, wanted)
         facts = {"converged": True, "verdict": _unused_columns(settings.frame)}
         if reason:
             facts["number_of_topics"] = reason

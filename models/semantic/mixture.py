@@ -13,17 +13,22 @@ _RARITY_POWER = 3
 _RAREST = 0.01
 _ORDER_POWER = 4  # the k-th clause is k to this power times less likely than the first to name the main theme
 _RIDGE = 0.35
+_USUAL_SCORE, _LEAST_USUAL = 0.6, 0.2
 _BACKGROUND = 0.05  # the weight of texts that belong to no theme, beside 1 for the clauses
 
 
 def fit_directions(vectors: np.ndarray, weights: np.ndarray, members: np.ndarray, space: Space) -> np.ndarray:
-    """(themes, dimensions), by ridge regression: a clause's score is near 1 on its own theme, and near 0 on others."""
+    """(themes, dimensions), by ridge regression: a clause's score is high on its own theme, and near 0 on others."""
     rooted = vectors * np.sqrt(weights / weights.sum()).astype(np.float32)[:, None]
     gram = (rooted.T @ rooted).astype(float) + _RIDGE * np.eye(vectors.shape[1]) / vectors.shape[1]
     for texts in (space.unrelated, space.gibberish):
         gram += _BACKGROUND * texts.T @ texts / len(texts)
-    targets = (members * (weights / weights.sum()).astype(np.float32)[:, None]).T @ vectors
-    return linalg.solve(gram, targets.T, assume_a="pos").T.astype(np.float32)
+    parts = members * (weights / weights.sum()).astype(np.float32)[:, None]
+    targets = parts.T @ vectors
+    directions = linalg.solve(gram, targets.T, assume_a="pos").T
+    # Regression gives the members of a broad theme low scores, so one threshold would suit only the narrow ones.
+    usual = np.einsum("ij,ij->i", directions, targets) / np.maximum(parts.sum(axis=0), 1e-12)
+    return (directions * np.sqrt(_USUAL_SCORE / np.maximum(usual, _LEAST_USUAL))[:, None]).astype(np.float32)
 
 
 def with_keywords(

@@ -1,9 +1,12 @@
-"""Grouping clauses into themes: smooth each over its neighbours, form many small groups, and join them."""
+"""Grouping clauses into themes: smooth each over its neighbours, form a small group around each word, and join those.
+
+Nothing is drawn at random, and a survey's common words hardly change with a few rows, so neither do its themes.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from surveytopics.models.semantic.space import Space, unit
 
@@ -14,7 +17,9 @@ FREE = -1
 _COMPONENTS = 96
 _MOST_NEIGHBOURS = 20
 _SMOOTHINGS = 5
+_MOST_ROUNDS = 30
 _BLOCK = 1000
+_WORDS_PER_ROOT = 3  # small groups, over the root of the number of points
 
 
 def centred(vectors: np.ndarray) -> np.ndarray:
@@ -67,13 +72,11 @@ class Points:
     apart: np.ndarray  # (pins, pins)
 
 
-def group(points: Points, space: Space, most: int, fewest: int, seed: int) -> np.ndarray:
+def group(points: Points, space: Space, most: int, fewest: int) -> np.ndarray:
     """Each point's group, of at most `most`. Duplicates are joined, down to `fewest` groups."""
-    smooth, weights, pinned = points.smoothed, points.weights, points.pins != FREE
-    seeds = _spread_out(smooth, weights, 2 * max(round(len(smooth) ** 0.5), most), seed)
-    small = _k_means(smooth, weights, _renumbered((smooth @ seeds.T).argmax(axis=1)), pinned, rounds=5)
-    small = _renumbered(np.where(pinned, points.pins, len(points.apart) + small))
-    return _k_means(smooth, weights, _joined(points, small, space, most, fewest)[small], pinned, rounds=30)
+    pinned = points.pins != FREE
+    small = _renumbered(np.where(pinned, points.pins, len(points.apart) + _around_words(points, most)))
+    return _k_means(points.smoothed, points.weights, joined(points, small, space, most, fewest)[small], pinned)
 
 
 def sums[Rows: (np.ndarray, csr_array)](vectors: Rows, weights: np.ndarray, groups: np.ndarray) -> Rows:
@@ -81,24 +84,22 @@ def sums[Rows: (np.ndarray, csr_array)](vectors: Rows, weights: np.ndarray, grou
     return csr_array((weights.astype(np.float32), (groups, np.arange(len(groups))))) @ vectors
 
 
-def _spread_out(points: np.ndarray, weights: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Greedy k-means++. It stops early when every point is taken."""
-    rng, distances, chosen = np.random.default_rng(seed), np.full(len(points), 2, np.float32), []
-    for _ in range(count):
-        chances = np.cumsum(weights * distances * (distances > 1e-4))
-        if chances[-1] == 0:
-            break
-        candidates = np.searchsorted(chances, rng.random(4) * chances[-1])
-        after = np.minimum(distances, 1 - points[candidates] @ points.T)
-        best = int((after @ weights).round(3).argmin())
-        chosen.append(candidates[best])
-        distances = after[best]
-    return points[chosen]
+def _around_words(points: Points, most: int) -> np.ndarray:
+    """Each point's nearest centre. A centre is the mean of the points that hold one of the commonest words."""
+    vectors, sizes = unit(centred(points.vectors)), np.diff(points.terms.indptr)
+    # The points without a word, such as "all of them", count as having one in common.
+    holders = hstack([points.terms, csr_array((sizes == 0)[:, None])]).T.multiply(points.weights / np.maximum(sizes, 1))
+    uses, count = holders.sum(axis=1), _WORDS_PER_ROOT * max(round(len(vectors) ** 0.5), most)
+    words = np.argsort(-uses, kind="stable")[: min(count, np.count_nonzero(uses))]
+    # Where words are too few, the heaviest points make up the number.
+    heaviest = np.argsort(-points.weights, kind="stable")[: count - len(words)]
+    centres = np.vstack([unit((holders.tocsr()[words] @ vectors).astype(np.float32)), vectors[heaviest]])
+    return (vectors @ centres.T).argmax(axis=1)
 
 
-def _k_means(points: np.ndarray, weights: np.ndarray, groups: np.ndarray, stay: np.ndarray, rounds: int) -> np.ndarray:
+def _k_means(points: np.ndarray, weights: np.ndarray, groups: np.ndarray, stay: np.ndarray) -> np.ndarray:
     """Spherical k-means from these `groups`. It stops before one would become empty."""
-    for _ in range(rounds):
+    for _ in range(_MOST_ROUNDS):
         centres = unit(sums(points, weights, groups))
         moved = np.where(stay, groups, (points @ centres.T).argmax(axis=1))
         if (moved == groups).all() or not np.bincount(moved, minlength=len(centres)).all():
@@ -107,35 +108,39 @@ def _k_means(points: np.ndarray, weights: np.ndarray, groups: np.ndarray, stay: 
     return groups
 
 
-def _joined(points: Points, small: np.ndarray, space: Space, most: int, fewest: int) -> np.ndarray:
+def joined(points: Points, small: np.ndarray, space: Space, most: int, fewest: int) -> np.ndarray:
     """The group of each `small` one. As in Ward's method, the pair that loses least by it is joined next."""
     totals = [
         sums(rows, points.weights, small) for rows in (points.smoothed, unit(points.vectors), centred(points.vectors))
     ]
     counts, sizes = sums(points.terms, points.weights, small), np.bincount(small, points.weights)
-    smooth, raw, distinctive, words = (
-        np.array(t, float) for t in (*(t @ t.T for t in totals), (counts @ counts.T).toarray())
-    )
-    apart = np.zeros_like(smooth)
-    apart[: len(points.apart), : len(points.apart)] = points.apart
-    joined, closed, duplicate = np.arange(len(sizes)), np.eye(len(sizes), dtype=bool), space.cosine(DUPLICATE)
+    pinned = sums(csr_array(points.pins[:, None] == np.arange(len(points.apart))), np.ones(len(small)), small).toarray()
+    products = (*(t @ t.T for t in totals), (counts @ counts.T).toarray(), pinned @ points.apart @ pinned.T)
+    tables = np.array(products, float)
+    smooth, raw, distinctive, words, apart = tables
+    groups, closed, duplicate = np.arange(len(sizes)), np.zeros(len(sizes)), space.cosine(DUPLICATE)
+
+    def losses(row: int) -> np.ndarray:
+        squares = smooth.diagonal()
+        loss = squares[row] ** 0.5 + squares**0.5 - np.sqrt(np.abs(squares[row] + squares + 2 * smooth[row])) + closed
+        loss[row] = np.inf
+        return loss + (apart[row] > 0) * sizes.sum()  # only if there is no other way down to `most`
+
+    loss = np.array([losses(row) for row in range(len(sizes))])
     for count in range(len(sizes), fewest, -1):
-        squares = np.diag(smooth)
-        loss = np.add.outer(squares**0.5, squares**0.5) - np.sqrt(np.abs(np.add.outer(squares, squares) + 2 * smooth))
-        loss += (apart > 0) * sizes.sum()  # only if there is no other way down to `most`
-        loss[closed] = np.inf
+        allowed = loss
         if count <= most:
             alike = (raw > duplicate * np.outer(sizes, sizes)) | (_cosines(distinctive) > duplicate)
-            loss[(apart > 0) | ~(alike | (_cosines(words) > _SAME_WORDS))] = np.inf
-        kept, lost = divmod(int(loss.argmin()), len(sizes))
-        if np.isinf(loss[kept, lost]):
+            allowed = np.where((apart == 0) & (alike | (_cosines(words) > _SAME_WORDS)), loss, np.inf)
+        kept, lost = divmod(int(allowed.argmin()), len(sizes))
+        if np.isinf(allowed[kept, lost]):
             break
-        for table in (smooth, raw, distinctive, words, apart):
-            table[kept] += table[lost]
-            table[:, kept] += table[:, lost]
-        sizes[kept], sizes[lost] = sizes[kept] + sizes[lost], 0
-        closed[lost], closed[:, lost], joined[joined == lost] = True, True, kept
-    return _renumbered(joined)
+        tables[:, kept] += tables[:, lost]
+        tables[:, :, kept] += tables[:, :, lost]
+        sizes[kept], sizes[lost], closed[lost], groups[groups == lost] = sizes[kept] + sizes[lost], 0, np.inf, kept
+        loss[kept] = loss[:, kept] = losses(kept)
+        loss[lost] = loss[:, lost] = np.inf
+    return _renumbered(groups)
 
 
 def _cosines(products: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from surveytopics.preprocess.corpus import ANSWERED, OOV, read_corpus
-from surveytopics.preprocess.text.languages import stop_words
+from surveytopics.preprocess.text.languages import stop_words, word_list
 from surveytopics.preprocess.text.lexicon import Lexicon
 from surveytopics.preprocess.text.negation import NOT
 from surveytopics.preprocess.text.tokens import BREAK, as_arrow, normalise
@@ -65,7 +65,8 @@ class Clauses:
 def split_clauses(answers: Sequence[str], lexicon: Lexicon) -> Clauses:
     """Clauses are cleaned of marks and misspellings, but keep their stop words, which an encoder reads.
 
-    A clause of stop words alone, or a non-answer such as "don't know", is left out unless the answer has no other.
+    A clause of stop words alone, an aside such as "honestly", or a non-answer such as "don't know", is left out unless
+    the answer has no other.
     """
     typed = as_arrow(answers).dictionary_encode()
     tidy, tidy_of_typed = _numbered(_tidied(typed.dictionary, lexicon))
@@ -79,7 +80,9 @@ def split_clauses(answers: Sequence[str], lexicon: Lexicon) -> Clauses:
         terms.data[terms.indices == list(lexicon.vocabulary).index(OOV)] = 0
         terms.eliminate_zeros()
     stopped = stop_words(lexicon.cleaning.language) - lexicon.asked.keys()
+    asides = word_list("asides", lexicon.cleaning.language) - lexicon.asked.keys()
     content = np.array([not (key.startswith(NOT) and key[1:] in stopped) for key in lexicon.keys], bool)
+    content &= np.array([word not in asides for word in lexicon.vocabulary], bool)
     telling = ((corpus.status == ANSWERED) & (corpus.counts[:, : len(content)] @ content + corpus.unseen > 0))[ids]
     kept = telling | (np.bincount(owner, telling) == 0)[owner]
     starts = np.searchsorted(owner[kept], np.arange(len(tidy) + 1))

@@ -18,7 +18,7 @@ _DESCRIPTION_WEIGHT = 3  # a code's own words teach as much as this many clauses
 
 
 def build_frame(
-    reading: Reading, weights: np.ndarray, given: Codebook | None, wanted: int | None, seed: int
+    reading: Reading, weights: np.ndarray, given: Codebook | None, wanted: int | None
 ) -> tuple[Codebook, str]:
     """The codebook, and the reason for its number of topics if that was chosen."""
     entries = [replace(e, automatic=False) for e in frames.without_shared_vectors(given.entries if given else [])]
@@ -34,7 +34,7 @@ def build_frame(
     anchors = keywords_in(given, lexicon).anchors if given else np.zeros((0, len(lexicon.keys)), bool)
     described = np.array([frames.description_vector(e, reading) for e in entries if not e.vectors], np.float32)
     members = _given_members(searched, entries, anchors, described)
-    found, reason = finding.find_themes(searched, ~members.any(axis=1), further, seed), ""
+    found, reason = finding.find_themes(searched, ~members.any(axis=1), further), ""
     if further is None:
         found, reason = _large_themes(searched, found, any_given=bool(entries))
     elif found.shape[1] < further:
@@ -103,8 +103,9 @@ def _large_themes(searched: Searched, found: np.ndarray, *, any_given: bool) -> 
     """Sizes are judged by the clauses that a theme's direction would take."""
     directions = fit_directions(searched.vectors, searched.weights, found, searched.space)
     shares, people = searched.reach(found & (searched.vectors @ directions.T > MENTION_SCORE))
-    large = (shares >= SMALLEST_SHARE) & (people >= FEWEST_PEOPLE) & ~finding.are_remarks(searched, found)
-    rule = f"raised by at least {SMALLEST_SHARE:.0%} of the answers and {FEWEST_PEOPLE} people"
+    clear = ~finding.are_remarks(searched, found) & ~finding.are_vague(searched, found)
+    large = (shares >= SMALLEST_SHARE) & (people >= FEWEST_PEOPLE) & clear
+    rule = f"clear, and raised by at least {SMALLEST_SHARE:.0%} of the answers and {FEWEST_PEOPLE} people"
     if large.any() or any_given:
         source = ", besides the codebook's" if any_given else ""
         return found[:, large], f"Of {counted(len(large), 'candidate topic')}{source}, {large.sum()} were {rule}."

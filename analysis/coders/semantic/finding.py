@@ -1,6 +1,6 @@
 """Finding themes among the clauses of a survey, and learning those that a codebook only describes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,6 +18,10 @@ SMALLEST_SHARE = 0.01
 FEWEST_PEOPLE = 5
 _MOST_SEARCHED = 16_000  # clauses; every pair of them is compared
 _MEMBER = 3.0  # standard deviations, as `search.RELATED`
+_CENTRAL = 0.45  # of the median cosine with the theme's centre
+_MOSTLY = 0.6  # of a word's uses
+_LOOSE = 0.46  # the mean cosine with the theme's centre
+_FEW_OWN_WORDS = 0.12  # of the theme's clauses
 _COMMON = 0.1  # of the people
 _DESCRIBED = 2.0  # standard deviations
 _STRETCH = 0.45
@@ -75,7 +79,7 @@ class Searched:
         return self.answer_shares @ has, self.answer_people @ has
 
 
-def find_themes(searched: Searched, free: np.ndarray, wanted: int | None, seed: int) -> np.ndarray:
+def find_themes(searched: Searched, free: np.ndarray, wanted: int | None) -> np.ndarray:
     """(clauses, themes): the members of `wanted` themes among the `free` clauses, or of as many as are distinct."""
     rows, space = np.flatnonzero(free & searched.meaningful), searched.space
     if not len(rows) or wanted == 0:
@@ -85,11 +89,33 @@ def find_themes(searched: Searched, free: np.ndarray, wanted: int | None, seed: 
     points, stay = search.components(vectors), np.where(pins == search.FREE, searched.people[rows], _IMMOVABLE)
     smoothed = search.smoothed(points, search.neighbourhood(points, vectors, stay, space))
     clauses = search.Points(smoothed, vectors, searched.terms[rows], weights, pins, apart)
-    groups = search.group(clauses, space, wanted or MOST_THEMES, wanted or 1, seed)
-    closeness = np.einsum("ij,ij->i", unit(vectors), unit(search.sums(vectors, weights, groups))[groups])
+    groups = search.group(clauses, space, wanted or MOST_THEMES, wanted or 1)
+    if wanted is None:  # Some duplicates show only once their outlying clauses are set aside.
+        core = replace(clauses, weights=weights * np.where(_are_central(clauses, groups, space), 1, 1e-6))
+        groups = search.joined(core, groups, space, MOST_THEMES, 1)[groups]
     members = np.zeros((len(free), groups.max() + 1), bool)
-    members[rows, groups] = closeness > space.cosine(_MEMBER)
-    return members
+    members[rows, groups] = _are_central(clauses, groups, space)
+    return members | (_by_their_words(searched.terms, members) & (free & ~members.any(axis=1))[:, None])
+
+
+def _are_central(clauses: search.Points, groups: np.ndarray, space: Space) -> np.ndarray:
+    """Related to the rest of their group, and not far less like it than its clauses usually are."""
+
+    def closeness(vectors: np.ndarray) -> np.ndarray:
+        return np.einsum("ij,ij->i", unit(vectors), unit(search.sums(vectors, clauses.weights, groups))[groups])
+
+    own = closeness(search.centred(clauses.vectors))
+    usual = np.array([np.median(own[groups == group]) for group in range(groups.max() + 1)])
+    return (closeness(clauses.vectors) > space.cosine(_MEMBER)) & (own >= _CENTRAL * usual[groups])
+
+
+def _by_their_words(terms: csr_array, members: np.ndarray) -> np.ndarray:
+    """(clauses, themes): whether each of a clause's words is used mostly in the theme.
+
+    So the survey's own use explains a word that the encoder does not know.
+    """
+    uses, sizes = terms.T @ members, np.diff(terms.indptr)[:, None]
+    return (terms @ (uses > _MOSTLY * uses.sum(axis=1, keepdims=True)) == sizes) & (sizes > 0)
 
 
 def _kept_apart(searched: Searched, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -123,6 +149,16 @@ def are_remarks(searched: Searched, members: np.ndarray) -> np.ndarray:
     opens = members[np.diff(searched.owners, prepend=-1) > 0].any(axis=0)
     words, terms = searched.reading.clauses.lengths[searched.ids], np.diff(searched.terms.indptr)
     return ~opens & (words @ members >= 3 * (terms @ members))
+
+
+def are_vague(searched: Searched, members: np.ndarray) -> np.ndarray:
+    """The themes of which no label would be true: their clauses are little alike, and few hold a word of their own."""
+    terms, parts = searched.terms, members * searched.weights[:, None]
+    common = searched.people @ terms >= FEWEST_PEOPLE
+    own = (terms.T @ parts > _MOSTLY * (searched.weights @ terms)[:, None]) & common[:, None]
+    sizes, with_own = parts.sum(axis=0), (parts * (terms @ own > 0)).sum(axis=0)
+    lengths = np.linalg.norm(parts.T @ unit(search.centred(searched.vectors)), axis=1)
+    return (lengths < _LOOSE * sizes) & (with_own < _FEW_OWN_WORDS * sizes)
 
 
 def described_members(searched: Searched, descriptions: np.ndarray) -> np.ndarray:
