@@ -20,7 +20,7 @@ from surveytopics.analysis.people.placed import PlacedCodes
 from surveytopics.analysis.people.predictions import Predictions
 from surveytopics.analysis.settings import require_choice
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files.columns import find_column, fold
+from surveytopics.preprocess.files.columns import as_list, find_column, fold
 from surveytopics.preprocess.respondents import Respondents, read_answers
 
 if TYPE_CHECKING:
@@ -172,14 +172,17 @@ class Coding:
             measure = self._corrected_mentions if columns is None else self._corrected(self._mentions_in(columns))
         if sums is None:
             return measure
-        parts = {label: sorted({self.numbers[self.position(t)] for t in topics}) for label, topics in sums.items()}
+        parts = {
+            label: sorted({self.numbers[self.position(t)] for t in as_list(topics)}) for label, topics in sums.items()
+        }
         if not parts or not all(parts.values()):
             raise InputError("Each sum needs at least one topic.")
         return measure.summed(parts)
 
-    def mentions_in(self, columns: Sequence[str] | None = None) -> Mentions:
-        """Of the codes and nets, among the people with an answer in any of these text columns, by default any."""
-        return self._all_mentions if columns is None else self._mentions_in(columns)
+    @cached_property
+    def counted_mentions(self) -> Mentions:
+        """Of the codes and nets, uncorrected, among the people with an answer in any text column."""
+        return self._mentions_in(list(self.respondents.texts))
 
     @property
     def checked_columns(self) -> list[str]:
@@ -220,11 +223,7 @@ class Coding:
 
     @cached_property
     def _corrected_mentions(self) -> Measure:
-        return self._corrected(self._all_mentions)
-
-    @cached_property
-    def _all_mentions(self) -> Mentions:
-        return self._mentions_in(list(self.respondents.texts))
+        return self._corrected(self.counted_mentions)
 
     def _mentions_in(self, columns: Sequence[str]) -> Mentions:
         people = self.respondents
@@ -232,7 +231,7 @@ class Coding:
             np.zeros((len(people.ids), len(self.frame.entries)), bool),
             np.zeros(len(people.ids), bool),
         )
-        texts = {name: people.texts[find_column(people.texts, name, "text column")] for name in columns}
+        texts = {name: people.texts[find_column(people.texts, name, "text column")] for name in as_list(columns)}
         for name, text in texts.items():
             coding = self if text is people.main_text else self.applied_to(replace(people, texts={name: text}))
             mentioned[coding.answers.rows] |= coding.mentions

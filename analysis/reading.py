@@ -57,7 +57,7 @@ def answers(coding: Coding, *, probabilities: bool = False) -> pd.DataFrame:
 
 def codes(coding: Coding, *, nets: bool = False) -> pd.DataFrame:
     """Each input row's id, and a 0/1 column for each code, which is empty if the row has no answer."""
-    measure = coding.mentions_in()
+    measure = coding.counted_mentions
     keys = measure.keys if nets else measure.keys.query("kind == 'code'")
     unanswered = np.ones(len(coding.respondents.ids), bool)
     unanswered[measure.base.rows] = False

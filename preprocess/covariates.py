@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from surveytopics.preprocess.files.columns import as_text, cell_text, fold, pars
 MAX_GROUPING_LEVELS = 100
 _MIN_PEOPLE_PER_LEVEL = 2  # On average. With fewer, the column names people and not groups.
 _MAX_LABEL_CHARACTERS = 120
-_MAX_SCALE_POINTS = 12
+MOST_CODES = 12  # Whole numbers with this few values are codes for groups or points of a scale, not amounts.
 
 _CONVENTIONAL_CODE = re.compile(r"-(\d|10|[1-9]9|9\d|(\d)\2+\d?)")  # -1 to -11, -77, -98, -999, -9998
 _LEADING_NUMBER = r"^\s*([-+]?\d{1,9})[.:]?\s"  # "-9. Refused", "-2 Never"
@@ -35,6 +35,7 @@ class Covariate:
     merged_labels: tuple[str, ...] = ()
     stray_words: tuple[str, ...] = ()  # the few words in a column of many numbers
     lists_choices: bool = False  # whether a cell such as 1,2 holds the choices of a multiple-choice question
+    amounts: pd.Series | None = None  # the numbers behind the levels, if they measure something
 
 
 def read_covariate(
@@ -63,7 +64,7 @@ def read_covariate(
     else:
         present = ~is_code & ~np.isnan(numbers)
         labelled = np.isin(numbers[present], [code for code in labels if not isinstance(code, str)])
-        is_scale = labelled.any() and (labelled.mean() > 0.5 or len(labelled) <= _MAX_SCALE_POINTS)
+        is_scale = labelled.any() and (labelled.mean() > 0.5 or len(labelled) <= MOST_CODES)
         if not (declared or is_scale or as_levels):
             floats = np.append(np.where(present, numbers, np.nan), np.nan)[codes]
             return Covariate(pd.Series(floats, name=str(column.name)), tuple(as_text(values[is_code])))
@@ -73,7 +74,7 @@ def read_covariate(
     counts = np.bincount(codes[codes >= 0], minlength=len(values))
     level_of, levels, merged = _merge_spellings(names, sorted(order) if declared else order, counts)
     categorical = pd.Categorical.from_codes(level_of[codes], pd.Index(levels, dtype="str"))
-    strays = values[is_word & ~is_code] if is_word.mean() < 0.2 and len(values) > _MAX_SCALE_POINTS else ()
+    strays = values[is_word & ~is_code] if is_word.mean() < 0.2 and len(values) > MOST_CODES else ()
     missing, words = tuple(as_text(values[is_code])), () if has_choices else tuple(sorted(map(str, strays)))
     return Covariate(pd.Series(categorical, name=str(column.name)), missing, merged, words, has_choices)
 
@@ -94,9 +95,21 @@ def read_grouping(column: pd.Series, labels: Mapping[Any, str], decimal: str | N
     if not 2 <= len(levels) <= MAX_GROUPING_LEVELS:
         return None
     counts = np.bincount(codes[codes >= 0])
-    identifying = counts.mean() < _MIN_PEOPLE_PER_LEVEL or (len(levels) > _MAX_SCALE_POINTS and np.median(counts) < 2)
+    identifying = counts.mean() < _MIN_PEOPLE_PER_LEVEL or (len(levels) > MOST_CODES and np.median(counts) < 2)
     free_text = not labels and max(map(len, levels)) > _MAX_LABEL_CHARACTERS
-    return None if identifying or free_text else covariate
+    if identifying or free_text:
+        return None
+    if len(levels) <= MOST_CODES and not levels.str.contains(".", regex=False).any():
+        return covariate
+    return replace(covariate, amounts=amounts(read_covariate(column, labels, decimal).values))
+
+
+def amounts(column: pd.Series) -> pd.Series | None:
+    """A covariate as numbers if it measures something, and None if it sorts people into groups."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    present = column.dropna()
+    return None if present.nunique() <= MOST_CODES and (present % 1 == 0).all() else column
 
 
 def _lists_choices(values: pd.Series) -> bool:

@@ -19,6 +19,7 @@ from surveytopics.preprocess.design import read_design
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import (
     as_ids,
+    as_list,
     as_text,
     cell_text,
     counted,
@@ -122,7 +123,7 @@ class Survey:
 
         roles = {"id": id, "weight": weight, "strata": strata, "psu": psu, "fpc": fpc}
         given = {role: self._columns(names, role) for role, names in roles.items()}
-        answers = [self._column(name, "text column") for name in _as_list(text)]
+        answers = [self._column(name, "text column") for name in as_list(text)]
         if not answers:
             raise InputError("Name the column of answers with `text`.")
         self.columns: dict[str, Any] = {"text": [column.name for column in answers]}
@@ -239,8 +240,14 @@ class Survey:
         return read_covariate(column, labels, self._table.decimal, as_levels=True)
 
     def groupings(self) -> dict[str, pd.Series]:
-        """As Categoricals, the columns that sort people into a few groups: no ids, weights or free text."""
-        return {name: grouping.values.copy(deep=False) for name, grouping in self._groupings.items()}
+        """The columns that sort people into a few groups: no ids, weights or free text.
+
+        They are Categoricals, but for amounts such as age in years, which stay numbers so that they can have a slope.
+        """
+        return {
+            name: (found.values if found.amounts is None else found.amounts).copy(deep=False)
+            for name, found in self._groupings.items()
+        }
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -270,7 +277,7 @@ class Survey:
     @cached_property
     def _groupings(self) -> dict[str, Covariate]:
         table = self._table
-        used = set(self._used_columns()) - set(_as_list(self.columns["strata"]))  # Strata are often regions.
+        used = set(self._used_columns()) - set(as_list(self.columns["strata"]))  # Strata are often regions.
         found = {
             name: read_grouping(table.frame[name], table.labels.get(name, {}), table.decimal)
             for name in table.frame.columns
@@ -284,7 +291,7 @@ class Survey:
     def _columns(self, names: str | Sequence[str] | None, role: str) -> list[pd.Series]:
         """The columns of a role. Stages may be joined as in R's formulas, unless a column has that very name."""
         found = []
-        for name in [] if names is None else _as_list(names):
+        for name in [] if names is None else as_list(names):
             is_whole = role not in _STAGED or matching_columns(self._table.frame.columns, name)
             found += [self._column(part, f"{role} column") for part in ([name] if is_whole else _stage_names(name))]
         if len(found) > 1 and role not in _STAGED:
@@ -304,7 +311,7 @@ class Survey:
         return column.map(labels) if labels and column.dropna().isin(list(labels)).all() else column
 
     def _used_columns(self) -> list[str]:
-        return [name for names in self.columns.values() for name in _as_list(names) if name is not None]
+        return [name for names in self.columns.values() for name in as_list(names) if name is not None]
 
     def _meets(self, conditions: Mapping[str, Any]) -> np.ndarray:
         """The rows that have one of the wanted labels or codes in each named column."""
@@ -315,7 +322,7 @@ class Survey:
             read = read_covariate(column, labels, self._table.decimal, as_levels=True)
             levels, numbers = read.values, parse_numbers(column, "." if read.lists_choices else self._table.decimal)[0]
             matches = np.zeros(len(self), dtype=bool)
-            for value in _as_list(wanted):
+            for value in as_list(wanted):
                 same = [level for level in levels.cat.categories if fold(level) == fold(cell_text(value))]
                 code = parse_numbers(pd.Series([cell_text(value)]), ".")[0][0]
                 rows = levels.isin(same).to_numpy() | (numbers == code)
@@ -359,18 +366,14 @@ def read_survey(
     >>> st.synthetic_survey(respondents=300).frame.to_csv("synthetic.csv", index=False)
     >>> own = st.read_survey("synthetic.csv", text="text", id="id", weight="weight", strata="stratum", psu="psu")
     """
-    staged = [name for role in ("strata", "psu") for name in _as_list(settings.get(role)) if name is not None]
-    named = [*_as_list(text), id, settings.get("weight"), *(part for name in staged for part in _stage_names(name))]
+    staged = [name for role in ("strata", "psu") for name in as_list(settings.get(role)) if name is not None]
+    named = [*as_list(text), id, settings.get("weight"), *(part for name in staged for part in _stage_names(name))]
     expected = [name for name in named if name is not None]
     table = read_joined(path, join, id, join_id, sheet=sheet, encoding=encoding, expected=expected)
     survey = Survey(table, text, id, **settings)
     reading = {"sheet": sheet, "encoding": encoding, "join": join and str(join), "join_id": join_id}
     survey.options |= {name: value for name, value in reading.items() if value}
     return survey
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if pd.api.types.is_list_like(value) else [value]
 
 
 def _stage_names(name: str) -> list[str]:
@@ -383,10 +386,10 @@ def _names(columns: list[pd.Series]) -> str | list[str] | None:
 
 
 def _as_texts(conditions: Mapping[str, Any] | None) -> dict[str, list[str]]:
-    return {name: [cell_text(value) for value in _as_list(wanted)] for name, wanted in (conditions or {}).items()}
+    return {name: [cell_text(value) for value in as_list(wanted)] for name, wanted in (conditions or {}).items()}
 
 
 def describe_population(weighted: bool, where: Mapping[str, Any]) -> str:
     whole = "the population that the weights represent" if weighted else "the respondents (unweighted)"
-    conditions = [f"{name} is {' or '.join(map(cell_text, _as_list(wanted)))}" for name, wanted in where.items()]
+    conditions = [f"{name} is {' or '.join(map(cell_text, as_list(wanted)))}" for name, wanted in where.items()]
     return f"{whole}, where {' and '.join(conditions)}" if conditions else whole

@@ -9,11 +9,11 @@ import pandas as pd
 
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.preprocess import limits
+from surveytopics.preprocess.covariates import amounts
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import cell_text, fold, listed, matching_columns
 
 MISSING = "(missing)"
-MOST_CODES = 12  # whole numbers with this few values are codes for groups, not amounts
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,6 @@ def as_levels(column: pd.Series) -> pd.Series:
     if column.isna().any() and MISSING not in column.cat.categories:
         column = column.cat.add_categories(MISSING)
     return column.fillna(MISSING) if column.isna().any() else column
-
-
-def amounts(column: pd.Series) -> pd.Series | None:
-    """The column as numbers if it measures something, and None if it sorts people into groups."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return None
-    present = column.dropna()
-    return None if present.nunique() <= MOST_CODES and (present % 1 == 0).all() else column
 
 
 def split_terms(fixed: Sequence[str], columns: Sequence[str]) -> list[tuple[str, ...]]:

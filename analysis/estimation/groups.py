@@ -14,7 +14,7 @@ from surveytopics.analysis.estimation.measures import Base, Measure
 from surveytopics.analysis.settings import require_choice
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files.columns import cell_text, fold, listed
+from surveytopics.preprocess.files.columns import as_list, cell_text, fold, listed
 
 type Description = Mapping[str, Any]  # a value or a list of values for each column
 type Columns = str | Sequence[str]
@@ -47,14 +47,17 @@ def level_column(base: Base, name: str) -> pd.Series:
     if is_cut(base, name):
         quarter = pd.qcut(column, 4, labels=False, duplicates="drop")
         ends = column.groupby(quarter).agg(["min", "max"])
-        labels = [f"{low:.6g} to {high:.6g}" for low, high in ends.to_numpy()]
+        for digits in (6, 12, 17):  # as many as tell the quarters apart
+            labels = [f"{low:.{digits}g} to {high:.{digits}g}" for low, high in ends.to_numpy()]
+            if len(set(labels)) == len(labels):
+                break
         codes = quarter.map({code: place for place, code in enumerate(ends.index)}).fillna(-1).astype(int)
         column = pd.Series(pd.Categorical.from_codes(codes, labels), name=column.name)
     return as_levels(column)
 
 
 def grouping(base: Base, by: Columns) -> Grouping:
-    columns = [level_column(base, name) for name in ([by] if isinstance(by, str) else by)]
+    columns = [level_column(base, name) for name in as_list(by)]
     if not columns:
         raise InputError("Name at least one column to group by.")
     sizes = [len(column.cat.categories) for column in columns]
@@ -107,7 +110,7 @@ def described_estimates(measure: Measure, descriptions: Sequence[Description], e
 
 
 def describe(description: Description) -> str:
-    values = (" or ".join(map(cell_text, _as_list(wanted))) for wanted in description.values())
+    values = (" or ".join(map(cell_text, as_list(wanted))) for wanted in description.values())
     return ", ".join(f"{name} {value}" for name, value in zip(description, values, strict=True)) or "everyone"
 
 
@@ -115,14 +118,10 @@ def _names_area(base: Base, names: Sequence[str]) -> bool:
     return base.covariates is not None and bool(set(names) & set(base.covariates.random))
 
 
-def _as_list(wanted: Any) -> list[Any]:
-    return list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
-
-
 def _conditions(base: Base, description: Description) -> dict[str, list[Any]]:
     if not isinstance(description, Mapping):
         raise InputError(f"Describe a group as a dictionary such as {{'gender': 'Woman'}}, not as {description!r}.")
-    return {str(base.respondents.covariate(name).name): _as_list(wanted) for name, wanted in description.items()}
+    return {str(base.respondents.covariate(name).name): as_list(wanted) for name, wanted in description.items()}
 
 
 def _members(base: Base, conditions: Mapping[str, list[Any]], *, required: bool = False) -> np.ndarray:

@@ -21,7 +21,7 @@ from surveytopics.analysis.report.suppression import (
     withheld_parts,
 )
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files.columns import fold, matching_columns
+from surveytopics.preprocess.files.columns import cell_text, fold, matching_columns
 from surveytopics.preprocess.survey import describe_population
 from surveytopics.preprocess.text.contacts import without_contacts
 from surveytopics.preprocess.text.tokens import as_arrow
@@ -114,7 +114,7 @@ class Disclosure:
         if of == "main":
             topics = np.bincount(coding.numbers[coding.main[once]], minlength=self._codes + 1)
             return _Counts(len(once), topics, self._codes, [])
-        mentions = coding.mentions_in().values[once]
+        mentions = coding.counted_mentions.values[once]
         topics = np.append((~mentions.any(axis=1)).sum(), mentions.sum(axis=0))
         return _Counts(len(once), topics, self._codes, [np.add(codes, 1) for codes in coding.frame.nets.values()])
 
@@ -172,4 +172,6 @@ def public_population(base: Base) -> str:
 def _are_large_levels(base: Base, column: str, values: Sequence[str]) -> bool:
     stored = matching_columns(base.respondents.covariates, column)
     sizes = base.covariate(stored[0]).value_counts() if stored else {}
-    return {fold(level) for level, size in sizes.items() if size >= FEWEST_RESPONDENTS}.issuperset(map(fold, values))
+    return {fold(cell_text(level)) for level, size in sizes.items() if size >= FEWEST_RESPONDENTS}.issuperset(
+        map(fold, values)
+    )

@@ -59,6 +59,11 @@ def find_column(columns: Iterable[Hashable], name: object, what: str = "column")
     raise InputError(f"There is no {what} {name!r}. {hint}")
 
 
+def as_list(value: Any) -> list[Any]:
+    """For an argument that may be one name or value, or several."""
+    return list(value) if pd.api.types.is_list_like(value) else [value]
+
+
 def listed(items: Iterable[object], most: int = 5) -> str:
     """The first few items in quotes, and how many more there are."""
     items = list(items)

@@ -101,3 +101,15 @@ def test_a_level_with_few_people_has_the_widest_intervals():
     effects = fit.coefficients("Crime").query("label == 'Rent'").set_index("term")["se"]
     marginal = fit.marginal_effects().query("label == 'Rent'").set_index("group_1")["se"]
     assert effects["town[islet]"] > 4 * effects["town[west]"] and marginal["islet"] > 3 * marginal["west"]
+
+
+def test_age_in_years_gets_a_slope_although_the_fit_did_not_name_it(tmp_path):
+    people = population(0).round({"age": 0})
+    people["district"] = pd.Categorical(people["id"] % 15)
+    survey, model = st.Survey(people, "text", weight="w"), st.MoU(codebook=FRAME, embeddings=False)
+    fit, named = model.fit(survey), model.fit(survey, by="age")
+    for each in (fit, st.load(fit.save(tmp_path, report=False))):
+        pd.testing.assert_frame_equal(each.regress("Rent", "age"), named.regress("Rent", "age"))
+        assert each.regress("Rent", "age")["term"].tolist() == ["Intercept", "age"]
+        assert each.shares("age")["level"].nunique() == people["age"].nunique()
+        assert len(each.regress("Rent", "district")) == 15
