@@ -72,10 +72,13 @@ class Correction:
     draws: Sequence[Draw]
 
     @one_blas_thread
-    def estimate(self, weights: np.ndarray) -> Estimate:
+    def shares(self, weights: np.ndarray) -> np.ndarray:
         """From the group's `weights`, which are 0 outside it."""
-        parts = weights / weights.sum()
-        shares = parts @ self.corrected_codes
+        return weights / weights.sum() @ self.corrected_codes
+
+    @one_blas_thread
+    def estimate(self, weights: np.ndarray) -> Estimate:
+        parts, shares = weights / weights.sum(), self.shares(weights)
         found = [check.terms(parts[check.draw.drawn, None], check.residuals, check.part) for check in self._checks]
         own = Contributions.of(parts, self.corrected_codes[weights != 0] - shares)
         estimate = replace(self.sample, intervals="design").estimate(shares, weights, own)

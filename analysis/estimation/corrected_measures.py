@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -28,12 +27,10 @@ class CorrectedMentions(Measure):
     def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
         return self.uncorrected.model_estimates(groups, small_area=small_area)
 
-    def summed(self, parts: Mapping[str, Sequence[int]]) -> Self:
+    def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
         uncorrected, (keys, matrix) = self.uncorrected.summed(parts), self._sums(parts)
-        if isinstance(uncorrected, Mentions):
-            correction = self.correction.of_unions(matrix, uncorrected.values)
-        else:
-            correction = self.correction.of_sums(matrix)
+        assert isinstance(uncorrected, Mentions)
+        correction = self.correction.of_unions(matrix, uncorrected.values)
         return replace(self, keys=keys, uncorrected=uncorrected, correction=correction)
 
     def _coded_by(self, table: pd.DataFrame) -> np.ndarray:
@@ -50,7 +47,29 @@ class CorrectedMainTopics(CorrectedMentions):
     name = "main"
 
     def estimate(self, weights: np.ndarray) -> Estimate:
+        return replace(self.correction.estimate(weights), shares=self.shares(weights))
+
+    def shares(self, weights: np.ndarray) -> np.ndarray:
         """A rare topic's estimate can fall below 0. The others then make room, so that the sum stays as it is."""
-        estimate = self.correction.estimate(weights)
-        shares = np.maximum(estimate.shares, 0)
-        return replace(estimate, shares=shares * max(estimate.shares.sum(), 0) / max(shares.sum(), 1e-300))
+        unbounded = self.correction.shares(weights)
+        shares = np.maximum(unbounded, 0)
+        return shares * max(unbounded.sum(), 0) / max(shares.sum(), 1e-300)
+
+    def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
+        keys, matrix = self._sums(parts)
+        correction = self.correction.of_sums(matrix)
+        return _SumsOfCorrectedTopics(self.base, keys, self.uncorrected.summed(parts), correction, self, matrix)
+
+
+@dataclass(frozen=True, eq=False)
+class _SumsOfCorrectedTopics(CorrectedMainTopics):
+    """They add up the shares that the topics are shown with, and have the errors of coding of each sum as a whole."""
+
+    topics: CorrectedMainTopics
+    matrix: np.ndarray
+
+    def shares(self, weights: np.ndarray) -> np.ndarray:
+        return self.topics.shares(weights) @ self.matrix
+
+    def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
+        return self.topics.summed(parts)

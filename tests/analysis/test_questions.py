@@ -179,3 +179,26 @@ def test_a_coded_sample_survives_a_spreadsheets_way_with_numbers():
     coded = fit.validation_sample(40).assign(code=np.arange(40) % 4)
     resaved = coded.assign(id=coded["id"].astype(float).astype(str), code=coded["code"].astype(float).astype(str))
     pd.testing.assert_frame_equal(fit.validate(resaved).table, fit.validate(coded).table)
+
+
+def test_a_single_name_is_not_read_letter_by_letter(demo):
+    fit = st.MoU(12, embeddings=False).fit(demo)
+    assert fit.shares(sums={"last": "12"})["share"][0] == pytest.approx(fit.shares()["share"][12])
+    pd.testing.assert_frame_equal(fit.mentions(columns="text"), fit.mentions(columns=["text"]))
+
+
+def test_corrected_topics_and_their_sums_agree_when_one_falls_below_zero():
+    texts = ["apple"] * 150 + ["hammer"] * 140 + ["zebra"] * 10
+    fit = simple_fit(texts, st.MoU(codebook=FRUIT, embeddings=False))
+    rows = np.r_[:10, 150:160, 290:300]
+    checked = fit.with_check(pd.DataFrame({"id": rows + 1, "code": np.where(rows < 150, "fruit", "tool")}))
+    shares = checked.shares().set_index("label")["share"]
+    assert shares["other"] == 0 and shares.sum() == pytest.approx(1)
+    assert checked.shares(sums={"alone": ["tool"]})["share"][0] == pytest.approx(shares["tool"])
+    banner = checked.banner(of="main")["Total", "Total", "share"]
+    np.testing.assert_allclose(banner[["fruit", "tool", "No code"]], shares[["fruit", "tool", "other"]], atol=1e-9)
+
+
+def test_quarters_of_large_numbers_have_names_of_their_own():
+    fit = simple_fit(["apple", "hammer"] * 200, started=1.7e9 + np.arange(400) / 2)
+    assert fit.shares("started").drop_duplicates("level")["n"].tolist() == [100] * 4
