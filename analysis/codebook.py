@@ -178,7 +178,10 @@ class Codebook:
         entries = list(self.entries)
         for topic, label in labels.items():
             old = self.entries[position := self.position(topic)]
-            entries[position] = replace(old, label=label, former=(*old.former, _as_id(old.label)), automatic=False)
+            # People's codes follow ids and former names, so no two codes may share one.
+            taken = {name for entry in entries for name in (entry.id, *entry.former)}
+            former = old.former if _as_id(old.label) in taken else (*old.former, _as_id(old.label))
+            entries[position] = replace(old, label=label, former=former, automatic=False)
         return replace(self, entries=tuple(entries))
 
     def merge(self, topics: Iterable[str | int], label: str) -> Self:

@@ -226,11 +226,15 @@ def _offered(stamp: Stamp | None, codebook: Codebook, used: np.ndarray) -> np.nd
 def _numbers(draws: set[str], codebook: Codebook) -> dict[int, int] | None:
     """A number means the topic that had it when the answers were drawn. If draws differ on that, it means nothing."""
     stamps = [stamp for stamp in map(Stamp.read, draws) if stamp]
-    if not stamps:
+    prints = tuple(code_print(code.id) for code in codebook.entries)
+    if not stamps or {stamp.code_prints for stamp in stamps} == {prints}:
         return None
-    codes = list(enumerate(codebook.entries))
-    place_of = {code_print(name): place for place, code in codes for name in code.former}
-    place_of |= {code_print(code.id): place for place, code in codes}
+    places: dict[str, set[int]] = {}
+    for place, code in enumerate(codebook.entries):
+        for name in (code.id, *code.former):
+            places.setdefault(code_print(name), set()).add(place)
+    # Prints are short, so two codes can have the same one.
+    place_of = {mark: min(own) for mark, own in places.items() if len(own) == 1}
     numbered = enumerate(zip(*(stamp.code_prints for stamp in stamps), strict=False), 1)
     return {number: place_of[then[0]] for number, then in numbered if len(set(then)) == 1 and then[0] in place_of}
 

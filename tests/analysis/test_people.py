@@ -11,6 +11,7 @@ import surveytopics as st
 from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.people.draws import blank_sheet
 from surveytopics.analysis.people.reading import labels_in, read_sheets
+from surveytopics.analysis.people.stamp import code_print
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.respondents import respondents_of
 
@@ -174,3 +175,22 @@ def test_a_sheet_reads_back_however_a_spreadsheet_saves_it(tmp_path):
     resaved.to_excel(tmp_path / "book.xlsx", index=False)
     for name in ("clean.csv", "german.csv", "book.xlsx"):
         assert replace(read(tmp_path / name).sheets[0], name="sheet 1").record() == read(check).sheets[0].record()
+
+
+def test_a_label_that_passes_through_another_code_does_not_take_its_answers():
+    later = FRAME.rename({"Rent": "Housing"}).rename({"Buses": "Rent"}).rename({2: "Transport"})
+    assert read(sheet({1: "Rent"})).resolve(later).mentions.tolist() == [[True, False, False]]
+
+
+def test_a_number_is_not_given_to_another_code_with_the_same_fingerprint():
+    labels = {}
+    twins = next(
+        (labels[mark], label)
+        for label in map("code{}".format, range(10_000))
+        if labels.setdefault(mark := code_print(label), label) != label
+    )
+    alike = frame(*twins, "Rent")
+    filled = blank_sheet(PEOPLE, alike, PeopleCodes(), np.arange(3)).assign(code=["1", "2", "3"])
+    assert read(filled, codebook=alike).resolve(alike).mentions.argmax(axis=1).tolist() == [0, 1, 2]
+    with pytest.raises(st.InputError, match="No code is called '1', '2'"):
+        read(filled, codebook=frame("Rent", *twins))
