@@ -9,7 +9,7 @@ import pandas as pd
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation.estimate import Estimate
-from surveytopics.analysis.estimation.measures import Measure, Sums
+from surveytopics.analysis.estimation.measures import Base, Measure, Sums
 from surveytopics.analysis.estimation.shares import differences
 from surveytopics.analysis.estimation.variance import MOST_DEVIATIONS
 from surveytopics.analysis.fitting import fit_prepared, prepare_people
@@ -18,7 +18,7 @@ from surveytopics.analysis.prediction import later_wave, unseen_word_rate
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
-from surveytopics.preprocess.files.columns import match_ids
+from surveytopics.preprocess.files.columns import as_list, match_ids
 from surveytopics.preprocess.respondents import Respondents
 
 
@@ -30,14 +30,29 @@ def compare_waves(
     applied = later_wave(earlier.coding, people)
     codings, how = _codings(earlier, later, applied)
     first, second = _measures(*codings, of, sums)
-    if _is_corrected(first) != _is_corrected(second):
+    one, two = first.overall, second.overall
+    # A person's share beside a machine's would pass their disagreement off as a change.
+    in_both = _checked(first) & _checked(second)
+    if (_checked(first) != _checked(second)).any():
         one_alone, two_alone = (replace(each, people_codes=PeopleCodes()) for each in codings)
-        first, second = _measures(one_alone, two_alone, of, sums)
-        how += " Only one wave has a check, so neither is corrected here."
+        by_machine = _measures(one_alone, two_alone, of, sums)
+        one, two = (
+            _corrected_in(in_both, own, other.overall) for own, other in zip((one, two), by_machine, strict=True)
+        )
+        if in_both.any():
+            how += " A code that only one wave's check covers is corrected in neither."
+        else:
+            first, second = by_machine
+            how += " Only one wave has a check, so neither is corrected here."
+    # If people coded all of one wave, the other's check says who coded the change.
+    measure = first
+    if one.errors is None and two.errors is not None:
+        measure = replace(second, keys=first.keys, base=replace(first.base, coded_by=second.base.coded_by))
+
     shared = _shared_rows(earlier.respondents, people)
-    aligned = _aligned(first, second, shared)
-    one, two = aligned or (first.overall, second.overall)
-    table = differences(first, [("later wave", two, "this wave", one)], adjust, independent=aligned is None)
+    aligned = _aligned(one, two, (first.base, second.base), shared)
+    one, two = aligned or (one, two)
+    table = differences(measure, [("later wave", two, "this wave", one)], adjust, independent=aligned is None)
     rates, paired = (first.base.answer_rate(), second.base.answer_rate()), len(shared) if aligned else 0
     pairing = (
         f"{paired:,} respondents are in both waves, and are paired." if paired else "The samples count as independent."
@@ -77,7 +92,7 @@ def _measures(earlier: Coding, later: Coding, of: str, sums: Sums | None) -> tup
     """The same shares of both, which can number their topics differently."""
     first, ids = earlier.measure(of, sums), [entry.id for entry in earlier.frame.entries]
     if sums is not None:
-        parts = [[earlier.numbers[earlier.position(topic)] for topic in topics] for topics in sums.values()]
+        parts = [[earlier.numbers[earlier.position(topic)] for topic in as_list(topics)] for topics in sums.values()]
     elif of == "mentions":
         parts = [list(np.flatnonzero(part) + 1) for part in earlier.codes_and_nets[1].T]
     else:
@@ -87,8 +102,25 @@ def _measures(earlier: Coding, later: Coding, of: str, sums: Sums | None) -> tup
     return first, later.measure(of).summed({str(row): [theirs[n] for n in part] for row, part in enumerate(parts)})
 
 
-def _is_corrected(measure: Measure) -> bool:
-    return measure.overall.errors is not None
+def _checked(measure: Measure) -> np.ndarray:
+    """Which of the shares are those that a person would have got."""
+    errors = measure.overall.errors
+    return np.full(len(measure.keys), measure.base.coded_by == "people") if errors is None else errors.corrected
+
+
+def _corrected_in(kept: np.ndarray, corrected: Estimate, by_machine: Estimate) -> Estimate:
+    """The machine's shares, but for the `kept` ones. A check's deviations come after those of the design."""
+    if not kept.any():
+        return by_machine
+    deviations = np.zeros((max(len(corrected.deviations), len(by_machine.deviations)), len(kept)))
+    for source, columns in ((corrected, kept), (by_machine, ~kept)):
+        deviations[: len(source.deviations), columns] = source.deviations[:, columns]
+    return replace(
+        corrected,
+        shares=np.where(kept, corrected.shares, by_machine.shares),
+        deviations=deviations,
+        errors=corrected.errors and replace(corrected.errors, corrected=kept),
+    )
 
 
 def _shared_rows(earlier: Respondents, later: Respondents) -> np.ndarray:
@@ -100,18 +132,19 @@ def _shared_rows(earlier: Respondents, later: Respondents) -> np.ndarray:
     return pairs[earlier.eligible[pairs[:, 0]] & later.eligible[pairs[:, 1]]]
 
 
-def _aligned(first: Measure, second: Measure, shared: np.ndarray) -> tuple[Estimate, Estimate] | None:
+def _aligned(
+    one: Estimate, two: Estimate, bases: tuple[Base, Base], shared: np.ndarray
+) -> tuple[Estimate, Estimate] | None:
     """Both estimates with their deviations in one set of rows, or None if no units of the two can be matched.
 
     A PSU or replicate that both waves have shares a row, and so counts in their covariance. Ids that are equal only by
     chance do no harm, because their covariance is then 0 on average.
     """
-    one, two = first.overall, second.overall
-    designs = [measure.base.respondents.design for measure in (first, second)]
+    designs = [base.respondents.design for base in bases]
     replicates = [
         design.replicates and (design.replicates.method, len(design.replicates.factors)) for design in designs
     ]
-    if not len(shared) or first.base.intervals != "design" or replicates[0] != replicates[1]:
+    if not len(shared) or bases[0].intervals != "design" or replicates[0] != replicates[1]:
         return None
     if replicates[0]:
         matches = np.tile(np.arange(replicates[0][1])[:, None], 2)

@@ -155,7 +155,7 @@ def difference_table(
             "n_1": first.people,
             "n_2": second.people,
             "df": df,
-            "estimator": one["estimator"],
+            "estimator": (one if second.errors is None else two)["estimator"],
             "interval": first.interval,
             "flag": np.where(one["flag"] != "", one["flag"], two["flag"]),
         }

@@ -39,3 +39,31 @@ def test_a_panel_has_the_error_of_the_change_within_people(psu):
     change = pd.Series(after.astype(int) - before).groupby(people[psu or "id"]).mean()
     assert paired["se"][0] == pytest.approx(change.sem()) and paired["paired"][0] == 600
     assert apart["se"][0] > 1.5 * change.sem() and apart["paired"][0] == 0
+
+
+def test_a_persons_codes_are_not_compared_with_the_machines():
+    survey = st.Survey(pd.DataFrame({"text": ["rent", "crime"] * 50}), "text")
+    fit = st.MoU(codebook=FRAME, embeddings=False).fit(survey)
+    # The person finds rent in every answer, in both waves alike.
+    whole, part = (fit.with_check(fit.check_sample(size).assign(code="Rent")) for size in (100, 60))
+    for earlier, later, coded_by in (
+        (whole, survey, "machine"),
+        (fit, whole, "machine"),
+        (whole, whole, "people"),
+        (whole, part, "corrected"),
+        (part, whole, "corrected"),
+    ):
+        table = earlier.compare_waves(later, of="mentions").set_index("label")
+        assert table["difference"].abs().max() < 0.1 and set(table["coded_by"]) == {coded_by}
+        assert table["share_1"]["Rent"] == pytest.approx(0.5 if coded_by == "machine" else 1, abs=0.1)
+
+
+def test_a_code_that_one_check_did_not_offer_is_corrected_in_neither_wave():
+    survey = st.Survey(pd.DataFrame({"text": ["rent", "crime", "dogs", "dogs"] * 50}), "text")
+    wider = st.Codebook.from_keywords({"Rent": "rent", "Crime": "crime", "Dogs": "dogs"}, complete=True)
+    narrow, fit = (st.MoU(codebook=frame, embeddings=False).fit(survey) for frame in (FRAME, wider))
+    earlier, later = (fit.with_check(each.check_sample(100).assign(code="Rent")) for each in (narrow, fit))
+    table = earlier.compare_waves(later, of="mentions").set_index("label")
+    assert table["coded_by"].to_dict() == {"Dogs": "machine", "Rent": "corrected", "Crime": "corrected"}
+    assert table["difference"]["Dogs"] == 0 and table["share_1"]["Rent"] > 0.9
+    assert table["se"]["Dogs"] == pytest.approx(np.sqrt(2 * 0.25 / 199))
