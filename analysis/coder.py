@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 type Stored = Mapping[str, Any]  # arrays, JSON values, and further mappings of them
 
 CODERS: dict[str, type["Coder"]] = {}
+# The `other_note` of the coders whose frame is people's.
+NO_CODE_APPLIES = (
+    "These are the answers to which no code applies. They are not one opinion, and they stay in the total."
+)
 
 
 @dataclass(frozen=True, eq=False)

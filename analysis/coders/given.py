@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.coder import Coder, Stored
+from surveytopics.analysis.coder import NO_CODE_APPLIES, Coder, Stored
 from surveytopics.analysis.estimation.estimate import Estimate
 from surveytopics.analysis.estimation.evidence import Evidence, MixtureEvidence, Sample
 from surveytopics.analysis.settings import Settings
@@ -53,7 +53,7 @@ class GivenCodes(Coder):
     finds_topics = False
     coded_by = "elsewhere"
     share_of = "those whose answer has a code"
-    other_note = "These are the answers to which no code applies. They are not one opinion, and they stay in the total."
+    other_note = NO_CODE_APPLIES
     mention_note = "An answer mentions each code that it was given."
 
     @classmethod
@@ -78,7 +78,8 @@ class GivenCodes(Coder):
     def describe(self, writing: Writing) -> str:
         sentences = ["The codes were made outside this program, and were counted as given."]
         if self.facts["uncoded"]:
-            sentences.append(f"Answers without a code ({self.facts['uncoded']:,}) were left out.")
+            count = "" if writing.public else f" ({self.facts['uncoded']:,})"  # a small one would be withheld
+            sentences.append(f"Answers without a code{count} were left out.")
         if self.facts["several_codes"]:
             sentences.append(_EQUAL_PARTS)
         return " ".join(sentences)

@@ -7,7 +7,7 @@ import numpy as np
 
 from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.codebook import Codebook, Entry
-from surveytopics.analysis.coder import CODERS, Coder, Stored
+from surveytopics.analysis.coder import CODERS, NO_CODE_APPLIES, Coder, Stored
 from surveytopics.analysis.coders.semantic.reading import SHORTCUT_CLAUSES, PinnedEncoder, Reader
 from surveytopics.analysis.coders.themes import ThemeCoder
 from surveytopics.analysis.estimation.evidence import Scores, main_topics
@@ -38,7 +38,7 @@ class TaughtCoder(Coder):
     name = "taught"
     reviewable = True
     finds_topics = False
-    other_note = "These are the answers to which no code applies. They are not one opinion, and they stay in the total."
+    other_note = NO_CODE_APPLIES
     mention_note = "An answer mentions each code that a person gave it, or else that the taught coder finds in it."
 
     @classmethod

@@ -24,9 +24,11 @@ from surveytopics.analysis.figures.style import (
     variable,
 )
 from surveytopics.preprocess.files.columns import counted
+from surveytopics.preprocess.limits import refuse_beyond
 
 _KEY, _BAR = 0.42, 0.38
 _SMALLEST_P = 1e-4
+_MARKERS = "osD^v<>pPX"
 
 
 @drawing
@@ -109,9 +111,10 @@ def draw_test(table: pd.DataFrame) -> Page:
 def draw_side_by_side(table: pd.DataFrame) -> Page:
     """The table of `side_by_side`, for a few sets of estimates of the same topics."""
     fits = {name: other_last(part) for name, part in table.groupby("fit", sort=False)}
+    refuse_beyond(len(_MARKERS), len(fits), "fits in one figure", "Draw fewer at a time.")
     rows = Rows.of(topic_names(next(iter(fits.values()))), 0.08 + 0.1 * len(fits))
     page = new_page(table, "Topic shares side by side", 0.3 + rows.height + AXIS, sources(table))
-    axes, markers = rows.panel(page, rows.left, WIDTH - 2.1, "Share", 0.3), dict(zip(fits, "osD^v", strict=False))
+    axes, markers = rows.panel(page, rows.left, WIDTH - 2.1, "Share", 0.3), dict(zip(fits, _MARKERS, strict=False))
     widths = rows.panel(page, WIDTH - 1.7, WIDTH - 0.3, "Width of the interval", 0.3)
     for place, (name, marker) in enumerate(markers.items()):
         part, heights = fits[name], np.arange(len(rows.labels)) + 0.8 * (place + 0.5) / len(fits) - 0.4

@@ -13,10 +13,10 @@ _NUMBER = r"[+-]?\d+(\.\d+)?"
 
 def write_csv(table: pd.DataFrame, path: str | PathLike[str], *, for_programs: bool = False) -> None:
     """Write UTF-8 without the index. An apostrophe goes before any text that would be read as a formula."""
-    texts = {name: _as_text(column) for name, column in table.items() if column.dtype.kind not in "biuf"}
-    safe = table.copy(deep=False)
-    for name, column in texts.items():
-        safe[name] = column
+    safe = table.set_axis(range(table.shape[1]), axis=1)  # Two columns may have one name.
+    texts = {place: _as_text(column) for place, column in safe.items() if column.dtype.kind not in "biuf"}
+    for place, column in texts.items():
+        safe[place] = column
     safe.columns = _as_text(pd.Series(table.columns))
     # Without a byte-order mark Excel garbles accents. With one, some programs misread the first column's name.
     plain = for_programs or all(column.str.isascii().all() for column in [*texts.values(), pd.Series(safe.columns)])

@@ -196,3 +196,7 @@ def test_wrapped_text_keeps_to_its_lines(text, inches, lines):
 def test_a_scale_holds_its_largest_value(largest):
     ticks = round_ticks(largest)
     assert ticks[0] == 0 and largest - 1e-9 <= ticks[-1] <= min(max(1.51 * largest, 1e-3), 1)
+
+
+def test_every_fit_is_drawn_side_by_side(fit):
+    assert "fit 7" in texts(figures.draw_side_by_side(st.side_by_side({f"fit {n}": fit for n in range(8)})))

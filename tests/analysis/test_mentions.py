@@ -92,3 +92,18 @@ def test_a_codebook_column_that_would_be_ignored_is_refused(tmp_path):
     (tmp_path / "frame.csv").write_text("label,keywords,exclude\nRent,rent,car\n")
     with pytest.raises(st.InputError, match="exclude"):
         st.Codebook.read(tmp_path / "frame.csv")
+
+
+def test_a_code_may_be_called_id(tmp_path):
+    survey = st.Survey(pd.DataFrame({"text": ["passport", "rent"] * 20}), "text")
+    frame = st.Codebook.from_keywords({"id": "passport", "Rent": "rent"}, complete=True)
+    st.MoU(codebook=frame, embeddings=False).fit(survey).save(tmp_path, report=False)
+    codes = pd.read_csv(tmp_path / "codes.csv")
+    assert codes.iloc[:, 0].tolist() == list(range(1, 41)) and codes["id.1"].tolist() == [1, 0] * 20
+
+
+def test_a_public_report_does_not_count_a_few_uncoded_answers(tmp_path):
+    people = pd.DataFrame({"text": "words", "code": ["Rent", "Crime"] * 20 + [""] * 3})
+    fit = st.MoU().fit(st.Survey(people, "text"), codes=["code"])
+    assert "without a code (3)" in fit.report(tmp_path / "own.html").read_text()
+    assert "without a code were left out" in fit.report(tmp_path / "public.html", public=True).read_text()
