@@ -34,8 +34,7 @@ class Answers:
         design, rows = people.design, people.modelled
         weights = scale_weights(design.weights[rows]) if weighted and len(rows) else np.ones(len(rows))
         texts = people.main_text.iloc[rows].reset_index(drop=True)
-        ranks = rows if design.row_ranks is None else design.row_ranks[rows]
-        return cls(rows, texts, corpus, weights, design.strata[rows], design.psus[rows], ranks)
+        return cls(rows, texts, corpus, weights, design.strata[rows], design.psus[rows], design.ranks_of(rows))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -8,10 +8,10 @@ import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.estimation import variance
 from surveytopics.analysis.estimation.estimate import Estimate
-from surveytopics.analysis.estimation.measures import Base, Measure, Sums
+from surveytopics.analysis.estimation.measures import Measure, Sums
 from surveytopics.analysis.estimation.shares import differences
-from surveytopics.analysis.estimation.variance import MOST_DEVIATIONS
 from surveytopics.analysis.fitting import fit_prepared, prepare_people
 from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.prediction import later_wave, unseen_word_rate
@@ -29,6 +29,8 @@ def compare_waves(
     people = later.respondents if isinstance(later, Result) else later
     applied = later_wave(earlier.coding, people)
     codings, how = _codings(earlier, later, applied)
+    shared = _shared_rows(earlier.respondents, people)
+    codings, pairs = _paired(codings, shared)
     first, second = _measures(*codings, of, sums)
     one, two = first.overall, second.overall
     # A person's share beside a machine's would pass their disagreement off as a change.
@@ -49,11 +51,10 @@ def compare_waves(
     if one.errors is None and two.errors is not None:
         measure = replace(second, keys=first.keys, base=replace(first.base, coded_by=second.base.coded_by))
 
-    shared = _shared_rows(earlier.respondents, people)
-    aligned = _aligned(one, two, (first.base, second.base), shared)
-    one, two = aligned or (one, two)
-    table = differences(measure, [("later wave", two, "this wave", one)], adjust, independent=aligned is None)
-    rates, paired = (first.base.answer_rate(), second.base.answer_rate()), len(shared) if aligned else 0
+    if len(pairs):
+        one, two = _aligned(one, two, pairs)
+    table = differences(measure, [("later wave", two, "this wave", one)], adjust, independent=not len(pairs))
+    rates, paired = (first.base.answer_rate(), second.base.answer_rate()), len(shared) if len(pairs) else 0
     pairing = (
         f"{paired:,} respondents are in both waves, and are paired." if paired else "The samples count as independent."
     )
@@ -132,30 +133,42 @@ def _shared_rows(earlier: Respondents, later: Respondents) -> np.ndarray:
     return pairs[earlier.eligible[pairs[:, 0]] & later.eligible[pairs[:, 1]]]
 
 
-def _aligned(
-    one: Estimate, two: Estimate, bases: tuple[Base, Base], shared: np.ndarray
-) -> tuple[Estimate, Estimate] | None:
-    """Both estimates with their deviations in one set of rows, or None if no units of the two can be matched.
+def _paired(codings: tuple[Coding, Coding], shared: np.ndarray) -> tuple[tuple[Coding, Coding], np.ndarray]:
+    """The codings to estimate from, and (pairs, 2): the rows of their deviations that belong together.
 
-    A PSU or replicate that both waves have shares a row, and so counts in their covariance. Ids that are equal only by
-    chance do no harm, because their covariance is then 0 on average.
+    A PSU or replicate that both waves have is such a pair, and so counts in their covariance. Ids that are equal only
+    by chance do no harm, because their covariance is then 0 on average.
     """
-    designs = [base.respondents.design for base in bases]
-    replicates = [
-        design.replicates and (design.replicates.method, len(design.replicates.factors)) for design in designs
-    ]
-    if not len(shared) or bases[0].intervals != "design" or replicates[0] != replicates[1]:
-        return None
+    designs = [coding.respondents.design for coding in codings]
+    replicates = [each.replicates and (each.replicates.method, len(each.replicates.factors)) for each in designs]
+    if not len(shared) or codings[0].intervals != "design" or replicates[0] != replicates[1]:
+        return codings, shared[:0]
     if replicates[0]:
-        matches = np.tile(np.arange(replicates[0][1])[:, None], 2)
-    elif any(sum(stage.units.max() + 1 for stage in design.stages) > MOST_DEVIATIONS for design in designs):
-        return None  # their deviations are pooled, and no longer those of single units
-    else:
-        units = pd.DataFrame({"one": designs[0].psus[shared[:, 0]], "two": designs[1].psus[shared[:, 1]]})
-        by_people = units.value_counts().reset_index().sort_values(["count", "one", "two"], ascending=False)
-        matches = by_people.drop_duplicates("one").drop_duplicates("two")[["one", "two"]].to_numpy()
-    places = len(one.deviations) + np.arange(len(two.deviations))
-    places[matches[:, 1]] = matches[:, 0]
-    deviations = np.zeros((2, len(one.deviations) + len(two.deviations), len(one.shares)))
-    deviations[0, : len(one.deviations)], deviations[1, places] = one.deviations, two.deviations
+        return codings, np.tile(np.arange(replicates[0][1])[:, None], 2)
+    units = pd.DataFrame({"one": designs[0].psus[shared[:, 0]], "two": designs[1].psus[shared[:, 1]]})
+    by_people = units.value_counts().reset_index().sort_values(["count", "one", "two"], ascending=False)
+    pairs = by_people.drop_duplicates("one").drop_duplicates("two")[["one", "two"]].to_numpy()
+    sizes = [sum(stage.units.max() + 1 for stage in design.stages) for design in designs]
+    if max(sizes) <= variance.MOST_DEVIATIONS:
+        return codings, pairs
+    # So many units are pooled, and a pair must then fall into the same pool with the same sign.
+    one, two = (
+        replace(coding, respondents=replace(coding.respondents, design=replace(design, panel_places=places)))
+        for coding, design, places in zip(codings, designs, (np.arange(sizes[0]), _places(*sizes, pairs)), strict=True)
+    )
+    return (one, two), np.tile(np.arange(variance.MOST_DEVIATIONS)[:, None], 2)
+
+
+def _places(first: int, second: int, pairs: np.ndarray) -> np.ndarray:
+    """Where each of `second` rows goes: to its pair among the `first`, or else after them."""
+    places = first + np.arange(second)
+    places[pairs[:, 1]] = pairs[:, 0]
+    return places
+
+
+def _aligned(one: Estimate, two: Estimate, pairs: np.ndarray) -> tuple[Estimate, Estimate]:
+    """Both estimates with their deviations in one set of rows."""
+    first, second = len(one.deviations), len(two.deviations)
+    deviations = np.zeros((2, first + second, len(one.shares)))
+    deviations[0, :first], deviations[1, _places(first, second, pairs)] = one.deviations, two.deviations
     return replace(one, deviations=deviations[0]), replace(two, deviations=deviations[1])

@@ -59,6 +59,11 @@ class Design:
     replicates: Replicates | None = None
     later_stages: tuple[Stage, ...] = ()  # only those that add to the variance
     row_ranks: np.ndarray | None = None  # (rows,), each row's place when sorted by content, whatever the file's order
+    panel_places: np.ndarray | None = None  # for a comparison of waves, each stage's units among those of both
+
+    def ranks_of(self, rows: np.ndarray) -> np.ndarray:
+        """Results of format 1 have no ranks, and keep the file's order."""
+        return rows if self.row_ranks is None else self.row_ranks[rows]
 
     @property
     def stages(self) -> tuple[Stage, ...]:

@@ -12,7 +12,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from surveytopics.preprocess.design import Design, Stage
-from surveytopics.preprocess.errors import InputError
 
 # Beyond this many PSUs their deviations are added up with random signs, which moves a standard error by about 0.3%.
 MOST_DEVIATIONS = 50_000
@@ -94,12 +93,13 @@ class Variance:
     @property
     def row_ranks(self) -> np.ndarray:
         """Each answer's place in an order that does not depend on the file's."""
-        ranks = self._rows if self._design.row_ranks is None else self._design.row_ranks[self._rows]
-        return np.argsort(np.argsort(ranks))
+        return np.argsort(np.argsort(self._design.ranks_of(self._rows)))
 
     def _linearised(self, contributions: Contributions) -> np.ndarray:
         parts = [stage.deviations(contributions) for stage in self._stages]
         totals = parts[0] if len(parts) == 1 else np.vstack(parts)
+        if (places := self._design.panel_places) is not None:
+            return condensing(max(places.max() + 1, MOST_DEVIATIONS))[:, places] @ totals
         return totals if len(totals) <= MOST_DEVIATIONS else condensing(len(totals)) @ totals
 
     @cached_property
@@ -142,8 +142,6 @@ def _stratum_factors(stage: Stage, lonely_psu: str) -> np.ndarray:
     """(1 - f) n / (n - 1) for each stratum, with R's rule for those with one unit."""
     units, lonely = stage.unit_counts, stage.lonely
     factors = (1 - stage.sampling_fractions) * units / np.maximum(units - 1, 1)
-    if lonely.any() and lonely_psu == "fail":
-        raise InputError(f"{lonely.sum()} strata have only one PSU. Choose another rule with --lonely-psu.")
     if lonely_psu != "adjust":
         factors[lonely] = 0
     if lonely_psu == "average":
@@ -155,6 +153,7 @@ def condensing(rows: int) -> csr_array:
     """The matrix that sums deviations into at most MOST_DEVIATIONS, with the same cross-product in expectation.
 
     Its result depends on the order of the deviations, so give them in an order that does not depend on the file's.
+    A row's sign does not depend on how many rows follow it.
     """
     signs = np.random.default_rng(0).choice([-1.0, 1.0], rows)
     return _summing(np.arange(rows) % MOST_DEVIATIONS, min(rows, MOST_DEVIATIONS), signs)

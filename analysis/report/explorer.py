@@ -62,8 +62,8 @@ def explorer_data(content: Content) -> dict[str, Any]:
 
 def _sample(people: Respondents, rows: np.ndarray) -> np.ndarray:
     """As many of the rows as a page can hold, drawn at random in a way that their order in the file cannot change."""
-    ranks = rows if people.design.row_ranks is None else people.design.row_ranks[rows]
-    drawn = rows[np.argsort(ranks)[np.random.default_rng(0).permutation(len(rows))[:MOST_ANSWERS]]]
+    order = np.argsort(people.design.ranks_of(rows))
+    drawn = rows[order[np.random.default_rng(0).permutation(len(rows))[:MOST_ANSWERS]]]
     characters = people.main_text.iloc[drawn].str.len().to_numpy().cumsum()
     return np.sort(drawn[: max(np.count_nonzero(characters <= MOST_CHARACTERS), 1)])
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import surveytopics as st
+from surveytopics.analysis.estimation import variance
 
 FRAME = st.Codebook.from_keywords({"Rent": "rent", "Crime": "crime"}, complete=True)
 
@@ -67,3 +68,17 @@ def test_a_code_that_one_check_did_not_offer_is_corrected_in_neither_wave():
     assert table["coded_by"].to_dict() == {"Dogs": "machine", "Rent": "corrected", "Crime": "corrected"}
     assert table["difference"]["Dogs"] == 0 and table["share_1"]["Rent"] > 0.9
     assert table["se"]["Dogs"] == pytest.approx(np.sqrt(2 * 0.25 / 199))
+
+
+@pytest.mark.parametrize("earlier_size", [1500, 6000])
+def test_a_panel_whose_deviations_are_pooled_stays_paired(earlier_size, monkeypatch):
+    rng = np.random.default_rng(0)
+    before = rng.random(7000) < 0.4
+    texts = [np.where(rent, "rent", "crime") for rent in (before, before ^ (rng.random(7000) < 0.05))]
+    first, later = (pd.DataFrame({"id": np.arange(7000), "text": text}) for text in texts)
+    fit = st.MoU(codebook=FRAME, embeddings=False).fit(st.Survey(first[:earlier_size], "text", "id"))
+    exact = fit.compare_waves(st.Survey(later[500:], "text", "id"), of="mentions")
+    monkeypatch.setattr(variance, "MOST_DEVIATIONS", 2000)
+    pooled = fit.compare_waves(st.Survey(later[500:], "text", "id"), of="mentions")
+    assert pooled["paired"][0] == earlier_size - 500 and pooled["se"][0] != exact["se"][0]
+    np.testing.assert_allclose(pooled["se"], exact["se"], rtol=0.04)
