@@ -58,16 +58,16 @@ class Codebook:
     complete: bool = False
 
     def __post_init__(self) -> None:
-        merged, nets = dict[str, Entry](), dict[str, str]()
+        by_label, nets = dict[str, list[Entry]](), dict[str, str]()
         for entry in self.entries:
             if not entry.label or fold(entry.label) == OTHER:
                 raise InputError(f"The codebook's topic {entry.label!r} needs a label besides {OTHER!r}.")
             entry = replace(entry, net=nets.setdefault(fold(entry.net), entry.net))
-            merged[fold(entry.label)] = _joined(merged.get(fold(entry.label), Entry(entry.label)), entry)
-        if not merged:
+            by_label.setdefault(fold(entry.label), []).append(entry)
+        if not by_label:
             raise InputError("The codebook has no topics.")
-        limits.refuse_beyond(limits.MAX_TOPICS, len(merged), "topics in the codebook", "Merge some.")
-        object.__setattr__(self, "entries", _with_ids(list(merged.values())))
+        limits.refuse_beyond(limits.MAX_TOPICS, len(by_label), "topics in the codebook", "Merge some.")
+        object.__setattr__(self, "entries", _with_ids([_joined(rows) for rows in by_label.values()]))
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Sequence[str] | str], *, complete: bool = False) -> Self:
@@ -84,7 +84,7 @@ class Codebook:
         --------
         >>> pets = st.Codebook.from_keywords({"Pets": ["dogs", "barking dogs"]})
         """
-        return cls(tuple(Entry(label, _words(words)) for label, words in keywords.items()), complete)
+        return cls(tuple(Entry(label, _words(words)) for label, words in keywords.items()), complete)._within_limit()
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Self:
@@ -100,6 +100,7 @@ class Codebook:
         >>> codebook = st.Codebook.read(fit.save("results", report=False) / "codebook.csv")
         """
         table = read_table(path, expected=["label"])
+        limits.refuse_beyond(limits.MAX_VOCABULARY, len(table), "rows in the codebook", "Is it the right file?")
         given = [name for name in COLUMNS if name == "label" or matching_columns(table.columns, name)]
         used = {name: find_column(table.columns, name, "codebook column") for name in given}
         if unknown := [name for name in table.columns if name not in used.values()]:
@@ -110,7 +111,15 @@ class Codebook:
         cells = pd.DataFrame({name: as_text(table[column]).map(restore_text) for name, column in used.items()})
         entries = [_entry(*row) for row in cells.reindex(columns=COLUMNS, fill_value="").itertuples(index=False)]
         topics = tuple(entry for entry in entries if fold(entry.label) != OTHER)
-        return cls(topics, complete=len(topics) < len(entries) or "keywords" not in given)
+        return cls(topics, complete=len(topics) < len(entries) or "keywords" not in given)._within_limit()
+
+    def _within_limit(self) -> Self:
+        """For a user's words. Those that a fit finds are bounded by the vocabulary."""
+        words = {word for entry in self.entries for word in entry.keywords + entry.related}
+        limits.refuse_beyond(
+            limits.MAX_VOCABULARY, len(words), "distinct words in the codebook", "Delete the rare ones."
+        )
+        return self
 
     @property
     def labels(self) -> list[str]:
@@ -259,15 +268,26 @@ def _entry(
     )
 
 
-def _joined(first: Entry, second: Entry) -> Entry:
-    keywords = tuple(dict.fromkeys(first.keywords + second.keywords))
-    related = tuple(word for word in dict.fromkeys(first.related + second.related) if word not in keywords)
-    description = "; ".join(dict.fromkeys(filter(None, (first.description, second.description))))
-    id, *former = list(dict.fromkeys(filter(None, (first.id, second.id, *first.former, *second.former)))) or [""]
-    net = first.net or second.net
-    vectors = tuple(dict.fromkeys(first.vectors + second.vectors))
-    origin = first.origin or second.origin
-    return Entry(first.label, keywords, related, net, description, id, tuple(former), vectors, origin, second.automatic)
+def _joined(rows: Sequence[Entry]) -> Entry:
+    """One code from the rows that have its label."""
+    keywords = dict.fromkeys(word for row in rows for word in row.keywords)
+    id, *former = _distinct([*(row.id for row in rows), *(name for row in rows for name in row.former)]) or ("",)
+    return Entry(
+        rows[0].label,
+        tuple(keywords),
+        _distinct(word for row in rows for word in row.related if word not in keywords),
+        next((row.net for row in rows if row.net), ""),
+        "; ".join(_distinct(row.description for row in rows)),
+        id,
+        tuple(former),
+        _distinct(vector for row in rows for vector in row.vectors),
+        next((row.origin for row in rows if row.origin), ""),
+        rows[-1].automatic,
+    )
+
+
+def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, texts)))
 
 
 def _with_ids(entries: list[Entry]) -> tuple[Entry, ...]:

@@ -19,6 +19,7 @@ from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.people.placed import PlacedCodes
 from surveytopics.analysis.people.predictions import Predictions
 from surveytopics.analysis.settings import require_choice
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_list, find_column, fold
 from surveytopics.preprocess.respondents import Respondents, read_answers
@@ -172,6 +173,7 @@ class Coding:
             measure = self._corrected_mentions if columns is None else self._corrected(self._mentions_in(columns))
         if sums is None:
             return measure
+        limits.refuse_beyond(limits.MAX_SUMS, len(sums), "sums", "Ask for fewer at a time.")
         parts = {
             label: sorted({self.numbers[self.position(t)] for t in as_list(topics)}) for label, topics in sums.items()
         }

@@ -7,6 +7,7 @@ from surveytopics.analysis.answers import distinct_form
 from surveytopics.analysis.coders.labels import frex
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.result import Result
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.corpus import ANSWERED
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.respondents import Respondents
@@ -29,6 +30,7 @@ def top_words(result: Result, words: int = 10, by: str = "probability") -> pd.Da
     """`n` counts the respondents who used the word."""
     if by not in ("probability", "frex"):
         raise InputError(f"Words are ranked by 'probability' or 'frex', not by {by!r}.")
+    limits.require_count("The number of words", words, 1)
     coder, coding, corpus = result.coder, result.coding, result.answers.corpus
     probabilities, vocabulary = coder.word_probabilities(result.answers), np.array(corpus.vocabulary, dtype=object)
     users = np.bincount(corpus.counts.indices, minlength=len(vocabulary))
@@ -75,8 +77,7 @@ def beside_ids(coding: Coding, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def leading_topics(coding: Coding, each: int = 3) -> pd.DataFrame:
-    if not isinstance(each, int) or each < 1:
-        raise InputError(f"The number of leading topics is {each!r}, but must be a whole number from 1.")
+    limits.require_count("The number of leading topics", each, 1)
     order = np.argsort(-coding.probabilities.round(9), axis=1, kind="stable")[:, :each]
     proportions = np.take_along_axis(coding.probabilities, order, axis=1)
     answer, rank = np.nonzero(proportions)

@@ -4,6 +4,7 @@ from os import PathLike
 
 import pandas as pd
 
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.corpus import Lexicon
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, find_column, name_rows
@@ -30,6 +31,7 @@ def read_corrections(path: str | PathLike[str]) -> dict[str, str]:
     >>> cleaning = st.Cleaning(corrections=st.read_corrections(fit.save("results", report=False) / "spelling.csv"))
     """
     table = read_table(path, expected=["word", "correction"])
+    limits.refuse_beyond(limits.MAX_VOCABULARY, len(table), "rows in the spelling table", "Keep the commoner words.")
     words, targets = (
         as_text(table[find_column(table.columns, name)]).str.strip().str.lower() for name in ("word", "correction")
     )

@@ -8,6 +8,7 @@ from string import digits
 import numpy as np
 import pandas as pd
 
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.design import Design, Replicates
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_amounts, find_column, listed
@@ -38,6 +39,7 @@ def replicate_columns(columns: Iterable[str], pattern: str | Sequence[str] | Non
             f"The replicate weights {pattern!r} match {listed(found) or 'no column'}, but there must be several. "
             f"Give their common prefix, or a pattern such as 'repwt*'. The columns are {listed(columns, 20)}."
         )
+    limits.refuse_beyond(limits.MAX_REPLICATES, len(found), "replicate weights", "Name the strata and PSUs instead.")
     return found
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.corpus import ANSWERED, Corpus, Lexicon, build_corpus, read_corpus
 from surveytopics.preprocess.design import Design
 from surveytopics.preprocess.errors import InputError
@@ -89,7 +90,9 @@ class Respondents:
 
 def respondents_of(survey: Survey, covariates: Iterable[str] = ()) -> Respondents:
     """Before cleaning, every row that the survey does not exclude counts as answered."""
-    kept = survey.groupings() | {str(column.name): column for column in map(survey.covariate, covariates)}
+    named = dict.fromkeys(covariates)
+    limits.refuse_beyond(limits.MAX_NAMED_COLUMNS, len(named), "columns of groups and covariates", "Name fewer.")
+    kept = survey.groupings() | {str(column.name): column for column in map(survey.covariate, named)}
     source = Source(
         survey.population, survey.synthetic, survey.columns, survey.options, survey.sources, survey.notes, survey.labels
     )

@@ -126,6 +126,7 @@ class Survey:
         answers = [self._column(name, "text column") for name in as_list(text)]
         if not answers:
             raise InputError("Name the column of answers with `text`.")
+        limits.refuse_beyond(limits.MAX_NAMED_COLUMNS, len(answers), "text columns", "Name fewer.")
         self.columns: dict[str, Any] = {"text": [column.name for column in answers]}
         self.columns |= {role: _names(columns) for role, columns in given.items()}
         self.columns["replicates"] = replicate_columns(table.frame.columns, replicates, self._used_columns())
@@ -232,6 +233,10 @@ class Survey:
                 limits.refuse_beyond(limits.MAX_LEVELS, levels, f"levels of {key!r}", "Combine them into fewer groups.")
             self._covariates[key] = covariate
         return self._covariates[key].values.copy(deep=False)
+
+    def cells(self, name: str) -> pd.Series:
+        """A column as the file has it."""
+        return self._column(name, "column").copy(deep=False)
 
     def levels(self, name: str, *, labelled: bool = True) -> Covariate:
         """A column as a Categorical, however many levels it has. Numbers stand for their labels if `labelled`."""

@@ -69,6 +69,7 @@ def loo(result: Result) -> "ELPDData":
 def predictive_check(result: Result, replications: int, seed: int) -> pd.DataFrame:
     if replications < 20:
         raise InputError(f"A predictive check needs at least 20 replications, not {replications}.")
+    limits.refuse_beyond(limits.MAX_REPETITIONS, replications, "replications", "Ask for fewer.")
     model, rng = _generative(result), np.random.default_rng(seed)
     # In an order of their content, so that the file's order of rows does not matter.
     rows = np.lexsort((model.weights, merge_identical(model.counts, model.weights, model.cells).of_answer))

@@ -15,6 +15,7 @@ from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders import coder_for
 from surveytopics.analysis.settings import Settings
 from surveytopics.models.parallel import run_tasks
+from surveytopics.preprocess import limits
 
 if TYPE_CHECKING:
     from surveytopics.analysis.figures.style import Page
@@ -38,6 +39,9 @@ class TopicChoice:
 def choose_topics(
     settings: Settings, answers: Answers, candidates: Sequence[int] | None, folds: int, seed: int
 ) -> TopicChoice:
+    limits.require_count("The number of folds", folds, 2, limits.MAX_FOLDS)
+    for number in [] if candidates is None else candidates:
+        limits.require_count("A number of topics to measure", number, 1, limits.MAX_TOPICS)
     automatic = coder_for(settings).fit(replace(settings, topics="auto"), answers, seed)
     chosen = len(automatic.frame.entries)
     answers = answers.thinned()

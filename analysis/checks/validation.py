@@ -13,6 +13,7 @@ from surveytopics.analysis.estimation.measures import beside
 from surveytopics.analysis.people.accuracy import accuracy, checks_needed
 from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.people.reading import Source, has_chances, read_sheets
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed
 
@@ -36,6 +37,7 @@ class Validation:
 
 def validation_sample(coding: Coding, size: int = 300, seed: int = 0) -> pd.DataFrame:
     """Stratified by topic, in proportion to the root of its size. The model's topic is left out, so coding is blind."""
+    limits.require_count("The seed", seed, 0)
     strata, rng = coding.machine_main, np.random.default_rng(seed)
     sizes = np.bincount(strata)
     if size < (least := int(np.minimum(sizes, _LEAST_PER_TOPIC).sum())):

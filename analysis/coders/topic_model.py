@@ -45,8 +45,14 @@ def refuse_too_many_topics(settings: Settings, answers: Answers) -> None:
                 f"{settings.topics} topics are more than the {distinct:,} distinct answers that cleaning leaves. "
                 "Ask for fewer topics."
             )
-        entries = settings.topics * len(answers)
-        limits.refuse_beyond(limits.MAX_ANSWER_TOPICS, entries, "answers times topics", "Ask for fewer topics.")
+        refuse_answers_by_topics(len(answers), settings.topics)
+    elif settings.frame is not None:
+        refuse_answers_by_topics(len(answers), len(settings.frame.entries))
+
+
+def refuse_answers_by_topics(answers: int, topics: int) -> None:
+    advice = "Use fewer topics, or a sample of the answers."
+    limits.refuse_beyond(limits.MAX_ANSWER_TOPICS, answers * topics, "answers times topics", advice)
 
 
 @dataclass(frozen=True, eq=False)

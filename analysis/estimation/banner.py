@@ -56,7 +56,7 @@ def make_banner(measure: Measure, by: Columns | None) -> Banner:
     names = [by] if isinstance(by, str) else by or base.group_columns
     groupings = [grouping(base, name) for name in dict.fromkeys(names)]
     groups = sum(len(each.levels) for each in groupings)
-    limits.refuse_beyond(limits.MAX_BANNER_COLUMNS, groups, "groups in a banner", "Name fewer columns.")
+    limits.refuse_beyond(limits.MAX_PAIRED_GROUPS, groups, "groups in a banner", "Name fewer columns.")
     shown = measure.summed({str(place): topics for place, topics in enumerate(rows["topics"])})
     weights = base.respondents.design.weights[base.rows] if base.weighted else np.ones(len(base.rows))
     letters = ("".join(each) for size in count(1) for each in product(ascii_uppercase, repeat=size))

@@ -46,6 +46,8 @@ def split_terms(fixed: Sequence[str], columns: Sequence[str]) -> list[tuple[str,
     for term in fixed:
         expanded = [[name.strip() for name in part.split(":")] for part in term.split("*")]
         parts = [[term]] if matching_columns(columns, term) else expanded
+        advice = "Use fewer covariates, or join fewer with *."
+        limits.refuse_beyond(limits.MAX_TERMS, len(terms) + 2 ** len(parts) - 1, "effects and interactions", advice)
         for size in range(1, len(parts) + 1):
             terms += [tuple(name for part in chosen for name in part) for chosen in combinations(parts, size)]
     return terms
@@ -102,6 +104,8 @@ def encode(covariates: Covariates, columns: Mapping[str, pd.Series], topics: int
         "Round numeric covariates.",
     )
 
+    values, advice = len(frame) * int(1 + sum(widths)), "Round numeric covariates, or combine levels."
+    limits.refuse_beyond(limits.MAX_REGRESSOR_VALUES, values, "covariate cells times fixed effects", advice)
     fixed = {"Intercept": np.ones(len(frame))}
     for term in covariates.terms:
         for parts in product(*(_contrasts(name, frame[name].to_numpy(), labels.get(name)).items() for name in term)):

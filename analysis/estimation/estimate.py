@@ -35,6 +35,10 @@ class Estimate:
         errors = self.errors and self.errors.combine(matrix)
         return replace(self, shares=self.shares @ matrix, deviations=self.deviations @ matrix, errors=errors)
 
+    def apart(self) -> "Estimate":
+        """With the standard errors alone. That serves a table of shares, but no sum, difference or test."""
+        return replace(self, deviations=np.linalg.norm(self.deviations, axis=0, keepdims=True))
+
 
 def from_draws(draws: np.ndarray, weights: np.ndarray) -> Estimate:
     """From (draws, topics) of a group's shares, and the weights of its members in the sample."""

@@ -19,6 +19,8 @@ from surveytopics.preprocess.files.columns import as_list, cell_text, fold, list
 type Description = Mapping[str, Any]  # a value or a list of values for each column
 type Columns = str | Sequence[str]
 
+_KEPT_DEVIATIONS = 50_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
@@ -30,6 +32,11 @@ class Grouping:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self.of_row == position for position in range(len(self.levels)))
+
+    def only(self, positions: Sequence[int]) -> "Grouping":
+        """With these levels alone, in this order."""
+        of_row = pd.Index(positions).get_indexer(self.of_row)
+        return Grouping(self.names, [self.levels[position] for position in positions], of_row)
 
 
 def is_cut(base: Base, name: str) -> bool:
@@ -60,13 +67,11 @@ def grouping(base: Base, by: Columns) -> Grouping:
     columns = [level_column(base, name) for name in as_list(by)]
     if not columns:
         raise InputError("Name at least one column to group by.")
-    sizes = [len(column.cat.categories) for column in columns]
-    codes = np.ravel_multi_index([column.cat.codes for column in columns], sizes)
-    present = np.unique(codes[base.respondents.eligible])
+    table = pd.DataFrame({place: column.cat.codes for place, column in enumerate(columns)})
+    codes, eligible = table.groupby(list(table)).ngroup().to_numpy(), np.flatnonzero(base.respondents.eligible)
+    present, first = np.unique(codes[eligible], return_index=True)
     limits.refuse_beyond(limits.MAX_LEVELS, len(present), "groups", "Cross fewer variables.")
-    labels = [
-        column.cat.categories[code] for column, code in zip(columns, np.unravel_index(present, sizes), strict=True)
-    ]
+    labels = [column.iloc[eligible[first]].tolist() for column in columns]
     of_row = np.where(np.isin(codes, present), np.searchsorted(present, codes), -1)
     return Grouping([str(column.name) for column in columns], list(zip(*labels, strict=True)), of_row)
 
@@ -81,18 +86,27 @@ def uses_model(measure: Measure, names: Sequence[str], estimator: str) -> bool:
     return estimator == "model" or (estimator == "auto" and measure.prefers_model and bool(names) and not outside)
 
 
-def level_estimates(measure: Measure, groups: Grouping, estimator: str) -> list[Estimate]:
+def level_estimates(measure: Measure, groups: Grouping, estimator: str, *, to_compare: bool = True) -> list[Estimate]:
+    """Unless they are `to_compare`, very many direct estimates keep only their standard errors, to save memory."""
     base, from_model = measure.base, uses_model(measure, groups.names, estimator)
-    if (key := (*groups.names, from_model)) in measure.known_levels:
+    size = 0 if from_model else len(groups.levels) * measure.overall.deviations.size
+    if to_compare:
+        advice = "Combine the groups, or compare two at a time."
+        limits.refuse_beyond(limits.MAX_COMPARED_DEVIATIONS, size, "groups times topics times sampling units", advice)
+    are_apart = not to_compare and size > _KEPT_DEVIATIONS
+    if (key := (tuple(groups.names), tuple(groups.levels), from_model, are_apart)) in measure.known_levels:
         return measure.known_levels[key]
-    members = [rows[base.rows] for rows in groups]
+    level_of_answer = groups.of_row[base.rows]
+    answered = np.isin(np.arange(len(groups.levels)), level_of_answer)
+    members = (level_of_answer == level for level in np.flatnonzero(answered))
     if from_model:
-        described = [sampled_group(base, chosen, chosen, {}) for chosen in members if chosen.any()]
+        described = [sampled_group(base, chosen, chosen, {}) for chosen in members]
         found = measure.model_estimates(described, small_area=_names_area(base, groups.names))
     else:
-        found = [measure.estimate(base.sample.weights * chosen) for chosen in members if chosen.any()]
+        direct = (measure.estimate(base.sample.weights * chosen) for chosen in members)
+        found = [estimate.apart() if are_apart else estimate for estimate in direct]
     nobody, each = of_nobody(found[0]), iter(found)
-    estimates = [next(each) if chosen.any() else nobody for chosen in members]
+    estimates = [next(each) if has_answers else nobody for has_answers in answered]
     if len(groups.names) == 1 and groups.names[0] in base.group_columns:
         measure.known_levels[key] = estimates
     return estimates

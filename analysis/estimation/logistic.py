@@ -16,6 +16,7 @@ from surveytopics.analysis.estimation.covariates import as_levels, encode, learn
 from surveytopics.analysis.estimation.estimate import FEWEST_ANSWERS, coefficient_table
 from surveytopics.analysis.estimation.measures import Base, Mentions, beside
 from surveytopics.models.parallel import one_blas_thread
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import cell_text, counted, fold, listed
 
@@ -83,11 +84,11 @@ def _design(
         known.sort(key=lambda each: fold(each) != fold(cell_text(level)))
     covariates = replace(covariates, levels=levels, scales=dict.fromkeys(covariates.scales, (0, 1, 0)))
     regressors = encode(covariates, {name: column[complete] for name, column in columns.items()}, 1)
-    if np.linalg.matrix_rank(regressors.fixed / np.maximum(np.abs(regressors.fixed).max(axis=0), 1)) < len(
-        regressors.terms
-    ):
+    terms_used, advice = len(regressors.terms), "Use fewer covariates, or combine levels."
+    limits.refuse_beyond(limits.MAX_REGRESSOR_VALUES, len(complete) * terms_used, "answers times coefficients", advice)
+    if np.linalg.matrix_rank(regressors.fixed / np.maximum(np.abs(regressors.fixed).max(axis=0), 1)) < terms_used:
         raise InputError("Some covariates follow from others, or a combination of levels has nobody. Leave one out.")
-    x = np.zeros((len(complete), len(regressors.terms)))
+    x = np.zeros((len(complete), terms_used))
     x[complete] = regressors.fixed[regressors.cells]
     return list(regressors.terms), x, complete, [f"{name}[{known[0]}]" for name, known in levels.items()]
 

@@ -17,12 +17,14 @@ from surveytopics.analysis.estimation.estimate import (
 from surveytopics.analysis.estimation.groups import (
     Columns,
     Description,
+    Grouping,
     describe,
     described_estimates,
     grouping,
     level_estimates,
 )
 from surveytopics.analysis.estimation.measures import Measure, beside
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed
 
@@ -36,7 +38,7 @@ def shares(measure: Measure, by: Columns | None = None, estimator: str = "auto")
     def repeated(values: Sequence[object]) -> np.ndarray:
         return np.repeat(np.array(values, dtype=object), len(measure.keys))
 
-    table = measure.table(*level_estimates(measure, groups, estimator))
+    table = measure.table(*level_estimates(measure, groups, estimator, to_compare=False))
     table.insert(0, "level", repeated([", ".join(level) for level in groups.levels]))
     table.insert(0, "variable", " × ".join(groups.names))
     table["answer_rate"] = np.repeat([measure.base.answer_rate(members) for members in groups], len(measure.keys))
@@ -59,7 +61,10 @@ def compare(
 
 
 def pairwise(measure: Measure, by: Columns, estimator: str = "auto", adjust: str | None = None) -> pd.DataFrame:
-    named = _known_levels(measure, by, estimator)
+    groups = grouping(measure.base, by)
+    advice = "Combine them, or compare two at a time."
+    limits.refuse_beyond(limits.MAX_PAIRED_GROUPS, len(groups.levels), "groups to compare in pairs", advice)
+    named = _known_levels(measure, groups, estimator)
     return differences(measure, [(*one, *two) for one, two in combinations(named, 2)], adjust)
 
 
@@ -86,14 +91,15 @@ def homogeneity_test(measure: Measure, by: Columns) -> pd.DataFrame:
 
     Levels with few people are left out if two others remain, since their noise would drown the rest.
     """
-    levels = dict(_known_levels(measure, by, "direct"))
+    groups = grouping(measure.base, by)
+    levels = dict(_known_levels(measure, groups, "direct"))
     small = [level for level, estimate in levels.items() if estimate.kish_size < FEWEST_PEOPLE]
     left_out = small if len(levels) - len(small) >= 2 else []
     estimates = [estimate for level, estimate in levels.items() if level not in left_out]
     df = np.inf if measure.base.intervals == "posterior" else measure.overall.df
     together = pd.DataFrame({"topic": pd.array([None], "Int64"), "label": "all topics"})
     table = beside(pd.concat([together, measure.keys], ignore_index=True), homogeneity_table(estimates, df))
-    table.insert(0, "variable", " × ".join(grouping(measure.base, by).names))
+    table.insert(0, "variable", " × ".join(groups.names))
     flag = "few people" if small and not left_out else ""
     return measure.described(table.assign(levels=len(estimates), left_out="; ".join(left_out), flag=flag))
 
@@ -106,9 +112,8 @@ def weight_effects(measure: Measure) -> pd.DataFrame:
     return differences(measure, [("weighted", weighted, "unweighted", measure.estimate(np.ones(len(base.rows))))])
 
 
-def _known_levels(measure: Measure, by: Columns, estimator: str) -> list[tuple[str, Estimate]]:
+def _known_levels(measure: Measure, groups: Grouping, estimator: str) -> list[tuple[str, Estimate]]:
     """Comparisons leave out the people whose group is unknown."""
-    groups = grouping(measure.base, by)
     pairs = zip(groups.levels, level_estimates(measure, groups, estimator), strict=True)
     named = [(", ".join(level), estimate) for level, estimate in pairs if MISSING not in level and estimate.weight]
     if len(named) < 2:

@@ -10,6 +10,7 @@ from surveytopics.analysis.estimation.shares import shares
 from surveytopics.preprocess.covariates import read_covariate
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_amounts, find_column, fold, listed, name_rows
+from surveytopics.preprocess.files.table import Table
 
 
 def small_areas(
@@ -26,7 +27,7 @@ def small_areas(
         table = shares(measure, name, "model")
         return measure.described(table[table["level"] != MISSING])
 
-    population = population.reset_index(drop=True)
+    population = Table.from_frame(population).frame
     columns = {
         covariate: read_covariate(
             population[find_column(population.columns, covariate, "population column")], {}

@@ -80,7 +80,7 @@ def checks_needed(measure: Measure, width: float, by: Columns | None = None) -> 
     if not isinstance(measure, CorrectedMentions):
         raise InputError("These shares are not corrected by a check, so nothing says what more checks would buy.")
     corrected, uncorrected = (
-        [each.overall] if by is None else level_estimates(each, grouping(measure.base, by), "direct")
+        [each.overall] if by is None else level_estimates(each, grouping(measure.base, by), "direct", to_compare=False)
         for each in (measure, measure.uncorrected)
     )
     table, draws = shares(measure, by, "direct"), measure.correction.draws

@@ -16,6 +16,7 @@ from surveytopics.analysis.people.cells import labels_in_cells, read_cells, spli
 from surveytopics.analysis.people.codes import PeopleCodes, Sheet, rows_of
 from surveytopics.analysis.people.draws import place_draws
 from surveytopics.analysis.people.stamp import Stamp, code_print
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import (
     as_text,
@@ -34,6 +35,7 @@ type Source = str | PathLike[str] | pd.DataFrame
 
 # A spreadsheet changes a few texts, such as those that look like dates. Another wave changes most.
 _MOST_CHANGED_TEXTS = 0.2
+_ONE_DRAW = "The rows of one sample must have the same `draw`."
 
 
 def labels_in(sources: Sequence[Source]) -> list[str]:
@@ -54,6 +56,7 @@ def read_sheets(
     but a sheet replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`, or a new one.
     """
     earlier, sources = earlier or PeopleCodes(), [*coded, *checked]
+    refuse_too_many_sheets(len(sources))
     files = [
         _File(name, read_columns(source, name), respondents, codebook, teaches=place < len(coded))
         for place, (source, name) in enumerate(zip(sources, _names(sources, earlier), strict=True))
@@ -63,10 +66,16 @@ def read_sheets(
         once.setdefault((sheet.name, sheet.draw, sheet.chances is None), sheet)
     new = list(once.values())
     kept = [sheet for sheet in earlier.sheets if not any(_replaces(other, sheet) for other in new)]
+    checks = {sheet.draw or sheet.name for sheet in kept + new if sheet.chances is not None}
+    limits.refuse_beyond(limits.MAX_CHECKS, len(checks), "random samples", _ONE_DRAW)
     notes = [*earlier.notes, *(note for file in files for note in file.gaps(kept + new))]
     placed, draw_notes = place_draws(kept + new, len(kept), respondents, _said_left_out(files))
     notes += draw_notes + [note for file in files for note in file.overruled(PeopleCodes(placed))]
     return PeopleCodes(placed, tuple(dict.fromkeys(notes)))
+
+
+def refuse_too_many_sheets(count: int) -> None:
+    limits.refuse_beyond(limits.MAX_SHEETS, count, "sheets", "Put their rows into fewer files.")
 
 
 def has_chances(source: Source) -> bool:
@@ -94,6 +103,7 @@ class _File:
         self._refuse_other_answers(respondents)
         self.answered = self.used & np.isin(self.rows, respondents.modelled)
         self.draws = table["draw"].to_numpy(object) if "draw" in table else np.full(len(table), "", object)
+        limits.refuse_beyond(limits.MAX_SHEETS, len(set(self.draws)), f"draws in {name}", _ONE_DRAW)
         self.mentions, self.filled = read_cells(table["code"], codebook, name, _numbers(set(self.draws), codebook))
         if not self.filled.any():
             raise InputError(f"No answer in {name} has a code. Fill in the column 'code'.")

@@ -6,6 +6,7 @@ import pandas as pd
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.people.chances import check_chances, draw_with, risks_of
 from surveytopics.analysis.people.draws import blank_sheet
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 
 FEWEST_DRAWN = 10
@@ -15,8 +16,7 @@ def check_sample(coding: Coding, size: int = 300, seed: int = 0) -> pd.DataFrame
     """From the answers that nobody has coded, in random order and without the machine's codes."""
     if size < FEWEST_DRAWN:
         raise InputError(f"A check of {size} answers is too small. Ask for at least {FEWEST_DRAWN}.")
-    if seed < 0:
-        raise InputError(f"The seed is {seed!r}, but must be a whole number from 0.")
+    limits.require_count("The seed", seed, 0)
     answers, settled = coding.answers, coding.people_codes.settled(coding.frame)
     pool = np.argsort(coding.base.sample.variance.row_ranks)
     pool = pool[~np.isin(answers.rows[pool], settled)]

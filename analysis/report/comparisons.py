@@ -83,10 +83,13 @@ class Comparison:
         paired = sorted(self.comparable, key=lambda level: -(level["n"] or 0))[:MOST_PAIRED_LEVELS]
         if len(paired) < 2:
             return []
-        pairs = list(combinations(paired, 2))
+        pairs, places = list(combinations(paired, 2)), list(range(len(self._names)))
+        if len(places) > MOST_TESTED_LEVELS:  # otherwise the test needs them all anyway
+            places = [level["place"] for level in paired]
+        groups = self._groups.only(places)
 
         def differences(measure: Measure) -> pd.DataFrame:
-            found = level_estimates(measure, self._groups, self._estimator)
+            found = dict(zip(places, level_estimates(measure, groups, self._estimator), strict=True))
             sides = [(a["name"], found[a["place"]], b["name"], found[b["place"]]) for a, b in pairs]
             return shares.differences(measure, sides)
 
@@ -110,7 +113,7 @@ class Comparison:
             return None
         try:
             together, *each = self.tables.figures(lambda measure: shares.homogeneity_test(measure, self.column))
-        except InputError:  # fewer than two levels are known
+        except InputError:  # fewer than two levels are known, or too many are
             return None
         # A topic's p-value would narrow down a withheld cell that it compares.
         withheld = self._withheld[[level != (MISSING,) for level in self._groups.levels]].any(axis=0)

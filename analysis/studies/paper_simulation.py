@@ -17,6 +17,7 @@ from surveytopics.models.mixture.patterns import merge_identical, scale_weights
 from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.models.parallel import run_tasks
 from surveytopics.models.priors import Priors
+from surveytopics.preprocess import limits
 
 POPULATION, SAMPLE_SIZE, MEAN_LENGTH = 10_000, 100, 30
 TOPIC_SHARES = np.full(3, 1 / 3)
@@ -50,6 +51,7 @@ def paper_simulation(samples: int = 100, seed: int = 0, *, draws: int = 2500, tu
     --------
     >>> table = st.paper_simulation(2, draws=50, tune=50)
     """
+    limits.require_count("The number of samples", samples, 1, limits.MAX_REPETITIONS)
     rng = np.random.default_rng(seed)
     topics = rng.choice(len(TOPIC_SHARES), POPULATION, p=TOPIC_SHARES)
     counts = rng.multinomial(rng.poisson(MEAN_LENGTH, POPULATION), WORD_PROBABILITIES[topics])

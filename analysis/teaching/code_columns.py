@@ -10,12 +10,14 @@ from surveytopics.analysis.codebook import OTHER, Codebook, Entry
 from surveytopics.analysis.coders import coder_named
 from surveytopics.analysis.people.cells import labels_in_cells, read_cells
 from surveytopics.analysis.settings import Settings
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, find_column, fold, listed, matching_columns, name_rows
 from surveytopics.preprocess.files.spreadsheet import restore_text
 from surveytopics.preprocess.survey import Survey
 
 _YES, _NO = ("1", "true", "yes"), ("0", "false", "no")
+_FIRST_ROWS = 10_000
 
 
 def code_columns(survey: Survey, names: Sequence[str]) -> list[str]:
@@ -26,13 +28,18 @@ def code_columns(survey: Survey, names: Sequence[str]) -> list[str]:
         if matching_columns(survey.column_names, name) or not matches:
             matches = [find_column(survey.column_names, name, "column of codes")]
         found += matches
-    return list(dict.fromkeys(found))
+    columns = list(dict.fromkeys(found))
+    limits.refuse_beyond(limits.MAX_CODE_COLUMNS, len(columns), "columns of codes", "Name fewer with --codes.")
+    return columns
 
 
 def read_code_columns(
     survey: Survey, columns: Sequence[str], frame: Codebook | None, counted: np.ndarray
 ) -> tuple[Codebook, np.ndarray, np.ndarray]:
     """The frame, each row's codes as (rows, codes), and which rows are coded. Only `counted` rows are read."""
+    if frame is None:  # a column of free text, named by mistake, would take long to read in full
+        for name in columns:
+            _refuse_many_labels(labels_in_cells(_first_words(survey, name, counted)))
     bare = {name: _cells(survey, name, counted, labelled=False).str.lower() for name in columns}
     is_flag = {name: bool(cells.isin([*_YES, *_NO, ""]).all()) for name, cells in bare.items()}
     if not any((cells != "").any() for cells in bare.values()):
@@ -52,6 +59,7 @@ def read_code_columns(
 def frame_of_labels(labels: Sequence[str]) -> Codebook:
     if not labels:
         raise InputError(f"Every code is {OTHER!r}, so there is nothing to count. Give the codes with --codebook.")
+    _refuse_many_labels(labels)
     return Codebook(tuple(map(Entry, labels)), complete=True)
 
 
@@ -61,6 +69,17 @@ def refuse_search(settings: Settings, option: str, *, topics_allowed: bool = Fal
         raise InputError(f"{option} takes the place of a topic model. Leave out --method and --inference.")
     if settings.topics != "auto" and not topics_allowed:
         raise InputError(f"With {option}, the codes are the codebook's or the person's. Leave out --topics.")
+
+
+def _first_words(survey: Survey, name: str, counted: np.ndarray) -> pd.Series:
+    """The cells near the top that begin with a letter, and so are neither missing codes nor lists such as 1,2."""
+    cells = as_text(survey.cells(name).iloc[np.flatnonzero(counted)[:_FIRST_ROWS]])
+    return cells[cells.str.match(r"\s*\pL")]
+
+
+def _refuse_many_labels(labels: Sequence[str]) -> None:
+    advice = f"Among them are {listed(labels[:3])}. Check that they are codes, and that several are joined by |."
+    limits.refuse_beyond(limits.MAX_TOPICS, len(labels), "different codes", advice)
 
 
 def _cells(survey: Survey, name: str, counted: np.ndarray, *, labelled: bool) -> pd.Series:

@@ -8,6 +8,7 @@ import numpy as np
 from surveytopics.analysis import fitting
 from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.coders.given import GivenCodes
+from surveytopics.analysis.coders.topic_model import refuse_answers_by_topics
 from surveytopics.analysis.estimation.hierarchy import fit_regression
 from surveytopics.analysis.result import Result, Run
 from surveytopics.analysis.settings import Settings
@@ -29,6 +30,7 @@ def count_codes(
         raise InputError("Codes made elsewhere belong to one answer. Give --text once.")
     asked, columns = people.asked, code_columns(survey, names)
     frame, codes, filled = read_code_columns(survey, columns, settings.frame, people.status == ANSWERED)
+    refuse_answers_by_topics(int(filled.sum()), len(frame.entries))
     with stages("cleaning"):
         corpus = build_corpus(people.main_text.iloc[asked], fitting.cleaning_for(settings))
     status = people.status.copy()

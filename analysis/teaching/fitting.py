@@ -3,28 +3,30 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from surveytopics.analysis import fitting
-from surveytopics.analysis.answers import Answers
+from surveytopics.analysis.answers import Answers, distinct_form
 from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders.semantic.reading import Reading
 from surveytopics.analysis.coders.taught import TaughtCoder, is_pinned_down
 from surveytopics.analysis.coders.themes import ThemeCoder
+from surveytopics.analysis.coders.topic_model import refuse_answers_by_topics
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.estimation.evidence import Scores
 from surveytopics.analysis.estimation.hierarchy import fit_regression
 from surveytopics.analysis.people.cells import split_cell
 from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.people.draws import blank_sheet
-from surveytopics.analysis.people.reading import Source, labels_in, read_columns, read_sheets
+from surveytopics.analysis.people.reading import Source, labels_in, read_columns, read_sheets, refuse_too_many_sheets
 from surveytopics.analysis.result import Result, Run
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.teaching.code_columns import frame_of_labels, refuse_search
 from surveytopics.analysis.teaching.counting import count_codes
-from surveytopics.analysis.teaching.teacher import Lesson, Teacher
+from surveytopics.analysis.teaching.teacher import Lesson, Teacher, refuse_too_many_chosen, refuse_too_many_taught
 from surveytopics.preprocess.corpus import NONANSWER
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import fold, match_ids
@@ -47,6 +49,9 @@ def fit_with_codes(
     """Any fit: of a topic model, of a coder taught by the `coded` sheets, or of the columns of `codes`."""
     if coded and codes:
         raise InputError("Codes made elsewhere teach no coder. To correct them by a random sample, use --checked.")
+    refuse_too_many_sheets(len(coded) + len(checked))
+    for sheet in checked:  # one that cannot be read must not cost a whole fit
+        read_columns(sheet, "the sheet")
     if coded:
         return _fit_taught(settings, survey, coded, checked, seed, by, stages)
     if codes:
@@ -69,7 +74,12 @@ def _fit_taught(
     frame = settings.frame or frame_of_labels(labels_in([*coded, *checked]))
     plain = untaught_settings(settings, frame)
     refuse_search(settings, "--coded", topics_allowed=plain.frame is not None and not frame.complete)
-    people, answers, covariates = fitting.prepare(plain, survey, stages, by)
+    # Before the answers are encoded, which is the slow part.
+    people = fitting.respondents_for(plain, survey, by)
+    taught = np.intersect1d(_rows_with_a_code(coded, people), people.modelled)
+    refuse_too_many_taught(distinct_form(people.main_text.iloc[taught]).loc[lambda form: form != ""].nunique())
+    people, answers, covariates = fitting.prepare_people(plain, people, stages)
+    refuse_answers_by_topics(len(answers), len(frame.entries))
     if wider := admitting_coded(plain, coded, people):
         plain = wider
         people, answers, covariates = fitting.prepare(plain, survey, stages, by)
@@ -145,6 +155,7 @@ def with_teaching(result: Result, sheets: Sequence[Source]) -> Result:
 def teaching_sample(result: Result, size: int) -> pd.DataFrame:
     if size < 1:
         raise InputError(f"The sample's size is {size}, but must be at least 1.")
+    refuse_too_many_chosen(size)
     frame, people_codes, teacher = result.coder.frame, result.people_codes, teacher_of(result)
     rows = teacher.choose(teacher.teach(frame, people_codes.teaching(frame)), size, people_codes.settled(frame))
     if not len(rows):
@@ -154,12 +165,17 @@ def teaching_sample(result: Result, size: int) -> pd.DataFrame:
 
 def _coded_nonanswers(sheets: Sequence[Source], people: Respondents) -> list[str]:
     """A text such as "can't think of anything" is an answer once a person has given it a code besides "other"."""
+    rows = _rows_with_a_code(sheets, people)
+    return sorted(set(people.main_text.iloc[rows[people.status[rows] == NONANSWER]]))
+
+
+def _rows_with_a_code(sheets: Sequence[Source], people: Respondents) -> np.ndarray:
+    """The input rows to which a sheet gives a code besides "other"."""
     table = pd.concat([read_columns(sheet, "the sheet") for sheet in sheets])
     has_code = table["code"].map(lambda cell: bool(set(map(fold, split_cell(cell))) - {OTHER, "0"}))
     ids = pd.Series(table["id"][has_code].map(restore_text).unique(), dtype="str")
     rows = match_ids(ids, pd.Series(people.ids, dtype="str"))
-    rows = rows[(rows >= 0) & (people.status[rows] == NONANSWER)]
-    return sorted(set(people.main_text.iloc[rows]))
+    return rows[rows >= 0]
 
 
 def _is_applicable(frame: Codebook) -> bool:

@@ -69,8 +69,7 @@ class Teacher:
         kept = np.isin(coded.rows, self.answers.rows)
         answers = np.searchsorted(self.answers.rows, coded.rows[kept])
         texts, of_answer = np.unique(self.texts.of_answer[answers], return_inverse=True)
-        advice = "Teach with fewer, and give the rest with --checked if they are a random sample."
-        limits.refuse_beyond(MOST_TAUGHT, len(set(self.texts.keys[texts])), "distinct coded answers", advice)
+        refuse_too_many_taught(len(set(self.texts.keys[texts])))
         codes, ballast = np.where(coded.known, coded.mentions, np.nan)[kept], None
         if is_pointed(coded.known[kept]).any():
             sampled = self.sample[sample_by_size(self.sample_features.keys, self.sample_sizes, BALLAST)[0]]
@@ -103,7 +102,7 @@ class Teacher:
 
         There are fewer than `size` if the answers run out.
         """
-        limits.refuse_beyond(MOST_CHOSEN, size, "answers to choose at once", "Code some, fit again, and choose more.")
+        refuse_too_many_chosen(size)
         keys, done = self.sample_features.keys, self.texts.of_answer[np.isin(self.answers.rows, skipped)]
         offered = ~np.isin(keys, self.texts.keys[done]) & ~pd.Index(keys).duplicated()
         places, sizes, candidates = self._usual_candidates
@@ -134,6 +133,15 @@ class Teacher:
             self._starts.clear()
             self._starts[names] = Start.of(self.space.likeness(names, vectors), self.sample_features)
         return self._starts[names]
+
+
+def refuse_too_many_taught(distinct: int) -> None:
+    advice = "Teach with fewer, and give the rest with --checked if they are a random sample."
+    limits.refuse_beyond(MOST_TAUGHT, distinct, "distinct coded answers", advice)
+
+
+def refuse_too_many_chosen(size: int) -> None:
+    limits.refuse_beyond(MOST_CHOSEN, size, "answers to choose at once", "Code some, fit again, and choose more.")
 
 
 def _names(code: Entry) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from surveytopics.models.parallel import local_cores
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 
 if TYPE_CHECKING:
@@ -66,6 +67,9 @@ class Sampling:
     def __post_init__(self) -> None:
         if self.chains < 1 or self.kept_draws < 8 or self.tune < 10:
             raise InputError("Sampling needs at least 1 chain, 8 draws and 10 tuning steps.")
+        iterations = self.chains * (self.kept_draws + self.tune)
+        limits.refuse_beyond(limits.MAX_ITERATIONS, iterations, "iterations in all chains", "Take fewer draws.")
+        limits.require_count("max_depth", self.max_depth or 1, 1, 30)
         if self.target_accept is not None and not 0 < self.target_accept < 1:
             raise InputError(f"target_accept must lie between 0 and 1, and is {self.target_accept}.")
 

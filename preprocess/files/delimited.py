@@ -104,6 +104,7 @@ def _parse(data: bytes, delimiter: str, width: int, lines_above: int) -> pd.Data
     quoted = _is_well_quoted(data, delimiter)
     if not quoted and delimiter != "\t":  # Tab-separated files are often written with no quoting at all.
         raise _first_fault(data, delimiter, width, lines_above)
+    refuse_size(1, width)
     names = [str(position) for position in range(width)]
     batches, rows, faults = [], 0, 0
 

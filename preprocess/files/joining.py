@@ -18,7 +18,7 @@ from surveytopics.preprocess.files.columns import (
     matching_columns,
 )
 from surveytopics.preprocess.files.formats import WORKBOOK_SUFFIXES, read_file
-from surveytopics.preprocess.files.table import Table
+from surveytopics.preprocess.files.table import Table, refuse_size
 
 
 def read_joined(
@@ -84,6 +84,7 @@ def _join(first: Table, second: Table, id: str | None, second_id: str | None, *,
         extra = extra[:0]
 
     positions = np.concatenate([positions, extra])
+    refuse_size(len(positions), first.frame.shape[1] + len(names))
     left = first.frame.reindex(range(len(positions)))
     left[key] = pd.concat([ids, second_ids[extra]], ignore_index=True)
     right = second.frame[list(names)].rename(columns=names).reindex(positions).reset_index(drop=True)

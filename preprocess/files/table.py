@@ -49,7 +49,9 @@ class Table:
 def refuse_size(rows: int, columns: int) -> None:
     """Raise an InputError for a table that is too large to hold."""
     limits.refuse_beyond(limits.MAX_ROWS, rows, "rows", "Fit a sample of them, and code the rest with `predict`.")
-    limits.refuse_beyond(limits.MAX_CELLS, rows * columns, "cells", "Save a file with only the columns needed.")
+    advice = "Save a file with only the columns needed."
+    limits.refuse_beyond(limits.MAX_COLUMNS, columns, "columns", advice)
+    limits.refuse_beyond(limits.MAX_CELLS, rows * columns, "cells", advice)
 
 
 def _distinct_names(columns: Iterable[object]) -> list[str]:
