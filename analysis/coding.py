@@ -148,9 +148,8 @@ class Coding:
 
         Corrected mentions also come before main topics that the check cannot correct.
         """
-        if isinstance(self.measure("mentions"), CorrectedMentions) and not isinstance(
-            self.measure(), CorrectedMainTopics
-        ):
+        mentions_are_corrected = isinstance(self.measure("mentions"), CorrectedMentions)
+        if mentions_are_corrected and not isinstance(self.measure(), CorrectedMainTopics):
             return "mentions"
         several = np.average(self.mentions.sum(axis=1) > 1, weights=self.answers.weights)
         return "mentions" if several >= MANY_WITH_SEVERAL_CODES else "main"
@@ -229,10 +228,8 @@ class Coding:
 
     def _mentions_in(self, columns: Sequence[str]) -> Mentions:
         people = self.respondents
-        mentioned, answered = (
-            np.zeros((len(people.ids), len(self.frame.entries)), bool),
-            np.zeros(len(people.ids), bool),
-        )
+        mentioned = np.zeros((len(people.ids), len(self.frame.entries)), bool)
+        answered = np.zeros(len(people.ids), bool)
         texts = {name: people.texts[find_column(people.texts, name, "text column")] for name in as_list(columns)}
         for name, text in texts.items():
             coding = self if text is people.main_text else self.applied_to(replace(people, texts={name: text}))

@@ -67,11 +67,8 @@ def compare_waves(
 
 def _codings(earlier: Result, later: Result | Respondents, applied: Coding) -> tuple[tuple[Coding, Coding], str]:
     """Each wave gets the shares of its own fit under the frame, so that one frame gives one number for a wave."""
-    own_fits, settings, frame = (
-        "Each wave has the shares of its own fit under the one frame.",
-        earlier.run.settings,
-        earlier.coder.frame,
-    )
+    own_fits = "Each wave has the shares of its own fit under the one frame."
+    settings, frame = earlier.run.settings, earlier.coder.frame
     if isinstance(later, Result) and _codes(later.coder.frame) == _codes(frame):
         own = later.coding
         if (own.weighted, own.intervals) == (settings.weighted, settings.intervals):
@@ -152,9 +149,10 @@ def _paired(codings: tuple[Coding, Coding], shared: np.ndarray) -> tuple[tuple[C
     if max(sizes) <= variance.MOST_DEVIATIONS:
         return codings, pairs
     # So many units are pooled, and a pair must then fall into the same pool with the same sign.
+    both = np.arange(sizes[0]), _places(sizes[0], sizes[1], pairs)
     one, two = (
         replace(coding, respondents=replace(coding.respondents, design=replace(design, panel_places=places)))
-        for coding, design, places in zip(codings, designs, (np.arange(sizes[0]), _places(*sizes, pairs)), strict=True)
+        for coding, design, places in zip(codings, designs, both, strict=True)
     )
     return (one, two), np.tile(np.arange(variance.MOST_DEVIATIONS)[:, None], 2)
 

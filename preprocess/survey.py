@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from surveytopics.preprocess import limits
+from surveytopics.preprocess.conditions import as_conditions, describe_population, rows_meeting
 from surveytopics.preprocess.covariates import Covariate, read_covariate, read_grouping
 from surveytopics.preprocess.design import read_design
 from surveytopics.preprocess.errors import InputError
@@ -21,13 +22,10 @@ from surveytopics.preprocess.files.columns import (
     as_ids,
     as_list,
     as_text,
-    cell_text,
     counted,
     find_column,
-    fold,
     listed,
     matching_columns,
-    parse_numbers,
 )
 from surveytopics.preprocess.files.joining import read_joined
 from surveytopics.preprocess.files.table import Table
@@ -141,9 +139,10 @@ class Survey:
 
         design_columns = [str(column.name) for role in ("weight", *_STAGED) for column in given[role]]
         unmatched = table.rows_without([*design_columns, *self.columns["replicates"]])
+        where, asked = as_conditions(where), as_conditions(asked)
         self.exclusions = np.full(len(self), "", dtype=object)
-        self.exclusions[~self._meets(asked or {})] = "not_asked"
-        self.exclusions[~self._meets(where or {})] = "outside_domain"
+        self.exclusions[~rows_meeting(table, asked)] = "not_asked"
+        self.exclusions[~rows_meeting(table, where)] = "outside_domain"
         self.exclusions[unmatched] = "unmatched"
         weights = np.ones(len(self))
         if given["weight"]:
@@ -185,10 +184,10 @@ class Survey:
                 notes.append("With replicate weights, as in R, only the first stage's correction is used.")
             self.design = replace(self.design, replicates=found, later_stages=())
         self._notes += notes
-        self.population = population or describe_population(weight is not None, where or {})
+        self.population = population or describe_population(weight is not None, where)
         options = {
-            "where": _as_texts(where),
-            "asked": _as_texts(asked),
+            "where": where,
+            "asked": asked,
             "population": population,
             "question": question,
             "synthetic": synthetic,
@@ -318,26 +317,6 @@ class Survey:
     def _used_columns(self) -> list[str]:
         return [name for names in self.columns.values() for name in as_list(names) if name is not None]
 
-    def _meets(self, conditions: Mapping[str, Any]) -> np.ndarray:
-        """The rows that have one of the wanted labels or codes in each named column."""
-        chosen = np.ones(len(self), dtype=bool)
-        for name, wanted in conditions.items():
-            column = self._column(name, "column")
-            labels = self._table.labels.get(str(column.name), {})
-            read = read_covariate(column, labels, self._table.decimal, as_levels=True)
-            levels, numbers = read.values, parse_numbers(column, "." if read.lists_choices else self._table.decimal)[0]
-            matches = np.zeros(len(self), dtype=bool)
-            for value in as_list(wanted):
-                same = [level for level in levels.cat.categories if fold(level) == fold(cell_text(value))]
-                code = parse_numbers(pd.Series([cell_text(value)]), ".")[0][0]
-                rows = levels.isin(same).to_numpy() | (numbers == code)
-                if not rows.any():
-                    known = listed(levels.cat.categories, 20)
-                    raise InputError(f"No row has {value!r} in column {column.name!r}. Its values are {known}.")
-                matches |= rows
-            chosen &= matches
-        return chosen
-
 
 def read_survey(
     path: str | PathLike[str],
@@ -388,13 +367,3 @@ def _stage_names(name: str) -> list[str]:
 def _names(columns: list[pd.Series]) -> str | list[str] | None:
     names = [str(column.name) for column in columns]
     return names if len(names) > 1 else next(iter(names), None)
-
-
-def _as_texts(conditions: Mapping[str, Any] | None) -> dict[str, list[str]]:
-    return {name: [cell_text(value) for value in as_list(wanted)] for name, wanted in (conditions or {}).items()}
-
-
-def describe_population(weighted: bool, where: Mapping[str, Any]) -> str:
-    whole = "the population that the weights represent" if weighted else "the respondents (unweighted)"
-    conditions = [f"{name} is {' or '.join(map(cell_text, as_list(wanted)))}" for name, wanted in where.items()]
-    return f"{whole}, where {' and '.join(conditions)}" if conditions else whole

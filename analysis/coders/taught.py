@@ -52,16 +52,20 @@ class TaughtCoder(Coder):
     def chances(self, answers: Answers) -> np.ndarray:
         """(answers, 1 + codes): the chance that the person would write "other", and each code."""
         if "held_out" in answers.features:
-            return rounded(self.learner.with_coded(answers.features["held_out"], answers.features["coded_places"]))
+            return rounded_chances(
+                self.learner.with_coded(answers.features["held_out"], answers.features["coded_places"])
+            )
         if not len(answers):
             return np.empty((0, len(self.tilts)), np.float32)
         texts = Texts.of(answers, self.reader)
         opinions = opinions_of(self.untaught, texts.read(answers), texts.examples)
         blocks = (
-            self.learner.probabilities(self.space.features(texts.encoded(block)), under(self.frame, opinions, block))
+            self.learner.probabilities(
+                self.space.features(texts.encoded(block)), opinions_under(self.frame, opinions, block)
+            )
             for block in texts.blocks()
         )
-        return rounded(np.concatenate(list(blocks)))[texts.of_answer]
+        return rounded_chances(np.concatenate(list(blocks)))[texts.of_answer]
 
     def score(self, answers: Answers) -> Scores:
         chances = decisions.tilted(self.chances(answers), self.tilts)
@@ -162,7 +166,7 @@ def opinions_of(coder: Coder | None, answers: Answers, examples: np.ndarray) -> 
     return Opinions(coder.frame, (_MENTION_PART * given + (1 - _MENTION_PART) * probabilities).astype(np.float32))
 
 
-def under(frame: Codebook, opinions: Opinions | None, texts: np.ndarray) -> np.ndarray | None:
+def opinions_under(frame: Codebook, opinions: Opinions | None, texts: np.ndarray) -> np.ndarray | None:
     """The opinions of some texts under a frame that may have been edited since. A new code's are NaN."""
     if opinions is None:
         return None
@@ -180,7 +184,7 @@ def is_pinned_down(code: Entry) -> bool:
     return bool(code.keywords or (code.vectors and code.origin))
 
 
-def rounded(chances: np.ndarray) -> np.ndarray:
+def rounded_chances(chances: np.ndarray) -> np.ndarray:
     """The last bits depend on the other answers in a batch. No chance is 0, so that every answer has a main topic."""
     return chances.round(4).clip(1e-4, None)
 

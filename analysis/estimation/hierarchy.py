@@ -143,10 +143,8 @@ class ModelEstimator:
             for name in covariates.columns
         }
         regressors = encode(covariates, joined, self._topics)
-        design, cells = (
-            design_matrix(regressors),
-            np.split(regressors.cells, np.cumsum([len(g.weights) for g in groups])[:-1]),
-        )
+        design = design_matrix(regressors)
+        cells = np.split(regressors.cells, np.cumsum([len(group.weights) for group in groups])[:-1])
         unseen_sd = self._regression.mode.random_sd[regressors.level_factors[self._known - len(regressors.terms) :]]
         from_model = small_area or sample.intervals == "posterior"
         draws = self._draws_with(unseen_sd)
@@ -201,9 +199,8 @@ class ModelEstimator:
         """The coefficients' draws, and for each unseen level draws from the random effect's distribution."""
         if self._draws is None or not len(unseen_sd):
             return self._draws
-        new = (
-            np.random.default_rng(0).normal(size=(len(self._draws), len(unseen_sd), self._topics)) * unseen_sd[:, None]
-        )
+        shape = len(self._draws), len(unseen_sd), self._topics
+        new = np.random.default_rng(0).normal(size=shape) * unseen_sd[:, None]
         return np.concatenate([self._draws, new * self._draws[:, -1:].any(axis=0)], axis=1)  # a reference topic stays 0
 
     def _composition(self, group: Group, gaps: np.ndarray, cell_of_row: np.ndarray) -> Contributions | None:

@@ -28,18 +28,14 @@ def small_areas(
         return measure.described(table[table["level"] != MISSING])
 
     population = Table.from_frame(population).frame
-    columns = {
-        covariate: read_covariate(
-            population[find_column(population.columns, covariate, "population column")], {}
-        ).values
-        for covariate in base.covariates.columns
-    }
-    sizes = as_amounts(
-        population[find_column(population.columns, count, "population column")],
-        "count",
-        None,
-        np.zeros(len(population), bool),
+    *given, counts = (
+        population[find_column(population.columns, each, "population column")]
+        for each in (*base.covariates.columns, count)
     )
+    columns = {
+        name: read_covariate(column, {}).values for name, column in zip(base.covariates.columns, given, strict=True)
+    }
+    sizes = as_amounts(counts, "count", None, optional=np.zeros(len(population), bool))
     for covariate, column in columns.items():
         if column.isna().any():
             raise InputError(f"The population table has no {covariate!r} in {name_rows(column.isna().to_numpy())}.")

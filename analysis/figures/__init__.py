@@ -15,7 +15,7 @@ _MODULES = {
     "predictive": ["draw_predictive_check"],
     "shares": ["draw_mentions", "draw_shares"],
     "style": ["save_figure"],
-    "teaching": [
+    "textbook": [
         f"draw_{kind}" for kind in ("curves", "histogram", "pairs", "proportions", "topic_correlations", "zipf")
     ],
     "words": ["draw_top_words"],

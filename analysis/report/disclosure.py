@@ -20,9 +20,9 @@ from surveytopics.analysis.report.suppression import (
     withheld_cells,
     withheld_parts,
 )
+from surveytopics.preprocess.conditions import describe_population
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import cell_text, fold, matching_columns
-from surveytopics.preprocess.survey import describe_population
 from surveytopics.preprocess.text.contacts import without_contacts
 from surveytopics.preprocess.text.tokens import as_arrow
 

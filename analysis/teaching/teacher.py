@@ -11,7 +11,7 @@ from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders.semantic.reading import Reader
-from surveytopics.analysis.coders.taught import Opinions, TaughtCoder, opinions_of, rounded, under
+from surveytopics.analysis.coders.taught import Opinions, TaughtCoder, opinions_of, opinions_under, rounded_chances
 from surveytopics.analysis.people.codes import Coded
 from surveytopics.analysis.teaching.texts import Texts
 from surveytopics.models.learning import decisions
@@ -75,9 +75,9 @@ class Teacher:
             sampled = self.sample[sample_by_size(self.sample_features.keys, self.sample_sizes, BALLAST)[0]]
             texts, of_used = np.unique(np.r_[texts[of_answer], sampled], return_inverse=True)
             of_answer, ballast = np.split(of_used, [len(of_answer)])
-        opinions = under(frame, self.opinions, texts)
+        opinions = opinions_under(frame, self.opinions, texts)
         learner, held_out = learn(self._features(texts), self._start(frame), of_answer, codes, opinions, ballast)
-        chances = learner.probabilities(self.sample_features, under(frame, self.opinions, self.sample))
+        chances = learner.probabilities(self.sample_features, opinions_under(frame, self.opinions, self.sample))
         tilts = decisions.balancing_tilts(chances, self.sample_sizes, len(learner.coded_keys))
         facts = {"converged": True, "taught": len(answers)}
         coder = TaughtCoder(frame, self.reader, self.space, learner, tilts, self.untaught, facts=facts)
@@ -88,14 +88,14 @@ class Teacher:
         coder, by_text = lesson.coder, lesson.sample_chances
         if len(self.sample) < len(self.texts):
             blocks = [
-                coder.learner.probabilities(self._features(block), under(coder.frame, self.opinions, block))
+                coder.learner.probabilities(self._features(block), opinions_under(coder.frame, self.opinions, block))
                 for block in self.texts.blocks()
             ]
             by_text = np.concatenate(blocks)
         chances = by_text[self.texts.of_answer]
         chances[lesson.answers] = lesson.held_out
         places = coder.learner.coded_places(self.texts.keys)[self.texts.of_answer]
-        return replace(self.answers, features={"held_out": rounded(chances), "coded_places": places})
+        return replace(self.answers, features={"held_out": rounded_chances(chances), "coded_places": places})
 
     def choose(self, lesson: Lesson, size: int, skipped: np.ndarray) -> np.ndarray:
         """The input rows to code next, the most useful first. No text is that of another, or of a `skipped` row.

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-_MOST_ERROR = (
-    3.0  # the allowance for sampling error, in pairs; more would join the items that people merely list together
-)
+# The allowance for sampling error, in pairs. More would join the items that people merely list together.
+_MOST_ERROR = 3.0
 
 
 def sum_columns(counts: csr_array, groups: Sequence[Sequence[int]]) -> csr_array:

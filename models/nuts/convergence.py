@@ -90,16 +90,13 @@ class Convergence:
 
 
 def diagnose(
-    by_topic: Mapping[int, Sequence[np.ndarray]],
-    divergences: int,
-    rivals: Sequence[Rival] = (),
-    spreads: Sequence[np.ndarray] = (),
+    by_topic: Mapping[int, Sequence[np.ndarray]], divergences: int, spreads: Sequence[np.ndarray] = ()
 ) -> Convergence:
     """Judge label-matched draws, each (chain, draw, quantity), of each numbered topic and of the random effects' sd."""
     checks = {topic: _worst([_check(draws) for draws in arrays]) for topic, arrays in by_topic.items()}
     r_hat, ess = _worst([*checks.values(), *map(_check, spreads)])
     unsettled = tuple(topic for topic, (value, _) in checks.items() if value > LARGEST_R_HAT)
-    return Convergence(r_hat, ess, divergences, *close_rivals(rivals), unsettled)
+    return Convergence(r_hat, ess, divergences, rival_modes=0, rival_recoding=0.0, unsettled_topics=unsettled)
 
 
 def close_rivals(rivals: Sequence[Rival]) -> tuple[int, float]:

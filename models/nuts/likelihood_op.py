@@ -1,17 +1,22 @@
 """The kernel as a differentiable PyTensor expression."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 import numba
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_type, grad_not_implemented
-from pytensor.graph.basic import Variable
+from pytensor.graph.basic import Apply, Variable
+from pytensor.graph.op import Op
+from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
+from surveytopics.models.mixture import kernel, lanes
 from surveytopics.models.mixture.kernel import accumulate, kernel_data
 from surveytopics.models.mixture.patterns import Patterns
-from surveytopics.models.nuts.numba_op import NumbaOp
 
 
 def pseudo_log_likelihood(
@@ -27,7 +32,8 @@ def pseudo_log_likelihood(
     # Shared variables keep the data and their sizes out of the compiled code, which can then be reused.
     data = [pytensor.shared(array) for array in kernel_data(patterns.counts, patterns.weights, patterns.cells)]
     parameters = (word_probabilities, shares, np.empty((0, 0)) if log_offsets is None else log_offsets)
-    return PseudoLikelihood().outputs(*data, *(pt.as_tensor(value).astype("float64") for value in parameters))[0]
+    node = PseudoLikelihood().make_node(*data, *(pt.as_tensor(value).astype("float64") for value in parameters))
+    return pt.as_tensor(node.outputs[0])
 
 
 @numba.njit(error_model="numpy")
@@ -61,11 +67,22 @@ def _divide(counts: np.ndarray, parameters: np.ndarray) -> None:
             counts[row, column] /= parameters[row, column] + 1e-300
 
 
-class PseudoLikelihood(NumbaOp):
-    """One pass over the data gives the value and, as further outputs, its gradients."""
+class PseudoLikelihood(Op):
+    """One pass over the data gives the value and, as further outputs, its gradients by the last three inputs."""
 
-    function = staticmethod(_value_and_gradients)
-    shaped_like = (None, 5, 6, 7)
+    __props__ = ()
+
+    def make_node(self, *inputs: Any) -> Apply:
+        tensors = [pt.as_tensor(value) for value in inputs]
+        shapes = [(), *(tensor.type.shape for tensor in tensors[5:])]
+        return Apply(self, tensors, [pt.tensor(dtype="float64", shape=shape) for shape in shapes])
+
+    def infer_shape(self, node: Apply, shapes: Sequence[tuple]) -> list[tuple]:
+        return [(), *shapes[5:]]
+
+    def perform(self, node: Apply, inputs: Sequence[np.ndarray], outputs: list[list[Any]]) -> None:
+        for output, value in zip(outputs, _value_and_gradients(*inputs), strict=True):
+            output[0] = value
 
     def connection_pattern(self, node: object) -> list[list[bool]]:
         return [[position >= 5] * 4 for position in range(8)]
@@ -78,3 +95,14 @@ class PseudoLikelihood(NumbaOp):
         else:
             gradients = [pt.mul(cotangents[0], gradient) for gradient in outputs[1:]]
         return [disconnected_type() for _ in range(5)] + gradients
+
+
+@register_funcify_default_op_cache_key(PseudoLikelihood)
+def _funcify(op: PseudoLikelihood, **_: Any) -> tuple[Callable, int]:
+    """PyTensor's cache knows an operation by name alone. A hash of the source keeps it from running old code."""
+
+    def compiled(*inputs: np.ndarray) -> tuple:
+        return _value_and_gradients(*inputs)
+
+    source = b"".join(Path(file).read_bytes() for file in (__file__, kernel.__file__, lanes.__file__))
+    return numba_njit(compiled), int(hashlib.sha256(source).hexdigest(), 16)

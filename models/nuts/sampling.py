@@ -96,22 +96,14 @@ class _Run:
     stopped: Event = field(default_factory=Event)
 
 
-def sample(
-    model: "pm.Model",
-    starts: Sequence[Draw],
-    settings: Sampling,
-    seed: int,
-    *,
-    names: Sequence[str] | None = None,
-) -> Samples:
+def sample(model: "pm.Model", starts: Sequence[Draw], settings: Sampling, seed: int, names: Sequence[str]) -> Samples:
     """Run one chain from each start, which gives every free variable a value on its own scale.
 
-    `names` are the variables to keep, by default all.
+    `names` are the variables to keep.
     """
     from surveytopics.models.nuts.density import compile_density
 
     began = time.perf_counter()
-    names = names or [variable.name for variable in (*model.free_RVs, *model.deterministics)]
     density = compile_density(model, names, starts)
     compiled = time.perf_counter()
 

@@ -7,7 +7,7 @@ from arviz_stats.base import array_stats
 from scipy import stats
 
 from surveytopics.models.mixture.mode_search import Rival
-from surveytopics.models.nuts.convergence import diagnose
+from surveytopics.models.nuts.convergence import close_rivals, diagnose
 from surveytopics.models.nuts.sampling import Sampling, sample
 from surveytopics.preprocess.errors import InputError
 
@@ -18,7 +18,8 @@ def test_nuts_matches_a_closed_form_on_any_number_of_cores():
         shares = pm.Dirichlet("topic_shares", np.ones(3), dims="topic")
         pm.Potential("pseudo_likelihood", pm.Data("counts", counts) @ pm.math.log(shares))
     starts = [{"topic_shares": np.array([0.2, 0.3, 0.5])}] * 2
-    one, two = (sample(model, starts, Sampling(2, 2000, cores=n), 1).draws.posterior.topic_shares for n in (1, 2))
+    runs = (sample(model, starts, Sampling(2, 2000, cores=n), 1, ["topic_shares"]) for n in (1, 2))
+    one, two = (run.draws.posterior.topic_shares for run in runs)
     np.testing.assert_array_equal(one, two)
     error = array_stats.mcse(one.values, chain_axis=0, draw_axis=1)
     assert (np.abs(one.mean(("chain", "draw")) - stats.dirichlet.mean(counts + 1)) < 4 * error).all()
@@ -40,9 +41,9 @@ def test_verdicts():
     rng = np.random.default_rng(0)
     good = rng.normal(size=(4, 500, 2))
     apart, slow = good + np.arange(4)[:, None, None], good[:, :50]
-    assert diagnose({1: [good]}, 0, [Rival(None, 50.0, 0.3)]).converged
-    assert diagnose({1: [good]}, 0, [Rival(None, 50.0, 0.3)]).rival_modes == 0
-    assert "coding up to 30%" in diagnose({1: [good]}, 0, [Rival(None, 2.0, 0.3)]).verdict
+    assert diagnose({1: [good]}, 0).converged
+    assert close_rivals([Rival(None, 2.0, 0.3), Rival(None, 50.0, 0.6)]) == (1, 0.3)
+    assert "coding up to 30%" in replace(diagnose({1: [good]}, 0), rival_modes=1, rival_recoding=0.3).verdict
     for result, words in [
         (diagnose({1: [good], 2: [good, apart]}, 0), "disagree about topic 2 "),
         (diagnose({1: [np.ones((4, 500, 1))]}, 0), "disagree about topic 1 "),
