@@ -15,7 +15,7 @@ from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, find_column, fold, listed, matching_columns
 from surveytopics.preprocess.files.formats import read_table
-from surveytopics.preprocess.files.spreadsheet import restore_text, write_csv
+from surveytopics.preprocess.files.spreadsheet import restore_texts, write_csv
 from surveytopics.preprocess.files.writing import write_file
 
 OTHER = "other"
@@ -108,7 +108,7 @@ class Codebook:
                 f"The codebook has the columns {listed(unknown)}, which would be ignored. Delete them, or rename them "
                 f"as one of: {', '.join(COLUMNS)}."
             )
-        cells = pd.DataFrame({name: as_text(table[column]).map(restore_text) for name, column in used.items()})
+        cells = pd.DataFrame({name: restore_texts(as_text(table[column])) for name, column in used.items()})
         entries = [_entry(*row) for row in cells.reindex(columns=COLUMNS, fill_value="").itertuples(index=False)]
         topics = tuple(entry for entry in entries if fold(entry.label) != OTHER)
         return cls(topics, complete=len(topics) < len(entries) or "keywords" not in given)._within_limit()

@@ -115,4 +115,5 @@ class PeopleCodes:
 
 def rows_of(sheets: Sequence[Sheet]) -> np.ndarray:
     """The input rows on any of the sheets, in order."""
-    return np.unique(np.concatenate([np.zeros(0, int), *(sheet.rows for sheet in sheets)]))
+    rows = np.sort(np.concatenate([np.zeros(0, int), *(sheet.rows for sheet in sheets)]))
+    return rows[np.diff(rows, prepend=-1) > 0]  # `np.unique` hashes, which is far slower for a large sheet

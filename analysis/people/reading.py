@@ -28,7 +28,7 @@ from surveytopics.preprocess.files.columns import (
     parse_numbers,
 )
 from surveytopics.preprocess.files.formats import read_table
-from surveytopics.preprocess.files.spreadsheet import restore_text
+from surveytopics.preprocess.files.spreadsheet import restore_texts
 from surveytopics.preprocess.respondents import Respondents
 
 type Source = str | PathLike[str] | pd.DataFrame
@@ -152,7 +152,7 @@ class _File:
         ]
 
     def _match(self, respondents: Respondents) -> np.ndarray:
-        ids = self.table["id"].map(restore_text)
+        ids = restore_texts(self.table["id"])
         of_row, distinct = pd.factorize(ids)
         rows = match_ids(pd.Series(distinct, dtype="str"), pd.Series(respondents.ids, dtype="str"))[of_row]
         if (lost := self.used & (rows < 0)).any():
@@ -178,8 +178,8 @@ class _File:
         chances, other = parse_numbers(cells.str.replace(",", "."), ".")  # No chance has thousands.
         if (wrong := other | (chances <= 0) | (chances > 1)).any():
             raise InputError(f"The chance in {name_rows(wrong)} of {self.name} is not a number above 0 and at most 1.")
-        stamps = {draw: Stamp.read(draw) for draw in set(self.draws)}
-        purposes = np.array([stamp.purpose if (stamp := stamps[draw]) else "" for draw in self.draws])
+        draw_of_row, draws = pd.factorize(self.draws)
+        purposes = np.array([stamp.purpose if stamp else "" for stamp in map(Stamp.read, draws)])[draw_of_row]
         missing = self.used & np.isnan(chances)
         if (posing := (purposes == "teach") & self.used & (~missing | (not self.teaches))).any():
             raise InputError(

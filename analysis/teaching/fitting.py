@@ -30,7 +30,7 @@ from surveytopics.analysis.teaching.teacher import Lesson, Teacher, refuse_too_m
 from surveytopics.preprocess.corpus import NONANSWER
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import fold, match_ids
-from surveytopics.preprocess.files.spreadsheet import restore_text
+from surveytopics.preprocess.files.spreadsheet import restore_texts
 from surveytopics.preprocess.respondents import Respondents
 from surveytopics.preprocess.survey import Survey
 
@@ -172,8 +172,8 @@ def _coded_nonanswers(sheets: Sequence[Source], people: Respondents) -> list[str
 def _rows_with_a_code(sheets: Sequence[Source], people: Respondents) -> np.ndarray:
     """The input rows to which a sheet gives a code besides "other"."""
     table = pd.concat([read_columns(sheet, "the sheet") for sheet in sheets])
-    has_code = table["code"].map(lambda cell: bool(set(map(fold, split_cell(cell))) - {OTHER, "0"}))
-    ids = pd.Series(table["id"][has_code].map(restore_text).unique(), dtype="str")
+    naming = [cell for cell in table["code"].unique() if set(map(fold, split_cell(cell))) - {OTHER, "0"}]
+    ids = pd.Series(restore_texts(table["id"][table["code"].isin(naming)]).unique(), dtype="str")
     rows = match_ids(ids, pd.Series(people.ids, dtype="str"))
     return rows[rows >= 0]
 

@@ -30,6 +30,11 @@ def restore_text(cell: str) -> str:
     return cell[1:] if re.match(f"'({_FORMULA})", cell) else cell
 
 
+def restore_texts(cells: pd.Series) -> pd.Series:
+    """The same for a column of text."""
+    return cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
+
+
 def _as_text(column: pd.Series) -> pd.Series:
     text = column.astype("str").fillna("")
     suspect = text.str.match(f"({_FORMULA})")
