@@ -8,17 +8,17 @@ import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.estimation import variance
 from surveytopics.analysis.estimation.estimate import Estimate
 from surveytopics.analysis.estimation.measures import Measure, Sums
 from surveytopics.analysis.estimation.shares import differences
-from surveytopics.analysis.estimation.variance import MOST_DEVIATIONS
 from surveytopics.analysis.fitting import fit_prepared, prepare_people
 from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.prediction import later_wave, unseen_word_rate
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
-from surveytopics.preprocess.files.columns import match_ids
+from surveytopics.preprocess.files.columns import as_list, match_ids
 from surveytopics.preprocess.respondents import Respondents
 
 
@@ -29,16 +29,32 @@ def compare_waves(
     people = later.respondents if isinstance(later, Result) else later
     applied = later_wave(earlier.coding, people)
     codings, how = _codings(earlier, later, applied)
-    first, second = _measures(*codings, of, sums)
-    if _is_corrected(first) != _is_corrected(second):
-        one_alone, two_alone = (replace(each, people_codes=PeopleCodes()) for each in codings)
-        first, second = _measures(one_alone, two_alone, of, sums)
-        how += " Only one wave has a check, so neither is corrected here."
     shared = _shared_rows(earlier.respondents, people)
-    aligned = _aligned(first, second, shared)
-    one, two = aligned or (first.overall, second.overall)
-    table = differences(first, [("later wave", two, "this wave", one)], adjust, independent=aligned is None)
-    rates, paired = (first.base.answer_rate(), second.base.answer_rate()), len(shared) if aligned else 0
+    codings, pairs = _paired(codings, shared)
+    first, second = _measures(*codings, of, sums)
+    one, two = first.overall, second.overall
+    # A person's share beside a machine's would pass their disagreement off as a change.
+    in_both = _checked(first) & _checked(second)
+    if (_checked(first) != _checked(second)).any():
+        one_alone, two_alone = (replace(each, people_codes=PeopleCodes()) for each in codings)
+        by_machine = _measures(one_alone, two_alone, of, sums)
+        one, two = (
+            _corrected_in(in_both, own, other.overall) for own, other in zip((one, two), by_machine, strict=True)
+        )
+        if in_both.any():
+            how += " A code that only one wave's check covers is corrected in neither."
+        else:
+            first, second = by_machine
+            how += " Only one wave has a check, so neither is corrected here."
+    # If people coded all of one wave, the other's check says who coded the change.
+    measure = first
+    if one.errors is None and two.errors is not None:
+        measure = replace(second, keys=first.keys, base=replace(first.base, coded_by=second.base.coded_by))
+
+    if len(pairs):
+        one, two = _aligned(one, two, pairs)
+    table = differences(measure, [("later wave", two, "this wave", one)], adjust, independent=not len(pairs))
+    rates, paired = (first.base.answer_rate(), second.base.answer_rate()), len(shared) if len(pairs) else 0
     pairing = (
         f"{paired:,} respondents are in both waves, and are paired." if paired else "The samples count as independent."
     )
@@ -51,11 +67,8 @@ def compare_waves(
 
 def _codings(earlier: Result, later: Result | Respondents, applied: Coding) -> tuple[tuple[Coding, Coding], str]:
     """Each wave gets the shares of its own fit under the frame, so that one frame gives one number for a wave."""
-    own_fits, settings, frame = (
-        "Each wave has the shares of its own fit under the one frame.",
-        earlier.run.settings,
-        earlier.coder.frame,
-    )
+    own_fits = "Each wave has the shares of its own fit under the one frame."
+    settings, frame = earlier.run.settings, earlier.coder.frame
     if isinstance(later, Result) and _codes(later.coder.frame) == _codes(frame):
         own = later.coding
         if (own.weighted, own.intervals) == (settings.weighted, settings.intervals):
@@ -77,7 +90,7 @@ def _measures(earlier: Coding, later: Coding, of: str, sums: Sums | None) -> tup
     """The same shares of both, which can number their topics differently."""
     first, ids = earlier.measure(of, sums), [entry.id for entry in earlier.frame.entries]
     if sums is not None:
-        parts = [[earlier.numbers[earlier.position(topic)] for topic in topics] for topics in sums.values()]
+        parts = [[earlier.numbers[earlier.position(topic)] for topic in as_list(topics)] for topics in sums.values()]
     elif of == "mentions":
         parts = [list(np.flatnonzero(part) + 1) for part in earlier.codes_and_nets[1].T]
     else:
@@ -87,8 +100,25 @@ def _measures(earlier: Coding, later: Coding, of: str, sums: Sums | None) -> tup
     return first, later.measure(of).summed({str(row): [theirs[n] for n in part] for row, part in enumerate(parts)})
 
 
-def _is_corrected(measure: Measure) -> bool:
-    return measure.overall.errors is not None
+def _checked(measure: Measure) -> np.ndarray:
+    """Which of the shares are those that a person would have got."""
+    errors = measure.overall.errors
+    return np.full(len(measure.keys), measure.base.coded_by == "people") if errors is None else errors.corrected
+
+
+def _corrected_in(kept: np.ndarray, corrected: Estimate, by_machine: Estimate) -> Estimate:
+    """The machine's shares, but for the `kept` ones. A check's deviations come after those of the design."""
+    if not kept.any():
+        return by_machine
+    deviations = np.zeros((max(len(corrected.deviations), len(by_machine.deviations)), len(kept)))
+    for source, columns in ((corrected, kept), (by_machine, ~kept)):
+        deviations[: len(source.deviations), columns] = source.deviations[:, columns]
+    return replace(
+        corrected,
+        shares=np.where(kept, corrected.shares, by_machine.shares),
+        deviations=deviations,
+        errors=corrected.errors and replace(corrected.errors, corrected=kept),
+    )
 
 
 def _shared_rows(earlier: Respondents, later: Respondents) -> np.ndarray:
@@ -100,29 +130,43 @@ def _shared_rows(earlier: Respondents, later: Respondents) -> np.ndarray:
     return pairs[earlier.eligible[pairs[:, 0]] & later.eligible[pairs[:, 1]]]
 
 
-def _aligned(first: Measure, second: Measure, shared: np.ndarray) -> tuple[Estimate, Estimate] | None:
-    """Both estimates with their deviations in one set of rows, or None if no units of the two can be matched.
+def _paired(codings: tuple[Coding, Coding], shared: np.ndarray) -> tuple[tuple[Coding, Coding], np.ndarray]:
+    """The codings to estimate from, and (pairs, 2): the rows of their deviations that belong together.
 
-    A PSU or replicate that both waves have shares a row, and so counts in their covariance. Ids that are equal only by
-    chance do no harm, because their covariance is then 0 on average.
+    A PSU or replicate that both waves have is such a pair, and so counts in their covariance. Ids that are equal only
+    by chance do no harm, because their covariance is then 0 on average.
     """
-    one, two = first.overall, second.overall
-    designs = [measure.base.respondents.design for measure in (first, second)]
-    replicates = [
-        design.replicates and (design.replicates.method, len(design.replicates.factors)) for design in designs
-    ]
-    if not len(shared) or first.base.intervals != "design" or replicates[0] != replicates[1]:
-        return None
+    designs = [coding.respondents.design for coding in codings]
+    replicates = [each.replicates and (each.replicates.method, len(each.replicates.factors)) for each in designs]
+    if not len(shared) or codings[0].intervals != "design" or replicates[0] != replicates[1]:
+        return codings, shared[:0]
     if replicates[0]:
-        matches = np.tile(np.arange(replicates[0][1])[:, None], 2)
-    elif any(sum(stage.units.max() + 1 for stage in design.stages) > MOST_DEVIATIONS for design in designs):
-        return None  # their deviations are pooled, and no longer those of single units
-    else:
-        units = pd.DataFrame({"one": designs[0].psus[shared[:, 0]], "two": designs[1].psus[shared[:, 1]]})
-        by_people = units.value_counts().reset_index().sort_values(["count", "one", "two"], ascending=False)
-        matches = by_people.drop_duplicates("one").drop_duplicates("two")[["one", "two"]].to_numpy()
-    places = len(one.deviations) + np.arange(len(two.deviations))
-    places[matches[:, 1]] = matches[:, 0]
-    deviations = np.zeros((2, len(one.deviations) + len(two.deviations), len(one.shares)))
-    deviations[0, : len(one.deviations)], deviations[1, places] = one.deviations, two.deviations
+        return codings, np.tile(np.arange(replicates[0][1])[:, None], 2)
+    units = pd.DataFrame({"one": designs[0].psus[shared[:, 0]], "two": designs[1].psus[shared[:, 1]]})
+    by_people = units.value_counts().reset_index().sort_values(["count", "one", "two"], ascending=False)
+    pairs = by_people.drop_duplicates("one").drop_duplicates("two")[["one", "two"]].to_numpy()
+    sizes = [sum(stage.units.max() + 1 for stage in design.stages) for design in designs]
+    if max(sizes) <= variance.MOST_DEVIATIONS:
+        return codings, pairs
+    # So many units are pooled, and a pair must then fall into the same pool with the same sign.
+    both = np.arange(sizes[0]), _places(sizes[0], sizes[1], pairs)
+    one, two = (
+        replace(coding, respondents=replace(coding.respondents, design=replace(design, panel_places=places)))
+        for coding, design, places in zip(codings, designs, both, strict=True)
+    )
+    return (one, two), np.tile(np.arange(variance.MOST_DEVIATIONS)[:, None], 2)
+
+
+def _places(first: int, second: int, pairs: np.ndarray) -> np.ndarray:
+    """Where each of `second` rows goes: to its pair among the `first`, or else after them."""
+    places = first + np.arange(second)
+    places[pairs[:, 1]] = pairs[:, 0]
+    return places
+
+
+def _aligned(one: Estimate, two: Estimate, pairs: np.ndarray) -> tuple[Estimate, Estimate]:
+    """Both estimates with their deviations in one set of rows."""
+    first, second = len(one.deviations), len(two.deviations)
+    deviations = np.zeros((2, first + second, len(one.shares)))
+    deviations[0, :first], deviations[1, _places(first, second, pairs)] = one.deviations, two.deviations
     return replace(one, deviations=deviations[0]), replace(two, deviations=deviations[1])

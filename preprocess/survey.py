@@ -14,19 +14,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from surveytopics.preprocess import limits
+from surveytopics.preprocess.conditions import as_conditions, describe_population, rows_meeting
 from surveytopics.preprocess.covariates import Covariate, read_covariate, read_grouping
 from surveytopics.preprocess.design import read_design
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import (
     as_ids,
+    as_list,
     as_text,
-    cell_text,
     counted,
     find_column,
-    fold,
     listed,
     matching_columns,
-    parse_numbers,
 )
 from surveytopics.preprocess.files.joining import read_joined
 from surveytopics.preprocess.files.table import Table
@@ -122,9 +121,10 @@ class Survey:
 
         roles = {"id": id, "weight": weight, "strata": strata, "psu": psu, "fpc": fpc}
         given = {role: self._columns(names, role) for role, names in roles.items()}
-        answers = [self._column(name, "text column") for name in _as_list(text)]
+        answers = [self._column(name, "text column") for name in as_list(text)]
         if not answers:
             raise InputError("Name the column of answers with `text`.")
+        limits.refuse_beyond(limits.MAX_NAMED_COLUMNS, len(answers), "text columns", "Name fewer.")
         self.columns: dict[str, Any] = {"text": [column.name for column in answers]}
         self.columns |= {role: _names(columns) for role, columns in given.items()}
         self.columns["replicates"] = replicate_columns(table.frame.columns, replicates, self._used_columns())
@@ -139,9 +139,10 @@ class Survey:
 
         design_columns = [str(column.name) for role in ("weight", *_STAGED) for column in given[role]]
         unmatched = table.rows_without([*design_columns, *self.columns["replicates"]])
+        where, asked = as_conditions(where), as_conditions(asked)
         self.exclusions = np.full(len(self), "", dtype=object)
-        self.exclusions[~self._meets(asked or {})] = "not_asked"
-        self.exclusions[~self._meets(where or {})] = "outside_domain"
+        self.exclusions[~rows_meeting(table, asked)] = "not_asked"
+        self.exclusions[~rows_meeting(table, where)] = "outside_domain"
         self.exclusions[unmatched] = "unmatched"
         weights = np.ones(len(self))
         if given["weight"]:
@@ -183,10 +184,10 @@ class Survey:
                 notes.append("With replicate weights, as in R, only the first stage's correction is used.")
             self.design = replace(self.design, replicates=found, later_stages=())
         self._notes += notes
-        self.population = population or describe_population(weight is not None, where or {})
+        self.population = population or describe_population(weight is not None, where)
         options = {
-            "where": _as_texts(where),
-            "asked": _as_texts(asked),
+            "where": where,
+            "asked": asked,
             "population": population,
             "question": question,
             "synthetic": synthetic,
@@ -232,6 +233,10 @@ class Survey:
             self._covariates[key] = covariate
         return self._covariates[key].values.copy(deep=False)
 
+    def cells(self, name: str) -> pd.Series:
+        """A column as the file has it."""
+        return self._column(name, "column").copy(deep=False)
+
     def levels(self, name: str, *, labelled: bool = True) -> Covariate:
         """A column as a Categorical, however many levels it has. Numbers stand for their labels if `labelled`."""
         column = self._column(name, "column")
@@ -239,8 +244,14 @@ class Survey:
         return read_covariate(column, labels, self._table.decimal, as_levels=True)
 
     def groupings(self) -> dict[str, pd.Series]:
-        """As Categoricals, the columns that sort people into a few groups: no ids, weights or free text."""
-        return {name: grouping.values.copy(deep=False) for name, grouping in self._groupings.items()}
+        """The columns that sort people into a few groups: no ids, weights or free text.
+
+        They are Categoricals, but for amounts such as age in years, which stay numbers so that they can have a slope.
+        """
+        return {
+            name: (found.values if found.amounts is None else found.amounts).copy(deep=False)
+            for name, found in self._groupings.items()
+        }
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -270,7 +281,7 @@ class Survey:
     @cached_property
     def _groupings(self) -> dict[str, Covariate]:
         table = self._table
-        used = set(self._used_columns()) - set(_as_list(self.columns["strata"]))  # Strata are often regions.
+        used = set(self._used_columns()) - set(as_list(self.columns["strata"]))  # Strata are often regions.
         found = {
             name: read_grouping(table.frame[name], table.labels.get(name, {}), table.decimal)
             for name in table.frame.columns
@@ -284,7 +295,7 @@ class Survey:
     def _columns(self, names: str | Sequence[str] | None, role: str) -> list[pd.Series]:
         """The columns of a role. Stages may be joined as in R's formulas, unless a column has that very name."""
         found = []
-        for name in [] if names is None else _as_list(names):
+        for name in [] if names is None else as_list(names):
             is_whole = role not in _STAGED or matching_columns(self._table.frame.columns, name)
             found += [self._column(part, f"{role} column") for part in ([name] if is_whole else _stage_names(name))]
         if len(found) > 1 and role not in _STAGED:
@@ -304,27 +315,7 @@ class Survey:
         return column.map(labels) if labels and column.dropna().isin(list(labels)).all() else column
 
     def _used_columns(self) -> list[str]:
-        return [name for names in self.columns.values() for name in _as_list(names) if name is not None]
-
-    def _meets(self, conditions: Mapping[str, Any]) -> np.ndarray:
-        """The rows that have one of the wanted labels or codes in each named column."""
-        chosen = np.ones(len(self), dtype=bool)
-        for name, wanted in conditions.items():
-            column = self._column(name, "column")
-            labels = self._table.labels.get(str(column.name), {})
-            read = read_covariate(column, labels, self._table.decimal, as_levels=True)
-            levels, numbers = read.values, parse_numbers(column, "." if read.lists_choices else self._table.decimal)[0]
-            matches = np.zeros(len(self), dtype=bool)
-            for value in _as_list(wanted):
-                same = [level for level in levels.cat.categories if fold(level) == fold(cell_text(value))]
-                code = parse_numbers(pd.Series([cell_text(value)]), ".")[0][0]
-                rows = levels.isin(same).to_numpy() | (numbers == code)
-                if not rows.any():
-                    known = listed(levels.cat.categories, 20)
-                    raise InputError(f"No row has {value!r} in column {column.name!r}. Its values are {known}.")
-                matches |= rows
-            chosen &= matches
-        return chosen
+        return [name for names in self.columns.values() for name in as_list(names) if name is not None]
 
 
 def read_survey(
@@ -359,18 +350,14 @@ def read_survey(
     >>> st.synthetic_survey(respondents=300).frame.to_csv("synthetic.csv", index=False)
     >>> own = st.read_survey("synthetic.csv", text="text", id="id", weight="weight", strata="stratum", psu="psu")
     """
-    staged = [name for role in ("strata", "psu") for name in _as_list(settings.get(role)) if name is not None]
-    named = [*_as_list(text), id, settings.get("weight"), *(part for name in staged for part in _stage_names(name))]
+    staged = [name for role in ("strata", "psu") for name in as_list(settings.get(role)) if name is not None]
+    named = [*as_list(text), id, settings.get("weight"), *(part for name in staged for part in _stage_names(name))]
     expected = [name for name in named if name is not None]
     table = read_joined(path, join, id, join_id, sheet=sheet, encoding=encoding, expected=expected)
     survey = Survey(table, text, id, **settings)
     reading = {"sheet": sheet, "encoding": encoding, "join": join and str(join), "join_id": join_id}
     survey.options |= {name: value for name, value in reading.items() if value}
     return survey
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if pd.api.types.is_list_like(value) else [value]
 
 
 def _stage_names(name: str) -> list[str]:
@@ -380,13 +367,3 @@ def _stage_names(name: str) -> list[str]:
 def _names(columns: list[pd.Series]) -> str | list[str] | None:
     names = [str(column.name) for column in columns]
     return names if len(names) > 1 else next(iter(names), None)
-
-
-def _as_texts(conditions: Mapping[str, Any] | None) -> dict[str, list[str]]:
-    return {name: [cell_text(value) for value in _as_list(wanted)] for name, wanted in (conditions or {}).items()}
-
-
-def describe_population(weighted: bool, where: Mapping[str, Any]) -> str:
-    whole = "the population that the weights represent" if weighted else "the respondents (unweighted)"
-    conditions = [f"{name} is {' or '.join(map(cell_text, _as_list(wanted)))}" for name, wanted in where.items()]
-    return f"{whole}, where {' and '.join(conditions)}" if conditions else whole

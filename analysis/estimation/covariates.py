@@ -9,11 +9,11 @@ import pandas as pd
 
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.preprocess import limits
+from surveytopics.preprocess.covariates import amounts
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import cell_text, fold, listed, matching_columns
 
 MISSING = "(missing)"
-MOST_CODES = 12  # whole numbers with this few values are codes for groups, not amounts
 
 
 @dataclass(frozen=True)
@@ -40,20 +40,14 @@ def as_levels(column: pd.Series) -> pd.Series:
     return column.fillna(MISSING) if column.isna().any() else column
 
 
-def amounts(column: pd.Series) -> pd.Series | None:
-    """The column as numbers if it measures something, and None if it sorts people into groups."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return None
-    present = column.dropna()
-    return None if present.nunique() <= MOST_CODES and (present % 1 == 0).all() else column
-
-
 def split_terms(fixed: Sequence[str], columns: Sequence[str]) -> list[tuple[str, ...]]:
     """Expand "a:b" and "a*b", unless a column has that very name."""
     terms: list[tuple[str, ...]] = []
     for term in fixed:
         expanded = [[name.strip() for name in part.split(":")] for part in term.split("*")]
         parts = [[term]] if matching_columns(columns, term) else expanded
+        advice = "Use fewer covariates, or join fewer with *."
+        limits.refuse_beyond(limits.MAX_TERMS, len(terms) + 2 ** len(parts) - 1, "effects and interactions", advice)
         for size in range(1, len(parts) + 1):
             terms += [tuple(name for part in chosen for name in part) for chosen in combinations(parts, size)]
     return terms
@@ -110,6 +104,8 @@ def encode(covariates: Covariates, columns: Mapping[str, pd.Series], topics: int
         "Round numeric covariates.",
     )
 
+    values, advice = len(frame) * int(1 + sum(widths)), "Round numeric covariates, or combine levels."
+    limits.refuse_beyond(limits.MAX_REGRESSOR_VALUES, values, "covariate cells times fixed effects", advice)
     fixed = {"Intercept": np.ones(len(frame))}
     for term in covariates.terms:
         for parts in product(*(_contrasts(name, frame[name].to_numpy(), labels.get(name)).items() for name in term)):

@@ -10,6 +10,7 @@ from surveytopics.analysis.estimation.shares import shares
 from surveytopics.preprocess.covariates import read_covariate
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_amounts, find_column, fold, listed, name_rows
+from surveytopics.preprocess.files.table import Table
 
 
 def small_areas(
@@ -26,19 +27,15 @@ def small_areas(
         table = shares(measure, name, "model")
         return measure.described(table[table["level"] != MISSING])
 
-    population = population.reset_index(drop=True)
-    columns = {
-        covariate: read_covariate(
-            population[find_column(population.columns, covariate, "population column")], {}
-        ).values
-        for covariate in base.covariates.columns
-    }
-    sizes = as_amounts(
-        population[find_column(population.columns, count, "population column")],
-        "count",
-        None,
-        np.zeros(len(population), bool),
+    population = Table.from_frame(population).frame
+    *given, counts = (
+        population[find_column(population.columns, each, "population column")]
+        for each in (*base.covariates.columns, count)
     )
+    columns = {
+        name: read_covariate(column, {}).values for name, column in zip(base.covariates.columns, given, strict=True)
+    }
+    sizes = as_amounts(counts, "count", None, optional=np.zeros(len(population), bool))
     for covariate, column in columns.items():
         if column.isna().any():
             raise InputError(f"The population table has no {covariate!r} in {name_rows(column.isna().to_numpy())}.")

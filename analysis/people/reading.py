@@ -16,6 +16,7 @@ from surveytopics.analysis.people.cells import labels_in_cells, read_cells, spli
 from surveytopics.analysis.people.codes import PeopleCodes, Sheet, rows_of
 from surveytopics.analysis.people.draws import place_draws
 from surveytopics.analysis.people.stamp import Stamp, code_print
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import (
     as_text,
@@ -27,13 +28,14 @@ from surveytopics.preprocess.files.columns import (
     parse_numbers,
 )
 from surveytopics.preprocess.files.formats import read_table
-from surveytopics.preprocess.files.spreadsheet import restore_text
+from surveytopics.preprocess.files.spreadsheet import restore_texts
 from surveytopics.preprocess.respondents import Respondents
 
 type Source = str | PathLike[str] | pd.DataFrame
 
 # A spreadsheet changes a few texts, such as those that look like dates. Another wave changes most.
 _MOST_CHANGED_TEXTS = 0.2
+_ONE_DRAW = "The rows of one sample must have the same `draw`."
 
 
 def labels_in(sources: Sequence[Source]) -> list[str]:
@@ -54,6 +56,7 @@ def read_sheets(
     but a sheet replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`, or a new one.
     """
     earlier, sources = earlier or PeopleCodes(), [*coded, *checked]
+    refuse_too_many_sheets(len(sources))
     files = [
         _File(name, read_columns(source, name), respondents, codebook, teaches=place < len(coded))
         for place, (source, name) in enumerate(zip(sources, _names(sources, earlier), strict=True))
@@ -63,10 +66,16 @@ def read_sheets(
         once.setdefault((sheet.name, sheet.draw, sheet.chances is None), sheet)
     new = list(once.values())
     kept = [sheet for sheet in earlier.sheets if not any(_replaces(other, sheet) for other in new)]
+    checks = {sheet.draw or sheet.name for sheet in kept + new if sheet.chances is not None}
+    limits.refuse_beyond(limits.MAX_CHECKS, len(checks), "random samples", _ONE_DRAW)
     notes = [*earlier.notes, *(note for file in files for note in file.gaps(kept + new))]
     placed, draw_notes = place_draws(kept + new, len(kept), respondents, _said_left_out(files))
     notes += draw_notes + [note for file in files for note in file.overruled(PeopleCodes(placed))]
     return PeopleCodes(placed, tuple(dict.fromkeys(notes)))
+
+
+def refuse_too_many_sheets(count: int) -> None:
+    limits.refuse_beyond(limits.MAX_SHEETS, count, "sheets", "Put their rows into fewer files.")
 
 
 def has_chances(source: Source) -> bool:
@@ -94,6 +103,7 @@ class _File:
         self._refuse_other_answers(respondents)
         self.answered = self.used & np.isin(self.rows, respondents.modelled)
         self.draws = table["draw"].to_numpy(object) if "draw" in table else np.full(len(table), "", object)
+        limits.refuse_beyond(limits.MAX_SHEETS, len(set(self.draws)), f"draws in {name}", _ONE_DRAW)
         self.mentions, self.filled = read_cells(table["code"], codebook, name, _numbers(set(self.draws), codebook))
         if not self.filled.any():
             raise InputError(f"No answer in {name} has a code. Fill in the column 'code'.")
@@ -142,7 +152,7 @@ class _File:
         ]
 
     def _match(self, respondents: Respondents) -> np.ndarray:
-        ids = self.table["id"].map(restore_text)
+        ids = restore_texts(self.table["id"])
         of_row, distinct = pd.factorize(ids)
         rows = match_ids(pd.Series(distinct, dtype="str"), pd.Series(respondents.ids, dtype="str"))[of_row]
         if (lost := self.used & (rows < 0)).any():
@@ -168,8 +178,8 @@ class _File:
         chances, other = parse_numbers(cells.str.replace(",", "."), ".")  # No chance has thousands.
         if (wrong := other | (chances <= 0) | (chances > 1)).any():
             raise InputError(f"The chance in {name_rows(wrong)} of {self.name} is not a number above 0 and at most 1.")
-        stamps = {draw: Stamp.read(draw) for draw in set(self.draws)}
-        purposes = np.array([stamp.purpose if (stamp := stamps[draw]) else "" for draw in self.draws])
+        draw_of_row, draws = pd.factorize(self.draws)
+        purposes = np.array([stamp.purpose if stamp else "" for stamp in map(Stamp.read, draws)])[draw_of_row]
         missing = self.used & np.isnan(chances)
         if (posing := (purposes == "teach") & self.used & (~missing | (not self.teaches))).any():
             raise InputError(
@@ -226,11 +236,15 @@ def _offered(stamp: Stamp | None, codebook: Codebook, used: np.ndarray) -> np.nd
 def _numbers(draws: set[str], codebook: Codebook) -> dict[int, int] | None:
     """A number means the topic that had it when the answers were drawn. If draws differ on that, it means nothing."""
     stamps = [stamp for stamp in map(Stamp.read, draws) if stamp]
-    if not stamps:
+    prints = tuple(code_print(code.id) for code in codebook.entries)
+    if not stamps or {stamp.code_prints for stamp in stamps} == {prints}:
         return None
-    codes = list(enumerate(codebook.entries))
-    place_of = {code_print(name): place for place, code in codes for name in code.former}
-    place_of |= {code_print(code.id): place for place, code in codes}
+    places: dict[str, set[int]] = {}
+    for place, code in enumerate(codebook.entries):
+        for name in (code.id, *code.former):
+            places.setdefault(code_print(name), set()).add(place)
+    # Prints are short, so two codes can have the same one.
+    place_of = {mark: min(own) for mark, own in places.items() if len(own) == 1}
     numbered = enumerate(zip(*(stamp.code_prints for stamp in stamps), strict=False), 1)
     return {number: place_of[then[0]] for number, then in numbered if len(set(then)) == 1 and then[0] in place_of}
 

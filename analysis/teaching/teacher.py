@@ -11,7 +11,7 @@ from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders.semantic.reading import Reader
-from surveytopics.analysis.coders.taught import Opinions, TaughtCoder, opinions_of, rounded, under
+from surveytopics.analysis.coders.taught import Opinions, TaughtCoder, opinions_of, opinions_under, rounded_chances
 from surveytopics.analysis.people.codes import Coded
 from surveytopics.analysis.teaching.texts import Texts
 from surveytopics.models.learning import decisions
@@ -69,16 +69,15 @@ class Teacher:
         kept = np.isin(coded.rows, self.answers.rows)
         answers = np.searchsorted(self.answers.rows, coded.rows[kept])
         texts, of_answer = np.unique(self.texts.of_answer[answers], return_inverse=True)
-        advice = "Teach with fewer, and give the rest with --checked if they are a random sample."
-        limits.refuse_beyond(MOST_TAUGHT, len(set(self.texts.keys[texts])), "distinct coded answers", advice)
+        refuse_too_many_taught(len(set(self.texts.keys[texts])))
         codes, ballast = np.where(coded.known, coded.mentions, np.nan)[kept], None
         if is_pointed(coded.known[kept]).any():
             sampled = self.sample[sample_by_size(self.sample_features.keys, self.sample_sizes, BALLAST)[0]]
             texts, of_used = np.unique(np.r_[texts[of_answer], sampled], return_inverse=True)
             of_answer, ballast = np.split(of_used, [len(of_answer)])
-        opinions = under(frame, self.opinions, texts)
+        opinions = opinions_under(frame, self.opinions, texts)
         learner, held_out = learn(self._features(texts), self._start(frame), of_answer, codes, opinions, ballast)
-        chances = learner.probabilities(self.sample_features, under(frame, self.opinions, self.sample))
+        chances = learner.probabilities(self.sample_features, opinions_under(frame, self.opinions, self.sample))
         tilts = decisions.balancing_tilts(chances, self.sample_sizes, len(learner.coded_keys))
         facts = {"converged": True, "taught": len(answers)}
         coder = TaughtCoder(frame, self.reader, self.space, learner, tilts, self.untaught, facts=facts)
@@ -89,21 +88,21 @@ class Teacher:
         coder, by_text = lesson.coder, lesson.sample_chances
         if len(self.sample) < len(self.texts):
             blocks = [
-                coder.learner.probabilities(self._features(block), under(coder.frame, self.opinions, block))
+                coder.learner.probabilities(self._features(block), opinions_under(coder.frame, self.opinions, block))
                 for block in self.texts.blocks()
             ]
             by_text = np.concatenate(blocks)
         chances = by_text[self.texts.of_answer]
         chances[lesson.answers] = lesson.held_out
         places = coder.learner.coded_places(self.texts.keys)[self.texts.of_answer]
-        return replace(self.answers, features={"held_out": rounded(chances), "coded_places": places})
+        return replace(self.answers, features={"held_out": rounded_chances(chances), "coded_places": places})
 
     def choose(self, lesson: Lesson, size: int, skipped: np.ndarray) -> np.ndarray:
         """The input rows to code next, the most useful first. No text is that of another, or of a `skipped` row.
 
         There are fewer than `size` if the answers run out.
         """
-        limits.refuse_beyond(MOST_CHOSEN, size, "answers to choose at once", "Code some, fit again, and choose more.")
+        refuse_too_many_chosen(size)
         keys, done = self.sample_features.keys, self.texts.of_answer[np.isin(self.answers.rows, skipped)]
         offered = ~np.isin(keys, self.texts.keys[done]) & ~pd.Index(keys).duplicated()
         places, sizes, candidates = self._usual_candidates
@@ -134,6 +133,15 @@ class Teacher:
             self._starts.clear()
             self._starts[names] = Start.of(self.space.likeness(names, vectors), self.sample_features)
         return self._starts[names]
+
+
+def refuse_too_many_taught(distinct: int) -> None:
+    advice = "Teach with fewer, and give the rest with --checked if they are a random sample."
+    limits.refuse_beyond(MOST_TAUGHT, distinct, "distinct coded answers", advice)
+
+
+def refuse_too_many_chosen(size: int) -> None:
+    limits.refuse_beyond(MOST_CHOSEN, size, "answers to choose at once", "Code some, fit again, and choose more.")
 
 
 def _names(code: Entry) -> tuple[str, ...]:
