@@ -165,3 +165,10 @@ def test_the_commands_draw_a_check_and_store_it(fit, table, tmp_path, monkeypatc
     np.testing.assert_allclose(st.load("checked").mentions()["upper"], saved["upper"], rtol=1e-6)
     np.testing.assert_allclose(pd.read_csv("validated.csv")["share"], saved["share"], rtol=1e-6)
     assert "two-phase" in (tmp_path / "checked/report.html").read_text()
+
+
+def test_a_check_that_is_added_to_a_commands_fit_is_in_the_reports_code(fit, tmp_path):
+    by_command = st.Fit(fit._result.with_run(command="surveytopics fit survey.csv"))
+    filled(fit.check_sample(50)).to_csv(tmp_path / "check.csv", index=False)
+    page = by_command.with_check(tmp_path / "check.csv").report(tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "fit.with_check(" in page and "surveytopics fit survey.csv" not in page

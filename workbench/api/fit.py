@@ -172,7 +172,7 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
         --------
         >>> table = fit.with_check(fit.check_sample(100).assign(code="water")).mentions()
         """
-        return Fit(self._result.with_check(sheets))
+        return _changed(self._result.with_check(sheets))
 
     def predict(
         self, answers: Survey | pd.DataFrame | Sequence[str] | str, *, probabilities: bool = False
