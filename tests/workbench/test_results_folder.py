@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -32,9 +33,8 @@ def saved(demo_fit, tmp_path):
 
 def test_the_files_have_their_documented_shape(saved, demo):
     topics, answers, groups = (pd.read_csv(saved / f"{name}.csv") for name in ("topics", "answers", "groups"))
-    assert ",".join(topics) == "topic,label,share,se,lower,upper,top_words" and topics["share"].sum() == pytest.approx(
-        1
-    )
+    assert ",".join(topics) == "topic,label,share,se,lower,upper,top_words"
+    assert topics["share"].sum() == pytest.approx(1)
     assert ",".join(groups) == "variable,level,topic,share,se,lower,upper,n,n_eff,df,estimator,flag"
     assert ",".join(answers) == "id,status,topic,probability" and list(answers["id"].astype(str)) == list(demo.ids)
     assert answers["topic"].isna().equals(answers["status"] != "coded")
@@ -51,7 +51,7 @@ def test_the_files_have_their_documented_shape(saved, demo):
         st.MoU(method="paper", inference="mode", weighted=False),
         st.LDA(4),
     ],
-    ids=["anchored", "hierarchical", "paper with draws", "paper", "lda"],
+    ids=["themes", "hierarchical", "paper with draws", "paper", "lda"],
 )
 def test_a_loaded_fit_answers_as_the_original_does(model, demo, tmp_path):
     fit = model.fit(demo, seed=2)
@@ -138,6 +138,27 @@ def test_a_failed_run_leaves_things_as_they_were(tmp_path, failure):
         with pytest.raises((KeyboardInterrupt, OSError)):
             folders.publish(tmp_path / name, fail)
     assert contents(tmp_path) == before and not (tmp_path / "fresh").exists()
+
+
+def test_a_file_that_windows_holds_open_leaves_the_earlier_results_whole(tmp_path, monkeypatch):
+    def refusing(change):
+        def changed(path, *rest):
+            if path == tmp_path / "b.csv":
+                raise PermissionError(13, "The file is being used by another process")
+            return change(path, *rest)
+
+        return changed
+
+    folders.publish(tmp_path, writer("old"))
+    before = contents(tmp_path)
+    monkeypatch.setattr(folders, "_OPEN_FILES_ARE_LOCKED", True)
+    with monkeypatch.context() as patch, pytest.raises(st.InputError, match=r"b\.csv' is open in another program"):
+        for name in ("rename", "unlink"):
+            patch.setattr(Path, name, refusing(getattr(Path, name)))
+        folders.publish(tmp_path, writer("new"))
+    assert contents(tmp_path) == before
+    folders.publish(tmp_path, writer("new"))
+    assert (tmp_path / "b.csv").read_bytes() == b"new"
 
 
 KILLED = """

@@ -25,6 +25,7 @@ from surveytopics.preprocess.files.writing import (
 )
 
 _COMPLETE = ".surveytopics-complete"
+_OPEN_FILES_ARE_LOCKED = os.name == "nt"
 
 
 @contextmanager
@@ -54,6 +55,7 @@ def publish(folder: Path, write: Callable[[Path], Record], *, add: bool = False,
                 json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False), encoding="utf-8"
             )
             _refuse_to_overwrite(folder, [*files, *([] if "format_version" in earlier else [record])], earlier)
+            _refuse_if_in_use(folder, {record, *(files if add else earlier["files"])})
             for path in _files(staging):
                 with path.open("rb+") as file:
                     os.fsync(file.fileno())
@@ -84,6 +86,21 @@ def _refuse_to_overwrite(folder: Path, names: list[str], earlier: Record) -> Non
             f"{str(folder)!r} holds {listed(foreign)}, which no earlier run recorded as its own. "
             "Move them, or choose another folder."
         )
+
+
+def _refuse_if_in_use(folder: Path, names: set[str]) -> None:
+    """Windows cannot replace a file that Excel has open, and would stop with some of the earlier results removed."""
+    if not _OPEN_FILES_ARE_LOCKED:
+        return
+    for path in _files(folder):
+        if path.relative_to(folder).as_posix() in names:
+            try:
+                path.rename(path)
+            except PermissionError:
+                raise InputError(
+                    f"{str(path)!r} is open in another program, so the earlier results were left as they are. "
+                    "Close it, and try again."
+                ) from None
 
 
 def _finish(folder: Path, record: str) -> None:
