@@ -9,7 +9,10 @@ import pandas as pd
 import pytest
 
 import surveytopics as st
+from surveytopics.analysis.coders.semantic.reading import PinnedEncoder
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
+from surveytopics.review import publishing
 from surveytopics.review.publishing import command_for
 from surveytopics.review.sheets import Sheets
 
@@ -101,6 +104,24 @@ def test_sheets_from_before_the_review_keep_their_effect(serve, run):
     assert len(st.load("results").with_check("later.csv").coding.placed_codes.draws) == 3
 
 
+@pytest.mark.parametrize("taught", [False, True])
+def test_work_without_the_encoder_says_so_and_repeats_where_there_is_one(serve, run, monkeypatch, taught):
+    def unavailable(*_):
+        raise EncoderUnavailableError("There is no network.")
+
+    run(f"{run.fit} --codebook results/codebook.csv --out results")  # keywords alone, so no encoder was sought
+    with monkeypatch.context() as patch:
+        patch.setattr(PinnedEncoder, "named", unavailable)
+        page = serve()
+        if taught:
+            teach(page, 3)
+        else:
+            page.act("frame/reword", id=page.ids()[0], wording={"description": "What comes out of the tap"})
+        page.settled()
+    assert_repeats(page, run)
+    assert any("words alone" in note for note in json.loads(Path("results/run.json").read_text())["notes"])
+
+
 @pytest.mark.parametrize("name", ["anchored", "embeddings", "random-effects"])
 def test_results_of_the_first_release(serve, name):
     shutil.copytree(STORED / f"format1-synthetic-{name}", "old")
@@ -130,3 +151,9 @@ def test_the_command_keeps_what_reads_the_survey_and_later_wording(tmp_path):
         "surveytopics fit a.csv --text q --question 'Why,\nthen?' --method anchored "
         f"--codebook {tmp_path}/review/1/codebook.csv --out {tmp_path}"
     )
+
+
+def test_the_page_quotes_the_command_for_the_users_shell(serve, run, monkeypatch):
+    run(f"{run.fit} --topics 4 --no-embeddings --population 'the town' --out results")
+    monkeypatch.setattr(publishing, "users_shell", lambda: "cmd")
+    assert '--population "the town" --out results' in serve().get("publication")["command"]

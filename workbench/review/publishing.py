@@ -12,6 +12,7 @@ import pandas as pd
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
+from surveytopics.preprocess.files.shell import shell_command, users_shell
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.files.writing import write_files
 from surveytopics.review.sheets import FRAME_FILE, Sheets
@@ -61,8 +62,14 @@ def command_for(recorded: str, settings: Settings, folder: Path, inputs: Path, s
     files = [("--codebook", FRAME_FILE)]
     files += [("--coded", table.attrs["name"]) for table in sheets.coded]
     files += [("--checked", table.attrs["name"]) for table in sheets.checked]
-    options = (word for option, name in files for word in (option, str(out / inputs / name)))
-    return shlex.join([*words, *options, "--out", str(out)])
+    # Windows takes forward slashes too, and no shell needs them quoted.
+    options = (word for option, name in files for word in (option, (out / inputs / name).as_posix()))
+    return shlex.join([*words, *options, "--out", out.as_posix()])
+
+
+def for_users_shell(recorded: str) -> str:
+    """Commands are recorded with POSIX quotes, which Windows's Command Prompt does not take."""
+    return "\n".join(shell_command(words, users_shell()) for words in _commands(recorded))
 
 
 def _commands(recorded: str) -> list[list[str]]:

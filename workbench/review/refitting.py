@@ -53,7 +53,7 @@ def require_applicable(settings: Settings, frame: Codebook) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
+class _Prepared:
     key: Any
     people: Respondents
     answers: Answers
@@ -65,7 +65,7 @@ class _Applied:
     """A frame, before anyone has taught it."""
 
     given: Codebook
-    prepared: Prepared
+    prepared: _Prepared
     untaught: Coder | None
     frame: Codebook
 
@@ -87,7 +87,7 @@ class Refitter:
         made_again = cleaning_notes(stored.run.settings.frame, stored.answers.corpus)
         notes = tuple(note for note in source.notes if note not in made_again)
         self._people = replace(stored.respondents, source=replace(source, notes=notes))
-        self._prepared: list[Prepared] = []  # the last two
+        self._prepared: list[_Prepared] = []  # the last two
         self._applied: _Applied | None = None
         self._teacher: tuple[_Applied, Teacher] | None = None
 
@@ -97,29 +97,38 @@ class Refitter:
     @one_blas_thread
     def fit(self, frame: Codebook, sheets: Sheets) -> tuple[Result, Lesson | None]:
         """The lesson is None if nobody has taught."""
-        settings, seed, applied = self.settings(frame), self.run.seed, self._apply(frame, sheets)
-        people, answers, covariates = applied.prepared.people, applied.prepared.answers, applied.prepared.covariates
-        if not sheets.coded:
-            require_applicable(settings, frame)
-            if applied.untaught is None or covariates is not None:
-                prepared = self._prepare(settings)
-                result = fitting.fit_prepared(settings, prepared.people, prepared.answers, covariates, seed, Stages())
-            else:
-                result = Result(Run(settings, seed), people, answers, applied.untaught)
-            result = replace(result, run=replace(result.run, by=self.run.by))
-            return (result.with_check(sheets.checked) if sheets.checked else result), None
-        teacher, people_codes = (
-            self._teacher_of(applied),
-            read_sheets(sheets.coded, sheets.checked, people, applied.frame),
-        )
-        lesson = teacher.teach(applied.frame, people_codes.teaching(applied.frame))
-        return lesson_result(
-            Run(settings, seed, self.run.by), people, teacher, lesson, people_codes, covariates
-        ), lesson
+        applied = self._apply(frame, sheets)
+        if sheets.coded:
+            return self._taught(applied, sheets)
+        result = self._untaught(applied)
+        return (result.with_check(sheets.checked) if sheets.checked else result), None
 
     @one_blas_thread
     def teacher(self, frame: Codebook, sheets: Sheets) -> Teacher:
         return self._teacher_of(self._apply(frame, sheets))
+
+    def _untaught(self, applied: _Applied) -> Result:
+        settings, prepared = self.settings(applied.given), applied.prepared
+        require_applicable(settings, applied.given)
+        if applied.untaught is not None and prepared.covariates is None:
+            return Result(*self._run_and_people(applied, prepared.answers), prepared.answers, applied.untaught)
+        own = self._prepare(settings)
+        result = fitting.fit_prepared(settings, own.people, own.answers, prepared.covariates, self.run.seed, Stages())
+        return replace(result, run=replace(result.run, by=self.run.by))
+
+    def _taught(self, applied: _Applied, sheets: Sheets) -> tuple[Result, Lesson]:
+        teacher = self._teacher_of(applied)
+        run, people = self._run_and_people(applied, teacher.answers)
+        people_codes = read_sheets(sheets.coded, sheets.checked, people, applied.frame)
+        lesson = teacher.teach(applied.frame, people_codes.teaching(applied.frame))
+        return lesson_result(run, people, teacher, lesson, people_codes, applied.prepared.covariates), lesson
+
+    def _run_and_people(self, applied: _Applied, answers: Answers) -> tuple[Run, Respondents]:
+        """If the encoder could not be fetched, they say so, and the recorded command then does without it too."""
+        settings, people = self.settings(applied.given), applied.prepared.people
+        if note := getattr(answers.features.get("reading"), "note", ""):
+            settings, people = replace(settings, embeddings=False), people.noted(note)
+        return Run(settings, self.run.seed, self.run.by), people
 
     def _teacher_of(self, applied: _Applied) -> Teacher:
         if self._teacher is None or self._teacher[0].prepared is not applied.prepared:
@@ -141,10 +150,10 @@ class Refitter:
             self._applied = _Applied(frame, prepared, untaught, filled)
         return self._applied
 
-    def _prepare(self, settings: Settings) -> Prepared:
+    def _prepare(self, settings: Settings) -> _Prepared:
         """Keywords are protected in cleaning, so new ones need the answers to be read again."""
         key = fitting.cleaning_for(settings), coder_for(settings)
         prepared = next((each for each in self._prepared if each.key == key), None)
-        prepared = prepared or Prepared(key, *fitting.prepare_people(settings, self._people, Stages()))
+        prepared = prepared or _Prepared(key, *fitting.prepare_people(settings, self._people, Stages()))
         self._prepared = [prepared, *(each for each in self._prepared if each is not prepared)][:2]
         return prepared

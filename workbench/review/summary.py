@@ -2,6 +2,7 @@
 
 from surveytopics.analysis.report.reproduction import python_for
 from surveytopics.review.marking import ROUND_SIZE
+from surveytopics.review.publishing import for_users_shell
 from surveytopics.review.session import Review
 from surveytopics.review.sheets import applies
 from surveytopics.review.view import Json
@@ -51,7 +52,7 @@ def publication(review: Review) -> Json:
     result = review.stored.result
     return {
         "folder": str(review.folder.resolve()),
-        "command": result.run.command,
+        "command": for_users_shell(result.run.command),
         "python": "" if result.run.command else python_for(result),
         "report": (review.folder / "report.html").is_file(),
     }
