@@ -103,8 +103,16 @@ def test_bad_edits_say_why_and_change_nothing(serve):
         ({"label": "a|b"}, "cannot hold"),
         ({"label": second["label"].upper()}, "already a code"),
         ({"keywords": ""}, "at least one keyword"),
+        ({"label": "a" * 1_001}, "limit of 1,000"),
+        ({"net": "a" * 1_001}, "limit of 1,000"),
+        ({"description": "a" * 10_001}, "limit of 10,000"),
+        ({"keywords": "a," * 5_001}, "limit of 10,000"),
+        ({"description": "half an emoji \ud83d"}, "Type it again"),
     ]:
         assert reason in page.refusal("frame/reword", id=first["id"], wording=wording)
+    assert "limit of 200" in page.refusal("frame/split", id=first["id"], parts=[{"label": "a"}] * 200)
+    assert "at most 200" in page.refusal("code", row=0, codes=[first["id"]] * 201)
+    assert "at least 1 item" in page.refusal("frame/group", ids=[])
     assert "at least one code" in page.refusal("frame/drop", ids=page.ids())
     assert "no such answer" in page.refusal("code", row=10**6)
     assert "no longer" in page.refusal("code", row=0, codes=["unheard of"])

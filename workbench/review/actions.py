@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
+from surveytopics.preprocess.limits import MAX_TOPICS
 from surveytopics.review import frame_edits, marking
 from surveytopics.review.desk import Desk
 from surveytopics.review.frame_edits import Edit, Wording, entry_of
@@ -20,6 +21,7 @@ from surveytopics.review.view import Json
 from surveytopics.review.work import Mark, Step
 
 type SelectedRows = Annotated[list[int], Field(max_length=MOST_SELECTED)]
+type CodeIds = Annotated[list[str], Field(max_length=MAX_TOPICS)]
 
 
 class Action(BaseModel):
@@ -42,19 +44,19 @@ class Split(Action):
 
 
 class Several(Action):
-    ids: list[str] = Field(min_length=1)
+    ids: CodeIds = Field(min_length=1)
     name: str = ""
 
 
 class Code(Action):
     row: int
-    codes: list[str] = []
+    codes: CodeIds = []
 
 
 class Change(Action):
     rows: SelectedRows
-    add: list[str] = []
-    remove: list[str] = []
+    add: CodeIds = []
+    remove: CodeIds = []
 
 
 class Numbered(BaseModel):

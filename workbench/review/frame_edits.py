@@ -1,14 +1,20 @@
 """Edits of the frame. Each gives a label for the history, and its step."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from surveytopics.analysis.codebook import OTHER, Codebook, Entry
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted, fold
+from surveytopics.preprocess.limits import MAX_TOPICS, refuse_beyond
 from surveytopics.review.work import Step, frame_step, ids_of
 
 type Edit = tuple[str, Codebook, Step]
+
+MOST_NAME_CHARACTERS = 1_000
+MOST_TEXT_CHARACTERS = 10_000
+_UNWRITABLE = re.compile(r"[\x00\ud800-\udfff]")  # such as half an emoji, which no file or reply can hold
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,7 @@ def split(frame: Codebook, id: str, wordings: Sequence[Wording]) -> Edit:
     old, parts = entry_of(frame, id), list[Entry]()
     if len(wordings) < 2:
         raise InputError("Name at least two parts.")
+    refuse_beyond(MAX_TOPICS, len(frame.entries) - 1 + len(wordings), "codes", "Name fewer parts.")
     place = frame.entries.index(old)
     before, after = frame.entries[:place], frame.entries[place + 1 :]
     for wording in wordings:
@@ -78,7 +85,7 @@ def drop(frame: Codebook, ids: Sequence[str]) -> Edit:
 
 def group(frame: Codebook, ids: Sequence[str], net: str) -> Edit:
     """An empty `net` takes the codes out of theirs."""
-    chosen, net = [entry_of(frame, id) for id in dict.fromkeys(ids)], " ".join(net.split())
+    chosen, net = [entry_of(frame, id) for id in dict.fromkeys(ids)], _tidied(net, "a net", MOST_NAME_CHARACTERS)
     label = f"Put {_named(chosen)} in the net “{net}”" if net else f"Ungrouped {_named(chosen)}"
     return _edit(label, [replace(entry, net=net) if entry in chosen else entry for entry in frame.entries])
 
@@ -96,21 +103,21 @@ def _edit(label: str, entries: Sequence[Entry]) -> Edit:
 
 
 def _worded(entry: Entry, wording: Wording, others: Sequence[Entry]) -> Entry:
-    """Tidied as `Codebook.read` would, so that the frame's file gives the same frame."""
     if wording.label is not None or not entry.label:
         entry = replace(entry, label=_label(wording.label or "", others))
     if wording.description is not None:
-        entry = replace(entry, description=" ".join(wording.description.split()))
+        entry = replace(entry, description=_tidied(wording.description, "a description", MOST_TEXT_CHARACTERS))
     if wording.net is not None:
-        entry = replace(entry, net=" ".join(wording.net.split()))
+        entry = replace(entry, net=_tidied(wording.net, "a net", MOST_NAME_CHARACTERS))
     if wording.keywords is not None:
+        _require_text(wording.keywords, "a code's keywords", MOST_TEXT_CHARACTERS)
         keywords = Codebook.from_keywords({entry.label: wording.keywords}).entries[0].keywords
         entry = replace(entry, keywords=keywords, related=tuple(w for w in entry.related if w not in keywords))
     return entry
 
 
 def _label(typed: str, others: Sequence[Entry]) -> str:
-    label = " ".join(typed.split())
+    label = _tidied(typed, "a name", MOST_NAME_CHARACTERS)
     if not label:
         raise InputError("Give the code a name.")
     if fold(label) == OTHER:
@@ -120,6 +127,18 @@ def _label(typed: str, others: Sequence[Entry]) -> str:
     if any(fold(label) == fold(other.label) for other in others):
         raise InputError(f"There is already a code called “{label}”. Choose another name, or merge the two.")
     return label
+
+
+def _tidied(typed: str, what: str, most: int) -> str:
+    """As `Codebook.read` would, so that the frame's file gives the same frame."""
+    _require_text(typed, what, most)
+    return " ".join(typed.split())
+
+
+def _require_text(typed: str, what: str, most: int) -> None:
+    refuse_beyond(most, len(typed), f"characters in {what}", "Shorten it.")
+    if _UNWRITABLE.search(typed):
+        raise InputError(f"There is a broken or invisible character in {what}. Type it again.")
 
 
 def _named(entries: Sequence[Entry]) -> str:
