@@ -39,7 +39,7 @@ def run_series(series: Series, paths: list[Path], report: Callable[[str], None])
                 await _run(client, series, path)
 
     series.add(lambda _: {"planned": {path.stem: path.name for path in paths}})
-    asyncio.run(run_all())
+    asyncio.run(run_all(), loop_factory=asyncio.SelectorEventLoop)  # ZeroMQ cannot use Windows's default loop
 
 
 async def _run(client: NotebookClient, series: Series, path: Path) -> None:
@@ -90,7 +90,7 @@ def _write(notebook: nbformat.NotebookNode, path: Path, out: Path, finished: boo
 @asynccontextmanager
 async def _kernel() -> AsyncIterator[NotebookClient]:
     """With no folder of kernels to search, the only one is the running interpreter's. On POSIX it opens no port."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         sockets = {"transport": "ipc", "ip": str(Path(folder) / "kernel")} if os.name == "posix" else {}
         manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **sockets)
         settings = {"resources": {"metadata": {"path": folder}}, "startup_timeout": 300, "record_timing": False}
