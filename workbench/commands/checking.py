@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from surveytopics.commands.options import File, OutFile, Results, Seed, option
-from surveytopics.commands.results import OptionalOut, _write
+from surveytopics.commands.options import File, OptionalOut, OutFile, Results, Seed, option
 
 if TYPE_CHECKING:
     from surveytopics.api.fit import Fit
@@ -18,10 +17,11 @@ def sample(
 ) -> None:
     """Draw answers that nobody has coded, for a person to check or to teach with."""
     from surveytopics.api.fit import load
+    from surveytopics.commands.output import write_table
     from surveytopics.commands.terminal import say
 
     drawn = load(results).teaching_sample(size) if teach else load(results).check_sample(size, seed)
-    _write("sample", drawn, out, results)
+    write_table("sample", drawn, out, results)
     say(f"Wrote {len(drawn):,} answers to {out}.")
     say(f"Fill in `code` with labels from {results / 'codebook.csv'}, joined by |, or with `other` if none applies.")
     if teach:
@@ -38,6 +38,7 @@ def validate(
 ) -> None:
     """Read a coded sample back, for agreement and corrected shares."""
     from surveytopics.api.fit import load
+    from surveytopics.commands.output import write_table
     from surveytopics.commands.terminal import explain, intervals, say, show_table
 
     checked = load(results).validate(file, width=width)
@@ -53,7 +54,7 @@ def validate(
         say("The table is of mentions. An answer agrees if the machine's main topic is among the person's codes.")
     for note in checked.notes:
         say(note)
-    _write("validate", table, out, results, file)
+    write_table("validate", table, out, results, file)
 
 
 def summarise_people(fitted: "Fit") -> None:

@@ -1,18 +1,11 @@
-"""The commands that apply or check a saved fit."""
+"""The commands that apply a saved fit to another survey."""
 
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from surveytopics.commands.options import Encoding, File, OutFile, Results, Sheet, option
-from surveytopics.preprocess.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-OptionalOut = Annotated[Path | None, option("A CSV file for the table.", "FILE")]
+from surveytopics.commands.options import Encoding, File, OptionalOut, OutFile, Results, Sheet, option
 
 
 def predict(
@@ -27,6 +20,7 @@ def predict(
 ) -> None:
     """Code new answers with a saved fit."""
     from surveytopics.api.fit import load
+    from surveytopics.commands.output import write_table
     from surveytopics.commands.terminal import say
     from surveytopics.preprocess.files.columns import matching_columns
     from surveytopics.preprocess.files.formats import read_file
@@ -36,7 +30,7 @@ def predict(
     own_id = fitted.coding.respondents.source.columns["id"]
     id = id or (own_id if own_id and matching_columns(table.frame.columns, own_id) else None)
     coded = fitted.predict(Survey(table, text, id), probabilities=probabilities)
-    _write("predict", coded, out, results, file)
+    write_table("predict", coded, out, results, file)
     unseen = coded.attrs["unseen_word_rate"]
     say(f"Coded {coded['topic'].count():,} of {len(coded):,} rows into {out}.")
     say(f"The fit never saw {unseen:.1%} of their words.")
@@ -50,6 +44,7 @@ def waves(
 ) -> None:
     """Show how the shares changed in a later survey, under an earlier fit's frame."""
     from surveytopics.api.fit import load
+    from surveytopics.commands.output import write_table
     from surveytopics.commands.terminal import explain, intervals, say, show_table, topic_columns
 
     table = load(results).compare_waves(load(later), of=of.lower())
@@ -57,16 +52,4 @@ def waves(
     show_table(shown.assign(**{"95% interval": intervals(table)}))
     explain(table)
     say(f"The earlier fit never saw {table['unseen_word_rate'].iloc[0]:.1%} of the later survey's words.")
-    _write("waves", table, out, results, later)
-
-
-def _write(command: str, table: "pd.DataFrame", out: Path | None, *inputs: Path) -> None:
-    from surveytopics.preprocess.files.spreadsheet import write_csv
-    from surveytopics.preprocess.files.writing import write_file
-    from surveytopics.store.folders import refuse_inputs
-
-    if out is not None:
-        if out.suffix.lower() != ".csv":
-            raise InputError(f"The table is written as CSV, so {out.name!r} should end in .csv.")
-        refuse_inputs(out, inputs)
-        write_file(out, partial(write_csv, table), command)
+    write_table("waves", table, out, results, later)

@@ -7,14 +7,12 @@ import webbrowser
 from threading import Thread
 from typing import Annotated
 
-import typer
-
 from surveytopics.commands.options import Results, option
 
 
 def review(
     results: Results,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port. By default any free one.")] = 0,
+    port: Annotated[int, option("The port. By default any free one.", "N", min=0, max=65535)] = 0,
     no_browser: Annotated[bool, option("Only print the address.", None, "--no-browser")] = False,
 ) -> None:
     """Open a page on this machine to shape the frame, code and check answers, and publish."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from surveytopics.commands.options import Results, conditions, option
+from surveytopics.commands.options import OptionalOut, Results, conditions, option
 
 
 def tables(
@@ -26,17 +26,19 @@ def regress(
     topic: Annotated[str, typer.Argument(metavar="TOPIC", help="A code's or a net's label, or a code's number.")],
     on: Annotated[list[str], option("A covariate; a:b is an interaction.", "COL")],
     reference: Annotated[list[str] | None, option("The level to compare the others with.", "COL=VALUE")] = None,
-    out: Annotated[Path | None, option("A CSV file for the table.", "FILE")] = None,
+    out: OptionalOut = None,
 ) -> None:
     """Survey-weighted logistic regression of mentioning a code or net."""
     from surveytopics.api.fit import load
-    from surveytopics.commands.results import _write
+    from surveytopics.commands.output import write_table
     from surveytopics.commands.terminal import explain, show_table
+    from surveytopics.configuration import refuse_long_products
 
+    refuse_long_products(on)
     levels = {name: values[-1] for name, values in conditions("--reference", reference or []).items()}
     table = load(results).regress(topic, on, reference=levels)
     shown = {name: table[name].map("{:z.3f}".format) for name in ("estimate", "se", "lower", "upper", "odds_ratio")}
     stars = table["flag"].map(lambda flag: " *" if flag else "")
     show_table(table[["term"]].assign(**shown, p=table["p_value"].map("{:.2g}".format) + stars))
     explain(table)
-    _write("regress", table, out, results)
+    write_table("regress", table, out, results)

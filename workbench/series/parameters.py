@@ -13,10 +13,13 @@ from IPython import get_ipython
 
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import find_column, listed
+from surveytopics.preprocess.limits import refuse_beyond
 
 type Parameters = dict[str, Any]  # plain JSON, with only those that were set
 
 DATASETS = ("demo", "anes2016", "anes2020", "anes2024")
+_MOST_BYTES = 1_000_000
+_MOST_SAMPLES = 10_000
 _UNSET = (None, "", "null", "~")
 _DEFAULTS = (("dataset", "demo"), ("quick", False), ("seed", 0), ("topics", "auto"))
 _INJECTED = "# Parameters\n"  # how the cell that papermill adds begins
@@ -97,6 +100,7 @@ def read_parameters(source: str | PathLike[str] | Mapping[str, Any] | None, chan
         given = _checked(_read_file(Path(source)), Path(source).parent)
     parameters = given | _checked(changes, Path())
     _refuse_conflicts(parameters)
+    refuse_beyond(_MOST_SAMPLES, parameters.get("samples", 0), "simulated samples", "Ask for fewer.")
     folder = parameters.pop("data", str(Path("data/raw").resolve()))
     parameters |= {} if parameters.get("dataset", "demo") == "demo" else {"data": folder}
     # A default that is spelled out describes the same run.
@@ -121,6 +125,8 @@ def _assigned(cell: str) -> set[str]:
 def _read_file(path: Path) -> Mapping[str, Any]:
     if not path.is_file():
         raise InputError(f"There is no parameters file {str(path)!r}.")
+    advice = "Name a survey in it with `file`."
+    refuse_beyond(_MOST_BYTES, path.stat().st_size, "bytes in a parameters file", advice)
     try:
         text = path.read_text(encoding="utf-8-sig")
         # This loader leaves every value as text. The others read `language: no` as false, and the code 010 as 8.
