@@ -1,8 +1,7 @@
-"""The taught coder's micro-F1 on the answers that the person did not code, and the time that learning takes.
+"""The taught coder's micro-F1 on the answers that the person did not code.
 
     python benchmarks/teaching.py quality FOLDER [--no-embeddings] [--seeds 3]
     python benchmarks/teaching.py found FOLDER [--no-embeddings]
-    python benchmarks/teaching.py speed FOLDER [--sizes 5000 50000]
 
 FOLDER holds NAME.csv (id, text, weight, codes) and NAME.frame.csv. The file's codes stand in for the person's.
 `teaching_peers.py` scores other learners in the same way. A row that the fit takes for a non-answer has no codes.
@@ -11,11 +10,9 @@ quality  The frame is given. The answers are chosen in rounds of 100 or of 50, o
 found    25 topics are found, and each takes the name of the code that most of its answers have. Then the person codes
          a few answers: at random, or only ones that the machine got wrong, or only ones with the commonest code. That
          code is not scored in the last case.
-speed    CPU seconds to learn from 300 answers and code them all, once they are read. Larger surveys join answers.
 """
 
 import argparse
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -114,34 +111,15 @@ def found(case: Case, embeddings: bool | None, seeds: int) -> dict[str, float]:
     return scores
 
 
-def speed(case: Case, embeddings: bool | None, sizes: list[int]) -> dict[str, float]:
-    scores, rng, texts = {}, np.random.default_rng(0), case.table["text"].to_numpy(object)
-    for size in sizes:
-        more = rng.choice(texts, (2, max(size - len(texts), 0)))
-        table = pd.DataFrame({"text": np.r_[texts, more[0] + ". " + more[1]][:size]})
-        sheet = case.sheet(case.table.index[:300]).assign(id=np.arange(300) + 1)
-        result = st.MoU(codebook=case.frame, embeddings=embeddings).fit(st.Survey(table, "text"), coded=sheet)._result
-        teacher, coded = teacher_of(result), read_sheets([sheet], [], result.respondents, case.frame)
-        began = time.process_time()
-        teacher.scored(teacher.teach(case.frame, coded.teaching(case.frame)))
-        scores[f"seconds for {size:,}"] = time.process_time() - began
-    return scores
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("study", choices=["quality", "found", "speed"])
+    parser.add_argument("study", choices=["quality", "found"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--no-embeddings", dest="embeddings", action="store_false", default=None)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[5_000, 50_000])
     options = parser.parse_args()
-    if options.study == "speed":
-        case = max(cases(options.folder), key=lambda case: len(case.table))
-        table = {case.name: speed(case, options.embeddings, options.sizes)}
-    else:
-        study = quality if options.study == "quality" else found
-        table = {case.name: study(case, options.embeddings, options.seeds) for case in cases(options.folder)}
+    study = quality if options.study == "quality" else found
+    table = {case.name: study(case, options.embeddings, options.seeds) for case in cases(options.folder)}
     print(pd.DataFrame(table).round(3).to_string())
 
 

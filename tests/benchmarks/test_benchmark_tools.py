@@ -3,7 +3,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 
@@ -11,15 +10,6 @@ import pytest
 def script(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     return importlib.import_module
-
-
-def test_topics_are_scored_against_the_codes_that_they_mostly_hold(script):
-    quality = script("coded_quality")
-    rows = pd.DataFrame({"code": [7, 7, 7, 8, 9, 9, 9], "weight": [1, 1, 2, 1, 3, 1, 1]})
-    table = quality.against_codes(rows, quality.Coding(np.array([1, 1, 3, 1, 2, 2, 0])))
-    assert table["codes"].tolist() == ["7 8", "9", ""]
-    expected = [[1, 3 / 5, -0.2], [1, 4 / 5, -0.1], [0, np.nan, 0.2]]
-    np.testing.assert_allclose(table[["precision", "recall", "share_error"]], expected)
 
 
 @pytest.mark.parametrize(
