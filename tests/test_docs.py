@@ -18,7 +18,7 @@ RUN_ELSEWHERE = re.compile(r"^(make|git|pip|papermill) |reproduce|load_anes|benc
 
 
 def examples(page):
-    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
     return [(language, code) for language, code in blocks if not RUN_ELSEWHERE.search(code)]
 
 
@@ -55,6 +55,6 @@ def test_the_reference_names_every_option_of_fit_and_every_command():
 
     from surveytopics.cli import app
 
-    reference, commands = (ROOT / "docs/reference.md").read_text(), get_command(app).commands
+    reference, commands = (ROOT / "docs/reference.md").read_text(encoding="utf-8"), get_command(app).commands
     options = [option for parameter in commands["fit"].params for option in parameter.opts if option.startswith("--")]
     assert [name for name in (*options, *(f"`{command}" for command in commands)) if name not in reference] == []

@@ -19,6 +19,7 @@ from surveytopics.review.work import UNMARKED, Mark, Place, Round, Step, Work, f
 
 FRAME_FILE = "codebook.csv"
 _COLUMNS = ["id", "text", "code", "draw", "chance", "left_out_of"]
+_NOBODY = fingerprint([])
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,6 @@ class _Writer:
         return "|".join(self.names[id] for id in sorted(ids, key=self.places.__getitem__)) or OTHER
 
 
-_NOBODY = fingerprint([])
-
-
 def starting_steps(result: Result, roster: Roster) -> list[Step]:
     """The steps that make a result's frame, and any people's codes that it holds, the whole of the work."""
     frame, sheets = result.coder.frame, result.people_codes.sheets
@@ -148,10 +146,8 @@ def _round_of(sheets: Sequence[Sheet], result: Result, roster: Roster) -> Round:
         if sheet.chances is not None
         for row, chance in zip(sheet.rows, sheet.chances, strict=True)
     }
-    draws, entries = (
-        replace(result.coding.placed_codes, people=PeopleCodes(tuple(sheets))).draws,
-        result.coder.frame.entries,
-    )
+    draws = replace(result.coding.placed_codes, people=PeopleCodes(tuple(sheets))).draws
+    entries = result.coder.frame.entries
     offered = frozenset(entries[place].id for draw in draws for place in np.flatnonzero(draw.covers))
     return Round(chances, [roster.answer(row) for row in sheets[0].left_out], offered, len(result.answers))
 

@@ -68,10 +68,8 @@ def _write_variable(group: h5netcdf.Group, name: str, dims: Sequence[Any], value
 def read_netcdf(path: Path) -> tuple[Stored, "xr.DataTree | None"]:
     """The state, and the draws."""
     with h5netcdf.File(path) as file:
-        variables, drawn = (
-            file["state"].variables,
-            [name for name in file.groups if name not in ("state", "constant_data")],
-        )
+        variables = file["state"].variables
+        drawn = [name for name in file.groups if name not in ("state", "constant_data")]
         arrays = {name: value[...].astype(value.attrs.get("dtype", value.dtype)) for name, value in variables.items()}
     state = {name: _unpack(value, arrays) for name, value in json.loads(arrays["layout"].tobytes()).items()}
     if not drawn:
