@@ -159,3 +159,15 @@ def test_a_killed_server_loses_nothing_and_a_stranger_sees_nothing(serve, browse
     expect(tab.locator(".code.current .name")).to_have_text("Kept")
     tab.keyboard.press("Control+z")
     expect(tab.locator(".code.current .name")).not_to_have_text("Kept")
+
+
+def test_a_key_just_after_a_dialog_has_closed_is_not_lost(serve, browser):
+    tab = opened(browser, serve().address)
+    for box in tab.locator(".code input").all()[:2]:
+        box.check()
+    tab.get_by_role("button", name="Merge").click()
+    tab.evaluate("""() => new MutationObserver(() => {
+        document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
+    }).observe(document.querySelector("dialog"), { attributeFilter: ["open"] })""")
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_label("Search", exact=True)).to_be_visible(timeout=10_000)

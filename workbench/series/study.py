@@ -6,14 +6,7 @@ from typing import Any
 from surveytopics.analysis.coders import coder_named
 from surveytopics.analysis.estimation.covariates import split_terms
 from surveytopics.api.models import MoU
-from surveytopics.configuration import (
-    cleaning_from,
-    embeddings_from,
-    given,
-    model_from,
-    refuse_long_products,
-    sampling_from,
-)
+from surveytopics.configuration import cleaning_from, embeddings_from, given, model_from, sampling_from
 from surveytopics.demo import demo_survey
 from surveytopics.models.priors import Priors
 from surveytopics.models.vocabulary import MOST_WORDS
@@ -67,7 +60,6 @@ class Study:
     @cached_property
     def columns(self) -> list[str]:
         """Every covariate that the parameters name. Asking for them refuses any that the survey lacks."""
-        refuse_long_products(self.fixed)
         terms = split_terms(self.fixed, self.survey.column_names)
         named = [*self.by, *self.random, *(name for term in terms for name in term)]
         named += [name for group in given(self.parameters, "first_group", "second_group").values() for name in group]

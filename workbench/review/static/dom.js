@@ -71,7 +71,10 @@ export function ask(title, confirm, submit, ...children) {
   const submitted = async (event) => {
     event.preventDefault();
     go.disabled = true;
-    if (await submit()) dialog.close();
+    if (await submit()) {
+      dialog.close();
+      dialog.remove(); // The close event comes later, and until then the dialog would swallow keys.
+    }
     go.disabled = false;
   };
   const buttons = h(".buttons", null, button("", "Cancel", () => dialog.close()), go);
