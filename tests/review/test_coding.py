@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from surveytopics.review import marking
+
 
 def test_identical_answers_are_coded_once(serve):
     page = serve()
@@ -117,3 +119,14 @@ def test_bad_edits_say_why_and_change_nothing(serve):
     assert "no such answer" in page.refusal("code", row=10**6)
     assert "no longer" in page.refusal("code", row=0, codes=["unheard of"])
     assert page.settled() == state
+
+
+def test_work_that_could_not_be_used_is_refused_before_it_is_done(serve, monkeypatch):
+    monkeypatch.setattr(marking, "MOST_ROUNDS", 1)
+    monkeypatch.setattr(marking, "MOST_TAUGHT", 30)
+    page = serve()
+    page.check()
+    assert "limit of 1." in page.refusal("draw")
+    rows = [answer["row"] for answer in page.search(coder="machine")]
+    assert "limit of 30" in page.refusal("change", rows=rows, add=page.ids()[:1])
+    page.act("change", rows=rows[:5], add=page.ids()[:1])

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 from surveytopics.analysis.people.sampling import check_sample
+from surveytopics.analysis.teaching.teacher import MOST_TAUGHT
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.limits import refuse_beyond
 from surveytopics.review.desk import Desk
 from surveytopics.review.view import Json
 from surveytopics.review.work import UNMARKED, Answer, Mark, Place, Round, Step, marks_step, round_step
 
 ROUND_SIZE = 25
+MOST_ROUNDS = 100
 
 
 def teaching_step(desk: Desk, rows: Sequence[int], mark: Mark) -> tuple[Step, int]:
@@ -17,20 +20,23 @@ def teaching_step(desk: Desk, rows: Sequence[int], mark: Mark) -> tuple[Step, in
     One respondent's row stands for an item, and the coder gives its codes to the identical answers. Marking them all
     would flatter the coder's accuracy.
     """
-    marks, changed = dict[Answer, Mark](), 0
+    marks, changed = dict[Answer, Mark](), set[int]()
     for item in desk.shown(rows):
         own = desk.marked.get(item)
         checked, earlier = (own.checked, own.taught) if own else (UNMARKED, UNMARKED)
         if mark.known <= checked.known:
             continue
-        changed += 1
+        changed.add(item)
         for row in own.taught_rows if own and own.taught_rows else [desk.catalogue.row(item)]:
             marks[desk.roster.answer(row)] = checked.over(mark.over(earlier))
-    return marks_step(Place(), marks), changed
+    taught = {item for item, own in desk.marked.items() if own.taught.known or own.own_check_row is not None}
+    refuse_beyond(MOST_TAUGHT, len(taught | changed), "distinct coded answers", "Use keywords for the rest.")
+    return marks_step(Place(), marks), len(changed)
 
 
 def drawing_steps(desk: Desk) -> list[Step]:
     """A new round. An answer that is identical to one checked before gets the same codes, and is not asked again."""
+    refuse_beyond(MOST_ROUNDS, len(desk.rounds) + 1, "rounds of the check", "Publish what you have.")
     coding, number = desk.view.result.coding, max(desk.work.rounds, default=0) + 1
     sheet = check_sample(coding, ROUND_SIZE, seed=number)
     drawn = list(zip(sheet["id"], sheet["text"], strict=True))
