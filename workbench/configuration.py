@@ -8,6 +8,7 @@ from surveytopics.analysis.coders import coder_named
 from surveytopics.analysis.spelling_table import read_corrections
 from surveytopics.api.models import MoU
 from surveytopics.models.nuts.sampling import Sampling
+from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.text.cleaning import Cleaning
 
 type Options = Mapping[str, Any]
@@ -37,6 +38,8 @@ def model_from(options: Options) -> MoU:
 
 
 def embeddings_from(options: Options) -> bool | str | None:
+    if options.get("encoder") and options.get("embeddings") is False:
+        raise InputError("An encoder is named, but embeddings are switched off. Leave out one of the two.")
     return options.get("encoder") or options.get("embeddings")
 
 

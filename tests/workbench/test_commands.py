@@ -87,19 +87,14 @@ def test_a_mistake_ends_with_status_2_and_its_cause(run, tmp_path, change, argum
     [
         ("demo --seed -1", "--seed"),
         ("{fit} --workers 1025", "--workers"),
-        ("{fit} --chains 101", "limit of 100."),
-        ("{fit} --draws 100001", "limit of 100,000"),
-        ("{fit} --tune 100001", "limit of 100,000"),
-        ("{fit} --fixed {product}", "limit of 12"),
         ("{fit} --question {essay}", "limit of 10,000"),
         ("{fit} --encoder other --no-embeddings", "one of the two"),
-        ("regress absent 1 --on {product}", "limit of 12"),
         ("report absent --population {essay}", "limit of 10,000"),
         ("predict absent absent.csv --text text --out coded.xlsx", "should end in .csv"),
     ],
 )
 def test_an_option_beyond_its_limit_is_refused_before_any_file_is_read(run, command, message):
-    parts = {"fit": "fit absent.csv --text text --out r", "product": "*".join("a" * 30), "essay": "a" * 10_001}
+    parts = {"fit": "fit absent.csv --text text --out r", "essay": "a" * 10_001}
     status, output = run(*command.format(**parts).split())
     assert status == 2 and message in output
 

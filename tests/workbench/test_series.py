@@ -120,8 +120,6 @@ def test_a_skip_says_whether_the_survey_or_the_model_lacks_the_column(params):
         ("text: [a", "not valid YAML"),
         ("fixed: [gendr]", "'gendr'.*'gender'"),
         ("samples: 10001", "limit of 10,000"),
-        ("draws: 100001", "limit of 100,000"),
-        (f"fixed: {'*'.join(['gender'] * 30)}", "limit of 12"),
         pytest.param("id,text\n" + "1,a survey file\n" * 70_000, "limit of 1,000,000", id="a survey file"),
         ("topics: many", "number of topics"),
         ("dataset: anes2020\ndata: raw", "electionstudies.org"),

@@ -32,9 +32,7 @@ def regress(
     from surveytopics.api.fit import load
     from surveytopics.commands.output import write_table
     from surveytopics.commands.terminal import explain, show_table
-    from surveytopics.configuration import refuse_long_products
 
-    refuse_long_products(on)
     levels = {name: values[-1] for name, values in conditions("--reference", reference or []).items()}
     table = load(results).regress(topic, on, reference=levels)
     shown = {name: table[name].map("{:z.3f}".format) for name in ("estimate", "se", "lower", "upper", "odds_ratio")}
