@@ -24,10 +24,9 @@ def sample(
     write_table("sample", drawn, out, results)
     say(f"Wrote {len(drawn):,} answers to {out}.")
     say(f"Fill in `code` with labels from {results / 'codebook.csv'}, joined by |, or with `other` if none applies.")
-    if teach:
-        say(f"Then fit again with --codebook {results / 'codebook.csv'} --coded {out}, and any earlier sheets.")
-    else:
-        say(f"Then fit again with --checked {out}, or with --coded {out} to teach the coder too.")
+    say(f"Then fit again with --codebook {results / 'codebook.csv'} --coded {out}, and any earlier sheets.")
+    if not teach:
+        say("Give it with --checked in place of --coded to correct the shares and leave the coder as it is.")
 
 
 def validate(
@@ -59,12 +58,12 @@ def validate(
 
 def summarise_people(fitted: "Fit") -> None:
     """After a fit with people's codes: the mentions, how good the coder is, and how far people agree."""
-    from surveytopics.commands.terminal import explain, intervals, say, show_table
+    from surveytopics.commands.terminal import explain, intervals, say, show_table, topic_columns
 
     coding, overall = fitted.coding, fitted.accuracy().iloc[-1]
     if coding.placed_codes.draws and (coding.headline != "mentions" or len(coding.respondents.texts) > 1):
         table = fitted.mentions(columns=coding.checked_columns)
-        show_table(table[["topic", "label", "share"]].assign(**{"95% interval": intervals(table)}), "Mentions")
+        show_table(topic_columns(table).assign(share=table["share"], **{"95% interval": intervals(table)}), "Mentions")
         explain(table)
         if len(coding.respondents.texts) > 1:
             say("These are of the first text column. People's codes do not correct mentions in several columns.")
