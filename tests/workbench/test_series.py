@@ -11,7 +11,9 @@ from typer.testing import CliRunner
 
 import surveytopics as st
 from surveytopics.analysis import fitting
+from surveytopics.analysis.coders.semantic.reading import PinnedEncoder
 from surveytopics.cli import app
+from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
 from surveytopics.series import cache, output
 from surveytopics.series.parameters import read_parameters
 from surveytopics.series.runner import notebooks, run_series
@@ -173,6 +175,16 @@ def test_a_fit_is_made_again_only_if_its_data_settings_or_code_changed(params, t
     for path in (tmp_path / "out").rglob("fit.nc"):
         path.write_bytes(b"damaged")
     assert stored() == 7
+
+
+def test_a_fit_that_could_not_fetch_the_encoder_is_not_reused(params, tmp_path, monkeypatch):
+    def unavailable(*_):
+        raise EncoderUnavailableError("There is no network.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(PinnedEncoder, "named", unavailable)
+        assert st.Series(params, tmp_path / "out").fit(st.MoU(3), "own").coder.name == "anchored"
+    assert st.Series(params, tmp_path / "out").fit(st.MoU(3), "own").coder.name == "themes"
 
 
 def test_other_parameters_remove_the_old_figures_but_never_a_users_file(params, tmp_path):

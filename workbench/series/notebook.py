@@ -92,7 +92,8 @@ class Series(Study):
         key = cache.key(model, self.seed, by, reference, cache.fingerprint(survey, [*named, *by]))
         folder = self.out / output.FITS / f"{_safe(name)}-{key}"
         with suppress(InputError):  # It is not stored, or it is damaged.
-            self._fits[folder.name] = load(folder)
+            if "without_encoder" not in (stored := load(folder)).coder.facts:  # The network may be back.
+                self._fits[folder.name] = stored
         if folder.name not in self._fits:
             result = fit_survey(model, survey, self.seed, by, Stages())
             result = numbered_like(result, like.coding) if like else result
