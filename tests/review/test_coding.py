@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from surveytopics.review import marking
+
 
 def test_identical_answers_are_coded_once(serve):
     page = serve()
@@ -103,9 +105,28 @@ def test_bad_edits_say_why_and_change_nothing(serve):
         ({"label": "a|b"}, "cannot hold"),
         ({"label": second["label"].upper()}, "already a code"),
         ({"keywords": ""}, "at least one keyword"),
+        ({"label": "a" * 1_001}, "limit of 1,000"),
+        ({"net": "a" * 1_001}, "limit of 1,000"),
+        ({"description": "a" * 10_001}, "limit of 10,000"),
+        ({"keywords": "a," * 5_001}, "limit of 10,000"),
+        ({"description": "half an emoji \ud83d"}, "Type it again"),
     ]:
         assert reason in page.refusal("frame/reword", id=first["id"], wording=wording)
+    assert "limit of 200" in page.refusal("frame/split", id=first["id"], parts=[{"label": "a"}] * 200)
+    assert "at most 200" in page.refusal("code", row=0, codes=[first["id"]] * 201)
+    assert "at least 1 item" in page.refusal("frame/group", ids=[])
     assert "at least one code" in page.refusal("frame/drop", ids=page.ids())
     assert "no such answer" in page.refusal("code", row=10**6)
     assert "no longer" in page.refusal("code", row=0, codes=["unheard of"])
     assert page.settled() == state
+
+
+def test_work_that_could_not_be_used_is_refused_before_it_is_done(serve, monkeypatch):
+    monkeypatch.setattr(marking, "MOST_ROUNDS", 1)
+    monkeypatch.setattr(marking, "MOST_TAUGHT", 30)
+    page = serve()
+    page.check()
+    assert "limit of 1." in page.refusal("draw")
+    rows = [answer["row"] for answer in page.search(coder="machine")]
+    assert "limit of 30" in page.refusal("change", rows=rows, add=page.ids()[:1])
+    page.act("change", rows=rows[:5], add=page.ids()[:1])

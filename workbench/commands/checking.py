@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from surveytopics.commands.options import File, OutFile, Results, Seed, option
-from surveytopics.commands.results import OptionalOut, _write
+from surveytopics.commands.options import File, OptionalOut, OutFile, Results, Seed, option
 
 if TYPE_CHECKING:
     from surveytopics.api.fit import Fit
@@ -18,16 +17,16 @@ def sample(
 ) -> None:
     """Draw answers that nobody has coded, for a person to check or to teach with."""
     from surveytopics.api.fit import load
+    from surveytopics.commands.output import write_table
     from surveytopics.commands.terminal import say
 
     drawn = load(results).teaching_sample(size) if teach else load(results).check_sample(size, seed)
-    _write("sample", drawn, out, results)
+    write_table("sample", drawn, out, results)
     say(f"Wrote {len(drawn):,} answers to {out}.")
     say(f"Fill in `code` with labels from {results / 'codebook.csv'}, joined by |, or with `other` if none applies.")
-    if teach:
-        say(f"Then fit again with --codebook {results / 'codebook.csv'} --coded {out}, and any earlier sheets.")
-    else:
-        say(f"Then fit again with --checked {out}, or with --coded {out} to teach the coder too.")
+    say(f"Then fit again with --codebook {results / 'codebook.csv'} --coded {out}, and any earlier sheets.")
+    if not teach:
+        say("Give it with --checked in place of --coded to correct the shares and leave the coder as it is.")
 
 
 def validate(
@@ -38,6 +37,7 @@ def validate(
 ) -> None:
     """Read a coded sample back, for agreement and corrected shares."""
     from surveytopics.api.fit import load
+    from surveytopics.commands.output import write_table
     from surveytopics.commands.terminal import explain, intervals, say, show_table
 
     checked = load(results).validate(file, width=width)
@@ -53,17 +53,17 @@ def validate(
         say("The table is of mentions. An answer agrees if the machine's main topic is among the person's codes.")
     for note in checked.notes:
         say(note)
-    _write("validate", table, out, results, file)
+    write_table("validate", table, out, results, file)
 
 
 def summarise_people(fitted: "Fit") -> None:
     """After a fit with people's codes: the mentions, how good the coder is, and how far people agree."""
-    from surveytopics.commands.terminal import explain, intervals, say, show_table
+    from surveytopics.commands.terminal import explain, intervals, say, show_table, topic_columns
 
     coding, overall = fitted.coding, fitted.accuracy().iloc[-1]
     if coding.placed_codes.draws and (coding.headline != "mentions" or len(coding.respondents.texts) > 1):
         table = fitted.mentions(columns=coding.checked_columns)
-        show_table(table[["topic", "label", "share"]].assign(**{"95% interval": intervals(table)}), "Mentions")
+        show_table(topic_columns(table).assign(share=table["share"], **{"95% interval": intervals(table)}), "Mentions")
         explain(table)
         if len(coding.respondents.texts) > 1:
             say("These are of the first text column. People's codes do not correct mentions in several columns.")
