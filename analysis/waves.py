@@ -28,7 +28,7 @@ def compare_waves(
     """The later wave's shares less the earlier one's."""
     people = later.respondents if isinstance(later, Result) else later
     applied = later_wave(earlier.coding, people)
-    codings, how = _codings(earlier, later, applied)
+    codings, how = _codings(earlier, later, applied, of)
     shared = _shared_rows(earlier.respondents, people)
     codings, pairs = _paired(codings, shared)
     first, second = _measures(*codings, of, sums)
@@ -65,13 +65,18 @@ def compare_waves(
     )
 
 
-def _codings(earlier: Result, later: Result | Respondents, applied: Coding) -> tuple[tuple[Coding, Coding], str]:
+def _codings(
+    earlier: Result, later: Result | Respondents, applied: Coding, of: str
+) -> tuple[tuple[Coding, Coding], str]:
     """Each wave gets the shares of its own fit under the frame, so that one frame gives one number for a wave."""
     own_fits = "Each wave has the shares of its own fit under the one frame."
     settings, frame = earlier.run.settings, earlier.coder.frame
     if isinstance(later, Result) and _codes(later.coder.frame) == _codes(frame):
         own = later.coding
-        if (own.weighted, own.intervals) == (settings.weighted, settings.intervals):
+        # A taught coder is more than its frame. Unchecked, two coders' disagreement would pass for a change.
+        one_rule = earlier.coder.frame_repeats_fit and later.coder.frame_repeats_fit
+        comparable = one_rule or all(_checked(each.measure(of)).all() for each in (earlier.coding, own))
+        if comparable and (own.weighted, own.intervals) == (settings.weighted, settings.intervals):
             return (earlier.coding, own), own_fits
     if not earlier.coder.frame_repeats_fit:
         return (earlier.coding.held_fixed(), applied), "Both waves were coded by the earlier fit."

@@ -98,7 +98,7 @@ def _fit_taught(
 def untaught_settings(settings: Settings, frame: Codebook) -> Settings:
     """With those of the frame's codes that can be applied before anyone teaches."""
     applicable = frame.entries if _is_applicable(frame) else ()
-    if settings.embeddings is False:
+    if settings.embeddings is False or (settings.method == "anchored" and not settings.embeddings):
         applicable = tuple(code for code in applicable if code.keywords)
     return replace(settings, codebook=replace(frame, entries=applicable) if applicable else None)
 

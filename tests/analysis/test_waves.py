@@ -82,3 +82,13 @@ def test_a_panel_whose_deviations_are_pooled_stays_paired(earlier_size, monkeypa
     pooled = fit.compare_waves(st.Survey(later[500:], "text", "id"), of="mentions")
     assert pooled["paired"][0] == earlier_size - 500 and pooled["se"][0] != exact["se"][0]
     np.testing.assert_allclose(pooled["se"], exact["se"], rtol=0.04)
+
+
+@pytest.mark.parametrize("of", ["main", "mentions"])
+def test_teaching_one_wave_is_no_change(of):
+    texts = [f"{word} {number}x" for number in "abcdefghij" for word in ("rent", "crime", "landlords")] * 5
+    survey = st.Survey(pd.DataFrame({"text": texts}), "text")
+    untaught = st.MoU(codebook=FRAME, embeddings=False).fit(survey)
+    taught = untaught.taught(pd.DataFrame({"id": range(1, 16), "code": ["Rent", "Crime", "Rent"] * 5}))
+    for earlier, later in ((taught, untaught), (untaught, taught)):
+        assert earlier.compare_waves(later, of=of)["difference"].abs().max() < 0.02

@@ -180,3 +180,8 @@ def test_the_commands_teach_with_the_encoder_and_refuse_another(tmp_path, monkey
     object.__setattr__(fit.coder.reader.encoder, "checksum", "another")
     with pytest.raises(st.InputError, match="checksum differs"):
         fit.predict(["bananas"])
+
+
+def test_the_anchored_method_is_taught_a_code_without_keywords():
+    frame = st.Codebook.from_keywords({"Fruit": "apples", "Tools": "hammers", "Music": ""}, complete=True)
+    assert agreement(fitted(TABLE[["id", "code"]][:120], frame, method="anchored", embeddings=None)) > 0.9
