@@ -8,6 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import surveytopics as st
+from surveytopics.analysis.codebook import Entry
 from surveytopics.analysis.coders.semantic import reading
 from surveytopics.cli import app
 from surveytopics.preprocess.text import encoder
@@ -67,6 +68,7 @@ def test_an_answer_mentions_each_clauses_theme_and_the_first_is_its_main_one(str
         ({"hospitals": 50, "schools": 30, "pensions": 20}, {"hospitals": 0.5, "schools": 0.3, "pensions": 0.2}),
         ({"IT": 50, "9/11": 30, "👍": 20}, {"IT": 0.5, "9/11": 0.3, "👍": 0.2}),
         ({"late buses": 19, "buses are crowded": 20, "rent is too high": 1}, {"buses": 0.975}),
+        ({"rent": 30, "crime": 30, "honestly, rent": 25, "honestly, crime": 15}, {"rent": 0.55, "crime": 0.45}),
         ({"rent": 30, "crime": 30, "rent and that is not good": 40}, {"rent": 0.7, "crime": 0.3}),
     ],
 )
@@ -128,6 +130,14 @@ def test_descriptions_alone_code_the_answers(tmp_path):
     fit = st.MoU(codebook=tmp_path / "frame.csv").fit(survey_of(dict.fromkeys(THEMES["rent"] + THEMES["buses"], 10)))
     assert by_label(fit.shares()) == {"Housing": 0.5, "Transit": 0.5, "Pets": 0.0}
     assert fit.predict(["my dog"])["label"][0] == "Pets"
+
+
+def test_a_code_that_is_added_with_a_description_takes_its_answers_from_a_found_theme():
+    survey = survey_of({"buses": 40, "buses and trains": 20, "trains": 20, "rent is too high": 20})
+    found = st.MoU(2).fit(survey).codebook
+    added = Entry("Trains", description="Railway services"), Entry("Pets", description="Cats and dogs")
+    shares = by_label(st.MoU(codebook=replace(found, entries=(*found.entries, *added))).fit(survey).mentions())
+    assert (shares["Trains"], shares["Pets"]) == (0.4, 0)
 
 
 def test_keywords_alone_are_coded_from_words_and_with_an_encoder_they_still_win():

@@ -11,6 +11,8 @@ from surveytopics.analysis.coders.semantic import finding, frames, naming
 from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, SMALLEST_SHARE, Searched
 from surveytopics.analysis.coders.semantic.reading import Reading
 from surveytopics.models.semantic.mixture import MENTION_SCORE, fit_directions
+from surveytopics.models.semantic.search import RELATED
+from surveytopics.models.semantic.space import unit
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted, fold
 
@@ -31,8 +33,12 @@ def build_frame(
         return Codebook(tuple(entries), complete=True), ""
 
     searched, lexicon = Searched.of(reading, weights), reading.lexicon
-    anchors = keywords_in(given, lexicon).anchors if given else np.zeros((0, len(lexicon.keys)), bool)
     described = np.array([frames.description_vector(e, reading) for e in entries if not e.vectors], np.float32)
+    if any(entry.vectors for entry in entries):
+        entries = [_with_keywords(entry, searched) for entry in entries]
+    anchors = (
+        keywords_in(Codebook(tuple(entries)), lexicon).anchors if given else np.zeros((0, len(lexicon.keys)), bool)
+    )
     members = _given_members(searched, entries, anchors, described)
     found, reason = finding.find_themes(searched, ~members.any(axis=1), further), ""
     if further is None:
@@ -91,12 +97,25 @@ def _given_members(searched: Searched, entries: list[Entry], anchors: np.ndarray
     if not entries:
         return np.zeros((len(searched.ids), 0), bool)
     members = _members(searched, entries, anchors)
-    if len(described):
-        unclaimed = ~members.any(axis=1, keepdims=True)
-        members[:, [not entry.vectors for entry in entries]] |= (
-            finding.described_members(searched, described) & unclaimed
-        )
+    if not len(described):
+        return members
+    fresh, vectors = np.array([not entry.vectors for entry in entries]), unit(searched.vectors)
+    taken = finding.described_members(searched, described) & ~members[:, fresh].any(axis=1, keepdims=True)
+    if not fresh.all():
+        # Beside found themes, a code takes only the clauses that are clearly like it, and more than like their theme.
+        centres = unit((members[:, ~fresh] * searched.weights[:, None]).T @ searched.vectors)
+        held = (vectors @ centres.T * members[:, ~fresh]).max(axis=1, initial=searched.space.cosine(RELATED))
+        taken &= vectors @ described.T > held[:, None]
+    members[:, fresh] |= taken
     return members
+
+
+def _with_keywords(entry: Entry, searched: Searched) -> Entry:
+    """A found theme's keyword outscores any likeness, so a code that is added beside such themes needs its own."""
+    if entry.vectors or entry.keywords:
+        return entry
+    terms = finding.words_meaning(searched, frames.description_vector(entry, searched.reading))
+    return replace(entry, keywords=tuple(searched.reading.lexicon.vocabulary[term] for term in terms))
 
 
 def _large_themes(searched: Searched, found: np.ndarray, *, any_given: bool) -> tuple[np.ndarray, str]:

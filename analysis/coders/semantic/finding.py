@@ -24,6 +24,7 @@ _LOOSE = 0.46  # the mean cosine with the theme's centre
 _FEW_OWN_WORDS = 0.12  # of the theme's clauses
 _COMMON = 0.1  # of the people
 _DESCRIBED = 2.0  # standard deviations
+_SYNONYM = 9.0  # standard deviations
 _STRETCH = 0.45
 _IMMOVABLE = 10**6
 _TYPICAL = 4.5  # standard deviations, of a keyword's cosine with its theme's clauses
@@ -169,6 +170,14 @@ def described_members(searched: Searched, descriptions: np.ndarray) -> np.ndarra
     # A code that some answers spell out is not stretched to those that are only half as like it.
     related = likeness > np.maximum(space.cosine(_DESCRIBED), _STRETCH * likeness.max(axis=0))
     return (likeness.argmax(axis=1)[:, None] == np.arange(len(descriptions))) & related & searched.meaningful[:, None]
+
+
+def words_meaning(searched: Searched, description: np.ndarray) -> np.ndarray:
+    """The survey's words that say much the same as a description, the nearest first."""
+    used = np.unique(searched.terms.indices)
+    likeness = searched.reading.word_vectors(used) @ description
+    nearest = np.argsort(-likeness, kind="stable")[:_MOST_KEYWORDS]
+    return used[nearest[likeness[nearest] > searched.space.cosine(_SYNONYM)]]
 
 
 def coded_as(scores: np.ndarray) -> np.ndarray:
