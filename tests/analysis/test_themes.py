@@ -133,8 +133,8 @@ def test_descriptions_alone_code_the_answers(tmp_path):
 
 
 def test_a_code_that_is_added_with_a_description_takes_its_answers_from_a_found_theme():
-    survey = survey_of({"buses": 40, "buses and trains": 20, "trains": 20, "rent is too high": 20})
-    found = st.MoU(2).fit(survey).codebook
+    survey = survey_of({"late buses": 40, "late trains": 20, "crowded trains": 20, "rent is too high": 20})
+    found = st.MoU(2).fit(survey).codebook.rename({1: "Transit"})
     added = Entry("Trains", description="Railway services"), Entry("Pets", description="Cats and dogs")
     shares = by_label(st.MoU(codebook=replace(found, entries=(*found.entries, *added))).fit(survey).mentions())
     assert (shares["Trains"], shares["Pets"]) == (0.4, 0)
