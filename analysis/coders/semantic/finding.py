@@ -13,7 +13,7 @@ from surveytopics.models.semantic.mixture import LEAST_SCORE, MENTION_SCORE
 from surveytopics.models.semantic.space import Space, in_context, owners, unit
 from surveytopics.preprocess.text.negation import NOT
 
-MOST_THEMES = 30
+MOST_THEMES = 35
 SMALLEST_SHARE = 0.01
 FEWEST_PEOPLE = 5
 _MOST_SEARCHED = 16_000  # clauses; every pair of them is compared
