@@ -32,21 +32,27 @@ def demo_study(model: st.MoU, samples: int = 1000, seed: int = 0) -> pd.DataFram
 
 
 def real_answers_study(
-    model: st.MoU, answers: pd.DataFrame, samples: int = 1000, seed: int = 0, measure: str = "shares", size: int = 1500
+    model: st.MoU,
+    answers: pd.DataFrame,
+    samples: int = 1000,
+    seed: int = 0,
+    measure: str = "shares",
+    size: int = 1500,
+    *,
+    afresh: bool = False,
 ) -> pd.DataFrame:
-    """`answers`, with the columns text and group, are the population. Its codebook is applied to samples, whose target
-    is that codebook's shares in the whole file.
+    """`answers`, with the columns text and group, are the population. The target is a codebook's shares in all of them.
 
-    People are drawn with replacement, and those of every other topic at three times the rate of the rest.
+    That codebook is the whole file's, or with `afresh` the one that each sample finds. People are drawn with
+    replacement, and those of every other topic at three times the rate of the rest.
     """
     whole = model.fit(st.Survey(answers, "text"))
-    table, topics = getattr(whole, measure), whole.answers()["topic"].set_axis(answers.index).dropna()
-    truth = table("group").pivot(index="level", columns="label", values="share")
-    truth = truth.drop(index="(missing)", errors="ignore")
-    truth.loc[EVERYONE] = table().set_index("label")["share"]
+    topics = whole.answers()["topic"].set_axis(answers.index).dropna()
     people = answers.loc[topics.index].assign(weight=np.where(topics % 2, 1 / 3, 1))
-    sample = partial(_real_sample, replace(model, topics="auto", codebook=whole.codebook), measure, people, truth, size)
-    return repeat(sample, samples, seed)
+    if afresh:
+        return repeat(partial(_own_topics_sample, model, measure, people, size), samples, seed)
+    applied = replace(model, topics="auto", codebook=whole.codebook)
+    return repeat(partial(_real_sample, applied, measure, people, _shares_in(whole, measure), size), samples, seed)
 
 
 def match_truth(fit: st.Fit, true_topics: np.ndarray, weights: pd.Series) -> tuple[pd.Series, bool]:
@@ -121,14 +127,35 @@ def _demo_truth() -> pd.DataFrame:
     return truth.drop(columns="other")
 
 
+def _shares_in(population: st.Fit, measure: str) -> pd.DataFrame:
+    table = getattr(population, measure)
+    truth = table("group").pivot(index="level", columns="label", values="share")
+    truth = truth.drop(index="(missing)", errors="ignore")
+    truth.loc[EVERYONE] = table().set_index("label")["share"]
+    return truth
+
+
+def _fitted_sample(model: st.MoU, people: pd.DataFrame, size: int, seed: int) -> st.Fit:
+    sample = people.sample(size, replace=True, weights=1 / people["weight"], random_state=seed)
+    return model.fit(st.Survey(sample, "text", weight="weight"), seed)
+
+
 def _real_sample(
     model: st.MoU, measure: str, people: pd.DataFrame, truth: pd.DataFrame, size: int, seed: int
 ) -> pd.DataFrame:
-    sample = people.sample(size, replace=True, weights=1 / people["weight"], random_state=seed)
-    fit = model.fit(st.Survey(sample, "text", weight="weight"), seed)
+    fit = _fitted_sample(model, people, size, seed)
     return _score(fit, measure, truth, truth.columns.to_series()).assign(
         failed=not fit.diagnostics.get("converged", True)
     )
+
+
+def _own_topics_sample(model: st.MoU, measure: str, people: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
+    """Samples differ in their topics, so the cells are "other" and all the rest."""
+    fit = _fitted_sample(model, people, size, seed)
+    truth = _shares_in(replace(model, topics="auto", codebook=fit.codebook).fit(st.Survey(people, "text")), measure)
+    scored = _score(fit, measure, truth, truth.columns.to_series())
+    kind = np.where(scored["topic"] == "other", "other", "topics")
+    return scored.assign(topic=kind, quantity=scored["quantity"] + ", " + kind, failed=False)
 
 
 def _score(fit: st.Fit, measure: str, truth: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:

@@ -13,7 +13,6 @@ import pandas as pd
 
 TOPICS = 15
 GROUPS = ["gender", "age_group", "race"]
-SEEDS = (0, 1, 2)
 FORMULA = "~ " + " + ".join(GROUPS)
 SIMULATIONS = 25  # The default of R's stm::estimateEffect.
 
@@ -66,22 +65,6 @@ def bertopic_warm_up(*_: Path) -> None:
     SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
 
 
-def bertopic_codings(file: Path, out: Path) -> None:
-    """`file` has the columns question and text. `out` gets each row's topic for each seed, with 0 for outliers."""
-    from bertopic import BERTopic
-    from sentence_transformers import SentenceTransformer
-
-    encoder, codings = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2"), []
-    for _, texts in pd.read_csv(file, keep_default_na=False).groupby("question")["text"]:
-        vectors, by_seed = encoder.encode(texts.tolist()), {}
-        for seed in SEEDS:
-            model = BERTopic(embedding_model=encoder, nr_topics=TOPICS + 1)
-            model.umap_model.set_params(random_state=seed)
-            by_seed[seed] = np.array(model.fit_transform(texts.tolist(), vectors)[0]) + 1
-        codings.append(pd.DataFrame(by_seed, texts.index))
-    pd.concat(codings).sort_index().to_csv(out, index=False)
-
-
 def bertopic_topics(folder: Path) -> None:
     """Each .npz has the arrays texts, vectors and topics. Its .npy gets each text's topic, with 0 for outliers."""
     from bertopic import BERTopic
@@ -95,5 +78,5 @@ def bertopic_topics(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    jobs = (topica_shares, bertopic_shares, bertopic_warm_up, bertopic_codings, bertopic_topics)
+    jobs = (topica_shares, bertopic_shares, bertopic_warm_up, bertopic_topics)
     {job.__name__: job for job in jobs}[sys.argv[1]](*map(Path, sys.argv[2:]))

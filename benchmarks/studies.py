@@ -12,10 +12,12 @@ from small_area_errors import small_area_study
 import surveytopics as st
 
 
-def _anes_study(model: st.MoU, samples: int, measure: str) -> pd.DataFrame:
+def _anes_study(model: st.MoU, samples: int, measure: str, afresh: bool = False) -> pd.DataFrame:
     file = Path(os.environ["SURVEYTOPICS_TEST_DATA"]) / "anes2024_problem.csv"
     answers = pd.read_csv(file, usecols=["text", "party"], keep_default_na=False, na_values=[""])
-    return real_answers_study(model, answers.rename(columns={"party": "group"}), samples, measure=measure)
+    return real_answers_study(
+        model, answers.rename(columns={"party": "group"}), samples, measure=measure, afresh=afresh
+    )
 
 
 MODELS = {
@@ -30,6 +32,8 @@ STUDIES = {
     "demo": demo_study,
     "real": partial(_anes_study, measure="shares"),
     "real-mentions": partial(_anes_study, measure="mentions"),
+    "afresh": partial(_anes_study, measure="shares", afresh=True),
+    "afresh-mentions": partial(_anes_study, measure="mentions", afresh=True),
     "small-areas": small_area_study,
 }
 

@@ -43,7 +43,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, redirected output lacks most alphabets.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        app(windows_expand_args=False)  # or `--replicates rep*` would become the names of files
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -15,6 +15,7 @@ from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.models.parallel import run_tasks
+from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 
 SAME_TOPIC = 0.5  # the Jaccard index of two topics' answers from which they count as the same
@@ -32,6 +33,8 @@ def overlaps(first: np.ndarray, second: np.ndarray, weights: np.ndarray, topics:
 
 def stability(result: Result, resamples: int = 10, seeds: int = 0) -> pd.DataFrame:
     """A half of the PSUs varies about as much around the sample as the sample does around the population."""
+    limits.require_count("The number of resamples", resamples, 0, limits.MAX_REPETITIONS)
+    limits.require_count("The number of seeds", seeds, 0, limits.MAX_REPETITIONS)
     if not result.coder.finds_topics:
         raise InputError("These codes were not found by a search, so there is no stability to measure.")
     settings, seed, topics = result.search, result.run.seed, result.coding.topics

@@ -22,6 +22,7 @@ from surveytopics.analysis.report.reproduction import python_for
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.analysis.report.tables import Row, has_figure
 from surveytopics.analysis.result import Result
+from surveytopics.preprocess.files.shell import for_users_shell
 
 FLAGS = {
     "few answers": f"the share, or what it leaves, amounts to fewer than {estimate.FEWEST_ANSWERS} effective answers",
@@ -48,7 +49,7 @@ def report_html(result: Result, *, public: bool = False) -> str:
             paragraph=paragraph,
             references=references,
             anes=anes_study(result.respondents.source),
-            reproduction="" if public else result.run.command or python_for(result),
+            reproduction="" if public else for_users_shell(result.run.command) or python_for(result),
             explorer=None if public else explorer_data(content),
             most_views=max(views),
             style=Markup(_source("report.css")),

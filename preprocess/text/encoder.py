@@ -35,11 +35,6 @@ def default_encoder(language: str) -> str:
     return ENGLISH_ENCODER if language == "en" else MULTILINGUAL_ENCODER
 
 
-def encode(texts: Sequence[str], model: str) -> np.ndarray:
-    """One unit vector for each text, from the model of that Hugging Face name or folder."""
-    return load_encoder(model).encode(texts)
-
-
 @dataclass(frozen=True)
 class Encoder:
     name: str

@@ -7,7 +7,7 @@ from surveytopics.preprocess.corpus import build_corpus
 from surveytopics.preprocess.text import vector_cache
 from surveytopics.preprocess.text.clauses import split_clauses
 from surveytopics.preprocess.text.cleaning import Cleaning
-from surveytopics.preprocess.text.encoder import ENGLISH_ENCODER, encode, load_encoder
+from surveytopics.preprocess.text.encoder import ENGLISH_ENCODER, load_encoder
 from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
 
 TEXTS = ["rent", "the buses are late", "more parks for children", "noise"]
@@ -24,19 +24,21 @@ def variant(folder, files):
 
 
 def test_bert_in_numpy_agrees_with_the_same_weights_in_onnx():
-    from_safetensors = encode(TEXTS, "sentence-transformers/all-MiniLM-L6-v2")
-    np.testing.assert_allclose(from_safetensors, encode(TEXTS, ENGLISH_ENCODER), atol=1e-5)
+    from_safetensors = load_encoder("sentence-transformers/all-MiniLM-L6-v2").encode(TEXTS)
+    np.testing.assert_allclose(from_safetensors, load_encoder(ENGLISH_ENCODER).encode(TEXTS), atol=1e-5)
 
 
 def test_a_vector_does_not_depend_on_its_batch():
-    alone = np.vstack([encode([text], ENGLISH_ENCODER) for text in TEXTS])
-    np.testing.assert_allclose(alone, encode(TEXTS, ENGLISH_ENCODER), atol=1e-6)
+    alone = np.vstack([load_encoder(ENGLISH_ENCODER).encode([text]) for text in TEXTS])
+    np.testing.assert_allclose(alone, load_encoder(ENGLISH_ENCODER).encode(TEXTS), atol=1e-6)
 
 
 def test_a_models_prompt_is_put_before_each_text(tmp_path):
     settings = {"prompts": {"query": "search: ", "Clustering": "topic: "}, "default_prompt_name": "query"}
     model = variant(tmp_path, {"config_sentence_transformers.json": settings})
-    np.testing.assert_allclose(encode(["rent"], model), encode(["topic: rent"], ENGLISH_ENCODER), atol=1e-6)
+    np.testing.assert_allclose(
+        load_encoder(model).encode(["rent"]), load_encoder(ENGLISH_ENCODER).encode(["topic: rent"]), atol=1e-6
+    )
 
 
 def test_a_models_pooling_is_honoured(tmp_path):

@@ -61,6 +61,7 @@ def test_no_period_of_the_rows_hides_the_answers(tmp_path, monkeypatch):
     [
         (r"C:\data\a.csv", r"C:\data\a.csv", r"C:\data\a.csv"),
         ("What's wrong?", '"What\'s wrong?"', '"What\'s wrong?"'),
+        ("-x.y", '"-x.y"', '"-x.y"'),
         ("a,b&c", '"a,b&c"', '"a,b&c"'),
         ("it's $5", '"it\'s $5"', "'it''s $5'"),
         ('the "best"', '"the ""best"""', "'the \"best\"'"),

@@ -122,7 +122,7 @@ def test_bad_edits_say_why_and_change_nothing(serve):
 
 
 def test_work_that_could_not_be_used_is_refused_before_it_is_done(serve, monkeypatch):
-    monkeypatch.setattr(marking, "MOST_ROUNDS", 1)
+    monkeypatch.setattr(marking, "MAX_CHECKS", 1)
     monkeypatch.setattr(marking, "MOST_TAUGHT", 30)
     page = serve()
     page.check()

@@ -11,8 +11,8 @@ import pytest
 import surveytopics as st
 from surveytopics.analysis.coders.semantic.reading import PinnedEncoder
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files import shell
 from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
-from surveytopics.review import publishing
 from surveytopics.review.publishing import command_for
 from surveytopics.review.sheets import Sheets
 
@@ -155,5 +155,5 @@ def test_the_command_keeps_what_reads_the_survey_and_later_wording(tmp_path):
 
 def test_the_page_quotes_the_command_for_the_users_shell(serve, run, monkeypatch):
     run(f"{run.fit} --topics 4 --no-embeddings --population 'the town' --out results")
-    monkeypatch.setattr(publishing, "users_shell", lambda: "cmd")
+    monkeypatch.setattr(shell, "users_shell", lambda: "cmd")
     assert '--population "the town" --out results' in serve().get("publication")["command"]

@@ -106,7 +106,8 @@ class Reading:
         Parameters
         ----------
         resamples, seeds
-            How many refits to make on random halves of the PSUs, and how many on all of them with other seeds.
+            How many refits to make on random halves of the PSUs, and how many on all of them with other seeds. The
+            default method draws nothing at random, so every seed gives it the same topics.
 
         Examples
         --------

@@ -23,6 +23,10 @@ from surveytopics.commands.options import (
 )
 from surveytopics.preprocess.errors import InputError
 
+Embeddings = Annotated[
+    bool | None,
+    option("Insist on the sentence encoder, or code from words alone.", None, "--embeddings/--no-embeddings"),
+]
 _READING = (
     *("sheet", "encoding", "decimal", "join", "join_id", "weight", "strata", "psu", "fpc", "lonely_psu"),
     *("replicates", "replicate_method", "fay", "replicate_scale", "mse", "population", "question"),
@@ -42,14 +46,14 @@ _STEPS = (
 )
 
 
-def demo(out: OutFolder = Path("results"), seed: Seed = 0) -> None:
+def demo(out: OutFolder = Path("results"), seed: Seed = 0, embeddings: Embeddings = None) -> None:
     """Fit a synthetic survey whose true shares are known."""
     from surveytopics.api.models import MoU
     from surveytopics.commands.running import fit_and_save
     from surveytopics.commands.terminal import show_table
     from surveytopics.demo import beside_truth, demo_survey
 
-    fitted = fit_and_save(MoU(topics=8), demo_survey(seed), seed, ["party", "age_group"], out)
+    fitted = fit_and_save(MoU(topics=8, embeddings=embeddings), demo_survey(seed), seed, ["party", "age_group"], out)
     show_table(beside_truth(fitted, seed), "Beside the synthetic population's true shares")
 
 
@@ -103,10 +107,7 @@ def fit(
     question: Question = None,
     topics: Annotated[str, option('The number of topics, not counting "other".', "N|auto")] = "auto",
     method: Annotated[str, option("themes, anchored, paper or lda.", "METHOD")] = "themes",
-    embeddings: Annotated[
-        bool | None,
-        option("Insist on the sentence encoder, or code from words alone.", None, "--embeddings/--no-embeddings"),
-    ] = None,
+    embeddings: Embeddings = None,
     encoder: Annotated[str | None, option("Another encoder: a Hugging Face name or a folder.", "MODEL")] = None,
     codebook: Annotated[Path | None, option("Labels and keywords for some or all topics.", "FILE")] = None,
     coded: Annotated[

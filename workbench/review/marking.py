@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from surveytopics.analysis.people.sampling import check_sample
 from surveytopics.analysis.teaching.teacher import MOST_TAUGHT
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.limits import refuse_beyond
+from surveytopics.preprocess.limits import MAX_CHECKS, refuse_beyond
 from surveytopics.review.desk import Desk
 from surveytopics.review.view import Json
 from surveytopics.review.work import UNMARKED, Answer, Mark, Place, Round, Step, marks_step, round_step
 
 ROUND_SIZE = 25
-MOST_ROUNDS = 100
 
 
 def teaching_step(desk: Desk, rows: Sequence[int], mark: Mark) -> tuple[Step, int]:
@@ -36,7 +35,7 @@ def teaching_step(desk: Desk, rows: Sequence[int], mark: Mark) -> tuple[Step, in
 
 def drawing_steps(desk: Desk) -> list[Step]:
     """A new round. An answer that is identical to one checked before gets the same codes, and is not asked again."""
-    refuse_beyond(MOST_ROUNDS, len(desk.rounds) + 1, "rounds of the check", "Publish what you have.")
+    refuse_beyond(MAX_CHECKS, len(desk.rounds) + 1, "rounds of the check", "Publish what you have.")
     coding, number = desk.view.result.coding, max(desk.work.rounds, default=0) + 1
     sheet = check_sample(coding, ROUND_SIZE, seed=number)
     drawn = list(zip(sheet["id"], sheet["text"], strict=True))

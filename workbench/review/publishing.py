@@ -12,7 +12,7 @@ import pandas as pd
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
-from surveytopics.preprocess.files.shell import shell_command, users_shell
+from surveytopics.preprocess.files.shell import recorded_commands
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.files.writing import write_files
 from surveytopics.review.sheets import FRAME_FILE, Sheets
@@ -48,7 +48,7 @@ def write_inputs(folder: Path, frame: Codebook, sheets: Sheets) -> Path:
 
 def command_for(recorded: str, settings: Settings, folder: Path, inputs: Path, sheets: Sheets) -> str:
     """The `recorded` command with these inputs. It is empty if no `fit` command made the results."""
-    lines = _commands(recorded)
+    lines = recorded_commands(recorded)
     if not lines or lines[0][1:2] != ["fit"]:
         return ""
     # Later lines are of `report DIR`, whose options for the wording `fit` has too.
@@ -65,22 +65,6 @@ def command_for(recorded: str, settings: Settings, folder: Path, inputs: Path, s
     # Windows takes forward slashes too, and no shell needs them quoted.
     options = (word for option, name in files for word in (option, (out / inputs / name).as_posix()))
     return shlex.join([*words, *options, "--out", out.as_posix()])
-
-
-def for_users_shell(recorded: str) -> str:
-    """Commands are recorded with POSIX quotes, which Windows's Command Prompt does not take."""
-    return "\n".join(shell_command(words, users_shell()) for words in _commands(recorded))
-
-
-def _commands(recorded: str) -> list[list[str]]:
-    """A line ends only outside quotes, and each begins with the program's name."""
-    lines: list[list[str]] = []
-    words = shlex.split(recorded)
-    for word, following in zip(words, [*words[1:], ""], strict=False):
-        if not lines or (word, following) == ("surveytopics", "report"):
-            lines.append([])
-        lines[-1].append(word)
-    return lines
 
 
 def _without_replaced(words: Sequence[str]) -> tuple[list[str], Path | None]:

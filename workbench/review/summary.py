@@ -1,8 +1,8 @@
 """All that every screen shows, as JSON. It holds nothing of any one answer."""
 
 from surveytopics.analysis.report.reproduction import python_for
+from surveytopics.preprocess.files.shell import for_users_shell
 from surveytopics.review.marking import ROUND_SIZE
-from surveytopics.review.publishing import for_users_shell
 from surveytopics.review.session import Review
 from surveytopics.review.sheets import applies
 from surveytopics.review.view import Json

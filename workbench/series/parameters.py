@@ -13,13 +13,12 @@ from IPython import get_ipython
 
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import find_column, listed
-from surveytopics.preprocess.limits import refuse_beyond
+from surveytopics.preprocess.limits import MAX_REPETITIONS, refuse_beyond
 
 type Parameters = dict[str, Any]  # plain JSON, with only those that were set
 
 DATASETS = ("demo", "anes2016", "anes2020", "anes2024")
 _MOST_BYTES = 1_000_000
-_MOST_SAMPLES = 10_000
 _UNSET = (None, "", "null", "~")
 _DEFAULTS = (("dataset", "demo"), ("quick", False), ("seed", 0), ("topics", "auto"))
 _INJECTED = "# Parameters\n"  # how the cell that papermill adds begins
@@ -100,7 +99,7 @@ def read_parameters(source: str | PathLike[str] | Mapping[str, Any] | None, chan
         given = _checked(_read_file(Path(source)), Path(source).parent)
     parameters = given | _checked(changes, Path())
     _refuse_conflicts(parameters)
-    refuse_beyond(_MOST_SAMPLES, parameters.get("samples", 0), "simulated samples", "Ask for fewer.")
+    refuse_beyond(MAX_REPETITIONS, parameters.get("samples", 0), "simulated samples", "Ask for fewer.")
     folder = parameters.pop("data", str(Path("data/raw").resolve()))
     parameters |= {} if parameters.get("dataset", "demo") == "demo" else {"data": folder}
     # A default that is spelled out describes the same run.
