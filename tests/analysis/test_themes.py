@@ -65,6 +65,9 @@ def test_an_answer_mentions_each_clauses_theme_and_the_first_is_its_main_one(str
     [
         ({"safe": 70, "parking": 20, "not safe": 10}, {"safe": 0.7, "parking": 0.2, "not safe": 0.1}),
         ({"parking": 30, "none": 25, "no": 25, "nothing": 20}, {"nothing": 0.7, "parking": 0.3}),
+        ({"nothing": 700, "everything": 8, "parking": 292}, {"nothing": 0.7, "parking": 0.292}),
+        ({"parking": 94, **dict.fromkeys(["1", "2", "3", "4", "5", "6"], 1)}, {"parking": 0.94}),
+        ({"safe": 700, "not safe": 15, "parking": 285}, {"safe": 0.7, "parking": 0.285, "not safe": 0.015}),
         ({"hospitals": 50, "schools": 30, "pensions": 20}, {"hospitals": 0.5, "schools": 0.3, "pensions": 0.2}),
         ({"IT": 50, "9/11": 30, "👍": 20}, {"IT": 0.5, "9/11": 0.3, "👍": 0.2}),
         ({"late buses": 19, "buses are crowded": 20, "rent is too high": 1}, {"buses": 0.975}),

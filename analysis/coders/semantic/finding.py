@@ -5,12 +5,14 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from surveytopics.analysis.coders.semantic.reading import Reading, priority_sample
 from surveytopics.models.semantic import search
 from surveytopics.models.semantic.mixture import LEAST_SCORE, MENTION_SCORE
 from surveytopics.models.semantic.space import Space, in_context, owners, unit
+from surveytopics.preprocess.text.languages import word_list
 from surveytopics.preprocess.text.negation import NOT
 
 MOST_THEMES = 35
@@ -70,9 +72,12 @@ class Searched:
 
     @cached_property
     def meaningful(self) -> np.ndarray:
-        """Not gibberish. What many people typed is taken to mean something, however the encoder reads it."""
+        """Not gibberish or figures. What many people typed is taken to mean something, however the encoder reads it."""
         common = self.terms @ (self.people @ self.terms >= FEWEST_PEOPLE) > 0
-        return self.vectors.any(axis=1) & (common | ~self.reading.are_gibberish(self.ids, self.vectors))
+        texts = self.reading.clauses.texts.take(self.ids)
+        figures = pc.match_substring_regex(texts, r"^(\S*\d\S* ?)+$").to_numpy(zero_copy_only=False)
+        figures &= np.bincount(self.ids, self.people)[self.ids] < FEWEST_PEOPLE
+        return self.vectors.any(axis=1) & (common | ~(figures | self.reading.are_gibberish(self.ids, self.vectors)))
 
     def reach(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each column of (clauses, themes), the share and the number of the people with a clause in it."""
@@ -122,22 +127,28 @@ def _by_their_words(terms: csr_array, members: np.ndarray) -> np.ndarray:
 def _kept_apart(searched: Searched, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pins for the clauses that are one common word, where the encoder finds two alike that people tell apart.
 
-    They do so by listing both in one answer at least half as often as chance would, or by negating one.
+    They do so by listing both in one answer at least half as often as chance would, or by saying the opposite.
     """
-    terms, keys = searched.terms[rows], np.array(searched.reading.lexicon.keys, object)
+    terms, lexicon = searched.terms[rows], searched.reading.lexicon
     single = np.flatnonzero(np.diff(terms.indptr) == 1)
     word_of = np.full(len(rows), -1)
     word_of[single] = terms.indices[terms.indptr[single]]
     people, everyone = np.bincount(word_of[single], searched.people[rows[single]]), searched.answer_people.sum()
-    words = np.flatnonzero(people >= max(FEWEST_PEOPLE, 2 * SMALLEST_SHARE * everyone))
-    written = np.zeros((len(searched.answer_people), len(words)))
+    words = np.flatnonzero(people >= FEWEST_PEOPLE)
+    shares, keys = people[words] / everyone, np.array(lexicon.keys, object)[words]
+    written = np.zeros((len(searched.answer_people), len(words)), np.float32)
     clause, word = np.nonzero(word_of[:, None] == words)
     written[searched.owners[rows[clause]], word] = 1
-    together = (written.T * searched.answer_people) @ written
-    listed = together >= np.maximum(FEWEST_PEOPLE, np.outer(people[words], people[words]) / everyone / 2)
-    vectors, common = searched.reading.word_vectors(words), people[words] >= _COMMON * everyone
-    apart = listed & np.outer(common, common) & (vectors @ vectors.T > searched.space.cosine(search.RELATED))
-    apart |= np.equal.outer(NOT + keys[words], keys[words])
+    opposite = np.zeros((len(words), len(words)), bool)
+    for pair in word_list("opposites", lexicon.cleaning.language):
+        one, other = ((keys == key) & (shares >= SMALLEST_SHARE / 2) for key in lexicon.keys_of(pair.split("/")))
+        opposite |= np.outer(one, other)
+    apart = (np.equal.outer(NOT + keys, keys) | opposite | opposite.T) & (shares >= 2 * SMALLEST_SHARE)[:, None]
+    common = np.flatnonzero(shares >= _COMMON)
+    together = (written[:, common].T * searched.answer_people) @ written[:, common]
+    listed = together >= np.maximum(FEWEST_PEOPLE, everyone * np.outer(shares[common], shares[common]) / 2)
+    vectors = searched.reading.word_vectors(words[common])
+    apart[np.ix_(common, common)] |= listed & (vectors @ vectors.T > searched.space.cosine(search.RELATED))
     apart = (apart | apart.T) & ~np.eye(len(words), dtype=bool)
     pinned = apart.any(axis=0)
     pins = np.full(len(rows), search.FREE)

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, Searched
 from surveytopics.models.semantic import search
+from surveytopics.models.semantic.search import RELATED
 from surveytopics.models.semantic.space import unit
 from surveytopics.preprocess.files.columns import fold
 from surveytopics.preprocess.text.languages import stop_words, word_list
@@ -14,6 +15,7 @@ from surveytopics.preprocess.text.lexicon import readable
 from surveytopics.preprocess.text.negation import NOT
 
 _NET = 4.2  # standard deviations, as `search.RELATED`
+_SAME_MEANING = 11.0  # standard deviations, as `search.RELATED`
 _CANDIDATES = 40
 _MOST_PARTS = 3
 _MOST_WORDS = 4  # in one part
@@ -33,13 +35,15 @@ def label_parts(searched: Searched, members: np.ndarray, taken: set[str]) -> lis
     mass, taken = np.sqrt(searched.people), set(taken)
     within, users, uses = (present.T @ (members * mass[:, None])).T, searched.people @ present, mass @ present
     centres = unit((members * searched.weights[:, None]).T @ searched.vectors)
+    related, same_meaning = searched.space.cosine(RELATED), searched.space.cosine(_SAME_MEANING)
     labels: list[list[str]] = [[] for _ in within]
     for theme in np.argsort(-within.max(axis=1, initial=0), kind="stable"):
         rows, parts = np.flatnonzero(members[:, theme]), labels[theme]
         words = np.argsort(-within[theme], kind="stable")[:_CANDIDATES]
         words = words[(within[theme, words] > 0) & np.array([fold(wordings[w]) not in taken for w in words], bool)]
         words = words[users[words] >= min(FEWEST_PEOPLE, users[words].max(initial=0))]
-        nearness = np.maximum(searched.reading.reader.word_vectors([wordings[w] for w in words]) @ centres[theme], 0.01)
+        vectors = searched.reading.reader.word_vectors([wordings[word] for word in words])
+        nearness = np.maximum(vectors @ centres[theme], 0.01)
         is_first = within[:, words].argmax(axis=0) == theme
         merit = np.sqrt(within[theme, words] / uses[words]) * nearness * np.where(is_first, 1, 0.2)
         merit *= [_PHRASE_BONUS if " " in wordings[word] else 1 for word in words]
@@ -53,11 +57,12 @@ def label_parts(searched: Searched, members: np.ndarray, taken: set[str]) -> lis
             repeats = fold(phrase) in taken or set(phrase.split()) & set(" ".join(parts).split())
             parts.append(word if repeats else phrase)
             taken |= {fold(phrase), fold(word)}
-            # A part stands for its relatives too, as "homeless" does for "homelessness" and "gun" for "gun violence".
+            # A part stands for its relatives too, as "racist" does for "racism" and "gun" for "gun violence".
             relatives = np.array([bool(roots[other] & roots[words[best]]) for other in words])
+            relatives |= vectors @ vectors[best] > same_meaning
             uncovered, merit = uncovered * ~has[:, relatives].any(axis=1), merit * ~relatives
             # A word that mostly stands beside a part only narrows it, as "red" does "wine", and would misname the rest.
-            merit *= 2 * (uncovered @ has) > mass[rows] @ has / mass[rows].sum()
+            merit *= (2 * (uncovered @ has) > mass[rows] @ has / mass[rows].sum()) & (nearness > related)
         # A theme of stop words alone, such as "all of them", goes by its commonest clause.
         if not parts and (clause := _commonest_clause(searched, rows)) and fold(clause) not in taken:
             parts.append(clause)
