@@ -30,6 +30,12 @@ class LdaTopics:
     eta_by_word: np.ndarray | None = None  # (words,), where the prior of the topics' words was learned
     confusions: np.ndarray | None = None  # (draws, topics, topics), see `share_errors`
 
+    @property
+    def word_prior(self) -> np.ndarray:
+        """(words,): each word's eta."""
+        words = self.word_probabilities.shape[1]
+        return np.full(words, float(self.eta)) if self.eta_by_word is None else self.eta_by_word
+
 
 def as_counts(counts: csr_array) -> csr_array:
     """One layout and one set of types, so that each kernel compiles once."""
@@ -99,9 +105,7 @@ def share_scores(topics: LdaTopics, counts: csr_array) -> np.ndarray:
 
 def word_scores(topics: LdaTopics) -> np.ndarray:
     """(words, topics): the `share_scores` of documents of one word."""
-    words = topics.word_probabilities.shape[1]
-    eta = np.full(words, topics.eta) if topics.eta_by_word is None else topics.eta_by_word
-    smoothing = eta / (topics.tokens[:, None] + topics.eta * words)
+    smoothing = topics.word_prior / (topics.tokens[:, None] + topics.eta * topics.word_probabilities.shape[1])
     phi = _normalised(topics.word_probabilities - (1 - _KEPT_SMOOTHING) * smoothing)
     # einsum adds in one order on any number of cores.
     precision_weighted = phi / np.einsum("k,kw->w", topics.alpha, phi)

@@ -1,4 +1,4 @@
-"""What both ways of fitting LDA share: the weighted documents, and the updates of alpha and phi."""
+"""What the stages of a fit share: the weighted documents, and the updates of alpha and phi."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,32 +19,31 @@ class Documents:
 
     counts: csr_array
     weights: np.ndarray
-    repeats: np.ndarray | None = None  # how many identical documents each row stands for, if not one
+    repeats: np.ndarray  # how many identical documents each row stands for
 
     @cached_property
     def lengths(self) -> np.ndarray:
         return self.counts.sum(axis=1)
 
     @cached_property
+    def has_word(self) -> np.ndarray:
+        return np.bincount(self.counts.indices, minlength=self.counts.shape[1]) > 0
+
+    @cached_property
     def weight_by_length(self) -> tuple[np.ndarray, np.ndarray]:
         weights = np.bincount(self.lengths.astype(np.int64), self.weights)
         return np.flatnonzero(weights), weights[weights > 0]
 
-    def sample_weights(self, fraction: float, rng: np.random.Generator) -> np.ndarray:
-        """The weights of a priority sample, which keeps weighted totals in proportion."""
+    def sample(self, fraction: float, rng: np.random.Generator) -> "Documents":
+        """A priority sample, which keeps weighted totals in proportion."""
         size = int(np.ceil(fraction * len(self.weights)))
         if size >= len(self.weights):
-            return self.weights
+            return self
         priority = self.weights / (1 - rng.random(len(self.weights)))
         threshold = np.partition(priority, -size - 1)[-size - 1]
-        return np.where(priority > threshold, np.maximum(self.weights, threshold) / max(threshold, 1), 0)
-
-    def sample(self, fraction: float, rng: np.random.Generator) -> "Documents":
-        weights = self.sample_weights(fraction, rng)
-        if (kept := weights > 0).all():
-            return self
-        repeats = None if self.repeats is None else (self.repeats * np.minimum(weights / self.weights, 1))[kept]
-        return Documents(as_counts(self.counts[kept]), weights[kept], repeats)
+        kept = priority > threshold
+        weights = np.maximum(self.weights[kept], threshold) / max(threshold, 1)
+        return Documents(self.counts[kept], weights, self.repeats[kept] * np.minimum(weights / self.weights[kept], 1))
 
 
 def usable_documents(counts: csr_array, weights: np.ndarray) -> Documents:
@@ -57,7 +56,7 @@ def usable_documents(counts: csr_array, weights: np.ndarray) -> Documents:
     usable = (weights > 0) & (np.diff(counts.indptr) > 0)
     if not usable.any():
         raise InputError("No answer with a positive weight has any words left, so there are no topics to find.")
-    return Documents(counts[usable], weights[usable])
+    return Documents(counts[usable], weights[usable], np.ones(usable.sum()))
 
 
 def best_alpha(tables: np.ndarray, alpha: np.ndarray, documents: Documents) -> np.ndarray:
@@ -70,7 +69,7 @@ def best_alpha(tables: np.ndarray, alpha: np.ndarray, documents: Documents) -> n
 
 
 def smooth_and_order(
-    word_counts: np.ndarray, alpha: np.ndarray, eta: float | np.ndarray
+    word_counts: np.ndarray, alpha: np.ndarray, eta: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The posterior mean of phi given `word_counts` (words, topics), alpha and the tokens, largest topic first."""
     tokens = word_counts.sum(axis=0)

@@ -1,188 +1,229 @@
-"""Collapsed Gibbs sweeps over the topics of LDA's tokens. Axes of topics are padded as in `kernels`."""
+"""Collapsed Gibbs sweeps over the topics of LDA's tokens.
+
+Each respondent's tokens are drawn once, and count by their weight. Copies of a heavy answer would vouch for each
+other's topics. With equal weights this targets the posterior, and otherwise an approximation to it.
+"""
 
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 from scipy.special import gammaln
 
-from surveytopics.models.lda import LdaTopics, word_scores
+from surveytopics.models.lda import LdaTopics, rows, word_scores
+from surveytopics.models.lda.batches import MOST_IN_BATCH, Batches, Counts, in_batches
 from surveytopics.models.lda.documents import Documents, best_alpha, smooth_and_order
-from surveytopics.models.lda.kernels import pad_topics
-from surveytopics.models.lda.word_prior import draw_word_prior
-from surveytopics.models.mixture.lanes import LANES, add, add_up, load, multiply, spread, store
+from surveytopics.models.lda.kernels import kernel
+from surveytopics.models.lda.rows import Width, accumulate, load, maximum, quantile, store, total
+from surveytopics.models.lda.word_prior import word_prior_posterior
 
 _SETTLING_SWEEPS = 4  # Tokens start with no regard to their documents, which would inflate alpha.
 _MOST_PRIOR_UPDATES = 100
 _MOST_DRAWS = 50
+_SMALLEST_ETA = 1e-6
 
 
-def sample_topics(
-    documents: Documents,
-    start: LdaTopics,
-    sweeps: int,
-    rng: np.random.Generator,
-    *,
-    fit_alpha: bool,
-    fit_eta: bool,
-    trace_every: int | None = None,
-) -> tuple[LdaTopics, np.ndarray]:
-    """Average the topics and priors over all but the first third of the sweeps, and trace the likelihood there.
-
-    Each respondent's tokens are drawn once, and count by their weight. Copies of a heavy answer would vouch for each
-    other's topics. With equal weights this is the exact sampler, and otherwise an approximation to it.
-    """
-    chain, warm_up = _Chain(documents, start, rng), sweeps // 3
-    update_every, draw_every = max(3, sweeps // _MOST_PRIOR_UPDATES), max(2, (sweeps - warm_up) // _MOST_DRAWS)
-    expected, alpha, eta = np.zeros_like(chain.word_counts), np.zeros_like(chain.alpha), np.zeros_like(chain.eta)
-    draws, trace = [], []
-    for done in range(1, sweeps + 1):
-        tables = chain.sweep(expected if done > warm_up else expected[:0])
-        if done > _SETTLING_SWEEPS and done % update_every == 0:
-            chain.update_priors(tables if fit_alpha else None, fit_eta=fit_eta)
-        if done > warm_up and done % draw_every == 0:
-            draws.append(chain.draw())
-            alpha += chain.alpha
-            eta += chain.eta
-        if trace_every and done > warm_up and done % trace_every == 0:
-            trace.append(chain.log_likelihood())
-
-    word_counts = expected[:, : chain.topics] / (sweeps - warm_up)
-    alpha, eta = alpha / len(draws) if fit_alpha else chain.alpha, eta / len(draws) if fit_eta else chain.eta
-    phi, alpha, tokens = smooth_and_order(word_counts, alpha, eta)
-    found = replace(start, word_probabilities=phi, alpha=alpha, tokens=tokens)
-    if fit_eta:
-        found = replace(found, eta=float(eta.mean()), eta_by_word=eta)
-    order = np.argsort(-word_counts.sum(axis=0), kind="stable")
-    return replace(found, confusions=_confusions(found, [draw[order] for draw in draws])), np.array(trace)
-
-
-def _confusions(topics: LdaTopics, draws: list[csr_array]) -> np.ndarray:
-    """From draws of the (topics, words) counts, the errors that `share_errors` describes."""
-    scores = word_scores(topics)
-    errors = np.array([draw @ scores - np.diag(draw.sum(axis=1)) for draw in draws])
-    return (errors - errors.mean(axis=0)) / np.maximum(topics.tokens, 1)[:, None]
-
-
-class _Chain:
+class Chain:
     """Each token's topic, the counts that follow from them, and the priors."""
 
     def __init__(self, documents: Documents, start: LdaTopics, rng: np.random.Generator) -> None:
-        repeats = np.ones(len(documents.weights)) if documents.repeats is None else documents.repeats
-        repeats = np.maximum(np.round(repeats), 1).astype(np.int64)
-        rows = np.repeat(np.arange(len(repeats)), repeats)
-        counts = documents.counts[rows]
-        self.documents, self.rng, self.topics = documents, rng, len(start.alpha)
-        self.weights = (documents.weights / repeats)[rows]
-        self.words = np.repeat(counts.indices, counts.data.astype(np.int64))
-        self.starts = np.concatenate([[0], documents.lengths[rows].cumsum()]).astype(np.int64)
+        self.documents, self.start, self.rng = documents, start, rng
+        self.alpha, self.eta = start.alpha, start.word_prior
+        self.expected_eta, self.eta_total = self.eta, self.eta.sum()
+        topics = len(self.alpha)
+        self.width = rows.width_for(topics)
 
-        self.alpha = pad_topics(start.alpha)
-        self.eta = np.full(counts.shape[1], float(start.eta)) if start.eta_by_word is None else start.eta_by_word
-        self.eta_total = self.eta.sum()
-        self.assigned = _assign(self.words, np.cumsum(start.word_probabilities.T * start.alpha, axis=1), rng)
-        cells = self.words.astype(np.int64) * len(self.alpha) + self.assigned
-        token_weights = np.repeat(self.weights, np.diff(self.starts))
-        self.word_counts = np.bincount(cells, token_weights, len(self.eta) * len(self.alpha)).reshape(len(self.eta), -1)
-        self.totals = self.word_counts.sum(axis=0) + self.eta_total
+        repeats = np.maximum(np.round(documents.repeats), 1).astype(np.int64)
+        respondents = np.repeat(np.arange(len(repeats)), repeats)
+        counts = documents.counts[respondents]
+        starts = np.append(0, documents.lengths[respondents].cumsum()).astype(np.int64)
+        words = np.repeat(counts.indices, counts.data.astype(np.int64))
+        one_by_one = csr_array((np.ones(len(words), np.float32), words, starts), counts.shape)
+        self.tokens = in_batches(one_by_one, (documents.weights / repeats)[respondents])
+        chances = rows.padded(start.word_probabilities.T * start.alpha)
+        self.assigned = _assign(self.tokens.words, chances, topics, self._seed(), self.width)
+        self.counts = Counts.zeros(*counts.shape, topics)
+        self.unit, self.joint = rows.padded(np.eye(topics)), rows.zeros(MOST_IN_BATCH, topics)
+        self._recount()
 
-    def sweep(self, expected: np.ndarray) -> np.ndarray:
-        tokens = self.starts, self.words, self.weights, self.assigned
-        return resample(*tokens, self.word_counts, self.totals, self.alpha, self.eta, expected, self.rng)
+    def _seed(self) -> np.uint64:
+        return np.uint64(self.rng.bit_generator.random_raw())
 
-    def update_priors(self, tables: np.ndarray | None, *, fit_eta: bool) -> None:
-        if tables is not None:
-            self.alpha[: self.topics] = best_alpha(tables[: self.topics], self.alpha[: self.topics], self.documents)
+    def _recount(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return _recount(self.tokens, self.assigned, self.counts, self.alpha, self.eta, self._seed())
+
+    def sweep(self, expected: np.ndarray) -> None:
+        """Unless it is empty, `expected` gains each token's weighted chances, which are less noisy than its draw."""
+        state = self.tokens, self.assigned, self.counts
+        priors = rows.padded(self.alpha), self.eta.astype(np.float32), self.eta_total
+        _resample(*state, *priors, expected, self.unit, self.joint, self._seed(), self.width)
+
+    def update_priors(self, *, fit_alpha: bool, fit_eta: bool) -> None:
+        topic_tables, word_tables, tokens = self._recount()
+        if fit_alpha:
+            self.alpha = best_alpha(topic_tables, self.alpha, self.documents)
         if fit_eta:
-            self.totals -= self.eta_total
-            self.eta, self.eta_total = draw_word_prior(
-                self.words, self.assigned, self.topics, self.eta, self.eta_total, self.rng
-            )
-            self.totals += self.eta_total
+            shapes, scale, unseen = word_prior_posterior(word_tables, tokens, self.eta_total)
+            self.eta = np.maximum(self.rng.standard_gamma(shapes) * scale, _SMALLEST_ETA)
+            self.expected_eta, self.eta_total = shapes * scale, self.eta[word_tables > 0].sum() + unseen
 
-    def draw(self) -> csr_array:
-        """The (topics, words) counts."""
-        cells = np.flatnonzero(self.word_counts > 1e-9)
-        words, topics = np.divmod(cells, len(self.alpha))
-        return csr_array((self.word_counts.ravel()[cells], (topics, words)), (self.topics, len(self.eta)))
+    def draw(self) -> tuple[np.ndarray, np.ndarray]:
+        """The flat positions in `by_word` that have tokens, and their counts."""
+        cells = np.flatnonzero(self.counts.by_word > 1e-6)
+        return cells, self.counts.by_word.take(cells)
 
     def log_likelihood(self) -> float:
-        counts = self.draw()
-        eta, totals = self.eta[counts.indices], self.totals[: self.topics]
-        return (gammaln(counts.data + eta) - gammaln(eta)).sum() - (gammaln(totals) - gammaln(self.eta_total)).sum()
+        cells, counts = self.draw()
+        eta, totals = self.eta[cells // self.counts.by_word.shape[1]], self.counts.totals.astype(float) + self.eta_total
+        return (gammaln(counts + eta) - gammaln(eta)).sum() - (gammaln(totals) - gammaln(self.eta_total)).sum()
 
 
-@njit(cache=True, nogil=True)
-def _assign(words: np.ndarray, cumulative: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    assigned = np.zeros(len(words), np.int32)
+def sample_topics(
+    chain: Chain, sweeps: int, *, fit_alpha: bool, fit_eta: bool, trace_every: int | None = None
+) -> tuple[LdaTopics, np.ndarray]:
+    """Average the topics and priors over all but the first third of the sweeps, and trace the likelihood there."""
+    warm_up, topics = sweeps // 3, len(chain.alpha)
+    update_every, draw_every = max(3, sweeps // _MOST_PRIOR_UPDATES), max(2, (sweeps - warm_up) // _MOST_DRAWS)
+    expected = rows.zeros(len(chain.eta), topics, np.float64)
+    alpha, eta, draws, trace = np.zeros(topics), np.zeros(len(chain.eta)), [], []
+    for done in range(1, sweeps + 1):
+        chain.sweep(expected if done > warm_up else expected[:0])
+        if done > _SETTLING_SWEEPS and done % update_every == 0:
+            chain.update_priors(fit_alpha=fit_alpha, fit_eta=fit_eta)
+        if done > warm_up and done % draw_every == 0:
+            draws.append(chain.draw())
+            alpha += chain.alpha
+            eta += chain.expected_eta
+        if trace_every and done > warm_up and done % trace_every == 0:
+            trace.append(chain.log_likelihood())
+
+    word_counts = expected[:, :topics] / (sweeps - warm_up)
+    alpha, eta = alpha / len(draws) if fit_alpha else chain.alpha, eta / len(draws) if fit_eta else chain.eta
+    phi, alpha, tokens = smooth_and_order(word_counts, alpha, eta)
+    found = replace(chain.start, word_probabilities=phi, alpha=alpha, tokens=tokens, sweeps=chain.start.sweeps + sweeps)
+    if fit_eta:
+        found = replace(found, eta=float(eta.mean()), eta_by_word=eta)
+    order = np.argsort(-word_counts.sum(axis=0), kind="stable")
+    return replace(found, confusions=_confusions(found, draws, order, chain.width)), np.array(trace)
+
+
+def _confusions(
+    topics: LdaTopics, draws: list[tuple[np.ndarray, np.ndarray]], order: np.ndarray, width: Width
+) -> np.ndarray:
+    """The errors that `share_errors` describes. `order` takes the topics of the draws to those of the fit."""
+    scores, size = rows.padded(word_scores(topics)), len(order)
+    scored = np.array([_score_topics(*draw, scores, width)[order, :size] for draw in draws])
+    errors = scored - scored.sum(axis=2, keepdims=True) * np.eye(size)
+    return (errors - errors.mean(axis=0)) / np.maximum(topics.tokens, 1)[:, None]
+
+
+@kernel
+def _score_topics(cells: np.ndarray, counts: np.ndarray, scores: np.ndarray, width: Width) -> np.ndarray:
+    """(topics, topics): the summed scores of the tokens in each topic."""
+    size = np.uint64(rows.NARROWEST * len(width))
+    summed = np.zeros((size, size))
+    for i in range(len(cells)):
+        word, topic = divmod(np.uint64(cells[i]), size)
+        accumulate(summed, topic, counts[i] * load(scores, word, width))
+    return summed
+
+
+@kernel
+def _uniform(seed: np.uint64, index: int) -> np.float32:
+    """From the SplitMix64 generator, whose draws do not wait for each other."""
+    bits = seed + np.uint64(index) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.float32(np.int32(bits >> np.uint64(40))) * np.float32(2.0**-24)
+
+
+@kernel
+def _assign(words: np.ndarray, chances: np.ndarray, topics: int, seed: np.uint64, width: Width) -> np.ndarray:
+    assigned = np.empty(len(words), np.uint8)
     for i in range(len(words)):
-        threshold = rng.random() * cumulative[words[i], -1]
-        for k in range(cumulative.shape[1] - 1):
-            assigned[i] += cumulative[words[i], k] < threshold
+        assigned[i] = min(quantile(load(chances, words[i], width), _uniform(seed, i)), topics - 1)
     return assigned
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def resample(
-    starts: np.ndarray,
-    words: np.ndarray,
-    weights: np.ndarray,
+@kernel
+def _recount(
+    tokens: Batches,
     assigned: np.ndarray,
-    word_counts: np.ndarray,
-    totals: np.ndarray,
+    counts: Counts,
     alpha: np.ndarray,
     eta: np.ndarray,
-    expected: np.ndarray,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Redraw each token's topic in place; returns each topic's sum of alpha * (digamma(alpha + n) - digamma(alpha)).
+    seed: np.uint64,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Count afresh. Returns each topic's tables, each word's, and each topic's unweighted tokens.
 
-    `totals` includes the prior. Unless it is empty, `expected` gains each token's weighted chances, which are less
-    noisy than its draw.
+    A table is a token that came from the prior, not from the tokens before it (Teh et al., 2006). The topics' are
+    weighted expectations, and the words' are unweighted draws.
     """
-    width = len(alpha)
-    scale, tables, document, joint = 1 / totals, np.zeros(width), np.empty(width), np.empty(width)
-    # Row k is 1 at topic k. Most tokens keep their topic, so a token is left out by arithmetic and not in memory.
-    one_hot = np.eye(width)
-    for d in range(len(weights)):
-        weight = weights[d]
-        for k in range(0, width, LANES):
-            store(document, k, load(alpha, k))
-        for i in range(starts[d], starts[d + 1]):
-            topic = assigned[i]
-            tables[topic] += weight * alpha[topic] / document[topic]
-            document[topic] += 1
-        for i in range(starts[d], starts[d + 1]):
-            word, old, summed = words[i], int(assigned[i]), spread(0.0)
-            prior = spread(eta[word])
-            without = spread(1 / (totals[old] - weight) - scale[old])
-            for k in range(0, width, LANES):
-                own = load(one_hot, old * width + k)
-                of_word = add(add(load(word_counts, word * width + k), multiply(spread(-weight), own)), prior)
-                of_document = add(load(document, k), multiply(spread(-1.0), own))
-                both = multiply(multiply(of_word, of_document), add(load(scale, k), multiply(without, own)))
-                store(joint, k, both)
-                summed = add(summed, both)
-            total = add_up(summed)
-            if len(expected):
-                for k in range(0, width, LANES):
-                    gain = multiply(spread(weight / total), load(joint, k))
-                    store(expected, word * width + k, add(load(expected, word * width + k), gain))
-            beyond = rng.random() * total - joint[old]
-            if beyond <= 0:
-                continue
-            new = old
-            for k in range(width):
-                if k != old and joint[k] > 0:
-                    new, beyond = k, beyond - joint[k]
-                    if beyond <= 0:
-                        break
-            assigned[i] = new
-            for step in (-1.0, 1.0):
-                topic = old if step < 0 else new
-                document[topic] += step
-                word_counts[word, topic] += step * weight
-                totals[topic] += step * weight
-                scale[topic] = 1 / totals[topic]
-    return tables
+    by_document, by_word, totals = counts
+    by_document.fill(0)
+    by_word.fill(0)
+    topic_tables, word_tables = np.zeros(len(alpha)), np.zeros(len(eta), np.int64)
+    weighted, unweighted, earlier = np.zeros(totals.size), np.zeros(len(alpha)), np.zeros_like(by_word)
+    _, documents, words, _, weights = tokens
+    for i in range(len(words)):
+        d, word, weight, k = documents[i], words[i], weights[i], assigned[i]
+        topic_tables[k] += weight * alpha[k] / (alpha[k] + by_document[d, k])
+        word_tables[word] += _uniform(seed, i) * (eta[word] + earlier[word, k]) < eta[word]
+        by_document[d, k] += np.float32(1)
+        earlier[word, k] += np.float32(1)
+        by_word[word, k] += weight
+        weighted[k] += weight
+        unweighted[k] += 1
+    for k in range(len(weighted)):
+        totals[0, k] = weighted[k]
+    return topic_tables, word_tables, unweighted
+
+
+@kernel
+def _resample(
+    tokens: Batches,
+    assigned: np.ndarray,
+    counts: Counts,
+    alpha: np.ndarray,
+    eta: np.ndarray,
+    eta_total: float,
+    expected: np.ndarray,
+    unit: np.ndarray,
+    joint: np.ndarray,
+    seed: np.uint64,
+    width: Width,
+) -> None:
+    """Redraw each token's topic by (alpha + by_document) * (eta + by_word) / (eta_total + totals), with it left out.
+
+    Row k of `unit` is 1 at topic k, and `joint` is room for a batch. Each step has a short loop of its own, which takes
+    half the time of one long loop.
+    """
+    (starts, documents, words, _, weights), (by_document, by_word, totals) = tokens, counts
+    prior, of_topic, drawn = load(alpha, 0, width), load(totals, 0, width), np.empty(MOST_IN_BATCH, np.uint8)
+    uniforms = np.empty(len(words), np.float32)
+    for i in range(len(words)):
+        uniforms[i] = _uniform(seed, i)
+    for batch in range(len(starts) - 1):
+        first, last = np.uint64(starts[batch]), np.uint64(starts[batch + 1])
+        for i in range(first, last):
+            old = load(unit, assigned[i], width)
+            # Rounding can leave a weighted count just under 0.
+            of_word = maximum(load(by_word, words[i], width) - weights[i] * old, 0) + eta[words[i]]
+            phi = of_word / (maximum(of_topic - weights[i] * old, 0) + eta_total)
+            store(joint, i - first, (load(by_document, documents[i], width) - old + prior) * phi)
+        if len(expected):
+            for i in range(first, last):
+                chances = load(joint, i - first, width)
+                accumulate(expected, words[i], chances * (weights[i] / total(chances)))
+        for i in range(first, last):
+            drawn[i - first] = min(quantile(load(joint, i - first, width), uniforms[i]), len(unit) - 1)
+        moved = prior * 0
+        for i in range(first, last):
+            d, word, weight = documents[i], words[i], weights[i]
+            change = load(unit, drawn[i - first], width) - load(unit, assigned[i], width)
+            assigned[i] = drawn[i - first]
+            store(by_document, d, load(by_document, d, width) + change)
+            store(by_word, word, load(by_word, word, width) + weight * change)
+            moved += weight * change
+        of_topic += moved
+    store(totals, 0, of_topic)

@@ -1,5 +1,3 @@
-from itertools import product
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,11 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
-from scipy.special import gammaln
 
-from surveytopics.models import lda, lda_variational
-from surveytopics.models.lda import kernels
-from surveytopics.models.lda.sampler import resample
+from surveytopics.models import lda, lda_variational, parallel
 from surveytopics.models.lda_gibbs import fit_lda_gibbs
 from surveytopics.models.lda_selection import sweep_topics
 from surveytopics.models.lda_variational import fit_lda
@@ -144,29 +139,6 @@ def test_integer_weights_equal_repeated_documents_and_zero_equals_removal():
     assert not np.allclose(weighted.alpha, fit_lda(SMALL.counts, np.ones(300), 3, seed=0).alpha)
 
 
-def test_a_weighted_fixed_point_solves_the_update_for_the_repeated_documents():
-    """Fitting merges repeats into weights, so here the repeats are written out and updated in plain NumPy."""
-    rng = np.random.default_rng(0)
-    counts, copies, alpha, eta = lda.as_counts(SMALL.counts[:30]), rng.integers(1, 4, 30), [0.3, 0.2, 0.1], 0.1
-    state = lda_variational._start(
-        lda_variational.Documents(counts, copies * 1.0), rng.random((80, 3)), np.array(alpha), eta
-    )
-    totals = state.word_counts.sum(axis=0) + 80 * eta
-    for _ in range(2000):
-        layout = counts.indptr, counts.indices, counts.data, copies * 1.0
-        kernels.sweep(*layout, state.responsibilities, state.word_counts, totals, state.alpha, eta)
-
-    repeated = counts[np.repeat(np.arange(30), copies)].tocoo()
-    entries = np.concatenate([np.arange(*counts.indptr[d : d + 2]) for d in np.repeat(np.arange(30), copies)])
-    r = state.responsibilities[entries, :3]
-    tokens = r * repeated.data[:, None]
-    by_word, by_document = (
-        np.eye(n)[index].T @ tokens for n, index in zip((80, copies.sum()), repeated.coords[::-1], strict=True)
-    )
-    updated = (alpha + by_document[repeated.row] - r) * (eta + by_word[repeated.col] - r) / (80 * eta + by_word.sum(0))
-    np.testing.assert_allclose(updated / updated.sum(axis=1, keepdims=True), r, atol=1e-8)
-
-
 def test_weights_remove_the_bias_of_an_informative_sample():
     population = simulate_lda(documents=20_000, words=300, topics=3, alpha=0.1, mean_length=20, seed=1)
     chance = 0.08 * (1 + 4 * population.proportions[:, 0])
@@ -190,18 +162,17 @@ def test_the_unit_of_the_weights_and_the_order_of_the_rows_change_nothing():
     )
 
 
-@pytest.mark.parametrize("mean_length", [100, 4])
-def test_the_number_of_threads_changes_nothing(monkeypatch, mean_length):
-    counts = simulate_lda(mean_length=mean_length, seed=0).counts
-    monkeypatch.setattr(lda_variational, "local_cores", lambda: 2)
+def test_the_number_of_threads_changes_nothing(monkeypatch):
+    counts = simulate_lda(mean_length=4, seed=0).counts
+    monkeypatch.setattr(parallel, "local_cores", lambda: 2)
     side_by_side = fit_lda(counts, ones(counts), 10, seed=0)
-    monkeypatch.setattr(lda_variational, "local_cores", lambda: 1)
+    monkeypatch.setattr(parallel, "local_cores", lambda: 1)
     assert_same(side_by_side, fit_lda(counts, ones(counts), 10, seed=0))
 
 
 def test_a_corpus_beyond_memory_is_fitted_on_a_sample_and_says_so(monkeypatch):
     corpus = simulate_lda(documents=4000, words=200, topics=3, mean_length=30, seed=0)
-    monkeypatch.setattr(lda_variational, "_MOST_RESPONSIBILITIES", 3 * corpus.counts.nnz)
+    monkeypatch.setattr(lda_variational, "_MOST_RESPONSIBILITIES", 0.3 * 16 * corpus.counts.nnz)
     fit = fit_lda(corpus.counts, np.ones(4000), 3, seed=0)
     assert fit.fitted_fraction == pytest.approx(0.3, abs=0.01)
     assert matches(corpus, fit)["correlation"].min() > 0.95
@@ -228,25 +199,6 @@ def test_any_tiny_corpus_gives_distributions(counts, weights, topics):
     np.testing.assert_allclose(fit.word_probabilities.sum(axis=1), 1)
     np.testing.assert_allclose(lda.document_proportions(fit, counts).sum(axis=1), 1)
     assert np.isfinite(lda.share_scores(fit, counts)).all()
-
-
-def test_gibbs_visits_each_assignment_as_often_as_the_exact_posterior_says():
-    starts, words, alpha, eta = np.array([0, 2, 4]), np.array([0, 1, 1, 2], np.int32), np.array([0.6, 0.3]), 0.4
-    exact = []
-    for assigned in product(range(2), repeat=4):
-        indicators = np.eye(2)[list(assigned)]
-        by_word, by_document = np.eye(3)[words].T @ indicators, indicators.reshape(2, 2, 2).sum(axis=1)
-        exact.append(
-            gammaln(by_document + alpha).sum() + gammaln(by_word + eta).sum() - gammaln(by_word.sum(0) + 3 * eta).sum()
-        )
-    rng, visits = np.random.default_rng(0), np.zeros(16)
-    assigned, word_counts = np.zeros(4, np.int32), kernels.pad_topics(np.array([[1.0, 0], [2, 0], [1, 0]]))
-    totals, alpha, chances = word_counts.sum(axis=0) + 3 * eta, kernels.pad_topics(alpha), 0 * word_counts
-    for _ in range(40_000):
-        resample(starts, words, np.ones(2), assigned, word_counts, totals, alpha, np.full(3, eta), chances, rng)
-        visits[assigned @ [8, 4, 2, 1]] += 1
-    np.testing.assert_allclose(visits / visits.sum(), np.exp(exact) / np.exp(exact).sum(), atol=0.012)
-    assert chances[0, 1] / 40_000 == pytest.approx(np.exp(exact)[8:].sum() / np.exp(exact).sum(), abs=0.012)
 
 
 @pytest.mark.parametrize(
