@@ -17,7 +17,7 @@ from surveytopics.preprocess.errors import InputError
 
 _MOST_RESPONSIBILITIES = 240_000_000  # About 1 GB.
 _SHORT_DOCUMENT = 20  # The mean number of tokens under which topics are in doubt, and sampling mixes slowly.
-_SWEEPS_IF_LONG, _SWEEPS_IF_SHORT, _MOST_FINISHING_SWEEPS = 30, 80, 1500
+_SWEEPS_IF_LONG, _SWEEPS_IF_SHORT, _MOST_FINISHING_SWEEPS = 60, 80, 1500
 _TOKEN_VISITS = 6_000_000  # What a small sample of short documents gets, in further sweeps.
 _STARTS = 4
 

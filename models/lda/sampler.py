@@ -84,10 +84,11 @@ def sample_topics(
     """Average the topics and priors over all but the first third of the sweeps, and trace the likelihood there."""
     warm_up, topics = sweeps // 3, len(chain.alpha)
     update_every, draw_every = max(3, sweeps // _MOST_PRIOR_UPDATES), max(2, (sweeps - warm_up) // _MOST_DRAWS)
+    averaged = range(sweeps, warm_up, -2)  # Successive sweeps' chances are too alike to be worth adding both.
     expected = rows.zeros(len(chain.eta), topics, np.float64)
     alpha, eta, draws, trace = np.zeros(topics), np.zeros(len(chain.eta)), [], []
     for done in range(1, sweeps + 1):
-        chain.sweep(expected if done > warm_up else expected[:0])
+        chain.sweep(expected if done in averaged else expected[:0])
         if done > _SETTLING_SWEEPS and done % update_every == 0:
             chain.update_priors(fit_alpha=fit_alpha, fit_eta=fit_eta)
         if done > warm_up and done % draw_every == 0:
@@ -97,7 +98,7 @@ def sample_topics(
         if trace_every and done > warm_up and done % trace_every == 0:
             trace.append(chain.log_likelihood())
 
-    word_counts = expected[:, :topics] / (sweeps - warm_up)
+    word_counts = expected[:, :topics] / len(averaged)
     alpha, eta = alpha / len(draws) if fit_alpha else chain.alpha, eta / len(draws) if fit_eta else chain.eta
     phi, alpha, tokens = smooth_and_order(word_counts, alpha, eta)
     found = replace(chain.start, word_probabilities=phi, alpha=alpha, tokens=tokens, sweeps=chain.start.sweeps + sweeps)
