@@ -185,15 +185,16 @@ def main() -> None:
     available, results = corpora(arguments.data), {}
     if not set(arguments.corpora or ()) <= set(available):
         parser.error("Real corpora need --data.")
-    for name, seed in product(arguments.corpora or available, range(arguments.seeds)):
+    for name in arguments.corpora or available:
         make, topics = available[name]
-        warm_up = make_task(simulate_lda(documents=300, mean_length=10, seed=0).counts, topics, 0)
+        warm_up = make_task(simulate_lda(documents=100, seed=0).counts, topics, 0)
         for run, first in PEERS.values():
             run(warm_up, first, 0.1)
-        curves, results[name, seed] = compare(make_task(make(seed), topics, seed))
-        print(name, seed, pd.DataFrame([results[name, seed]]).round(3).to_string(index=False, header=False), flush=True)
-        if arguments.curves:
-            print(curves.round(3).to_string(index=False), flush=True)
+        for seed in range(arguments.seeds):
+            curves, results[name, seed] = compare(make_task(make(seed), topics, seed))
+            print(name, seed, *pd.DataFrame([results[name, seed]]).round(3).iloc[0], flush=True)
+            if arguments.curves:
+                print(curves.round(3).to_string(index=False), flush=True)
     table = pd.DataFrame(results.values(), pd.MultiIndex.from_tuples(results, names=["corpus", "seed"]))
     summary = table.groupby("corpus", sort=False)
     print(summary.median(numeric_only=True).assign(lowest_ratio=summary["ratio"].min()).round(3).to_string())

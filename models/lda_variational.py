@@ -17,7 +17,8 @@ from surveytopics.preprocess.errors import InputError
 
 _MOST_RESPONSIBILITIES = 240_000_000  # About 1 GB.
 _SHORT_DOCUMENT = 20  # The mean number of tokens under which topics are in doubt, and sampling mixes slowly.
-_SWEEPS_IF_LONG, _SWEEPS_IF_SHORT, _MOST_FINISHING_SWEEPS = 60, 80, 1500
+_SWEEPS_IF_LONG, _SWEEPS_IF_SHORT = (24, 100), (80, 1500)  # the fewest and the most
+_SWEEPS_PER_ALPHA = 50  # Long documents' topics settle the more slowly, the more evenly they are mixed.
 _TOKEN_VISITS = 6_000_000  # What a small sample of short documents gets, in further sweeps.
 _STARTS = 4
 
@@ -56,21 +57,23 @@ def fit_lda(
     def sampled(part: Documents, start: LdaTopics, sweeps: int, rng: np.random.Generator) -> LdaTopics:
         return sample_topics(Chain(part, start, rng), sweeps, fit_alpha=alpha is None, fit_eta=eta is None)[0]
 
-    def from_new_start(part: Documents, sweeps: int, rng: np.random.Generator) -> LdaTopics:
+    def new_start(part: Documents, rng: np.random.Generator) -> LdaTopics:
         # With its spare topics, a search needs up to four times the memory for each document.
         few = part.sample(min(_enough_for(topics, part), _affordable(topics, part) / 4), rng)
-        return sampled(part, refine(part, search(few, topics, eta, rng), alpha, eta, max_sweeps), sweeps, rng)
+        return refine(part, search(few, topics, eta, rng), alpha, eta, max_sweeps)
 
-    if short and thorough:
-        tokens = np.sum(repeats * documents.lengths)
-        sweeps = int(np.clip(_TOKEN_VISITS / tokens, _SWEEPS_IF_SHORT, _MOST_FINISHING_SWEEPS))
-        part = fitted.sample(_enough_for(topics, fitted), rng)
-        trial_sweeps = max(sweeps // (2 * _STARTS), _SWEEPS_IF_SHORT)
-        trials = in_threads(lambda rng: from_new_start(part, trial_sweeps, rng), rng.spawn(_STARTS))
-        best = max(trials, key=lambda each: np.sum(part.weights * document_log_likelihoods(each, part.counts)))
-        found = sampled(fitted, best, sweeps, rng)
+    if not short:
+        start = new_start(fitted, rng)
+        sweeps = int(np.clip(_SWEEPS_PER_ALPHA * start.alpha.sum(), *_SWEEPS_IF_LONG))
+    elif not thorough:
+        start, sweeps = new_start(fitted, rng), min(_SWEEPS_IF_SHORT)
     else:
-        found = from_new_start(fitted, _SWEEPS_IF_SHORT if short else _SWEEPS_IF_LONG, rng)
+        sweeps = int(np.clip(_TOKEN_VISITS / np.sum(repeats * documents.lengths), *_SWEEPS_IF_SHORT))
+        part = fitted.sample(_enough_for(topics, fitted), rng)
+        trial_sweeps = max(sweeps // (2 * _STARTS), min(_SWEEPS_IF_SHORT))
+        trials = in_threads(lambda rng: sampled(part, new_start(part, rng), trial_sweeps, rng), rng.spawn(_STARTS))
+        start = max(trials, key=lambda each: np.sum(part.weights * document_log_likelihoods(each, part.counts)))
+    found = sampled(fitted, start, sweeps, rng)
     return replace(found, fitted_fraction=len(fitted.weights) / len(repeats))
 
 

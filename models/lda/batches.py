@@ -34,7 +34,8 @@ class Counts(NamedTuple):
     totals: np.ndarray  # one row
 
     @classmethod
-    def zeros(cls, documents: int, words: int, topics: int) -> Self:
+    def zeros(cls, shape: tuple[int, int], topics: int) -> Self:
+        documents, words = shape
         return cls(rows.zeros(documents, topics), rows.zeros(words, topics), rows.zeros(1, topics))
 
 

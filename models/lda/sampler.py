@@ -18,6 +18,7 @@ from surveytopics.models.lda.rows import Width, accumulate, load, maximum, quant
 from surveytopics.models.lda.word_prior import word_prior_posterior
 
 _SETTLING_SWEEPS = 4  # Tokens start with no regard to their documents, which would inflate alpha.
+_EARLY_SWEEPS = 9  # The priors are furthest off at first, and are updated after each of these.
 _MOST_PRIOR_UPDATES = 100
 _MOST_DRAWS = 50
 _SMALLEST_ETA = 1e-6
@@ -42,7 +43,7 @@ class Chain:
         self.tokens = in_batches(one_by_one, (documents.weights / repeats)[respondents])
         chances = rows.padded(start.word_probabilities.T * start.alpha)
         self.assigned = _assign(self.tokens.words, chances, topics, self._seed(), self.width)
-        self.counts = Counts.zeros(*counts.shape, topics)
+        self.counts = Counts.zeros(counts.shape, topics)
         self.unit, self.joint = rows.padded(np.eye(topics)), rows.zeros(MOST_IN_BATCH, topics)
         self._recount()
 
@@ -50,7 +51,7 @@ class Chain:
         return np.uint64(self.rng.bit_generator.random_raw())
 
     def _recount(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return _recount(self.tokens, self.assigned, self.counts, self.alpha, self.eta, self._seed())
+        return _recount(self.tokens, self.assigned, self.counts, self.alpha, self.eta, self._seed(), self.width)
 
     def sweep(self, expected: np.ndarray) -> None:
         """Unless it is empty, `expected` gains each token's weighted chances, which are less noisy than its draw."""
@@ -89,7 +90,7 @@ def sample_topics(
     alpha, eta, draws, trace = np.zeros(topics), np.zeros(len(chain.eta)), [], []
     for done in range(1, sweeps + 1):
         chain.sweep(expected if done in averaged else expected[:0])
-        if done > _SETTLING_SWEEPS and done % update_every == 0:
+        if done >= _SETTLING_SWEEPS and (done % update_every == 0 or done < _EARLY_SWEEPS):
             chain.update_priors(fit_alpha=fit_alpha, fit_eta=fit_eta)
         if done > warm_up and done % draw_every == 0:
             draws.append(chain.draw())
@@ -154,6 +155,7 @@ def _recount(
     alpha: np.ndarray,
     eta: np.ndarray,
     seed: np.uint64,
+    width: Width,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Count afresh. Returns each topic's tables, each word's, and each topic's unweighted tokens.
 
@@ -164,7 +166,7 @@ def _recount(
     by_document.fill(0)
     by_word.fill(0)
     topic_tables, word_tables = np.zeros(len(alpha)), np.zeros(len(eta), np.int64)
-    weighted, unweighted, earlier = np.zeros(totals.size), np.zeros(len(alpha)), np.zeros_like(by_word)
+    earlier, sums = np.zeros_like(by_word), np.zeros((2, totals.size))
     _, documents, words, _, weights = tokens
     for i in range(len(words)):
         d, word, weight, k = documents[i], words[i], weights[i], assigned[i]
@@ -173,11 +175,12 @@ def _recount(
         by_document[d, k] += np.float32(1)
         earlier[word, k] += np.float32(1)
         by_word[word, k] += weight
-        weighted[k] += weight
-        unweighted[k] += 1
-    for k in range(len(weighted)):
-        totals[0, k] = weighted[k]
-    return topic_tables, word_tables, unweighted
+    for word in range(len(eta)):
+        accumulate(sums, 0, load(by_word, word, width))
+        accumulate(sums, 1, load(earlier, word, width))
+    for k in range(totals.size):
+        totals[0, k] = sums[0, k]
+    return topic_tables, word_tables, sums[1, : len(alpha)]
 
 
 @kernel

@@ -27,7 +27,7 @@ class Cvb0:
         counts, topics = documents.counts, len(alpha)
         self.documents, self.width = documents, rows.width_for(topics)
         self.alpha, self.eta = alpha, np.full(counts.shape[1], float(eta or _STARTING_ETA))
-        self.entries, self.counts = in_batches(counts, documents.weights), Counts.zeros(*counts.shape, topics)
+        self.entries, self.counts = in_batches(counts, documents.weights), Counts.zeros(counts.shape, topics)
         self.responsibilities, self.joint = rows.zeros(counts.nnz, topics), rows.zeros(MOST_IN_BATCH, topics)
         _share_out(self.entries, self.responsibilities, self.counts, rows.padded(affinities), self.width)
 

@@ -82,6 +82,17 @@ def test_a_large_topic_is_not_understated():
     assert np.abs(errors.mean(axis=0)).max() < 0.005
 
 
+def test_long_and_evenly_mixed_texts_are_sampled_until_their_shares_settle():
+    """Thirty sweeps take over a point from the largest topic here."""
+    errors = []
+    for seed in range(10):
+        corpus = simulate_lda(documents=150, topics=5, alpha=5 * SHARES, mean_length=300, seed=seed)
+        fit = fit_lda(corpus.counts, np.ones(150), 5, seed=seed)
+        scores = lda.share_scores(fit, corpus.counts)[:, matches(corpus, fit)["estimated_topic"] - 1]
+        errors.append((scores - corpus.proportions).mean(axis=0))
+    assert np.abs(np.mean(errors, axis=0)).max() < 0.007
+
+
 def test_short_answers_get_errors_as_large_as_the_doubt_about_their_topics():
     errors, given_phi, of_phi = errors_and_variances(12, 0, documents=1000, mean_length=4)
     assert np.abs(errors.mean(axis=0)).max() < 0.008
