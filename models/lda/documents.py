@@ -26,10 +26,6 @@ class Documents:
         return self.counts.sum(axis=1)
 
     @cached_property
-    def has_word(self) -> np.ndarray:
-        return np.bincount(self.counts.indices, minlength=self.counts.shape[1]) > 0
-
-    @cached_property
     def weight_by_length(self) -> tuple[np.ndarray, np.ndarray]:
         weights = np.bincount(self.lengths.astype(np.int64), self.weights)
         return np.flatnonzero(weights), weights[weights > 0]

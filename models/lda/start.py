@@ -36,24 +36,27 @@ class Cvb0:
         _sweep(self.entries, self.responsibilities, self.counts, *priors, self.joint, self.width)
 
     def update_priors(self, *, fit_alpha: bool, fit_eta: bool) -> None:
-        by_document, by_word, totals = (np.maximum(part[:, : len(self.alpha)], 1e-9) for part in self.counts)
         if fit_alpha:
-            tables = np.einsum("d,dk->k", self.documents.weights, _tables(by_document, self.alpha))
-            self.alpha = best_alpha(tables, self.alpha, self.documents)
+            tables, _ = self._tables(self.entries.documents, len(self.documents.weights), self.alpha)
+            self.alpha = best_alpha(np.einsum("d,dk->k", self.documents.weights, tables), self.alpha, self.documents)
         if fit_eta:
-            tables = np.rint(np.einsum("wk->w", _tables(by_word, self.eta[:, None]))).astype(np.int64)
-            tables = np.maximum(tables, self.documents.has_word)
-            shapes, scale, _ = word_prior_posterior(tables, totals[0].astype(float), self.eta.sum())
+            tables, tokens = self._tables(self.entries.words, len(self.eta), self.eta[:, None])
+            whole = np.rint(np.einsum("wk->w", tables)).astype(np.int64)
+            shapes, scale, _ = word_prior_posterior(whole, np.einsum("wk->k", tokens, dtype=float), self.eta.sum())
             self.eta = shapes * scale
 
+    def _tables(self, owners: np.ndarray, size: int, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each document's or word's unweighted tables and tokens, by topic. Tables are the tokens that the prior gave.
 
-def _tables(expected: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Roughly how many of Poisson(`expected`) tokens come from the prior, and not from the tokens before them.
-
-    Of n > 0 tokens that is 1 + prior * (digamma(prior + n) - digamma(prior + 1)), and digamma(x) is near log(x - 0.45).
-    """
-    present, prior = -np.expm1(-expected), prior.astype(np.float32)
-    return present * (1 + prior * np.log1p((expected / present - 1) / (prior + 0.55)))
+        Of n > 0 tokens they are 1 + prior * (digamma(prior + n) - digamma(prior + 1)), with digamma(x) near
+        log(x - 0.45). Of no tokens they are 0, so the chance of that is treated apart.
+        """
+        topics, prior = len(self.alpha), prior.astype(np.float32)
+        priors = rows.padded(np.broadcast_to(prior, (size, topics)))
+        tokens, absent = _chances_of_absence(owners, self.entries.counts, self.responsibilities, priors, self.width)
+        tokens, present = tokens[:, :topics], np.maximum(1 - absent[:, :topics], 1e-9)
+        further = np.log1p(np.maximum(tokens / present - 1, 0) / (prior + 0.55))
+        return present * (1 + prior * further), tokens
 
 
 def refine(documents: Documents, found: np.ndarray, alpha: float | None, eta: float | None, sweeps: int) -> LdaTopics:
@@ -77,7 +80,7 @@ def refine(documents: Documents, found: np.ndarray, alpha: float | None, eta: fl
 
 def search(documents: Documents, topics: int, eta: float | None, rng: np.random.Generator) -> np.ndarray:
     """Word counts (words, topics) from a random start. Spare topics, later merged, let small true ones be found."""
-    used = documents.has_word
+    used = np.bincount(documents.counts.indices, minlength=documents.counts.shape[1]) > 0
     documents = Documents(documents.counts[:, used], documents.weights, documents.repeats)
     generous = -(-(topics + min(2 * topics, _MOST_SPARE_TOPICS)) // 8) * 8
     affinities = rng.standard_exponential((used.sum(), generous), np.float32)
@@ -129,6 +132,31 @@ def _products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
                 summed += left[a, n] * right[b, n]
             result[a, b] = summed
     return result
+
+
+@kernel
+def _chances_of_absence(
+    owners: np.ndarray, counts: np.ndarray, responsibilities: np.ndarray, priors: np.ndarray, width: Width
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each owner's expected tokens in each topic, and the chance that it has none there.
+
+    That comes from the chain rule, since a token is less likely to be in a topic that the tokens before it are not in.
+    Treating them as independent would overstate a small prior.
+    """
+    expected, absent = np.zeros_like(priors), np.ones_like(priors)
+    for i in range(len(owners)):
+        store(expected, owners[i], load(expected, owners[i], width) + counts[i] * load(responsibilities, i, width))
+    remaining = expected.copy()
+    for i in range(len(owners)):
+        owner, r = owners[i], load(responsibilities, i, width)
+        prior, later, chance = load(priors, owner, width), load(remaining, owner, width), load(absent, owner, width)
+        against = maximum(1 - r, 1e-9) * (prior + maximum(load(expected, owner, width) - r, 1e-9))
+        for _ in range(int(counts[i])):
+            later = maximum(later - r, 0)
+            chance = maximum(chance * (against / (against + r * (prior + later))), 1e-9)
+        store(remaining, owner, later)
+        store(absent, owner, chance)
+    return expected, absent
 
 
 @kernel
