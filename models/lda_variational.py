@@ -16,7 +16,6 @@ from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 
 _MOST_RESPONSIBILITIES = 240_000_000  # About 1 GB.
-_SHORT_DOCUMENT = 20  # The mean number of tokens under which topics are in doubt, and sampling mixes slowly.
 _SWEEPS_IF_LONG, _SWEEPS_IF_SHORT = (24, 100), (80, 1500)  # the fewest and the most
 _SWEEPS_PER_ALPHA = 50  # Long documents' topics settle the more slowly, the more evenly they are mixed.
 _TOKEN_VISITS = 6_000_000  # What a small sample of short documents gets, in further sweeps.
@@ -52,7 +51,6 @@ def fit_lda(
 
     rng = np.random.default_rng(seed)
     fitted = documents.sample(_affordable(topics, documents), rng)
-    short = np.average(fitted.lengths, weights=fitted.weights) < _SHORT_DOCUMENT
 
     def sampled(part: Documents, start: LdaTopics, sweeps: int, rng: np.random.Generator) -> LdaTopics:
         return sample_topics(Chain(part, start, rng), sweeps, fit_alpha=alpha is None, fit_eta=eta is None)[0]
@@ -62,7 +60,7 @@ def fit_lda(
         few = part.sample(min(_enough_for(topics, part), _affordable(topics, part) / 4), rng)
         return refine(part, search(few, topics, eta, rng), alpha, eta, max_sweeps)
 
-    if not short:
+    if not fitted.short:
         start = new_start(fitted, rng)
         sweeps = int(np.clip(_SWEEPS_PER_ALPHA * start.alpha.sum(), *_SWEEPS_IF_LONG))
     elif not thorough:

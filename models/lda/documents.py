@@ -11,6 +11,7 @@ from surveytopics.models.lda import as_counts
 from surveytopics.preprocess.errors import InputError
 
 ALPHA_RANGE = (1e-4, 1e3)
+_SHORT_DOCUMENT = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,11 @@ class Documents:
     @cached_property
     def lengths(self) -> np.ndarray:
         return self.counts.sum(axis=1)
+
+    @cached_property
+    def short(self) -> bool:
+        """Whether documents have so few tokens that the topics are in doubt, and sampling mixes slowly."""
+        return bool(np.average(self.lengths, weights=self.weights) < _SHORT_DOCUMENT)
 
     @cached_property
     def weight_by_length(self) -> tuple[np.ndarray, np.ndarray]:

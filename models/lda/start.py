@@ -65,12 +65,13 @@ def refine(documents: Documents, found: np.ndarray, alpha: float | None, eta: fl
     by_size = _STARTING_ALPHA * topics * affinities.sum(axis=0) / affinities.sum()
     state = Cvb0(documents, affinities, by_size if alpha is None else np.full(topics, float(alpha)), eta)
     by_word, done, converged = state.counts.by_word, 0, False
+    fit_eta = eta is None and not documents.short  # Short documents say too little, and leave it to their many sweeps.
     while done < sweeps and not converged:
         for _ in range(_SWEEPS_PER_ROUND - 1):
             state.sweep()
         words_before, alpha_before = by_word.copy(), state.alpha
         state.sweep()
-        state.update_priors(fit_alpha=alpha is None, fit_eta=eta is None)
+        state.update_priors(fit_alpha=alpha is None, fit_eta=fit_eta)
         moved = np.abs(by_word - words_before).sum() / (2 * state.counts.totals.sum())
         drift = np.abs(state.alpha - alpha_before).sum() / alpha_before.sum()
         done, converged = done + _SWEEPS_PER_ROUND, bool(moved < _TOLERANCE and drift < _ALPHA_TOLERANCE)
