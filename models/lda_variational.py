@@ -40,8 +40,8 @@ def fit_lda(
     estimated for each topic and eta for each word, unless they are given.
 
     Variational updates treat the topics of a document's tokens, and of a rare word's, as independent, which inflates
-    small topics. So they only find a start for sweeps that sample the tokens' topics (stochastic EM). Short
-    documents leave the topics in most doubt, so if `thorough` they get the best of several starts, and more sweeps.
+    small topics. So they only find a start for sweeps that sample the tokens' topics (stochastic EM). A `thorough`
+    fit takes more sweeps where they mix slowly, and for short documents the best of several starts.
     """
     usable = usable_documents(counts, weights)
     patterns = merge_identical(usable.counts, usable.weights if frequency_weights else scale_weights(usable.weights))
@@ -60,11 +60,11 @@ def fit_lda(
         few = part.sample(min(_enough_for(topics, part), _affordable(topics, part) / 4), rng)
         return refine(part, search(few, topics, eta, rng), alpha, eta, max_sweeps)
 
-    if not fitted.short:
+    if not thorough:
+        start, sweeps = new_start(fitted, rng), min(_SWEEPS_IF_SHORT if fitted.short else _SWEEPS_IF_LONG)
+    elif not fitted.short:
         start = new_start(fitted, rng)
         sweeps = int(np.clip(_SWEEPS_PER_ALPHA * start.alpha.sum(), *_SWEEPS_IF_LONG))
-    elif not thorough:
-        start, sweeps = new_start(fitted, rng), min(_SWEEPS_IF_SHORT)
     else:
         sweeps = int(np.clip(_TOKEN_VISITS / np.sum(repeats * documents.lengths), *_SWEEPS_IF_SHORT))
         part = fitted.sample(_enough_for(topics, fitted), rng)
