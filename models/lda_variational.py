@@ -19,7 +19,7 @@ _MOST_RESPONSIBILITIES = 240_000_000  # About 1 GB.
 _SWEEPS_IF_LONG, _SWEEPS_IF_SHORT = (24, 100), (80, 1500)  # the fewest and the most
 _SWEEPS_PER_ALPHA = 50  # Long documents' topics settle the more slowly, the more evenly they are mixed.
 _TOKEN_VISITS = 6_000_000  # What a small sample of short documents gets, in further sweeps.
-_STARTS = 4
+_STARTS = (4, 8)  # A small sample has more poor modes, and its sweeps are cheap.
 
 
 def fit_lda(
@@ -68,8 +68,9 @@ def fit_lda(
     else:
         sweeps = int(np.clip(_TOKEN_VISITS / np.sum(repeats * documents.lengths), *_SWEEPS_IF_SHORT))
         part = fitted.sample(_enough_for(topics, fitted), rng)
-        trial_sweeps = max(sweeps // (2 * _STARTS), min(_SWEEPS_IF_SHORT))
-        trials = in_threads(lambda rng: sampled(part, new_start(part, rng), trial_sweeps, rng), rng.spawn(_STARTS))
+        starts = int(np.clip(sweeps // (2 * min(_SWEEPS_IF_SHORT)), *_STARTS))
+        trial_sweeps = max(sweeps // (2 * starts), min(_SWEEPS_IF_SHORT))
+        trials = in_threads(lambda rng: sampled(part, new_start(part, rng), trial_sweeps, rng), rng.spawn(starts))
         start = max(trials, key=lambda each: np.sum(part.weights * document_log_likelihoods(each, part.counts)))
     found = sampled(fitted, start, sweeps, rng)
     return replace(found, fitted_fraction=len(fitted.weights) / len(repeats))

@@ -18,7 +18,7 @@ _COMPONENTS = 96
 _MOST_NEIGHBOURS = 20
 _SMOOTHINGS = 5
 _MOST_ROUNDS = 30
-_BLOCK = 1000
+_BLOCK = 128  # points, whose products then stay in the processor's cache
 _WORDS_PER_ROOT = 3  # small groups, over the root of the number of points
 
 
@@ -44,7 +44,7 @@ def neighbourhood(points: np.ndarray, vectors: np.ndarray, people: np.ndarray, s
     for first in range(0, len(points), _BLOCK):
         rows = slice(first, first + _BLOCK)
         neighbours[rows] = _largest(points[rows] @ points.T, count)
-        related[rows] = np.einsum("ij,ikj->ik", vectors[rows], vectors[neighbours[rows]]) > least
+        related[rows] = (vectors[neighbours[rows]] @ vectors[rows, :, None])[..., 0] > least
     strengths = np.where(neighbours == np.arange(len(points))[:, None], people[:, None], related).astype(np.float32)
     strengths /= np.maximum(strengths.sum(axis=1, keepdims=True), 1e-9)
     return csr_array((strengths.ravel(), neighbours.ravel(), count * np.arange(len(points) + 1)), (len(points),) * 2)

@@ -1,7 +1,6 @@
 """What cleaning knows about each language: its tokenizer, stop words, dictionary and word lists."""
 
 import logging
-import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
@@ -11,6 +10,7 @@ from typing import Any
 import simplemma
 
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.text.imports import hidden
 
 AUTO = "auto"
 LANGUAGES = {
@@ -98,12 +98,6 @@ def _tokenizer(language: str) -> Any:
 
 
 def _spacy() -> ModuleType:
-    # spaCy imports PyTorch if it can, which takes seconds and is of no use to a tokenizer.
-    hidden = "torch" not in sys.modules
-    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
-    try:
+    with hidden("torch"):  # It takes seconds, and is of no use to a tokenizer.
         import spacy
-    finally:
-        if hidden:
-            del sys.modules["torch"]
     return spacy

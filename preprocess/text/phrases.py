@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from surveytopics.preprocess.text.imports import lean_nltk
 from surveytopics.preprocess.text.languages import word_list
 from surveytopics.preprocess.text.negation import find_negations
 from surveytopics.preprocess.text.tokens import BREAK, Tokens
@@ -82,16 +83,15 @@ class PhraseFinder:
         wordings = self._count(self._adjacent, 2, _LEAST_COUNT) | self._count(bridged, 3, _LEAST_COUNT)
         if not wordings:
             return []
-        from nltk import BigramAssocMeasures, BigramCollocationFinder, FreqDist
-
+        nltk = lean_nltk()
         pairs: Counter[tuple[int, int]] = Counter()
         for ids, count in wordings.items():
             pairs[ids[0], ids[-1]] += count
-        finder = BigramCollocationFinder(
-            FreqDist({word: self._uses[word] for pair in pairs for word in pair}), FreqDist(pairs)
+        finder = nltk.BigramCollocationFinder(
+            nltk.FreqDist({word: self._uses[word] for pair in pairs for word in pair}), nltk.FreqDist(pairs)
         )
         finder.apply_ngram_filter(lambda a, b: a == b)
-        bound = {pair for pair, dice in finder.score_ngrams(BigramAssocMeasures.dice) if dice >= _LEAST_DICE}
+        bound = {pair for pair, dice in finder.score_ngrams(nltk.BigramAssocMeasures.dice) if dice >= _LEAST_DICE}
         found = [self._key(ids) for ids in wordings if (ids[0], ids[-1]) in bound]
         return [*found, *self._chains(found)]
 

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
-from scipy.stats import chi2
 
 from surveytopics.models import lda, lda_variational, parallel
 from surveytopics.models.lda_gibbs import fit_lda_gibbs
@@ -95,11 +94,10 @@ def test_long_and_evenly_mixed_texts_are_sampled_until_their_shares_settle():
 
 
 def test_short_answers_get_errors_as_large_as_the_doubt_about_their_topics():
-    """A few such samples in a hundred find other topics, so the errors' size is judged by their median."""
-    errors, given_phi, of_phi = errors_and_variances(36, 0, documents=1000, mean_length=4)
+    errors, given_phi, of_phi = errors_and_variances(12, 0, documents=1000, mean_length=4)
     assert np.abs(errors.mean(axis=0)).max() < 0.008
     assert np.mean(np.abs(errors) < 1.96 * np.sqrt(given_phi + of_phi)) >= 0.9
-    assert 0.6 < np.median(errors**2 / (given_phi + of_phi)) / chi2(1).median() < 1.4
+    assert 0.6 < np.mean(errors**2) / np.mean(given_phi + of_phi) < 1.4
 
 
 @pytest.mark.parametrize(("eta", "weight_spread"), [(0.02, 0.8), (0.3, 0)])

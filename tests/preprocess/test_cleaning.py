@@ -209,6 +209,18 @@ def test_a_language_that_cannot_be_handled_is_refused(texts):
         build_corpus(texts, Cleaning())
 
 
+def test_phrases_are_found_without_scikit_learn_and_leave_a_users_nltk_whole():
+    program = """
+import sys
+from surveytopics.preprocess.corpus import Cleaning, build_corpus
+print(*build_corpus(["climate change"] * 5, Cleaning()).vocabulary, "sklearn" in sys.modules)
+import nltk
+print(round(nltk.BigramAssocMeasures.fisher(2, (2, 2), 4), 3))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "climate change False\n1.0\n", done.stderr
+
+
 def test_spacy_is_imported_without_torch(tmp_path):
     (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
     program = (

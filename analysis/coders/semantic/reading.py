@@ -73,6 +73,7 @@ class Reader:
 
     encoder: PinnedEncoder
     shortcut: np.ndarray | None = None
+    _words: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)  # asked for again and again
 
     def vectors(self, clauses: Clauses, ids: np.ndarray, lexicon: Lexicon) -> np.ndarray:
         terms = clauses.terms[ids]
@@ -80,12 +81,16 @@ class Reader:
         if self.shortcut is not None:
             return unit(terms[:, used] @ self.shortcut[used].astype(np.float32))
         texts = [readable(text, lexicon.cleaning.language) for text in clauses.texts.take(ids).to_pylist()]
-        texts += [lexicon.vocabulary[term] for term in used]
-        encoded, encoded_terms = np.split(self.encoder.encode(texts), [len(ids)])
+        words = [lexicon.vocabulary[term] for term in used]
+        encoded, encoded_terms = np.split(self.encoder.encode(texts + words), [len(ids)])
+        self._words.update(zip(words, encoded_terms.copy(), strict=True))
         return self.encoder.space.clause_vectors(encoded, terms[:, used], encoded_terms)
 
     def word_vectors(self, words: Sequence[str]) -> np.ndarray:
-        return unit(self.encoder.encode(words) - self.encoder.space.centre)
+        if new := [word for word in words if word not in self._words]:
+            self._words.update(zip(new, self.encoder.encode(new), strict=True))
+        centre = self.encoder.space.centre
+        return unit(np.array([self._words[word] for word in words], np.float32).reshape(-1, len(centre)) - centre)
 
 
 @dataclass(frozen=True, eq=False)
