@@ -1,11 +1,14 @@
 """What each topic of a mixture says: its own words, and words from a background that all topics share."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.models.mixture.kernel import Expectation, expect
+if TYPE_CHECKING:
+    from surveytopics.models.mixture.kernel import Expectation
+
 
 # The shortest answer of each band but the first. Longer answers hold more background words.
 LENGTH_BANDS = np.array([2, 3, 5, 9, 17])
@@ -155,8 +158,10 @@ def expect_banded(
     chances: np.ndarray | None = None,
     eligibility: Eligibility | None = None,
     by_answer: bool = True,
-) -> Expectation:
+) -> "Expectation":
     """The kernel's expectation. A caller that has `eligibility` or the `chances` of `word_chances` can pass them."""
+    from surveytopics.models.mixture.kernel import expect  # the default method does without numba
+
     if chances is None:
         chances = word_chances(model, banded, OwnColumns.of(model, banded))[0]
     eligibility = eligibility or Eligibility.of(model, banded, log_offsets)

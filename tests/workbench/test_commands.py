@@ -103,7 +103,10 @@ def test_an_option_beyond_its_limit_is_refused_before_any_file_is_read(run, comm
     ("arguments", "unused"),
     [
         (["--help"], {"numpy", "pandas"}),
-        (["demo", "--out", "r"], {"pymc", "pytensor", "nutpie", "arviz", "torch", "seaborn", "dask", "fastapi"}),
+        (
+            ["demo", "--out", "r"],
+            {"pymc", "numba", "sklearn", "nutpie", "arviz", "torch", "seaborn", "dask", "fastapi"},
+        ),
     ],
 )
 def test_a_command_imports_only_what_it_uses(tmp_path, arguments, unused):

@@ -53,7 +53,7 @@ class PinnedEncoder:
             return self._encode_here(texts)
         self._encode_here([""])  # loads the model once, before threads race to
         order = np.argsort([len(text) for text in texts], kind="stable")  # like lengths make full batches
-        parts = np.array_split(order[::-1], -(-len(texts) // _TEXTS_IN_TASK))
+        parts = np.array_split(order[::-1], max(2, -(-len(texts) // _TEXTS_IN_TASK)))
         vectors = run_tasks(partial(PinnedEncoder._encode_here, replace(self)), [[texts[i] for i in p] for p in parts])
         return np.concatenate(vectors)[np.argsort(order[::-1])]
 
