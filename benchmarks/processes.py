@@ -18,6 +18,7 @@ from pathlib import Path
 import psutil
 
 _SECONDS_BETWEEN_LOOKS = 0.25
+KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}  # or a large peer compiles its sources in every run
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def run_process(
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         streams = {} if show else {"stdout": output, "stderr": errors}
         began = time.perf_counter()
-        child = subprocess.Popen(command, env=os.environ | variables, start_new_session=True, **streams)
+        child = subprocess.Popen(command, env=os.environ | KEEP_BYTECODE | variables, start_new_session=True, **streams)
         process = psutil.Process(child.pid)
         threading.Thread(target=watch, daemon=True).start()
         try:

@@ -2,8 +2,8 @@
 
     SURVEYTOPICS_TEST_DATA=DIR SURVEYTOPICS_BERTOPIC_PYTHON=PYTHON python benchmarks/theme_speed.py [anes] [million]
 
-Each run is a fresh process that starts with no kept vectors, except "refit". Run it twice if the encoder is not yet
-downloaded. BERTopic goes from the file to a table of shares, with no report. The million answers are synthetic.
+Each run is a fresh process that starts with no kept vectors, except "refit". Run it twice after installing,
+since a first run downloads and compiles. BERTopic goes from the file to a table of shares, with no report. The million answers are synthetic.
 """
 
 import argparse
@@ -16,12 +16,14 @@ from pathlib import Path
 
 import peers
 from generated_text import generated_survey
+from processes import KEEP_BYTECODE
 
 DESIGN = ["--text", "text", "--weight", "weight", "--strata", "stratum", "--psu", "psu", "--by", "gender"]
 
 
 def measure(name: str, command: list, folder: Path) -> None:
-    began, environment = time.perf_counter(), os.environ | {"SURVEYTOPICS_VECTORS": str(folder / "vectors")}
+    environment = os.environ | KEEP_BYTECODE | {"SURVEYTOPICS_VECTORS": str(folder / "vectors")}
+    began = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -21,10 +21,7 @@ from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.writing import Writing
 from surveytopics.models.anchored.em import topic_words
-from surveytopics.models.hmc.posterior import sample_paper
 from surveytopics.models.logit.regressors import Regressors
-from surveytopics.models.mixture.em import Mode, climb
-from surveytopics.models.mixture.mode_search import Modes, search_modes
 from surveytopics.models.mixture.patterns import Patterns, merge_identical
 from surveytopics.models.mixture.sensitivity import Sensitivity, word_sensitivity
 from surveytopics.models.mixture.word_model import WordModel
@@ -39,6 +36,9 @@ from surveytopics.preprocess.text.cleaning import Cleaning
 if TYPE_CHECKING:
     import pymc as pm
 
+    from surveytopics.models.mixture.em import Mode
+    from surveytopics.models.mixture.mode_search import Modes
+
 MOST_TOPICS = 30
 SHOWN_RIVALS, SHOWN_WORDS = 3, 4
 _NEAL = "Neal, R. M. (2011). MCMC using Hamiltonian dynamics. In Handbook of Markov Chain Monte Carlo, 113–162. CRC."
@@ -46,7 +46,7 @@ _NEAL = "Neal, R. M. (2011). MCMC using Hamiltonian dynamics. In Handbook of Mar
 
 @dataclass(frozen=True, eq=False)
 class PaperCoder(WordMixture):
-    modes: Modes | None = field(default=None, kw_only=True)  # for the sampler to start from; not stored
+    modes: "Modes | None" = field(default=None, kw_only=True)  # for the sampler to start from; not stored
 
     name = "paper"
     takes = (
@@ -97,6 +97,8 @@ class PaperCoder(WordMixture):
         self, settings: Settings, answers: Answers, regressors: Regressors | None, seed: int, stages: Stages
     ) -> Self:
         """The topics become the posterior means."""
+        from surveytopics.models.hmc.posterior import sample_paper
+
         assert self.modes is not None
         counts, names = self._terms(answers)
         patterns = merge_identical(counts, answers.weights, None if regressors is None else regressors.cells)
@@ -118,6 +120,8 @@ class PaperCoder(WordMixture):
         return replace(self, frame=label_by_words(self.frame, self.word_probabilities(answers), answers.corpus))
 
     def sensitivity(self, patterns: Patterns, log_offsets: np.ndarray | None) -> Sensitivity:
+        from surveytopics.models.mixture.em import climb
+
         if self.draws is None:
             return super().sensitivity(patterns, log_offsets)
         # The linearisation holds at a fixed point of EM, and can be wild even at the nearby posterior mean.
@@ -185,10 +189,11 @@ def _most_words(settings: Settings) -> int:
     return int(given)
 
 
-def _search(settings: Settings, patterns: Patterns, seed: int) -> tuple[Modes, pd.DataFrame | None]:
+def _search(settings: Settings, patterns: Patterns, seed: int) -> tuple["Modes", pd.DataFrame | None]:
     """The modes, and if the paper's 1% rule chose the number of topics, what it saw."""
+    from surveytopics.models.mixture.mode_search import search_modes
 
-    def search(topics: int) -> Modes:
+    def search(topics: int) -> "Modes":
         if settings.inference == "nuts":
             size, advice = topics * patterns.counts.shape[1], "Use fewer topics, or a smaller max_words."
             limits.refuse_beyond(limits.MAX_SAMPLED_PARAMETERS, size, "word probabilities to sample", advice)
@@ -206,10 +211,10 @@ def _search(settings: Settings, patterns: Patterns, seed: int) -> tuple[Modes, p
     return chosen, pd.DataFrame({"topics": np.arange(len(smallest)) + 1, "smallest_share": smallest})
 
 
-def _mode_facts(modes: Modes, names: list[str]) -> list[dict[str, Any]]:
+def _mode_facts(modes: "Modes", names: list[str]) -> list[dict[str, Any]]:
     """The best mode and its closest rivals, whose topics are matched to the best one's."""
 
-    def facts(mode: Mode, gap: float, recoded: float) -> dict[str, Any]:
+    def facts(mode: "Mode", gap: float, recoded: float) -> dict[str, Any]:
         leading = np.argsort(-mode.word_probabilities, axis=1, kind="stable")[:, : SHOWN_WORDS + 1]
         words = [[names[term] for term in row if names[term] != RARE][:SHOWN_WORDS] for row in leading]
         return {"gap": float(gap), "recoded": recoded, "shares": mode.shares.tolist(), "words": words}

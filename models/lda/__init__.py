@@ -1,4 +1,7 @@
-"""Latent Dirichlet allocation: the fitted topics, and what they say about any documents."""
+"""Latent Dirichlet allocation: the fitted topics, and what they say about any documents.
+
+The kernels are imported where they are used, so that other methods start without numba.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.models.lda import kernels
 from surveytopics.models.mixture.patterns import merge_identical
 from surveytopics.preprocess.errors import InputError
 
@@ -60,6 +62,8 @@ def _chunks(topics: LdaTopics, counts: csr_array) -> Iterator[tuple[slice, csr_a
 
 def expected_tokens(topics: LdaTopics, counts: csr_array) -> np.ndarray:
     """(documents, topics): how many of each document's tokens each topic accounts for. Rows are independent."""
+    from surveytopics.models.lda import kernels
+
     phi, alpha = kernels.pad_topics(topics.word_probabilities.T), kernels.pad_topics(topics.alpha)
     expected = np.empty((counts.shape[0], len(topics.alpha)))
     for rows, chunk in _chunks(topics, counts):
@@ -133,6 +137,8 @@ def document_log_likelihoods(topics: LdaTopics, counts: csr_array) -> np.ndarray
 
     Each token is predicted from the ones before it, which is exact for up to two tokens and approximate beyond.
     """
+    from surveytopics.models.lda import kernels
+
     phi = np.ascontiguousarray(topics.word_probabilities.T)
     values = np.empty(counts.shape[0])
     for rows, chunk in _chunks(topics, counts):
@@ -145,6 +151,8 @@ def perplexity(topics: LdaTopics, counts: csr_array, weights: np.ndarray, *, see
 
     The halves depend only on the documents and `seed`, so different fits are scored on the same tokens.
     """
+    from surveytopics.models.lda import kernels
+
     rng, order = np.random.default_rng(seed), content_order(counts, weights)
     counts, weights = counts[order], weights[order]
     phi = np.ascontiguousarray(topics.word_probabilities.T)
