@@ -3,7 +3,8 @@
     SURVEYTOPICS_TEST_DATA=DIR SURVEYTOPICS_BERTOPIC_PYTHON=PYTHON python benchmarks/theme_speed.py [anes] [million]
 
 Each run is a fresh process that starts with no kept vectors, except "refit". Run it twice after installing,
-since a first run downloads and compiles. BERTopic goes from the file to a table of shares, with no report. The million answers are synthetic.
+since a first run downloads and compiles. BERTopic goes from the file to a table of shares, with no report.
+The million answers are synthetic.
 """
 
 import argparse

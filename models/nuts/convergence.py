@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from surveytopics.models.mixture.mode_search import Rival
+if TYPE_CHECKING:
+    from surveytopics.models.mixture.mode_search import Rival
 from surveytopics.preprocess.files.columns import counted
 
 LARGEST_R_HAT = 1.05
@@ -99,7 +101,7 @@ def diagnose(
     return Convergence(r_hat, ess, divergences, rival_modes=0, rival_recoding=0.0, unsettled_topics=unsettled)
 
 
-def close_rivals(rivals: Sequence[Rival]) -> tuple[int, float]:
+def close_rivals(rivals: Sequence["Rival"]) -> tuple[int, float]:
     """How many other modes fit nearly as well, and the largest share of the answers that one codes differently."""
     recoded = [rival.recoded for rival in rivals if rival.gap < CLOSE_RIVAL]
     return len(recoded), max(recoded, default=0.0)

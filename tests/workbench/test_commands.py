@@ -105,7 +105,7 @@ def test_an_option_beyond_its_limit_is_refused_before_any_file_is_read(run, comm
         (["--help"], {"numpy", "pandas"}),
         (
             ["demo", "--out", "r"],
-            {"pymc", "numba", "sklearn", "nutpie", "arviz", "torch", "seaborn", "dask", "fastapi"},
+            {"pymc", "pytensor", "numba", "sklearn", "nutpie", "arviz", "torch", "seaborn", "dask", "fastapi"},
         ),
     ],
 )

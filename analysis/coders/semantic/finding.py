@@ -92,8 +92,7 @@ def find_themes(searched: Searched, free: np.ndarray, wanted: int | None) -> np.
         return np.zeros((len(free), 0), bool)
     vectors, weights = searched.vectors[rows], searched.weights[rows]
     pins, apart = _kept_apart(searched, rows)
-    points, stay = search.components(vectors), np.where(pins == search.FREE, searched.people[rows], _IMMOVABLE)
-    smoothed = search.smoothed(points, search.neighbourhood(points, vectors, stay, space))
+    smoothed = _smoothed(searched, rows, np.where(pins == search.FREE, searched.people[rows], _IMMOVABLE))
     clauses = search.Points(smoothed, vectors, searched.terms[rows], weights, pins, apart)
     groups = search.group(clauses, space, wanted or MOST_THEMES, wanted or 1)
     if wanted is None:  # Some duplicates show only once their outlying clauses are set aside.
@@ -102,6 +101,16 @@ def find_themes(searched: Searched, free: np.ndarray, wanted: int | None) -> np.
     members = np.zeros((len(free), groups.max() + 1), bool)
     members[rows, groups] = _are_central(clauses, groups, space)
     return members | (_by_their_words(searched.terms, members) & (free & ~members.any(axis=1))[:, None])
+
+
+def _smoothed(searched: Searched, rows: np.ndarray, stay: np.ndarray) -> np.ndarray:
+    """The slowest step of a search, and the same for every number of topics, so the latest are kept."""
+    kept, key = searched.reading.smoothed, tuple(each.tobytes() for each in (searched.ids, searched.owners, rows, stay))
+    if (found := dict(kept.copy()).get(key)) is None:
+        points = search.components(vectors := searched.vectors[rows])
+        found = search.smoothed(points, search.neighbourhood(points, vectors, stay, searched.space))
+        kept.append((key, found))
+    return found
 
 
 def _are_central(clauses: search.Points, groups: np.ndarray, space: Space) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From answers to the vectors of their clauses."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -22,6 +23,7 @@ from surveytopics.preprocess.text.vector_cache import cached_vectors
 MOST_ENCODED = 30_000  # distinct clauses; a survey with more takes the shortcut
 SHORTCUT_CLAUSES = 8_000
 _SHORTCUT_WORDS = 6_000  # the commonest are encoded, whether or not those clauses hold them
+_KEPT_SEARCHES = 8  # more than the usual folds
 _TEXTS_IN_TASK = 500
 _FEWEST_SHARED = 50  # fewer are encoded before workers could have started
 
@@ -101,6 +103,7 @@ class Reading:
     lexicon: Lexicon
     clauses: Clauses
     encoded: np.ndarray | None
+    smoothed: deque = field(default_factory=partial(deque, maxlen=_KEPT_SEARCHES))  # shared with subsets of the answers
     scored: dict = field(default_factory=dict, init=False)  # the last frame's evidence, which is asked for often
 
     @classmethod
