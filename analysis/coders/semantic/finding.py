@@ -109,7 +109,8 @@ def _smoothed(searched: Searched, rows: np.ndarray, stay: np.ndarray) -> np.ndar
     if (found := dict(kept.copy()).get(key)) is None:
         points = search.components(vectors := searched.vectors[rows])
         found = search.smoothed(points, search.neighbourhood(points, vectors, stay, searched.space))
-        kept.append((key, found))
+        if key not in dict(kept.copy()):  # another thread may have been quicker
+            kept.append((key, found))
     return found
 
 
