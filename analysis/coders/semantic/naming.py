@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, Searched
-from surveytopics.models.semantic import search
 from surveytopics.models.semantic.search import RELATED
 from surveytopics.models.semantic.space import unit
 from surveytopics.preprocess.files.columns import fold
@@ -14,7 +13,7 @@ from surveytopics.preprocess.text.languages import stop_words, word_list
 from surveytopics.preprocess.text.lexicon import readable
 from surveytopics.preprocess.text.negation import NOT
 
-_NET = 4.2  # standard deviations, as `search.RELATED`
+_COMMON_GROUND = 20  # themes; the mean of fewer says less of what they all share
 _SAME_MEANING = 11.0  # standard deviations, as `search.RELATED`
 _CANDIDATES = 40
 _MOST_PARTS = 3
@@ -87,16 +86,22 @@ def _wordings(searched: Searched) -> tuple[list[str], list[set[str]], csr_array]
 
 
 def propose_nets(searched: Searched, members: np.ndarray) -> list[np.ndarray]:
-    """Sets of themes, whose clauses differ from the survey's others in the same direction."""
-    from scipy.cluster.hierarchy import fcluster, linkage
+    """Sets of themes that differ from the other themes in the same direction.
 
-    if members.shape[1] < 2:
-        return []
-    centres = unit((members * searched.weights[:, None]).T @ search.centred(searched.vectors))
-    distances = 1 - centres @ centres.T
-    tree = linkage(np.maximum(distances[np.triu_indices(len(centres), 1)], 0), "average")
-    net_of = fcluster(tree, 1 - searched.space.cosine(_NET), "distance")
-    return [np.flatnonzero(net_of == net) for net in np.flatnonzero(np.bincount(net_of) > 1)]
+    Linkage is the average over answers, so that a small theme cannot draw a large one away from its like.
+    """
+    centres = unit((members * searched.weights[:, None]).T @ searched.vectors)
+    centres = unit(centres - centres.mean(axis=0) * min(1, len(centres) / _COMMON_GROUND))
+    sizes, nets = searched.reach(members)[0] + 1e-9, np.eye(len(centres), dtype=bool)
+    while len(nets) > 1:
+        means = (nets * sizes) @ centres / (nets @ sizes)[:, None]
+        closeness = np.triu(means @ means.T, 1)
+        kept, lost = divmod(int(closeness.argmax()), len(nets))
+        if closeness[kept, lost] <= searched.space.cosine(RELATED):
+            break
+        nets[kept] |= nets[lost]
+        nets = np.delete(nets, lost, axis=0)
+    return [np.flatnonzero(net) for net in nets if net.sum() > 1]
 
 
 def _phrase(searched: Searched, rows: np.ndarray, word: str) -> str:
