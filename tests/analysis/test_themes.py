@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from typer.testing import CliRunner
 
 import surveytopics as st
 from surveytopics.analysis.codebook import Entry
-from surveytopics.analysis.coders.semantic import reading
+from surveytopics.analysis.coders.semantic import naming, reading
 from surveytopics.cli import app
 from surveytopics.preprocess.text import encoder
 from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
@@ -84,6 +85,27 @@ def test_like_words_that_people_list_side_by_side_are_two_topics_in_one_net():
     assert len(st.MoU().fit(survey_of(counts)).codebook.entries) == 3
     listed = st.MoU().fit(survey_of(counts | {"illness, disease": 25}))
     assert by_label(listed.mentions()).items() >= {"illness": 0.44, "disease": 0.36, "illness + disease": 0.6}.items()
+
+
+def test_a_word_that_most_write_alone_is_mentioned_wherever_it_stands():
+    within = {f"{place} rent greed": 2 for place in ("apartment", "housing", "flat", "monthly", "tenant", "high")}
+    fit = st.MoU(4).fit(survey_of(STREETS | {"greed": 40} | within))
+    assert by_label(fit.mentions())["greed"] == round(52 / 252, 3)
+
+
+def test_a_small_theme_does_not_draw_a_large_one_out_of_its_net():
+    # Theme 2 is closest to theme 1, and unlike theme 0. The other 37 are unrelated.
+    cosines = np.eye(40)
+    cosines[0, 1] = cosines[1, 0] = 0.55
+    cosines[1, 2] = cosines[2, 1] = 0.6
+    sizes = np.array([0.2, 0.2, *[0.01] * 38])
+    searched = SimpleNamespace(
+        vectors=np.linalg.cholesky(cosines),
+        weights=np.ones(40),
+        reach=lambda _: (sizes, None),
+        space=SimpleNamespace(cosine=lambda _: 0.35),
+    )
+    assert [list(net) for net in naming.propose_nets(searched, np.eye(40, dtype=bool))] == [[0, 1, 2]]
 
 
 def test_a_word_that_mostly_narrows_another_is_no_part_of_the_label():

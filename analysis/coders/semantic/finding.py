@@ -207,16 +207,21 @@ def coded_as(scores: np.ndarray) -> np.ndarray:
 
 
 def find_keywords(searched: Searched, directions: np.ndarray, taken: np.ndarray) -> list[np.ndarray]:
-    """For each theme, the words that mean it alone and whose clauses nearly all have it. `taken` words are no one's."""
+    """For each theme, the words that mean it alone. `taken` words are no one's.
+
+    Nearly all of a keyword's clauses have the theme, or most of them are that word and no other.
+    """
     present = searched.terms
     uses = searched.people @ present
     common = np.flatnonzero((uses >= min(FEWEST_PEOPLE, uses.max(initial=0))) & (uses > 0) & ~taken)
     scores = searched.vectors @ directions.T
-    within = present[:, common].T @ (coded_as(scores) * searched.people[:, None])
+    coded = coded_as(scores) * searched.people[:, None]
+    within, bare = (present[:, common].T @ each for each in (coded, coded * (np.diff(present.indptr) == 1)[:, None]))
     words = searched.reading.word_vectors(common)
     alone, centres = words @ directions.T, unit((coded_as(scores) * searched.weights[:, None]).T @ searched.vectors)
     typical = words @ centres.T > searched.space.cosine(_TYPICAL)
-    telling = coded_as(alone) & (within >= _KEYWORD_PRECISION * uses[common, None])
+    mostly_bare = bare >= np.maximum(FEWEST_PEOPLE, uses[common, None] / 2)
+    telling = coded_as(alone) & ((within >= _KEYWORD_PRECISION * uses[common, None]) | mostly_bare)
     sure = telling & typical & (alone > MENTION_SCORE)
     keywords = []
     for theme in range(len(directions)):
