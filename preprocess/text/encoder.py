@@ -113,10 +113,13 @@ class Encoder:
         return model
 
 
-@cache
 def load_encoder(model: str, revision: str | None = None) -> Encoder:
     """Raises `EncoderUnavailableError` if the model is neither a folder nor to be had from Hugging Face."""
-    folder, commit = encoder_folder(model, revision)
+    return _encoder_in(*encoder_folder(model, revision), model)
+
+
+@cache  # The same files are asked for by name and by commit, and are hashed and loaded once.
+def _encoder_in(folder: Path, commit: str | None, model: str) -> Encoder:
     return Encoder(model, commit, folder, _pooling(folder), _prompt(folder, model))
 
 

@@ -213,7 +213,7 @@ def test_predict_notices_a_changed_encoder(tmp_path):
     saved = st.MoU(embeddings=str(folder)).fit(survey_of(STREETS)).save(tmp_path / "results", report=False)
     (folder / "1_Pooling").mkdir()
     (folder / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
-    encoder.load_encoder.cache_clear()
+    encoder._encoder_in.cache_clear()
     with pytest.raises(st.InputError, match="checksum differs"):
         st.load(saved).predict(["another text that was never encoded"])
 
