@@ -62,7 +62,7 @@ class Codebook:
         for entry in self.entries:
             if not entry.label or fold(entry.label) == OTHER:
                 raise InputError(f"The codebook's topic {entry.label!r} needs a label besides {OTHER!r}.")
-            entry = replace(entry, net=nets.setdefault(fold(entry.net), entry.net))
+            entry = replace(entry, net=nets.setdefault(fold(entry.net).rstrip("."), entry.net))
             by_label.setdefault(fold(entry.label), []).append(entry)
         if not by_label:
             raise InputError("The codebook has no topics.")

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import surveytopics as st
+from surveytopics.analysis.codebook import Entry
 
 FRAME = "label,keywords,net\nRent,rent,Costs\nFood,food,costs\nCrime,crime,\nother,,\n"
 
@@ -107,3 +108,8 @@ def test_a_public_report_does_not_count_a_few_uncoded_answers(tmp_path):
     fit = st.MoU().fit(st.Survey(people, "text"), codes=["code"])
     assert "without a code (3)" in fit.report(tmp_path / "own.html").read_text()
     assert "without a code were left out" in fit.report(tmp_path / "public.html", public=True).read_text()
+
+
+def test_a_net_typed_with_a_full_stop_is_the_same_net():
+    entries = Entry("Buses", net="Transport"), Entry("Traffic", net="transport.")
+    assert st.Codebook(entries).nets == {"Transport": [0, 1]}
