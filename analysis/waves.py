@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.checks.stability import home_advantage
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation import variance
@@ -29,6 +30,7 @@ def compare_waves(
     people = later.respondents if isinstance(later, Result) else later
     applied = later_wave(earlier.coding, people)
     codings, how = _codings(earlier, later, applied, of)
+    own_fit = later if isinstance(later, Result) and codings[1] is later.coding else None
     shared = _shared_rows(earlier.respondents, people)
     codings, pairs = _paired(codings, shared)
     first, second = _measures(*codings, of, sums)
@@ -53,7 +55,9 @@ def compare_waves(
 
     if len(pairs):
         one, two = _aligned(one, two, pairs)
-    table = differences(measure, [("later wave", two, "this wave", one)], adjust, independent=not len(pairs))
+    if (bias := np.where(in_both, 0, _bias(earlier, own_fit, of, sums))).any():
+        how += " Topics fit the wave that they were found in a little better, which intervals and tests allow for."
+    table = differences(measure, [("later wave", two, "this wave", one)], adjust, independent=not len(pairs), bias=bias)
     rates, paired = (first.base.answer_rate(), second.base.answer_rate()), len(shared) if len(pairs) else 0
     pairing = (
         f"{paired:,} respondents are in both waves, and are paired." if paired else "The samples count as independent."
@@ -61,7 +65,11 @@ def compare_waves(
     table.attrs["note"] += f" In the later wave {rates[1]:.0%} answered. {how} {pairing}"
     table.attrs["synthetic"] |= people.source.synthetic
     return table.assign(
-        unseen_word_rate=unseen_word_rate(applied), answer_rate=rates[0], later_answer_rate=rates[1], paired=paired
+        unseen_word_rate=unseen_word_rate(applied),
+        answer_rate=rates[0],
+        later_answer_rate=rates[1],
+        paired=paired,
+        allowance=bias,
     )
 
 
@@ -91,17 +99,31 @@ def _codes(frame: Codebook) -> set[tuple[str, frozenset[str]]]:
     return {(entry.id, frozenset(entry.keywords + entry.vectors)) for entry in frame.entries}
 
 
+def _bias(earlier: Result, later: Result | None, of: str, sums: Sums | None) -> np.ndarray:
+    """The change that each share can show merely because the topics were learnt from one of the waves."""
+    by_id = dict.fromkeys((entry.id for entry in earlier.coder.frame.entries), 0.0)
+    for sign, wave in ((-1, earlier), (1, later)):
+        if wave is not None and (wave.search.frame is None or _codes(wave.search.frame) != _codes(wave.coder.frame)):
+            for entry, advantage in zip(wave.coder.frame.entries, home_advantage(wave, of), strict=True):
+                by_id[entry.id] += sign * advantage
+    by_number = np.array([-sum(by_id.values()), *by_id.values()])  # what the topics lose, "other" gains
+    return np.array([by_number[part].sum() for part in _parts(earlier.coding, of, sums)])
+
+
+def _parts(coding: Coding, of: str, sums: Sums | None) -> list[list[int]]:
+    """The numbers of the topics in each row of the table."""
+    if sums is not None:
+        return [[coding.numbers[coding.position(topic)] for topic in as_list(topics)] for topics in sums.values()]
+    if of == "mentions":
+        return [list(np.flatnonzero(part) + 1) for part in coding.codes_and_nets[1].T]
+    return [[number] for number in coding.numbers]
+
+
 def _measures(earlier: Coding, later: Coding, of: str, sums: Sums | None) -> tuple[Measure, Measure]:
     """The same shares of both, which can number their topics differently."""
-    first, ids = earlier.measure(of, sums), [entry.id for entry in earlier.frame.entries]
-    if sums is not None:
-        parts = [[earlier.numbers[earlier.position(topic)] for topic in as_list(topics)] for topics in sums.values()]
-    elif of == "mentions":
-        parts = [list(np.flatnonzero(part) + 1) for part in earlier.codes_and_nets[1].T]
-    else:
-        parts = [[number] for number in earlier.numbers]
+    first, parts = earlier.measure(of, sums), _parts(earlier, of, sums)
     number_of = {entry.id: number for number, entry in enumerate(later.frame.entries, 1)}
-    theirs = [0, *(number_of[id] for id in ids)]
+    theirs = [0, *(number_of[entry.id] for entry in earlier.frame.entries)]
     return first, later.measure(of).summed({str(row): [theirs[n] for n in part] for row, part in enumerate(parts)})
 
 

@@ -55,6 +55,11 @@ def real_answers_study(
     return repeat(partial(_real_sample, applied, measure, people, _shares_in(whole, measure), size), samples, seed)
 
 
+def waves_study(model: st.MoU, answers: pd.DataFrame, samples: int = 1000, seed: int = 0) -> pd.DataFrame:
+    """Two random halves of `answers` stand for two waves, so every true change is 0. Topics are found in the first."""
+    return repeat(partial(_two_waves, model, answers), samples, seed)
+
+
 def match_truth(fit: st.Fit, true_topics: np.ndarray, weights: pd.Series) -> tuple[pd.Series, bool]:
     """The label of the fitted topic for each true one, and whether each is mostly made of its true topic."""
     answers = fit.answers().assign(truth=true_topics, weight=np.asarray(weights)).query("topic > 0")
@@ -156,6 +161,15 @@ def _own_topics_sample(model: st.MoU, measure: str, people: pd.DataFrame, size: 
     scored = _score(fit, measure, truth, truth.columns.to_series())
     kind = np.where(scored["topic"] == "other", "other", "topics")
     return scored.assign(topic=kind, quantity=scored["quantity"] + ", " + kind, failed=False)
+
+
+def _two_waves(model: st.MoU, answers: pd.DataFrame, seed: int) -> pd.DataFrame:
+    early = np.random.default_rng(seed).random(len(answers)) < 0.5
+    fit, later = model.fit(st.Survey(answers[early], "text"), seed), st.Survey(answers[~early], "text")
+    table = pd.concat(fit.compare_waves(later, of=of).assign(of=of) for of in ("main", "mentions"))
+    kind = np.where(table["topic"] == 0, "other", "topics")
+    cell = {"intervals": "design", "quantity": "change, " + table["of"] + ", " + kind, "group": EVERYONE, "topic": kind}
+    return table.assign(**cell, truth=0, estimate=table["difference"], flagged=table["flag"] != "", failed=False)
 
 
 def _score(fit: st.Fit, measure: str, truth: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:

@@ -6,18 +6,20 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from interval_coverage import cells, demo_study, real_answers_study, summarise, synthetic_study
+from interval_coverage import cells, demo_study, real_answers_study, summarise, synthetic_study, waves_study
 from small_area_errors import small_area_study
 
 import surveytopics as st
 
 
-def _anes_study(model: st.MoU, samples: int, measure: str, afresh: bool = False) -> pd.DataFrame:
+def _anes_answers() -> pd.DataFrame:
     file = Path(os.environ["SURVEYTOPICS_TEST_DATA"]) / "anes2024_problem.csv"
     answers = pd.read_csv(file, usecols=["text", "party"], keep_default_na=False, na_values=[""])
-    return real_answers_study(
-        model, answers.rename(columns={"party": "group"}), samples, measure=measure, afresh=afresh
-    )
+    return answers.rename(columns={"party": "group"})
+
+
+def _anes_study(model: st.MoU, samples: int, measure: str, afresh: bool = False) -> pd.DataFrame:
+    return real_answers_study(model, _anes_answers(), samples, measure=measure, afresh=afresh)
 
 
 MODELS = {
@@ -34,6 +36,7 @@ STUDIES = {
     "real-mentions": partial(_anes_study, measure="mentions"),
     "afresh": partial(_anes_study, measure="shares", afresh=True),
     "afresh-mentions": partial(_anes_study, measure="mentions", afresh=True),
+    "waves": lambda model, samples: waves_study(model, _anes_answers(), samples),
     "small-areas": small_area_study,
 }
 

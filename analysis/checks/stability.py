@@ -19,6 +19,7 @@ from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 
 SAME_TOPIC = 0.5  # the Jaccard index of two topics' answers from which they count as the same
+_SPLITS_FOR_ADVANTAGE = 3
 
 
 def topics_by(coder: Coder, answers: Answers) -> np.ndarray:
@@ -38,10 +39,8 @@ def stability(result: Result, resamples: int = 10, seeds: int = 0) -> pd.DataFra
     if not result.coder.finds_topics:
         raise InputError("These codes were not found by a search, so there is no stability to measure.")
     settings, seed, topics = result.search, result.run.seed, result.coding.topics
-    answers = coder_for(settings).prepare(settings, result.answers.thinned(), Stages())
-    as_many = replace(settings, topics=len(result.coder.frame.entries))
-    splits = [answers.folds(2, seed + split) for split in range(-(-resamples // 2))]
-    tasks = [(as_many, np.flatnonzero(splits[half // 2] == half % 2), seed) for half in range(resamples)]
+    answers, halves = _halves(result, resamples)
+    tasks = [(replace(settings, topics=len(result.coder.frame.entries)), rows, seed) for rows in halves]
     tasks += [(settings, np.arange(len(answers)), seed + 1 + other) for other in range(seeds)]
     of = result.coding.headline
     ours, refits = _members(result.coder, answers, of), run_tasks(partial(_refitted_members, answers, of), tasks)
@@ -68,6 +67,31 @@ def with_stability(result: Result) -> Result:
     ):
         return result
     return result.with_run(stability=stability(result).drop(columns="label"))
+
+
+def home_advantage(result: Result, of: str) -> np.ndarray:
+    """For each code, how much of its share it owes to having been learnt from these very answers.
+
+    A search codes the answers that it saw more often than others like them. The gap is measured between halves.
+    """
+    if not result.coder.quick_to_refit or not np.ptp(result.answers.psus):
+        return np.zeros(len(result.coder.frame.entries))
+    answers, halves = _halves(result, 2 * _SPLITS_FOR_ADVANTAGE)
+    tasks = [(result.search, rows, result.run.seed) for rows in halves]
+    gains = np.zeros(len(answers))  # each answer's codes when it was seen, less those when it was not
+    for rows, members in zip(halves, run_tasks(partial(_refitted_members, answers, of), tasks), strict=True):
+        gains += np.where(np.isin(np.arange(len(answers)), rows), 1, -1) * members[:, 1:].sum(axis=1)
+    gains *= answers.weights / _SPLITS_FOR_ADVANTAGE
+    by_code = np.maximum(gains @ _members(result.coder, answers, of)[:, 1:], 0)
+    # Of a very large survey, a search sees only about as many answers as these.
+    return max(gains.sum(), 0) / len(result.answers) * by_code / max(by_code.sum(), 1e-300)
+
+
+def _halves(result: Result, count: int) -> tuple[Answers, list[np.ndarray]]:
+    """The answers to refit, and their positions in halves of the PSUs. Each two halves make a whole."""
+    answers = coder_for(result.search).prepare(result.search, result.answers.thinned(), Stages())
+    splits = [answers.folds(2, result.run.seed + split) for split in range(-(-count // 2))]
+    return answers, [np.flatnonzero(splits[half // 2] == half % 2) for half in range(count)]
 
 
 def _members(coder: Coder, answers: Answers, of: str) -> np.ndarray:

@@ -126,9 +126,12 @@ def _flags(estimate: Estimate, sparse: np.ndarray) -> np.ndarray:
 
 
 def difference_table(
-    first: Estimate, second: Estimate, *, independent: bool = False, comparisons: int = 1
+    first: Estimate, second: Estimate, *, independent: bool = False, comparisons: int = 1, bias: np.ndarray | float = 0
 ) -> pd.DataFrame:
-    """The first's shares less the second's. The intervals hold jointly for `comparisons` of them, by Bonferroni."""
+    """The first's shares less the second's. The intervals hold jointly for `comparisons` of them, by Bonferroni.
+
+    Intervals and tests allow for any error of the difference between 0 and `bias`.
+    """
     one, two = _share_columns(first), _share_columns(second)
     difference, tails = one["share"] - two["share"], (1 - LEVEL) / comparisons
     if independent:
@@ -146,6 +149,9 @@ def difference_table(
     else:
         scale = np.sqrt(se**2 + _unseen_variance(one) + _unseen_variance(two))
         lower, upper = np.clip(difference + np.outer([-1, 1], _quantile(df, tails) * scale), -1, 1)
+    least, most = np.minimum(bias, 0), np.maximum(bias, 0)
+    lower, upper = np.maximum(lower - most, -1), np.minimum(upper - least, 1)
+    unexplained = np.abs(difference - np.clip(difference, least, most))
     return pd.DataFrame(
         {
             "share_1": one["share"],
@@ -154,7 +160,7 @@ def difference_table(
             "se": se,
             "lower": lower,
             "upper": upper,
-            "p_value": 2 * stdtr(max(df, 1), -np.abs(difference) / np.maximum(scale, 1e-12)),
+            "p_value": 2 * stdtr(max(df, 1), -unexplained / np.maximum(scale, 1e-12)),
             **{f"{end}_{number}": side[end] for number, side in ((1, one), (2, two)) for end in ("lower", "upper")},
             "n_1": first.people,
             "n_2": second.people,

@@ -74,11 +74,12 @@ def differences(
     adjust: str | None = None,
     *,
     independent: bool = False,
+    bias: np.ndarray | float = 0,
 ) -> pd.DataFrame:
     """Each pair's first shares less its second, with each side's own interval too."""
     comparisons, tables = len(pairs) * len(measure.keys) if adjust else 1, []
     for name_1, one, name_2, two in pairs:
-        table = difference_table(one, two, independent=independent, comparisons=comparisons)
+        table = difference_table(one, two, independent=independent, comparisons=comparisons, bias=bias)
         tables.append(beside(measure.keys, table).assign(group_1=name_1, group_2=name_2))
     table = pd.concat(tables, ignore_index=True)
     if adjust:

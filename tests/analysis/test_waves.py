@@ -6,6 +6,7 @@ import pytest
 
 import surveytopics as st
 from surveytopics.analysis.estimation import variance
+from surveytopics.analysis.estimation.estimate import Estimate, difference_table
 
 FRAME = st.Codebook.from_keywords({"Rent": "rent", "Crime": "crime"}, complete=True)
 
@@ -92,3 +93,33 @@ def test_teaching_one_wave_is_no_change(of):
     taught = untaught.taught(pd.DataFrame({"id": range(1, 16), "code": ["Rent", "Crime", "Rent"] * 5}))
     for earlier, later in ((taught, untaught), (untaught, taught)):
         assert earlier.compare_waves(later, of=of)["difference"].abs().max() < 0.02
+
+
+def test_halves_of_one_survey_do_not_differ_because_the_topics_were_found_in_one(real_data):
+    rows = pd.read_csv(real_data / "anes2024_problem.csv")
+    changes = []
+    for seed in range(3):
+        early = np.random.default_rng(seed).random(len(rows)) < 0.5
+        home, away = (st.Survey(rows[half], "text") for half in (early, ~early))
+        found = st.MoU().fit(home)
+        changes.append(found.compare_waves(away).set_index("label"))
+    other = pd.DataFrame([table.loc["other"] for table in changes])
+    assert (other["difference"] > 2 * other["se"]).any()  # so sampling error alone would mislead
+    assert (other["lower"] < 0).all() and (other["p_value"] > 0.05).all()
+    backwards = st.MoU(codebook=found.codebook).fit(away).compare_waves(found).set_index("label")
+    np.testing.assert_allclose(backwards.loc[changes[-1].index, "upper"], -changes[-1]["lower"], atol=1e-6)
+
+
+def test_a_frame_from_elsewhere_favours_neither_wave(demo_fit):
+    earlier = st.MoU(codebook=demo_fit.codebook).fit(st.demo_survey(seed=3, respondents=600))
+    assert not earlier.compare_waves(st.demo_survey(seed=2, respondents=600))["allowance"].any()
+
+
+def test_an_allowance_moves_one_end_of_the_interval_and_the_test_agrees():
+    first, second = (
+        Estimate(np.array([share] * 3), np.full((1, 3), 0.01 / 2**0.5), 5000, 5000, 1, np.inf) for share in (0.53, 0.5)
+    )
+    table = difference_table(first, second, independent=True, bias=np.array([0.02, -0.02, 0.05]))
+    np.testing.assert_allclose(table["lower"], np.array([0.01, 0.03, -0.02]) - 0.0196, atol=1e-6)
+    np.testing.assert_allclose(table["upper"], np.array([0.03, 0.05, 0.03]) + 0.0196, atol=1e-6)
+    np.testing.assert_allclose(table["p_value"], [0.3173, 0.0027, 1], atol=1e-4)
