@@ -2,7 +2,7 @@
 
     SURVEYTOPICS_TEST_DATA=DIR python benchmarks/theme_quality.py [agreement] [frames] [defaults]
 
-BERTopic runs if SURVEYTOPICS_BERTOPIC_PYTHON names a Python that has it. Every method has seed 0.
+BERTopic runs if SURVEYTOPICS_BERTOPIC_PYTHON names a Python that has it. A method that draws at random has seed 0.
 
 agreement  DIR/multicoded at 25 topics: each topic, "other" too, stands for the human code that most of its answers
            have, and f1 is the micro-averaged F1 of the codes so translated. DIR/coded at 15 topics: ami is the adjusted
@@ -10,7 +10,7 @@ agreement  DIR/multicoded at 25 topics: each topic, "other" too, stands for the 
            as it reads a large file, but from a sample of only a third of the clauses.
 frames     The F1 from the coders' labels and descriptions alone, with no translation.
 defaults   With default settings: the weighted share of answers without a code, and how many of the topics above 2% are
-           found again (Jaccard index 0.5) after dropping a random 5% of the rows, in ten tries.
+           found again (Jaccard index 0.5) after dropping a random 5% of the rows, in 40 tries.
 """
 
 import argparse
@@ -140,7 +140,7 @@ def defaults(data: Path) -> Iterator[dict]:
         rows = pd.read_csv(data / file).rename(columns={text: "text", weight: "weight"})
         fit, found = fitted(st.MoU(), rows), []
         coding, large = fit.coding, fit.shares().eval("topic > 0 and share > 0.02").to_numpy()
-        for seed in range(10):
+        for seed in range(40):
             kept = np.random.default_rng(seed).random(len(rows)) >= 0.05
             again = np.full(len(rows), -1)
             again[kept] = codes_of(fitted(st.MoU(), rows[kept]), kept.sum())[0]
