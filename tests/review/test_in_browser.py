@@ -76,6 +76,7 @@ def test_the_loop_from_frame_to_report(serve, browser):
     tab.keyboard.type("transi\n\n")
     expect(tab.locator(".big")).to_have_text("1 answer taught")
     assert [(a["text"], a["codes"]) for a in served.search(coder="person")] == [(first, ["transit"])]
+    expect(tab.locator(".prompt")).not_to_have_text(first)  # keys are ignored until the next answer shows
 
     tab.keyboard.press("Escape")
     tab.keyboard.press("c")
