@@ -55,7 +55,9 @@ def compare_waves(
 
     if len(pairs):
         one, two = _aligned(one, two, pairs)
-    if (bias := np.where(in_both, 0, _bias(earlier, own_fit, of, sums))).any():
+    # A check removes this bias, so where it covers every share the refits are spared.
+    bias = np.where(in_both, 0, 0.0 if in_both.all() else _bias(earlier, own_fit, of, sums))
+    if bias.any():
         how += " Topics fit the wave that they were found in a little better, which intervals and tests allow for."
     table = differences(measure, [("later wave", two, "this wave", one)], adjust, independent=not len(pairs), bias=bias)
     rates, paired = (first.base.answer_rate(), second.base.answer_rate()), len(shared) if len(pairs) else 0

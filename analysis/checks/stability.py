@@ -40,7 +40,8 @@ def stability(result: Result, resamples: int = 10, seeds: int = 0) -> pd.DataFra
         raise InputError("These codes were not found by a search, so there is no stability to measure.")
     settings, seed, topics = result.search, result.run.seed, result.coding.topics
     answers, halves = _halves(result, resamples)
-    tasks = [(replace(settings, topics=len(result.coder.frame.entries)), rows, seed) for rows in halves]
+    as_many = replace(settings, topics=len(result.coder.frame.entries))
+    tasks = [(as_many, rows, seed) for rows in halves]
     tasks += [(settings, np.arange(len(answers)), seed + 1 + other) for other in range(seeds)]
     of = result.coding.headline
     ours, refits = _members(result.coder, answers, of), run_tasks(partial(_refitted_members, answers, of), tasks)
@@ -59,12 +60,7 @@ def with_stability(result: Result) -> Result:
     """
     settings = result.search
     applied = settings.frame is not None and settings.frame.complete and settings.topics == "auto"
-    if (
-        result.run.stability is not None
-        or not result.coder.quick_to_refit
-        or applied
-        or not np.ptp(result.answers.psus)
-    ):
+    if result.run.stability is not None or applied or not _can_refit_halves(result):
         return result
     return result.with_run(stability=stability(result).drop(columns="label"))
 
@@ -74,7 +70,7 @@ def home_advantage(result: Result, of: str) -> np.ndarray:
 
     A search codes the answers that it saw more often than others like them. The gap is measured between halves.
     """
-    if not result.coder.quick_to_refit or not np.ptp(result.answers.psus):
+    if not _can_refit_halves(result):
         return np.zeros(len(result.coder.frame.entries))
     answers, halves = _halves(result, 2 * _SPLITS_FOR_ADVANTAGE)
     tasks = [(result.search, rows, result.run.seed) for rows in halves]
@@ -85,6 +81,11 @@ def home_advantage(result: Result, of: str) -> np.ndarray:
     by_code = np.maximum(gains @ _members(result.coder, answers, of)[:, 1:], 0)
     # Of a very large survey, a search sees only about as many answers as these.
     return max(gains.sum(), 0) / len(result.answers) * by_code / max(by_code.sum(), 1e-300)
+
+
+def _can_refit_halves(result: Result) -> bool:
+    """Quickly enough to do so unasked, and with at least two PSUs to divide."""
+    return result.coder.quick_to_refit and bool(np.ptp(result.answers.psus))
 
 
 def _halves(result: Result, count: int) -> tuple[Answers, list[np.ndarray]]:

@@ -100,8 +100,7 @@ def test_a_small_theme_does_not_draw_a_large_one_out_of_its_net():
     cosines[1, 2] = cosines[2, 1] = 0.6
     sizes = np.array([0.2, 0.2, *[0.01] * 38])
     searched = SimpleNamespace(
-        vectors=np.linalg.cholesky(cosines),
-        weights=np.ones(40),
+        centres=lambda _: np.linalg.cholesky(cosines),
         reach=lambda _: (sizes, None),
         space=SimpleNamespace(cosine=lambda _: 0.35),
     )

@@ -103,7 +103,7 @@ def _given_members(searched: Searched, entries: list[Entry], anchors: np.ndarray
     taken = finding.described_members(searched, described) & ~members[:, fresh].any(axis=1, keepdims=True)
     if not fresh.all():
         # Beside found themes, a code takes only the clauses that are clearly like it, and more than like their theme.
-        centres = unit((members[:, ~fresh] * searched.weights[:, None]).T @ searched.vectors)
+        centres = searched.centres(members[:, ~fresh])
         held = (vectors @ centres.T * members[:, ~fresh]).max(axis=1, initial=searched.space.cosine(RELATED))
         taken &= vectors @ described.T > held[:, None]
     members[:, fresh] |= taken

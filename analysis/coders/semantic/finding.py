@@ -79,6 +79,10 @@ class Searched:
         figures &= np.bincount(self.ids, self.people)[self.ids] < FEWEST_PEOPLE
         return self.vectors.any(axis=1) & (common | ~(figures | self.reading.are_gibberish(self.ids, self.vectors)))
 
+    def centres(self, members: np.ndarray) -> np.ndarray:
+        """For each column of (clauses, themes), the mean direction of its clauses."""
+        return unit((members * self.weights[:, None]).T @ self.vectors)
+
     def reach(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each column of (clauses, themes), the share and the number of the people with a clause in it."""
         has = np.logical_or.reduceat(members, np.flatnonzero(np.diff(self.owners, prepend=-1)))
@@ -214,11 +218,11 @@ def find_keywords(searched: Searched, directions: np.ndarray, taken: np.ndarray)
     present = searched.terms
     uses = searched.people @ present
     common = np.flatnonzero((uses >= min(FEWEST_PEOPLE, uses.max(initial=0))) & (uses > 0) & ~taken)
-    scores = searched.vectors @ directions.T
-    coded = coded_as(scores) * searched.people[:, None]
+    members = coded_as(searched.vectors @ directions.T)
+    coded = members * searched.people[:, None]
     within, bare = (present[:, common].T @ each for each in (coded, coded * (np.diff(present.indptr) == 1)[:, None]))
     words = searched.reading.word_vectors(common)
-    alone, centres = words @ directions.T, unit((coded_as(scores) * searched.weights[:, None]).T @ searched.vectors)
+    alone, centres = words @ directions.T, searched.centres(members)
     typical = words @ centres.T > searched.space.cosine(_TYPICAL)
     mostly_bare = bare >= np.maximum(FEWEST_PEOPLE, uses[common, None] / 2)
     telling = coded_as(alone) & ((within >= _KEYWORD_PRECISION * uses[common, None]) | mostly_bare)

@@ -33,7 +33,7 @@ def label_parts(searched: Searched, members: np.ndarray, taken: set[str]) -> lis
     wordings, roots, present = _wordings(searched)
     mass, taken = np.sqrt(searched.people), set(taken)
     within, users, uses = (present.T @ (members * mass[:, None])).T, searched.people @ present, mass @ present
-    centres = unit((members * searched.weights[:, None]).T @ searched.vectors)
+    centres = searched.centres(members)
     related, same_meaning = searched.space.cosine(RELATED), searched.space.cosine(_SAME_MEANING)
     labels: list[list[str]] = [[] for _ in within]
     for theme in np.argsort(-within.max(axis=1, initial=0), kind="stable"):
@@ -90,7 +90,7 @@ def propose_nets(searched: Searched, members: np.ndarray) -> list[np.ndarray]:
 
     Linkage is the average over answers, so that a small theme cannot draw a large one away from its like.
     """
-    centres = unit((members * searched.weights[:, None]).T @ searched.vectors)
+    centres = searched.centres(members)
     centres = unit(centres - centres.mean(axis=0) * min(1, len(centres) / _COMMON_GROUND))
     sizes, nets = searched.reach(members)[0] + 1e-9, np.eye(len(centres), dtype=bool)
     while len(nets) > 1:
