@@ -74,7 +74,7 @@ class Coder(ABC):
     has_other: ClassVar[bool] = True  # if so, topic 0 comes first in every array; if not, answers need words
     paper_priors: ClassVar[bool] = False  # for the effects of covariates
     finds_topics: ClassVar[bool] = True  # if not, the codes are people's, and there is no search to repeat
-    coded_by: ClassVar[str] = "machine"  # what the tables say of their source, as in `CODED_BY`
+    coded_by: ClassVar[str] = "machine"  # what the tables say of their source, or "elsewhere"
     quick_to_refit: ClassVar[bool] = False  # if so, stability is measured unasked
     frame_repeats_fit: ClassVar[bool] = False  # whether a fit with its own frame as the codebook gives it again
     reviewable: ClassVar[bool] = False  # whether the review page can edit its frame and teach it

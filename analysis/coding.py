@@ -10,11 +10,12 @@ import pandas as pd
 
 from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.codebook import OTHER, Codebook
-from surveytopics.analysis.estimation.corrected import Correction
+from surveytopics.analysis.estimation.check import Check
 from surveytopics.analysis.estimation.corrected_measures import CorrectedMainTopics, CorrectedMentions
 from surveytopics.analysis.estimation.evidence import Evidence, Scores, main_topics
 from surveytopics.analysis.estimation.hierarchy import Regression
 from surveytopics.analysis.estimation.measures import Base, MainTopics, Measure, Mentions, Sums, unions
+from surveytopics.analysis.estimation.reconciling import Family
 from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.people.placed import PlacedCodes
 from surveytopics.analysis.people.predictions import Predictions
@@ -161,7 +162,10 @@ class Coding:
     @cached_property
     def base(self) -> Base:
         base = self._base(self.answers.rows)
-        return replace(base, coded_by="people") if self.is_coded_by_people else base
+        if not self.people_codes:
+            return base
+        checked = self.placed_codes.checked
+        return replace(base, coded_by="people" if self.is_coded_by_people else self.coded_by, checked=checked)
 
     def measure(self, of: str = "main", sums: Sums | None = None, columns: Sequence[str] | None = None) -> Measure:
         """What a table estimates: the main topics or the mentions in these text `columns`, or `sums` of them."""
@@ -214,13 +218,30 @@ class Coding:
         # A mixture's shares are no count of codes, so a few people's codes leave them as they are.
         if isinstance(self.evidence, Scores) or self.is_coded_by_people:
             measure = replace(measure, evidence=Scores(self.probabilities), draws=None)
-        draws = self.placed_codes.main_draws(self.main, has_other=self.has_other)
-        if not draws or self.is_coded_by_people:
+        if self.check is None or not self.check.family.exclusive:
             return measure
-        predictions = self.machine_main[:, None] == np.arange(len(self.numbers))
+        settled, topics = self.check.settled, np.eye(len(self.frame.entries) + 1, dtype=bool)
+        main = np.where(self.mentions[settled].any(axis=1), self.numbers[self.main[settled]], 0)
+        return CorrectedMainTopics(self.base, self.topics, measure, self.check, topics[main], topics[:, self.numbers])
+
+    @cached_property
+    def check(self) -> Check | None:
+        """None unless a random sample corrects the shares."""
+        if not self.people_codes or self.is_coded_by_people or not (placed := self.placed_codes).draws:
+            return None
+        codes = len(self.frame.entries)
         if self.predictions is not None:
-            predictions = self.predictions.of_main_topics
-        return CorrectedMainTopics(self.base, self.topics, measure, Correction(self.base.sample, predictions, draws))
+            predictions = self.predictions.probabilities
+        elif placed.has_single_codes:
+            predictions = self.numbers[self.machine_main, None] == np.arange(1, codes + 1)
+        else:
+            predictions = self._machine_mentions
+        family, coded = Family(self.codes_and_nets[1][:, codes:], placed.has_single_codes), placed.coded
+        return Check(self.base.sample, predictions, placed.draws, self.mentions, coded.rows, coded.known, family)
+
+    def no_code(self, of: str) -> float:
+        """The share of the answers that have no code, as a table of this measure has it."""
+        return float(1 - self.measure(of, {"any code": range(1, len(self.frame.entries) + 1)}).overall.shares[0])
 
     @cached_property
     def _corrected_mentions(self) -> Measure:
@@ -242,13 +263,9 @@ class Coding:
 
     def _corrected(self, counted: Mentions) -> Measure:
         """People's codes are of the first text column, so they correct no union of several."""
-        if not self.people_codes or counted.base is not self.base or self.is_coded_by_people:
+        if self.check is None or counted.base is not self.base:
             return counted
-        if not (draws := self.placed_codes.draws):
-            return counted
-        predictions = self._machine_mentions if self.predictions is None else self.predictions.probabilities
-        correction = Correction(self.base.sample, predictions, draws).of_unions(self.codes_and_nets[1], counted.values)
-        return CorrectedMentions(self.base, counted.keys, counted, correction)
+        return CorrectedMentions.of(counted, self.check, self.codes_and_nets[1])
 
     def _base(self, rows: np.ndarray) -> Base:
         covariates = self.regression.covariates if self.regression else None

@@ -1,6 +1,6 @@
-"""How often corrected intervals hold the share that people coded, and how much variance the coder saves.
+"""How often corrected intervals hold the shares and slopes that people coded, and how much variance the coder saves.
 
-    python benchmarks/checked_coverage.py FOLDER [--samples 1000] [--draws 200] [--out cells.csv]
+    python benchmarks/checked_coverage.py FOLDER [--samples 400] [--draws 100] [--out cells.csv]
 
 FOLDER holds NAME.csv (id, text, weight, codes) and NAME.frame.csv. Each file is read by the encoder once. Every sample
 then takes the functions that a fit takes: the chances, the draw, the learner, the estimator and the tables.
@@ -10,17 +10,23 @@ import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from checked_samples import GROUP_SIZES, Population
+from scipy.special import logit
 
 import surveytopics as st
-from surveytopics.analysis.estimation.corrected import Correction, Draw
+from surveytopics.analysis.estimation.check import Check
+from surveytopics.analysis.estimation.corrected import Draw
+from surveytopics.analysis.estimation.corrected_measures import CorrectedMentions
 from surveytopics.analysis.estimation.estimate import difference_table, homogeneity_table, share_table
 from surveytopics.analysis.estimation.evidence import Sample
+from surveytopics.analysis.estimation.logistic import regress
+from surveytopics.analysis.estimation.measures import Base, Mentions
+from surveytopics.analysis.estimation.reconciling import Family
 from surveytopics.analysis.people.chances import check_chances, draw_with, risks_of
 from surveytopics.analysis.teaching.teacher import Teacher
 from surveytopics.models.learning.choice import Candidates, uncertainty
@@ -29,7 +35,7 @@ from surveytopics.models.learning.learner import learn
 from surveytopics.models.learning.start import Start
 
 CHECKED, TOP_UP, TAUGHT_AFTER = 300, 50, 150
-COMMON = 0.02
+COMMON, SMALL = 0.02, 0.05
 GROUPS = range(len(GROUP_SIZES))
 PAIRS = list(pairwise(GROUPS))
 NOBODY = np.zeros(0, int)
@@ -43,6 +49,8 @@ class Study:
     features: Features  # of the distinct texts
     start: Start
     text_of_answer: np.ndarray
+    untaught_codes: np.ndarray  # what the frame alone gives
+    nets: np.ndarray  # boolean (codes, nets)
 
     def check(
         self,
@@ -80,18 +88,30 @@ class Study:
     def _cosines(self) -> np.ndarray:
         return Candidates.of(self.features.answers).cosines
 
+    def corrected(
+        self, rows: np.ndarray, base: Base, predictions: np.ndarray, draws: list[Draw], taught: np.ndarray = NOBODY
+    ) -> CorrectedMentions:
+        coded, mentions = np.sort(np.concatenate([taught, *(draw.drawn for draw in draws)])), predictions >= 0.5
+        mentions[coded] = self.population.codes[rows[coded]]
+        known, family = np.ones_like(mentions[coded]), Family(self.nets, exclusive=False)
+        keys = pd.DataFrame({"topic": np.arange(len(self.nets)) + 1, "label": ""})
+        check = Check(base.sample, predictions, draws, mentions, coded, known, family)
+        return CorrectedMentions.of(Mentions(base, keys, mentions), check, np.eye(len(keys), dtype=bool))
+
     def corrections(
-        self, rows: np.ndarray, sample: Sample, rng: np.random.Generator
-    ) -> Iterator[tuple[str, Correction]]:
+        self, rows: np.ndarray, base: Base, rng: np.random.Generator
+    ) -> Iterator[tuple[str, CorrectedMentions]]:
         """The checked answers teach too."""
-        check = self.check(rows, sample, CHECKED, rng)
-        yield "outside coder", Correction(sample, self.population.outside_codes[rows], [check])
+        check = self.check(rows, base.sample, CHECKED, rng)
+        yield "outside coder", self.corrected(rows, base, self.population.outside_codes[rows], [check])
+        yield "untaught", self.corrected(rows, base, self.untaught_codes[rows], [check])
         predictions = self.taught(rows, check.drawn)
-        yield "taught", Correction(sample, predictions, [check])
-        top_up = self.check(rows, sample, TOP_UP, rng, check.drawn, predictions)
-        yield "topped up", Correction(sample, self.taught(rows, np.r_[check.drawn, top_up.drawn]), [check, top_up])
+        yield "taught", self.corrected(rows, base, predictions, [check])
+        top_up = self.check(rows, base.sample, TOP_UP, rng, check.drawn, predictions)
+        both = self.taught(rows, np.r_[check.drawn, top_up.drawn])
+        yield "topped up", self.corrected(rows, base, both, [check, top_up])
         later = self.chosen_to_teach(rows, check.drawn, predictions)
-        yield "taught after", Correction(sample, self.taught(rows, np.r_[check.drawn, later]), [check])
+        yield "taught after", self.corrected(rows, base, self.taught(rows, np.r_[check.drawn, later]), [check], later)
 
     def cells(self, samples: int) -> pd.DataFrame:
         """A row for each way of coding, each code, and everyone, each group and each difference between groups."""
@@ -100,18 +120,17 @@ class Study:
         truth = np.concatenate([people.shares(), *shares, *(shares[one] - shares[two] for one, two in PAIRS)])
         totals: dict[str, np.ndarray] = {}
         for _ in range(samples):
-            rows, sample = people.draw(rng)
-            at_random = rng.random(len(rows)) < 0.3  # a group that does not differ, for the test's false alarms
-            for name, correction in self.corrections(rows, sample, rng):
-                groups = [correction.estimate(sample.weights * (people.groups[rows] == group)) for group in GROUPS]
+            rows, base = people.draw(rng)
+            at_random = 1 * (rng.random(len(rows)) < 0.3)  # a group that does not differ, for the test's false alarms
+            for name, measure in self.corrections(rows, base, rng):
+                groups = list(measure.group_estimates(people.groups[rows], GROUPS))
                 gaps = [difference_table(groups[one], groups[two]) for one, two in PAIRS]
-                overall = correction.estimate(sample.weights)
                 table = pd.concat(
-                    [share_table(overall, *groups), *(g.rename(columns={"difference": "share"}) for g in gaps)]
+                    [share_table(measure.overall, *groups), *(g.rename(columns={"difference": "share"}) for g in gaps)]
                 )
                 held, unflagged = (table["lower"] <= truth) & (truth <= table["upper"]), table["flag"] == ""
-                alike = [correction.estimate(sample.weights * members) for members in (at_random, ~at_random)]
-                rejected = homogeneity_table(alike, overall.df)["p_value"].to_numpy()[1:] < 0.05
+                alike = list(measure.group_estimates(at_random, [0, 1]))
+                rejected = homogeneity_table(alike, measure.overall.df)["p_value"].to_numpy()[1:] < 0.05
                 found = [held, table["upper"] - table["lower"], table["share"] - truth, unflagged, held & unflagged]
                 totals[name] = totals.get(name, 0) + np.array([*found, np.resize(rejected, len(truth))], float)
         kinds = np.repeat(["overall", "groups", "differences"], len(shares[0]) * np.array([1, len(GROUPS), len(PAIRS)]))
@@ -122,17 +141,51 @@ class Study:
         )
         return pd.concat(tables, ignore_index=True)
 
-    def variance_ratio(self, draws: int) -> dict[str, float]:
+    def slopes(self, samples: int) -> pd.DataFrame:
+        """A row for each slope of each common code on the groups, in each sample and for each way of coding."""
+        rng, people, found = np.random.default_rng(3), self.population, []
+        log_odds = logit([people.shares(group) for group in GROUPS])
+        for _ in range(samples):
+            rows, base = people.draw(rng)
+            for name, measure in islice(self.corrections(rows, base, rng), 3):
+                for code in np.flatnonzero((people.shares() >= COMMON) & np.isfinite(log_odds).all(axis=0)):
+                    truth = log_odds[1:, code] - log_odds[0, code]
+                    try:
+                        table = regress(measure.summed({"": [code + 1]}), ["group"], {}).iloc[1:]
+                        held = (table["lower"] <= truth) & (truth <= table["upper"])
+                        widths = table["upper"] - table["lower"]
+                    except st.InputError:
+                        held = widths = np.full(len(truth), np.nan)
+                    is_empty = not np.bincount(people.groups[rows], people.codes[rows, code]).all()
+                    about = name, code, people.shares()[code] < SMALL, is_empty
+                    found += [(*about, *each) for each in zip(GROUPS[1:], 1.0 * held, widths, strict=True)]
+        return pd.DataFrame(found, columns=["coding", "code", "small", "empty", "group", "held", "width"])
+
+    def against_counting(self, draws: int) -> pd.DataFrame:
         """With the whole file as the survey, and 300 codes in all, against counting those 300 alone."""
-        rng, (rows, sample), truth = np.random.default_rng(2), self.population.census(), self.population.shares()
+        rng, (rows, base), truth = np.random.default_rng(2), self.population.census(), self.population.shares()
         errors = []
         for _ in range(draws):
-            check = self.check(rows, sample, CHECKED, rng)
-            corrected = Correction(sample, self.taught(rows, check.drawn), [check]).estimate(sample.weights).shares
-            by_hand = np.average(check.codes, axis=0, weights=sample.weights[check.drawn] / check.chances)
-            errors.append([corrected - truth, by_hand - truth])
-        corrected, by_hand = np.square(errors)[:, :, truth >= COMMON].mean(axis=(0, 2))
-        return {"ratio": corrected / by_hand, "rmse": corrected**0.5, "rmse_by_hand": by_hand**0.5}
+            check = self.check(rows, base.sample, CHECKED, rng)
+            coders = self.untaught_codes, self.taught(rows, check.drawn)
+            counted = np.average(check.codes, axis=0, weights=base.sample.weights[check.drawn] / check.chances)
+            errors.append([counted, *(self.corrected(rows, base, each, [check]).overall.shares for each in coders)])
+        squares = np.square(errors - truth)[:, :, truth >= COMMON].mean(axis=0)
+        figures = {"rmse": squares.mean(axis=1) ** 0.5, "ratio": squares.mean(axis=1) / squares[0].mean()}
+        return pd.DataFrame(figures | {"worst": (squares / squares[0]).max(axis=1)}, ["counted", "untaught", "taught"])
+
+
+def slope_summary(slopes: pd.DataFrame) -> pd.Series:
+    return pd.Series(
+        {
+            "coverage": slopes["held"].mean(),
+            "small_codes": slopes.query("small")["held"].mean(),
+            "lowest": slopes.groupby(["code", "group"])["held"].mean().min(),
+            "median_width": slopes["width"].median(),
+            "refused": slopes["held"].isna().mean(),
+            "empty_group": slopes["empty"].mean(),
+        }
+    )
 
 
 def summary(cells: pd.DataFrame) -> pd.Series:
@@ -157,25 +210,29 @@ def study_of(file: Path) -> Study:
     table = pd.read_csv(file, keep_default_na=False)
     frame = st.Codebook.read(file.with_suffix(".frame.csv"))
     first = table.head(1).assign(code="other")[["id", "code"]]  # a fit needs one code, which the study does not use
-    fit = st.MoU(codebook=frame).fit(st.Survey(table, "text", "id", "weight"), coded=[first])
+    survey = st.Survey(table, "text", "id", "weight")
+    fit, untaught = (st.MoU(codebook=frame).fit(survey, coded=coded) for coded in ([first], []))
     teacher = Teacher.of(fit.coding.answers, fit.coder.reader, None)
     population = Population.of(table.iloc[fit.coding.answers.rows], frame.labels)
-    return Study(population, teacher.sample_features, fit.coder.learner.start, teacher.texts.of_answer)
+    untaught_codes = untaught.codes().iloc[fit.coding.answers.rows][frame.labels].to_numpy(bool, na_value=False)
+    learning = teacher.sample_features, fit.coder.learner.start, teacher.texts.of_answer
+    return Study(population, *learning, untaught_codes, fit.coding.codes_and_nets[1][:, len(frame.entries) :])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--samples", type=int, default=1000)
-    parser.add_argument("--draws", type=int, default=200, help="for the variance ratio")
+    parser.add_argument("--samples", type=int, default=400)
+    parser.add_argument("--draws", type=int, default=100, help="for regressions, and against counting")
     parser.add_argument("--out", type=Path, help="a CSV file for every cell")
     options, found = parser.parse_args(), []
     for frame in sorted(options.folder.glob("*.frame.csv")):
         study = study_of(file := frame.with_name(frame.name.replace(".frame", "")))
         found.append(study.cells(options.samples).assign(file=file.stem))
-        table = found[-1].groupby("coding", sort=False).apply(summary)
-        ratio = ", ".join(f"{name} {value:.4f}" for name, value in study.variance_ratio(options.draws).items())
-        print(f"\n{file.stem}, {options.samples} samples\n{table.round(4).to_string()}\n{ratio}", flush=True)
+        shares = found[-1].groupby("coding", sort=False).apply(summary)
+        slopes = study.slopes(options.draws).groupby("coding", sort=False).apply(slope_summary)
+        tables = (table.round(4).to_string() for table in (shares, slopes, study.against_counting(options.draws)))
+        print(f"\n{file.stem}, {options.samples} samples", *tables, sep="\n", flush=True)
     if options.out:
         pd.concat(found).to_csv(options.out, index=False)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.estimation.evidence import Sample
-from surveytopics.analysis.estimation.variance import Variance
-from surveytopics.preprocess.design import Design
+import surveytopics as st
+from surveytopics.analysis.estimation.measures import Base
+from surveytopics.preprocess.respondents import respondents_of
 
 STRATA, PSUS_PER_STRATUM, ANSWERS = 25, 3, 1500  # in a sample, which is on average no larger than the file
 GROUP_SIZES = [0.5, 0.35, 0.15]
@@ -48,7 +48,7 @@ class Population:
         weights = self.weights if group is None else self.weights * (self.groups == group)
         return weights @ self.codes / weights.sum()
 
-    def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, Sample]:
+    def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, Base]:
         """PSUs within strata and answers within PSUs, both with replacement."""
         per_stratum = (self.psus.max() + 1) // STRATA
         strata = np.repeat(np.arange(STRATA), PSUS_PER_STRATUM)
@@ -57,13 +57,16 @@ class Population:
         members = [np.flatnonzero(self.psus == psu) for psu in chosen]
         members = [np.repeat(rows, rng.poisson(expected[rows])) for rows in members]
         rows, psus = np.concatenate(members), np.repeat(np.arange(len(chosen)), [len(rows) for rows in members])
-        return rows, sample_of(self.weights[rows] / expected[rows], strata[psus], psus, np.zeros(STRATA))
+        weights = self.weights[rows] / expected[rows]
+        return rows, self._base(rows, weights, strata=strata[psus], psu=psus)
 
-    def census(self) -> tuple[np.ndarray, Sample]:
+    def census(self) -> tuple[np.ndarray, Base]:
         rows = np.arange(len(self.codes))
-        return rows, sample_of(self.weights, np.zeros_like(rows), rows, np.ones(1))
+        return rows, self._base(rows, self.weights, fpc=len(rows))
 
-
-def sample_of(weights: np.ndarray, strata: np.ndarray, psus: np.ndarray, fractions: np.ndarray) -> Sample:
-    design = Design(weights, strata, psus, fractions)
-    return Sample(weights / weights.mean(), Variance(design, np.arange(len(weights))))
+    def _base(self, rows: np.ndarray, weights: np.ndarray, **design: np.ndarray | int) -> Base:
+        table = pd.DataFrame(
+            {"text": "x", "weight": weights, "group": np.array(list("abc"))[self.groups[rows]]} | design
+        )
+        survey = st.Survey(table, "text", weight="weight", **{name: name for name in design})
+        return Base(respondents_of(survey, ["group"]), np.arange(len(rows)), True, "design", (), None, "")

@@ -7,10 +7,9 @@ import pandas as pd
 
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation.corrected import Correction, Draw, expansions
-from surveytopics.analysis.estimation.corrected_measures import CorrectedMainTopics
 from surveytopics.analysis.estimation.estimate import share_table
 from surveytopics.analysis.estimation.measures import beside
-from surveytopics.analysis.people.accuracy import accuracy, checks_needed
+from surveytopics.analysis.people.accuracy import accuracy, agreement_rates, checks_needed
 from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.people.reading import Source, has_chances, read_sheets
 from surveytopics.preprocess import limits
@@ -79,7 +78,7 @@ def _with_chances(coding: Coding, width: float | None) -> Validation:
     checked, machine = sum(len(draw.drawn) for draw in draws), replace(coding, people_codes=PeopleCodes())
 
     measure = coding.measure()
-    if coding.placed_codes.main_draws(coding.main, has_other=coding.has_other):
+    if coding.placed_codes.has_single_codes:
         drawn = coding.machine_main[np.concatenate([draw.drawn for draw in draws])]
         rates = _rates(confusion, by_model).assign(coded=np.bincount(drawn, minlength=len(confusion)))
         model_shares = machine.measure().overall.shares
@@ -122,14 +121,13 @@ def _stratified(coding: Coding) -> Validation:
     chances = np.where(checked < sizes, chances, 1)[assigned[rows]]
     draw = Draw(rows, chances, outcomes, rows[:0], outcomes[:0], np.ones(len(labels), bool))
     machine = replace(coding, people_codes=PeopleCodes()).measure()
-    measure = CorrectedMainTopics(machine.base, machine.keys, machine, Correction(sample, rates[assigned], [draw]))
-    corrected = replace(measure.overall, people=len(rows))
+    corrected = replace(Correction(sample, rates[assigned], [draw], draw.covers).estimate(weights), people=len(rows))
 
     by_model = topic_weight / weights.sum()
     confusion = rates * by_model[:, None]
     columns = _rates(confusion, by_model).assign(model_share=machine.overall.shares)
     columns.insert(0, "coded", checked)
-    table = measure.described(pd.concat([coding.topics, columns, share_table(corrected)], axis=1))
+    table = machine.described(pd.concat([coding.topics, columns, share_table(corrected)], axis=1))
     return _validation(coding, len(rows), table, confusion, by_model)
 
 
@@ -142,11 +140,7 @@ def _persons_topics(coding: Coding, rows: np.ndarray) -> np.ndarray:
 
 
 def _rates(confusion: np.ndarray, by_model: np.ndarray) -> pd.DataFrame:
-    by_person, agreed = confusion.sum(axis=0), np.diag(confusion)
-    with np.errstate(invalid="ignore"):
-        return pd.DataFrame(
-            {"precision": agreed / by_model, "recall": agreed / by_person, "f1": 2 * agreed / (by_model + by_person)}
-        )
+    return pd.DataFrame(agreement_rates(np.diag(confusion), by_model, confusion.sum(axis=0)))
 
 
 def _validation(

@@ -27,7 +27,7 @@ class Draw:
 
     drawn: np.ndarray  # positions among the answers
     chances: np.ndarray  # (drawn,)
-    codes: np.ndarray  # (drawn, codes), the person's
+    codes: np.ndarray  # (drawn, codes), the person's, or the machine's where the person had no such choice
     left_out: np.ndarray  # positions among the answers
     left_out_codes: np.ndarray  # (left out, codes)
     covers: np.ndarray  # (codes,), False for a code that the person could not choose
@@ -70,29 +70,31 @@ class Correction:
     sample: Sample
     predictions: np.ndarray  # (answers, codes), from a coder that did not learn from the answer itself
     draws: Sequence[Draw]
-
-    @one_blas_thread
-    def shares(self, weights: np.ndarray) -> np.ndarray:
-        """From the group's `weights`, which are 0 outside it."""
-        return weights / weights.sum() @ self.corrected_codes
+    is_whole: np.ndarray  # (codes,), False where the person could not choose the code, or some part of the union
 
     @one_blas_thread
     def estimate(self, weights: np.ndarray) -> Estimate:
-        parts, shares = weights / weights.sum(), self.shares(weights)
+        """From the group's `weights`, which are 0 outside it."""
+        parts = weights / weights.sum()
+        shares = parts @ self.corrected_codes
         found = [check.terms(parts[check.draw.drawn, None], check.residuals, check.part) for check in self._checks]
         own = Contributions.of(parts, self.corrected_codes[weights != 0] - shares)
         estimate = replace(self.sample, intervals="design").estimate(shares, weights, own)
         counted = np.concatenate([check.counted for check in self._checks]).mean()
         errors = CodingErrors(
             checked=np.sum([np.count_nonzero(parts[draw.drawn]) * draw.covers for draw in self.draws], axis=0),
-            corrected=covered(self.draws),
+            corrected=self.is_whole,
             variance=np.sum([terms.variance for terms in found], axis=0),
             missed=np.sum([terms.missed for terms in found], axis=0),
             invented=np.sum([terms.invented for terms in found], axis=0),
-            step=np.sum([check.part**2 * check.step(parts) for check in self._checks], axis=0),
+            step=self.steps(weights),
             sampling_step=float(counted / estimate.kish_size),
         )
         return replace(estimate, deviations=self._deviations(estimate.deviations, found), errors=errors)
+
+    def steps(self, weights: np.ndarray) -> np.ndarray:
+        """For each code, how far one more error in the check would move the group's share."""
+        return np.sum([check.part**2 * check.step(weights / weights.sum()) for check in self._checks], axis=0)
 
     def total_deviations(self, code: int, by_design: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         """Both phases' deviations of any statistics that are linear in one column of `corrected_codes`.
@@ -106,15 +108,10 @@ class Correction:
         ]
         return self._deviations(by_design, found)
 
-    def of_unions(self, parts: np.ndarray, counted: np.ndarray) -> "Correction":
-        """Of the codes in each column of the boolean `parts`. A union that no draw covers is as `counted`."""
-        draws = [draw.of_unions(parts) for draw in self.draws]
-        none = np.column_stack([(1.0 - self.predictions[:, part]).prod(axis=1) for part in parts.T])
-        return Correction(self.sample, np.where(covered(draws), 1 - none, counted), draws)
-
-    def of_sums(self, parts: np.ndarray) -> "Correction":
-        """Likewise, for codes that exclude each other."""
-        return Correction(self.sample, self.predictions @ parts.astype(float), [d.of_unions(parts) for d in self.draws])
+    def of_first(self, count: int) -> "Correction":
+        first = np.eye(len(self.is_whole), count, dtype=bool)
+        draws = [draw.of_unions(first) for draw in self.draws]
+        return Correction(self.sample, self.predictions[:, :count], draws, self.is_whole[:count])
 
     def _deviations(self, by_design: np.ndarray, found: Sequence["_Terms"]) -> np.ndarray:
         """The design's variance of the corrected codes holds a variance of checking, but not the right one.

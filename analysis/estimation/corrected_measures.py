@@ -1,15 +1,19 @@
 """The measures of a coding that has a check sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
-from surveytopics.analysis.estimation.corrected import Correction, covered
+from surveytopics.analysis.estimation.check import Check
+from surveytopics.analysis.estimation.corrected import Correction
 from surveytopics.analysis.estimation.estimate import Estimate
 from surveytopics.analysis.estimation.hierarchy import Group
-from surveytopics.analysis.estimation.measures import Measure, Mentions
+from surveytopics.analysis.estimation.measures import Measure
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,59 +21,61 @@ class CorrectedMentions(Measure):
     """`uncorrected` gives the hierarchical model's estimates, which are never corrected."""
 
     uncorrected: Measure
-    correction: Correction
+    check: Check
+    codes: np.ndarray  # boolean (settled answers, 1 + codes), with "other" first: what each counts towards
+    parts: np.ndarray  # boolean (1 + codes, keys)
 
     name = "mentions"
 
+    @classmethod
+    def of(cls, counted: Measure, check: Check, unions: np.ndarray) -> Self:
+        """`unions` is boolean (codes, keys)."""
+        codes, parts = np.pad(check.mentions[check.settled], ((0, 0), (1, 0))), np.pad(unions, ((1, 0), (0, 0)))
+        return cls(counted.base, counted.keys, counted, check, codes, parts)
+
+    @cached_property
+    def correction(self) -> Correction:
+        if np.array_equal(self._unions, self.check.family.parts[:, :-1]):
+            return self.check.of_family.of_first(len(self.keys))
+        return self.check.correction(self._unions, flipped=self.parts[0])
+
     def estimate(self, weights: np.ndarray) -> Estimate:
-        return self.correction.estimate(weights)
+        return replace(self.correction.estimate(weights), shares=self._shares(weights, np.zeros(len(weights), int))[0])
+
+    def group_estimates(self, group_of_answer: np.ndarray, wanted: Sequence[int]) -> Iterator[Estimate]:
+        weights = self.base.sample.weights
+        shares = self._shares(weights, group_of_answer + 1)[1:]
+        return (replace(self.correction.estimate(weights * (group_of_answer == g)), shares=shares[g]) for g in wanted)
 
     def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
         return self.uncorrected.model_estimates(groups, small_area=small_area)
 
     def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
-        uncorrected, (keys, matrix) = self.uncorrected.summed(parts), self._sums(parts)
-        assert isinstance(uncorrected, Mentions)
-        correction = self.correction.of_unions(matrix, uncorrected.values)
-        return replace(self, keys=keys, uncorrected=uncorrected, correction=correction)
+        keys, matrix = self._sums(parts)
+        return replace(self, keys=keys, uncorrected=self.uncorrected.summed(parts), parts=self.parts @ matrix)
+
+    @cached_property
+    def _unions(self) -> np.ndarray:
+        """A share that includes "other" is of having none of the remaining codes."""
+        return self.parts[1:] ^ self.parts[0]
+
+    def _shares(self, weights: np.ndarray, group_of_answer: np.ndarray) -> np.ndarray:
+        groups = csr_array((weights, (group_of_answer, np.arange(len(weights)))))
+        sizes, settled, flipped = groups.sum(axis=1)[:, None], groups[:, self.check.settled], self.parts[0]
+        totals = groups @ self.correction.corrected_codes
+        rates = self.check.among_unsettled(groups, self._unions, np.where(flipped, sizes - totals, totals))
+        rest = np.maximum(sizes - settled.sum(axis=1)[:, None], 0) * np.where(flipped, 1 - rates, rates)
+        return (settled @ (self.codes @ self.parts) + rest) / np.maximum(sizes, 1e-300)
 
     def _coded_by(self, table: pd.DataFrame) -> np.ndarray:
         if "estimator" in table:
-            corrected = table["estimator"] == "corrected"
-        else:  # a test, whose first row is of all the codes
-            each = covered(self.correction.draws)
-            corrected = np.append(each.all(), each)
-        return np.where(corrected, "corrected", self.base.coded_by)
+            return super()._coded_by(table)
+        each = self.correction.is_whole  # a test, whose first row is of all the codes
+        return np.where(np.append(each.all(), each), "corrected", self.base.coded_by)
 
 
 @dataclass(frozen=True, eq=False)
 class CorrectedMainTopics(CorrectedMentions):
+    """Each checked answer has one code at most. So these differ from mentions only by answers that taught the coder."""
+
     name = "main"
-
-    def estimate(self, weights: np.ndarray) -> Estimate:
-        return replace(self.correction.estimate(weights), shares=self.shares(weights))
-
-    def shares(self, weights: np.ndarray) -> np.ndarray:
-        """A rare topic's estimate can fall below 0. The others then make room, so that the sum stays as it is."""
-        unbounded = self.correction.shares(weights)
-        shares = np.maximum(unbounded, 0)
-        return shares * max(unbounded.sum(), 0) / max(shares.sum(), 1e-300)
-
-    def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
-        keys, matrix = self._sums(parts)
-        correction = self.correction.of_sums(matrix)
-        return _SumsOfCorrectedTopics(self.base, keys, self.uncorrected.summed(parts), correction, self, matrix)
-
-
-@dataclass(frozen=True, eq=False)
-class _SumsOfCorrectedTopics(CorrectedMainTopics):
-    """They add up the shares that the topics are shown with, and have the errors of coding of each sum as a whole."""
-
-    topics: CorrectedMainTopics
-    matrix: np.ndarray
-
-    def shares(self, weights: np.ndarray) -> np.ndarray:
-        return self.topics.shares(weights) @ self.matrix
-
-    def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
-        return self.topics.summed(parts)

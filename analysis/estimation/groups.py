@@ -98,12 +98,12 @@ def level_estimates(measure: Measure, groups: Grouping, estimator: str, *, to_co
         return measure.known_levels[key]
     level_of_answer = groups.of_row[base.rows]
     answered = np.isin(np.arange(len(groups.levels)), level_of_answer)
-    members = (level_of_answer == level for level in np.flatnonzero(answered))
     if from_model:
+        members = (level_of_answer == level for level in np.flatnonzero(answered))
         described = [sampled_group(base, chosen, chosen, {}) for chosen in members]
         found = measure.model_estimates(described, small_area=_names_area(base, groups.names))
     else:
-        direct = (measure.estimate(base.sample.weights * chosen) for chosen in members)
+        direct = measure.group_estimates(level_of_answer, np.flatnonzero(answered).tolist())
         found = [estimate.apart() if are_apart else estimate for estimate in direct]
     nobody, each = of_nobody(found[0]), iter(found)
     estimates = [next(each) if has_answers else nobody for has_answers in answered]
@@ -120,7 +120,20 @@ def described_estimates(measure: Measure, descriptions: Sequence[Description], e
     if uses_model(measure, names, estimator):
         groups = [_model_group(base, condition) for condition in conditions]
         return measure.model_estimates(groups, small_area=_names_area(base, names))
-    return [measure.estimate(base.sample.weights * _members(base, each, required=True)) for each in conditions]
+    return [_direct_estimate(measure, each) for each in conditions]
+
+
+def _direct_estimate(measure: Measure, conditions: Mapping[str, list[Any]]) -> Estimate:
+    """The group is estimated beside the columns' other levels, so that it has the shares of a table by them."""
+    base, members = measure.base, _members(measure.base, conditions, required=True)
+    cells = pd.DataFrame({"members": members})
+    for place, (name, wanted) in enumerate(conditions.items()):
+        if len(wanted) == 1 and not is_cut(base, name):
+            cells[place] = base.covariate(name)
+    cell_of_answer = cells.groupby(list(cells), dropna=False).ngroup().to_numpy()
+    if cell_of_answer.max() >= limits.MAX_LEVELS or np.ptp(cell_of_answer[members]):
+        cell_of_answer = members.astype(int)
+    return next(measure.group_estimates(cell_of_answer, [cell_of_answer[members.argmax()]]))
 
 
 def describe(description: Description) -> str:

@@ -14,50 +14,59 @@ from scipy.special import expit
 from surveytopics.analysis.estimation.corrected_measures import CorrectedMentions
 from surveytopics.analysis.estimation.covariates import as_levels, encode, learn_covariates, split_terms
 from surveytopics.analysis.estimation.estimate import FEWEST_ANSWERS, coefficient_table
+from surveytopics.analysis.estimation.log_odds import UnboundedError, solve, solve_corrected, unseen_errors
 from surveytopics.analysis.estimation.measures import Base, Mentions, beside
 from surveytopics.models.parallel import one_blas_thread
 from surveytopics.preprocess import limits
+from surveytopics.preprocess.covariates import amounts
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import cell_text, counted, fold, listed
-
-_MOST_STEPS = 50
 
 
 @one_blas_thread
 def regress(measure: Mentions | CorrectedMentions, on: Sequence[str], reference: Mapping[str, object]) -> pd.DataFrame:
     """`measure` has one share. People who lack a covariate are left out, but stay in the design."""
-    base, correction = measure.base, measure.correction if isinstance(measure, CorrectedMentions) else None
-    outcomes = (
-        measure.values[:, 0].astype(float)
-        if isinstance(measure, Mentions)
-        else measure.correction.corrected_codes[:, 0]
-    )
+    base, counted_codes = measure.base, measure.uncorrected if isinstance(measure, CorrectedMentions) else measure
+    assert isinstance(counted_codes, Mentions)
+    correction = measure.correction if isinstance(measure, CorrectedMentions) else None
     terms, x, complete, references = _design(base, on, reference)
-    weights = base.sample.weights * complete
-    coefficients = _solve(x, outcomes, weights, terms)
+    weights, mentioned = base.sample.weights * complete, counted_codes.values[:, 0].astype(float)
+    try:
+        if correction is None:
+            outcomes, coefficients, unsure = mentioned, solve(x, mentioned, weights), np.zeros(len(x), bool)
+        else:
+            outcomes = correction.corrected_codes[:, 0]
+            coefficients, unsure = solve_corrected(x, correction, mentioned, weights)
+    except UnboundedError as error:
+        raise _refusal(_levels_of(error.rows, base, on, complete), mentioned[error.rows]) from None
     fitted = expit(x @ coefficients)
     # Each answer moves the coefficients by these slopes times its residual.
     slopes = x @ np.linalg.inv((x.T * weights * fitted * (1 - fitted)) @ x / weights.sum())
     estimate = base.sample.mean(slopes * (outcomes - fitted)[:, None], weights)
     if correction is not None:
         by_answer = slopes * (weights / weights.sum())[:, None]
-        estimate = replace(estimate, deviations=correction.total_deviations(0, estimate.deviations, by_answer))
+        deviations = correction.total_deviations(0, estimate.deviations, by_answer)
+        unseen = unseen_errors(x, correction, weights, by_answer)
+        estimate = replace(estimate, deviations=np.vstack([deviations, unseen]))
     elif base.respondents.design.replicates and base.intervals == "design":
-        refits = base.sample.variance.replicated(lambda factors: _solve(x, outcomes, weights * factors, terms))
+        refits = base.sample.variance.replicated(lambda factors: solve(x, outcomes, weights * factors))
         estimate = replace(estimate, deviations=refits)
     table = coefficient_table(replace(estimate, shares=coefficients, df=estimate.df + 1 - len(terms)))
     table = beside(measure.keys.iloc[[0] * len(terms)].reset_index(drop=True), table)
 
     overall = measure.table(measure.overall).iloc[0]
     events = np.minimum((x != 0).T @ outcomes, (x != 0).T @ (1 - outcomes))
-    table = table.assign(
-        estimator=overall["estimator"], flag=np.where(events < FEWEST_ANSWERS, "few answers", overall["flag"])
-    )
+    flags = np.where(events < FEWEST_ANSWERS, "few answers", overall["flag"])
+    rests_on_unsure = np.abs(np.linalg.lstsq(x, 1.0 * unsure)[0] * np.abs(x).max(axis=0)) > 0.1
+    table = table.assign(estimator=overall["estimator"], flag=np.where(rests_on_unsure, "few checks", flags))
     table.insert(0, "term", terms)
     table = measure.described(table)
     sentences = [f"Effects on the log odds of mentioning {overall['label']}."]
     if references:
         sentences.append(f"Levels are compared with {', '.join(references)}.")
+    if unsure.any():
+        levels = listed(_levels_of(unsure, base, on, complete)) or "some group"
+        sentences.append(f"The check is too small to give a share in {levels}. Rely on the intervals alone.")
     if left_out := int(np.count_nonzero(~complete)):
         sentences.append(f"{counted(left_out, 'answer')} without all the covariates could not be used.")
     table.attrs |= {"note": " ".join([*sentences, table.attrs["note"]]), "left_out": left_out}
@@ -93,18 +102,23 @@ def _design(
     return list(regressors.terms), x, complete, [f"{name}[{known[0]}]" for name, known in levels.items()]
 
 
-def _solve(x: np.ndarray, outcomes: np.ndarray, weights: np.ndarray, terms: list[str]) -> np.ndarray:
-    """Newton's method, with steps that move no answer's log odds by more than 2."""
-    coefficients = np.zeros(len(terms))
-    for _ in range(_MOST_STEPS):
-        fitted = expit(x @ coefficients)
-        information = (x.T * weights * np.maximum(fitted * (1 - fitted), 1e-12)) @ x
-        step = np.linalg.lstsq(information, x.T @ (weights * (outcomes - fitted)), rcond=1e-300)[0]
-        if (moved := np.abs(x @ step).max()) < 1e-8 and np.abs(x @ coefficients).max() < 25:
-            return coefficients
-        coefficients += step / max(1, moved / 2)
-    unbounded = np.array(terms)[np.abs(coefficients * np.ptp(x, axis=0)) > 15]
-    raise InputError(
-        f"In some group nobody or everybody has this code, so {listed(unbounded) or 'the regression'} has no finite "
-        "estimate. Combine small levels, or leave that covariate out."
+def _levels_of(rows: np.ndarray, base: Base, on: Sequence[str], complete: np.ndarray) -> list[str]:
+    """The levels, or else the combinations of levels, that lie wholly among some `rows`."""
+    for term in sorted(split_terms(on, list(base.respondents.covariates)), key=len):
+        columns = [base.covariate(name)[complete] for name in term]
+        if all(amounts(column) is None for column in columns):
+            inside = pd.Series(rows)[complete].groupby([as_levels(column) for column in columns]).all()
+            if inside.any():
+                cells = inside[inside].index.to_frame().itertuples(index=False)
+                return [
+                    ":".join(f"{c.name}[{level}]" for c, level in zip(columns, cell, strict=True)) for cell in cells
+                ]
+    return []
+
+
+def _refusal(levels: list[str], mentioned: np.ndarray) -> InputError:
+    who = "Everybody" if mentioned.all() else "Nobody or everybody" if mentioned.any() else "Nobody"
+    return InputError(
+        f"{who} in {listed(levels) or 'some group'} has this code, so the regression has no finite estimate. "
+        "Combine small levels, or leave that covariate out."
     )

@@ -1,7 +1,7 @@
 """What a table estimates, and among whom. Every table gets its estimates from a `Measure`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -23,13 +23,10 @@ if TYPE_CHECKING:
 
 type Sums = Mapping[str, Sequence[int | str]]  # a label for each sum, and its topics by number or label
 
-CODED_BY = {
-    ("machine",): "Machine-coded.",
-    ("corrected",): "Corrected by a person's codes of a random sample.",
-    ("corrected", "machine"): "Corrected by a person's codes of a random sample, but for codes added since.",
-    ("elsewhere",): "Coded elsewhere, and counted as given.",
-    ("corrected", "elsewhere"): "Corrected by a person's codes of a random sample, but for codes added since.",
-    ("people",): "Coded wholly by people.",
+_CODED_BY = {
+    "machine": "Machine-coded.",
+    "elsewhere": "Coded elsewhere, and counted as given.",
+    "people": "Coded wholly by people.",
 }
 
 
@@ -59,7 +56,8 @@ class Base:
     by: tuple[str, ...]
     covariates: Covariates | None  # of the hierarchical model
     caution: str
-    coded_by: str = "machine"  # or "people", if they coded every answer
+    coded_by: str = "machine"  # or "elsewhere", or "people" if they coded every answer
+    checked: int = 0  # the answers of any random sample that a person coded
 
     @cached_property
     def survey_weights(self) -> np.ndarray:
@@ -92,6 +90,13 @@ class Base:
         weights = (people.design.weights if self.weighted else 1.0) * people.eligible * group
         return float(weights[self.rows].sum() / weights.sum())
 
+    def coding_note(self, coded_by: Iterable[str]) -> str:
+        """Who coded the answers behind some rows, from their `coded_by`."""
+        if "corrected" not in (kinds := set(coded_by)):
+            return _CODED_BY[self.coded_by]
+        exception = ", but for codes added since" if len(kinds) > 1 else ""
+        return f"Corrected by a person's codes of a random sample of {self.checked:,} answers{exception}."
+
     def described(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table travels without its fit, so its `attrs` say whom it describes, and whether the fit failed."""
         rate, source = self.answer_rate(), self.respondents.source
@@ -118,7 +123,11 @@ class Measure(ABC):
 
     @abstractmethod
     def estimate(self, weights: np.ndarray) -> Estimate:
-        """The direct estimate for the group whose `weights`, one for each of the base's rows, are above 0."""
+        """The direct estimate under these `weights`, one for each of the base's rows."""
+
+    def group_estimates(self, group_of_answer: np.ndarray, wanted: Sequence[int]) -> Iterator[Estimate]:
+        """The direct estimates of some groups. Groups are numbered from 0, and -1 is none of them."""
+        return (self.estimate(self.base.sample.weights * (group_of_answer == group)) for group in wanted)
 
     @abstractmethod
     def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
@@ -143,11 +152,12 @@ class Measure(ABC):
         table = table.drop(columns="coded_by", errors="ignore")
         place = table.columns.get_loc("estimator") + 1 if "estimator" in table else len(table.columns)
         table.insert(place, "coded_by", self._coded_by(table))
-        table.attrs["note"] += " " + CODED_BY[tuple(sorted(set(table["coded_by"])))]
+        table.attrs["note"] += " " + self.base.coding_note(table["coded_by"])
         return table
 
-    def _coded_by(self, table: pd.DataFrame) -> np.ndarray | str:
-        return self.base.coded_by
+    def _coded_by(self, table: pd.DataFrame) -> np.ndarray:
+        is_corrected = table["estimator"] == "corrected" if "estimator" in table else np.zeros(len(table), bool)
+        return np.where(is_corrected, "corrected", self.base.coded_by)
 
     def _sums(self, parts: Mapping[str, Sequence[int]]) -> tuple[pd.DataFrame, np.ndarray]:
         """The keys of the sums, and a boolean (keys, sums) of their parts."""

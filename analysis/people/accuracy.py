@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.coding import Coding
-from surveytopics.analysis.estimation.corrected import expansions
+from surveytopics.analysis.estimation.corrected import draw_weights, expansions
 from surveytopics.analysis.estimation.corrected_measures import CorrectedMentions
 from surveytopics.analysis.estimation.estimate import Estimate, share_table
 from surveytopics.analysis.estimation.groups import Columns, grouping, level_estimates
@@ -20,32 +20,38 @@ ALL_CODES = "all codes"
 
 
 def accuracy(coding: Coding) -> pd.DataFrame:
-    """With a check, the rates are weighted up to the population. Without one they describe the coded answers alone."""
+    """With a check, the rates are of its random sample alone, weighted. Without one they describe the coded answers."""
     placed = coding.placed_codes
     if not len(placed.coded.rows):
         raise InputError("No person has coded any of these answers. Draw some with `sample`.")
     coded, (keys, parts) = placed.coded, coding.codes_and_nets
-    stands_for, checked = 1.0 * ~(~coded.known @ parts), np.zeros(len(keys), bool)
+    stands_for = 1.0 * ~(~coded.known @ parts)
     if placed.draws:
-        rows, expansion = expansions([draw.of_unions(parts) for draw in placed.draws], len(coding.answers))
-        checked = expansion.any(axis=0)
-        stands_for[:, checked] = 0
-        stands_for[np.searchsorted(coded.rows, rows)] += expansion
-    weights = stands_for * coding.answers.weights[coded.rows, None]
+        draws, stands_for = [draw.of_unions(parts) for draw in placed.draws], np.zeros_like(stands_for)
+        for draw, part in zip(draws, draw_weights(draws, len(coding.answers)), strict=True):
+            stands_for[np.searchsorted(coded.rows, draw.drawn)] += part / draw.chances[:, None]
+    weights, is_used = stands_for * coding.answers.weights[coded.rows, None], stands_for > 0
     machine, person = placed.machine[coded.rows] @ parts, coded.mentions @ parts
-    # Codes that rest on different answers cannot be pooled.
-    pooled = (checked | ~checked.any()) & (keys["kind"] == "code").to_numpy()
-    both, by_machine, by_person = (
-        _with_total((weights * marks).sum(axis=0), pooled) for marks in (machine & person, machine, person)
-    )
-    with np.errstate(invalid="ignore"):
-        rates = {"precision": both / by_machine, "recall": both / by_person, "f1": 2 * both / (by_machine + by_person)}
+    is_code = (keys["kind"] == "code").to_numpy()
+
+    def totals(sizes: np.ndarray) -> list[np.ndarray]:
+        return [_with_total((sizes * marks).sum(axis=0), is_code) for marks in (machine & person, machine, person)]
+
+    both, by_machine, by_person = totals(is_used)
     return _with_last_row(keys).assign(
-        coded=np.append(np.count_nonzero(stands_for, axis=0), np.count_nonzero(stands_for[:, pooled].any(axis=1))),
-        mentions=_with_total((person & (stands_for > 0)).sum(axis=0), pooled),
-        **rates,
-        basis=np.where(np.append(checked, checked.any()), "random check", "coded answers"),
+        coded=np.append(is_used.sum(axis=0), is_used[:, is_code].any(axis=1).sum()),
+        mentions=by_person,
+        by_machine=by_machine,
+        by_both=both,
+        **agreement_rates(*totals(weights)),
+        basis="random check" if placed.draws else "coded answers",
     )
+
+
+def agreement_rates(both: np.ndarray, by_machine: np.ndarray, by_person: np.ndarray) -> dict[str, np.ndarray]:
+    """Precision, recall and F1, from how often each gave a code. A rate of nothing is NaN."""
+    with np.errstate(invalid="ignore"):
+        return {"precision": both / by_machine, "recall": both / by_person, "f1": 2 * both / (by_machine + by_person)}
 
 
 def agreement(coding: Coding) -> pd.DataFrame:
@@ -67,7 +73,7 @@ def agreement(coding: Coding) -> pd.DataFrame:
         with np.errstate(invalid="ignore", divide="ignore"):
             by_chance = by_first + by_second - 2 * by_first * by_second / cells
             by_chance[-1] = np.nansum(by_chance[:-1])
-            rates = {"f1": 2 * both / (by_first + by_second), "kappa": 1 - disagreed / by_chance}
+            rates = {"f1": agreement_rates(both, by_first, by_second)["f1"], "kappa": 1 - disagreed / by_chance}
         counts = {"coded": np.append(cells[:-1], len(shared)), "both": both, "disagreed": disagreed}
         tables.append(keys.assign(first=first_name, second=second_name, **counts, **rates))
     return pd.concat(tables, ignore_index=True) if tables else keys.iloc[:0]

@@ -1,6 +1,6 @@
 """People's codes among a fit's answers: what stands for each answer, and the draws that correct the shares."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -56,25 +56,16 @@ class PlacedCodes:
         probabilities[rows] = np.eye(probabilities.shape[1])[main]
         return probabilities
 
-    def main_draws(self, main: np.ndarray, *, has_other: bool) -> list[Draw]:
-        """The draws with each answer's `main` topic for its codes. There are none if a checked answer has several."""
-        if any((draw.codes.sum(axis=1) > 1).any() for draw in self.draws):
-            return []
-        topics = np.eye(len(self.frame.entries) + has_other, dtype=bool)
+    @property
+    def checked(self) -> int:
+        """The number of answers in the random samples."""
+        return len({row for draw in self.draws for row in draw.drawn.tolist()})
 
-        def codes(rows: np.ndarray, mentions: np.ndarray) -> np.ndarray:
-            return topics[main[rows]] & (mentions.any(axis=1, keepdims=True) | has_other)
-
-        return [
-            replace(
-                draw,
-                codes=np.column_stack([~draw.codes.any(axis=1), draw.codes]) if has_other else draw.codes,
-                left_out_codes=codes(draw.left_out, draw.left_out_codes),
-                covers=np.ones(len(topics), bool),
-            )
-            for draw in self.draws
-            if draw.covers.all()
-        ]
+    @cached_property
+    def has_single_codes(self) -> bool:
+        """Whether the check is also one of main topics: it covers every code, and gave no answer two."""
+        is_whole = any(draw.covers.all() for draw in self.draws)
+        return is_whole and all(draw.codes[:, draw.covers].sum(axis=1).max() <= 1 for draw in self.draws)
 
     def _draw(self, sheets: list[Sheet]) -> Draw:
         coded = self.among_answers(PeopleCodes(tuple(sheets)).resolve(self.frame))
@@ -87,4 +78,5 @@ class PlacedCodes:
         if Stamp.read(sheets[0].draw) is None:
             covers &= coded.mentions.any(axis=0) | (self.machine[coded.rows].sum(axis=0) < _FEWEST_UNCONFIRMED)
         left_out = np.flatnonzero(np.isin(self.answer_rows, sheets[0].left_out))
-        return Draw(coded.rows, chances[coded.rows], coded.mentions, left_out, self.mentions[left_out], covers)
+        codes = np.where(covers, coded.mentions, self.mentions[coded.rows])
+        return Draw(coded.rows, chances[coded.rows], codes, left_out, self.mentions[left_out], covers)

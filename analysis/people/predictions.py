@@ -11,8 +11,3 @@ class Predictions:
 
     probabilities: np.ndarray
     mentions: np.ndarray  # boolean
-
-    @property
-    def of_main_topics(self) -> np.ndarray:
-        """For answers with one code each, with "other" first. Each row sums to 1, so corrected shares do too."""
-        return np.column_stack([1 - self.probabilities.sum(axis=1, dtype=float), self.probabilities])

@@ -91,7 +91,7 @@ class Content:
             for row, hidden in zip(each, withheld, strict=True)
         }
         rows = [figures[key["topic"]] | key | {"in_net": False} for key in self.mentions.keys if key["kind"] == "code"]
-        return {"rows": rows, "total": total, "drawn": sum(len(draw.drawn) for draw in coding.placed_codes.draws)}
+        return {"rows": rows, "total": total}
 
     def weight_effects(self) -> Row | None:
         weights = self.headline.base.survey_weights

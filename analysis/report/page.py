@@ -22,6 +22,7 @@ from surveytopics.analysis.report.reproduction import python_for
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.analysis.report.tables import Row, has_figure
 from surveytopics.analysis.result import Result
+from surveytopics.analysis.writing import percent
 from surveytopics.preprocess.files.shell import for_users_shell
 
 FLAGS = {
@@ -78,7 +79,7 @@ def _environment() -> Environment:
     environment = Environment(loader=FunctionLoader(_source), autoescape=True, undefined=StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {
-        "percent": lambda share, digits=1: f"{share:.{digits}%}",
+        "percent": percent,
         "points": lambda difference, digits=1: f"{100 * difference:+z.{digits}f}".replace("-", "−"),
         "thousands": "{:,.0f}".format,
         "p_value": _p_value,

@@ -21,14 +21,14 @@ def describe_check(coding: Coding, writing: Writing) -> str:
     if not placed.draws:
         return f"People coded {len(placed.coded.rows):,} answers, but no random sample to correct the shares."
     what = "mentions" if len(coding.respondents.texts) == 1 else "mentions in the first text column alone"
-    if placed.main_draws(coding.main, has_other=coding.has_other):
+    if placed.has_single_codes:
         what += " and of main topics"
     if not covered(placed.draws).all():
         what += ", but for codes that were added since,"
     return (
-        f"A person coded a random sample of {sum(len(draw.drawn) for draw in placed.draws):,} answers, on which the "
+        f"A person coded a random sample of {placed.checked:,} answers, on which the "
         f"machine's F1 was {accuracy(coding)['f1'].iloc[-1]:.2f}. The shares of {what} were corrected by the two-phase "
-        f"difference estimator {writing.cite('Särndal et al., 1992', _SARNDAL)}. Their standard errors include both "
+        f"regression estimator {writing.cite('Särndal et al., 1992', _SARNDAL)}. Their standard errors include both "
         "phases, and their intervals are score intervals that allow for errors which the sample did not show "
         f"{writing.cite('Tango, 1998', _TANGO)}."
     )

@@ -10,7 +10,7 @@ import pandas as pd
 from surveytopics.analysis.codebook import OTHER
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation import shares
-from surveytopics.analysis.estimation.measures import CODED_BY, Measure, share_note
+from surveytopics.analysis.estimation.measures import Measure, share_note
 from surveytopics.analysis.report.disclosure import Disclosure, own_text, public_population
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 
@@ -45,9 +45,8 @@ class Tables:
 
     def note(self, rows: Iterable[Row]) -> str:
         """Whom the rows describe, and who coded them."""
-        coded_by = tuple(sorted({row["coded_by"] for row in rows if has_figure(row)})) or (self.base.coded_by,)
         note = share_note(self.population, self.answer_rate, self.base.respondents.source.synthetic)
-        return f"{note} {CODED_BY[coded_by]}"
+        return f"{note} {self.base.coding_note(row['coded_by'] for row in rows if has_figure(row))}"
 
     def figures(self, make: Callable[[Measure], pd.DataFrame]) -> list[Row]:
         """`make`'s table of shares, differences or tests, with the rows for no code. Nothing is withheld yet."""

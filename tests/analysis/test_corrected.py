@@ -11,7 +11,8 @@ from scipy.optimize import brentq
 
 import surveytopics as st
 from surveytopics.analysis.estimation import coding_errors
-from surveytopics.analysis.estimation.corrected import Correction, Draw
+from surveytopics.analysis.estimation.calibration import Calibration
+from surveytopics.analysis.estimation.corrected import Correction, Draw, covered
 from surveytopics.analysis.estimation.estimate import difference_table, homogeneity_table, share_table
 from surveytopics.analysis.estimation.evidence import Sample
 from surveytopics.analysis.estimation.variance import Variance
@@ -68,6 +69,14 @@ def draw(person, drawn, chances, left_out=NOBODY, covers=None):
     return Draw(drawn, np.broadcast_to(chances, len(drawn)), person[drawn], left_out, person[left_out], covers)
 
 
+def calibrated(predictions, draws, weights):
+    return Calibration.of(predictions, draws, weights).applied(predictions, 1)
+
+
+def corrected(sample, predictions, draws):
+    return Correction(sample, predictions, draws, covered(draws))
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, run_r):
     rng, size = np.random.default_rng(0), 1200
@@ -98,17 +107,45 @@ def test_estimates_and_errors_are_rs(folder, file, design, name, tolerance):
     weights = table["weight"].to_numpy()
     variance = Variance(st.Survey(table, "text", weight="weight", **design).design, np.arange(len(table)))
     check = draw(table[["person"]].to_numpy(), np.flatnonzero(table["drawn"]), 0.25)
-    correction = Correction(Sample(weights, variance), table[["machine"]].to_numpy(), [check])
+    correction = corrected(Sample(weights, variance), table[["machine"]].to_numpy(), [check])
     ours = share_table(*(correction.estimate(w) for w in (weights, weights * (table["group"] == "a").to_numpy())))
     theirs = pd.read_csv(folder / "r.csv").query("name == @name")
     np.testing.assert_allclose(ours["share"], theirs["share"], atol=1e-9)
     np.testing.assert_allclose(ours["se"], theirs["se"], rtol=tolerance)
 
 
+def test_the_calibrated_estimate_is_rs_poststratified_one(folder, run_r):
+    run_r(
+        """d <- read.csv("survey.csv"); d$w <- d$weight * 4
+        check <- postStratify(svydesign(~1, weights = ~w, data = d[d$drawn == 1, ]), ~machine, xtabs(weight ~ machine, d))
+        write(coef(svymean(~person, check)), "poststratified.txt")""",
+        folder,
+    )
+    table = pd.read_csv(folder / "survey.csv")
+    weights, draws = (
+        table["weight"].to_numpy(),
+        [draw(table[["person"]].to_numpy(), np.flatnonzero(table["drawn"]), 0.25)],
+    )
+    correction = corrected(plain_sample(weights), calibrated(table[["machine"]].to_numpy(), draws, weights), draws)
+    assert correction.estimate(weights).shares[0] == pytest.approx(np.loadtxt(folder / "poststratified.txt"), abs=1e-6)
+
+
+def test_a_machine_that_guesses_does_no_worse_than_counting():
+    rng, size, errors = np.random.default_rng(0), 3000, []
+    person, machine = rng.random((size, 3)) < [0.03, 0.1, 0.5], rng.random((size, 3)) < [0.3, 0.1, 0.5]
+    for _ in range(300):
+        check = draw(person, rng.choice(size, 200, replace=False), 200 / size)
+        correction = corrected(None, machine, [check])
+        line = corrected(None, calibrated(machine, [check], np.ones(size)), [check])
+        errors.append([codes.mean(axis=0) for codes in (check.codes, line.corrected_codes, correction.corrected_codes)])
+    counted, with_line, without = np.square(errors - person.mean(axis=0)).mean(axis=0)
+    assert (with_line < 1.03 * counted).all() and (without > 1.5 * counted).all()
+
+
 def test_any_linear_statistic_gets_both_phases_errors():
     rng, sample = np.random.default_rng(0), census(1000)
     person, slopes = rng.random((1000, 2)) < 0.3, rng.normal(size=(1000, 3))
-    correction = Correction(sample, np.zeros((1000, 2)), [draw(person, np.arange(100), 0.1)])
+    correction = corrected(sample, np.zeros((1000, 2)), [draw(person, np.arange(100), 0.1)])
     deviations = correction.total_deviations(1, np.zeros((1000, 3)), slopes)
     expected = 1000**2 * (1 - 0.1) / 100 * np.cov((slopes * person[:, [1]])[:100].T)
     np.testing.assert_allclose(deviations.T @ deviations, expected)
@@ -127,7 +164,7 @@ def test_a_top_up_with_unequal_chances_is_unbiased_and_knows_its_variance():
         later_chances = check_chances(weights[rest], np.ones(len(rest)), 40)
         second = draw_with(later_chances, rng)
         draws = [draw(person, first, chances[first]), draw(person, rest[second], later_chances[second], first)]
-        estimate = Correction(sample, machine, draws).estimate(weights)
+        estimate = corrected(sample, machine, draws).estimate(weights)
         found.append((estimate.shares[0], (estimate.deviations**2).sum()))
     shares, variances = np.array(found).T
     assert shares.mean() == pytest.approx(np.average(person[:, 0], weights=weights), abs=3 * shares.std() / 600**0.5)
@@ -141,7 +178,7 @@ def test_the_interval_of_a_large_census_is_tangos_at_a_whole_step(missed, invent
     machine = (np.arange(size) % 2 == 0)[:, None]
     person = machine.copy()
     person[1 : 2 * missed : 2], person[: 2 * invented : 2] = True, False
-    correction = Correction(census(size), machine, [draw(person, np.arange(checked), checked / size)])
+    correction = corrected(census(size), machine, [draw(person, np.arange(checked), checked / size)])
     row = share_table(correction.estimate(np.ones(size))).iloc[0]
 
     def score(gap):
@@ -157,7 +194,7 @@ def test_perfect_agreement_widens_every_interval_a_little():
     rng, size = np.random.default_rng(2), 3000
     codes, sample = rng.random((size, 6)) < [0.02, 0.05, 0.05, 0.1, 0.3, 0.5], plain_sample(np.ones(size))
     before = share_table(sample.mean(codes, sample.weights))
-    after = share_table(Correction(sample, codes, [draw(codes, np.arange(300), 0.1)]).estimate(sample.weights))
+    after = share_table(corrected(sample, codes, [draw(codes, np.arange(300), 0.1)]).estimate(sample.weights))
     np.testing.assert_allclose(after[["share", "se"]], before[["share", "se"]])
     for widening in (after["upper"] - before["upper"], before["lower"] - after["lower"]):
         assert widening.between(0.002, 0.008).all()
@@ -166,7 +203,7 @@ def test_perfect_agreement_widens_every_interval_a_little():
 def test_a_group_without_checks_is_flagged_and_differs_from_no_other():
     size = 2000
     codes, sample = (np.arange(size) % np.where(np.arange(size) < 1980, 10, 2) == 0)[:, None], census(size)
-    correction = Correction(sample, codes, [draw(codes, np.arange(100), 0.05)])
+    correction = corrected(sample, codes, [draw(codes, np.arange(100), 0.05)])
     small, large = (correction.estimate(1.0 * members) for members in (np.arange(size) >= 1980, np.arange(size) < 1980))
     row = share_table(small).iloc[0]
     assert row["flag"] != "" and row["upper"] - row["lower"] > 0.8
@@ -179,7 +216,7 @@ def test_a_gap_that_unseen_errors_could_explain_is_not_significant():
     sample = plain_sample(np.ones(size))
     for gap, significant in ((0.02, False), (0.1, True)):
         codes = (np.arange(size) / size < 0.2 + gap * first)[:, None]
-        correction = Correction(sample, codes, [draw(codes, np.arange(0, size, 199)[:100], 100 / size)])
+        correction = corrected(sample, codes, [draw(codes, np.arange(0, size, 199)[:100], 100 / size)])
         groups = [correction.estimate(1.0 * members) for members in (first, ~first)]
         uncorrected = [sample.mean(codes, 1.0 * members) for members in (first, ~first)]
         assert homogeneity_table(uncorrected, size)["p_value"][1] < 0.01
@@ -190,7 +227,7 @@ def test_a_gap_that_unseen_errors_could_explain_is_not_significant():
 def test_a_code_that_no_check_covers_stays_as_the_machine_has_it():
     machine, sample = np.ones((500, 2), bool) & (np.arange(500) % 2 == 0)[:, None], plain_sample(np.ones(500))
     check = draw(np.zeros((500, 2), bool), np.arange(100), 0.2, covers=[True, False])
-    table = share_table(Correction(sample, machine, [check]).estimate(sample.weights))
+    table = share_table(corrected(sample, machine, [check]).estimate(sample.weights))
     assert table["share"].tolist() == pytest.approx([0, 0.5]) and table["estimator"].tolist() == ["corrected", "direct"]
     pd.testing.assert_series_equal(table.iloc[1], share_table(sample.mean(machine, sample.weights)).iloc[1])
 

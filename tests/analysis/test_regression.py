@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 import surveytopics as st
 
@@ -65,13 +65,35 @@ def test_a_check_removes_the_bias_of_a_coder_that_errs_in_one_group():
     assert found["estimate"].std() == pytest.approx(found["se"].mean(), rel=0.3)
 
 
-def test_a_level_without_the_code_is_named():
+@pytest.mark.parametrize("checked", [False, True])
+@pytest.mark.parametrize("town", ["east", "west"])
+def test_a_level_without_the_code_is_named_even_if_it_is_the_reference(town, checked):
     people = population(0)
-    fit = st.MoU(codebook=FRAME).fit(
-        st.Survey(people.assign(text=people["text"].mask(people["town"] == "west", "crime")), "text")
-    )
-    with pytest.raises(st.InputError, match=r"town\[west\]"):
-        fit.regress("Rent", "town")
+    people["text"] = people["text"].mask(people["town"] == town, "crime")
+    fit = st.MoU(codebook=FRAME).fit(st.Survey(people, "text", "id"))
+    if checked:
+        fit = fit.with_check(people.sample(200, random_state=0).rename(columns={"text": "code"})[["id", "code"]])
+    with pytest.raises(st.InputError, match=rf"^Nobody in 'town\[{town}\]' has"):
+        fit.regress("Rent", ["age", "town"])
+    with pytest.raises(st.InputError, match=rf"^Everybody in 'town\[{town}\]' has"):
+        fit.regress("Crime", ["age", "town"])
+
+
+def test_slopes_of_a_rare_code_hold_with_a_poor_coder_and_none_is_refused():
+    rng, size = np.random.default_rng(0), 3000
+    town = rng.choice(["east", "north", "west"], size, p=[0.15, 0.5, 0.35])
+    rent = rng.random(size) < np.where(town == "east", 0.05, 0.025)
+    says_rent = np.where(rent, rng.random(size) < np.where(town == "east", 0.1, 0.5), rng.random(size) < 0.03)
+    people = pd.DataFrame({"id": range(size), "town": town, "text": np.where(says_rent, "rent", "crime"), "all": size})
+    fit = st.MoU(codebook=FRAME).fit(st.Survey(people, "text", "id", fpc="all"))
+    truth = logit(pd.Series(rent).groupby(town).mean())
+    truth, tables = (truth - truth["east"])[1:].to_numpy(), []
+    for seed in range(60):
+        check = people.assign(code=np.where(rent, "Rent", "Crime")).sample(300, random_state=seed)[["id", "code"]]
+        tables.append(fit.with_check(check).regress("Rent", "town"))
+    held = [(table["lower"][1:] <= truth) & (truth <= table["upper"][1:]) for table in tables]
+    unsure = [table for table in tables if "too small to give a share in 'town[east]'" in table.attrs["note"]]
+    assert np.mean(held) >= 0.93 and unsure and all(set(table["flag"]) == {"few checks"} for table in unsure)
 
 
 def test_with_two_certain_topics_the_hierarchical_effects_are_the_logistic_ones():

@@ -51,14 +51,15 @@ def persons_share(table, labels, person=SEVERAL):
 
 
 def by_hand(fit, table, sheet, labels):
-    """The difference estimator of a union of codes."""
+    """The check's share of a union of codes, poststratified by whether the machine gave any of them."""
     answered = table[table["text"] != ""].set_index("id")
-    columns = [fit.codebook.position(label) for label in labels]
-    machine = pd.Series(fit.coding.mentions[:, columns].any(axis=1), answered.index).astype(float)
-    drawn = sheet.set_index(sheet["id"].astype(int))
-    residuals = drawn["code"].str.contains("|".join(labels)) - machine[drawn.index]
-    weights = answered["weight"]
-    return (weights @ machine + weights[drawn.index] @ (residuals / drawn["chance"])) / weights.sum()
+    machine = pd.Series(
+        fit.coding.mentions[:, [fit.codebook.position(label) for label in labels]].any(axis=1), answered.index
+    )
+    drawn, weights = sheet.set_index(sheet["id"].astype(int)), answered["weight"]
+    stands_for, person = weights[drawn.index] / drawn["chance"], drawn["code"].str.contains("|".join(labels))
+    rates = (stands_for * person).groupby(machine).sum() / stands_for.groupby(machine).sum()
+    return np.average(machine.map(rates), weights=weights)
 
 
 def test_mentions_and_their_unions_are_corrected_in_every_table(fit, table):
@@ -84,8 +85,10 @@ def test_main_topics_are_corrected_where_each_checked_answer_has_one_code(fit, t
     checked = fit.with_check(sheet)
     shares = checked.shares().set_index("label")
     assert shares["share"].sum() == pytest.approx(1) and set(shares["estimator"]) == {"corrected"}
-    for label, row in shares.iterrows():
-        assert row["lower"] < persons_share(table, label, SINGLE) < row["upper"]
+    truth = np.array([persons_share(table, label, SINGLE) for label in shares.index])
+    others = [fit.with_check(filled(fit.check_sample(300, seed), SINGLE)).shares() for seed in range(25)]
+    assert np.mean([(each["lower"] < truth) & (truth < each["upper"]) for each in others]) >= 0.95
+    np.testing.assert_allclose(np.mean([each["share"] for each in others], axis=0), truth, atol=0.01)
     assert checked.answers().set_index("id").loc[sheet["id"], "label"].tolist() == sheet["code"].tolist()
     pd.testing.assert_series_equal(fit.validate(sheet).table["share"], checked.shares()["share"])
 

@@ -67,7 +67,12 @@ def summarise_people(fitted: "Fit") -> None:
         explain(table)
         if len(coding.respondents.texts) > 1:
             say("These are of the first text column. People's codes do not correct mentions in several columns.")
-    say(f"The machine's F1 is {overall['f1']:.2f} on {overall['coded']:,} answers, each predicted without its codes.")
+    judged = f"{'a random sample of ' if coding.placed_codes.draws else ''}{overall['coded']:,} answers"
+    say(f"The machine's F1 is {overall['f1']:.2f} on {judged}, each predicted without its codes.")
+    say(
+        f"It gave {overall['by_both']:,} of the person's {overall['mentions']:,} codes, "
+        f"and {overall['by_machine'] - overall['by_both']:,} others."
+    )
     if not coding.placed_codes.draws and not coding.is_coded_by_people:
         say("They are no random sample, so the shares are not corrected. Draw a check with `sample`.")
     for pair in fitted.agreement().query("topic.isna()").itertuples():

@@ -9,6 +9,7 @@ import pandas as pd
 
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.teaching.fitting import fit_with_codes
+from surveytopics.analysis.writing import percent
 from surveytopics.api.fit import Fit
 from surveytopics.api.models import MoU
 from surveytopics.commands.checking import summarise_people
@@ -54,20 +55,17 @@ def _summarise(fitted: Fit, out: Path) -> None:
     main, words = fitted.shares(), fitted.top_words(5).groupby("topic")["word"].agg(", ".join)
     if fitted.coding.headline == "mentions":
         table = fitted.mentions()
-        shown = {
-            **topic_columns(table),
-            "mention it": table["share"],
-            "95% interval": intervals(table),
-            "main topic": table["topic"].map(main.set_index("topic")["share"]),
-        }
+        shown = {**topic_columns(table), "mention it": table["share"], "95% interval": intervals(table)}
+        if set(main["coded_by"]) == set(table["coded_by"]):  # a machine's share beside a corrected one would mislead
+            shown["main topic"] = table["topic"].map(main.set_index("topic")["share"])
     else:
         table = main
         shown = {name: table[name] for name in ("topic", "label", "share")} | {"95% interval": intervals(table)}
     show_table(pd.DataFrame(shown | {"top words": table["topic"].map(words)}))
     explain(table)
     if table is not main:
-        uncoded = main.query("topic == 0")["share"].sum()
-        say(f"Many answers hold several topics, so mentions add up to more than 100%. {uncoded:.1%} fit no topic.")
+        uncoded = percent(fitted.coding.no_code("mentions"))
+        say(f"An answer can hold several topics, so mentions can add up to more than 100%. {uncoded} fit no topic.")
     if fitted.coding.people_codes:
         summarise_people(fitted)
     say(f"Rows: {', '.join(f'{n:,} {status}' for status, n in fitted.statuses()[['status', 'n']].to_numpy())}.")

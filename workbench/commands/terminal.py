@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from surveytopics.analysis import stages
+from surveytopics.analysis.writing import percent
 
 
 def say(message: str) -> None:
@@ -42,9 +43,8 @@ def show_table(table: pd.DataFrame, title: str = "") -> None:
             no_wrap=column.dtype.kind in "iuf" or "interval" in str(name),
         )
     for row in table.itertuples(index=False):
-        shown.add_row(
-            *(_plain("" if pd.isna(cell) else f"{cell:.1%}" if isinstance(cell, float) else cell) for cell in row)
-        )
+        cells = ("" if pd.isna(cell) else percent(cell) if isinstance(cell, float) else cell for cell in row)
+        shown.add_row(*map(_plain, cells))
     console = Console()
     Console(width=console.width if console.is_terminal else 120).print(shown)
 

@@ -59,9 +59,7 @@ def _tables(result: Result) -> Json:
     if coding.people_codes and coding.placed_codes.draws:
         if len(result.respondents.texts) > 1:
             mentions = shares(coding.measure("mentions", None, coding.checked_columns))
-        rates = accuracy(coding)
-        rates.loc[rates["basis"] != "random check", ["precision", "recall", "f1"]] = np.nan
-        rates = rates[["precision", "recall", "f1", "mentions", "coded"]]
+        rates = accuracy(coding)[["precision", "recall", "f1", "mentions", "coded"]]
         tables |= {"checked": _by_code(result, mentions, rates), "accuracy": _records(rates)[-1]}
     return tables
 
