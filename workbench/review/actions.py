@@ -14,10 +14,10 @@ from surveytopics.review.desk import Desk
 from surveytopics.review.frame_edits import Edit, Wording, entry_of
 from surveytopics.review.queries import MOST_SELECTED
 from surveytopics.review.refitting import require_applicable
+from surveytopics.review.replies import Outcome, UndoOutcome
 from surveytopics.review.session import ConflictError, Review
 from surveytopics.review.sheets import teaching_marks
 from surveytopics.review.summary import summary
-from surveytopics.review.view import Json
 from surveytopics.review.work import Mark, Step
 
 type SelectedRows = Annotated[list[int], Field(max_length=MOST_SELECTED)]
@@ -66,7 +66,7 @@ class Numbered(BaseModel):
 def frame_actions(review: Review) -> APIRouter:
     router = APIRouter(prefix="/api/frame")
 
-    def made(edit: Edit, *more: Step) -> Json:
+    def made(edit: Edit, *more: Step) -> Outcome:
         label, frame, step = edit
         if frame != review.work.frame:
             if not more and not any(teaching_marks(review.work, review.roster).values()):
@@ -75,12 +75,12 @@ def frame_actions(review: Review) -> APIRouter:
         return _answer(review, label)
 
     @router.post("/reword")
-    def reword(asked: Reword) -> Json:
+    def reword(asked: Reword) -> Outcome:
         with review.acting(asked.basis) as desk:
             return made(frame_edits.reword(desk.work.frame, asked.id, asked.wording))
 
     @router.post("/add")
-    def add(asked: Add) -> Json:
+    def add(asked: Add) -> Outcome:
         with review.acting(asked.basis) as desk:
             edit = frame_edits.add(desk.work.frame, asked.wording)
             new = frozenset([edit[1].entries[-1].id])
@@ -88,22 +88,22 @@ def frame_actions(review: Review) -> APIRouter:
             return made(edit, step) if changed else made(edit)
 
     @router.post("/split")
-    def split(asked: Split) -> Json:
+    def split(asked: Split) -> Outcome:
         with review.acting(asked.basis) as desk:
             return made(frame_edits.split(desk.work.frame, asked.id, asked.parts))
 
     @router.post("/merge")
-    def merge(asked: Several) -> Json:
+    def merge(asked: Several) -> Outcome:
         with review.acting(asked.basis) as desk:
             return made(frame_edits.merge(desk.work.frame, asked.ids, asked.name))
 
     @router.post("/group")
-    def group(asked: Several) -> Json:
+    def group(asked: Several) -> Outcome:
         with review.acting(asked.basis) as desk:
             return made(frame_edits.group(desk.work.frame, asked.ids, asked.name))
 
     @router.post("/drop")
-    def drop(asked: Several) -> Json:
+    def drop(asked: Several) -> Outcome:
         with review.acting(asked.basis) as desk:
             return made(frame_edits.drop(desk.work.frame, asked.ids))
 
@@ -114,7 +114,7 @@ def coding_actions(review: Review) -> APIRouter:
     router = APIRouter(prefix="/api")
 
     @router.post("/code")
-    def code(asked: Code) -> Json:
+    def code(asked: Code) -> Outcome:
         """Decides every code of one answer."""
         with review.acting(asked.basis) as desk:
             step, changed = marking.teaching_step(desk, [asked.row], Mark(_ids(desk, asked.codes), desk.ids))
@@ -123,7 +123,7 @@ def coding_actions(review: Review) -> APIRouter:
             return _recorded(review, f"Coded an answer as {_labels(desk, asked.codes)}", [step])
 
     @router.post("/change")
-    def change(asked: Change) -> Json:
+    def change(asked: Change) -> Outcome:
         """Decides only the codes that are named, and leaves the rest of these answers' codes to the machine."""
         with review.acting(asked.basis) as desk:
             mark = Mark(_ids(desk, asked.add), _ids(desk, [*asked.add, *asked.remove]))
@@ -138,20 +138,20 @@ def coding_actions(review: Review) -> APIRouter:
             return _recorded(review, label, [step])
 
     @router.post("/skip")
-    def skip(asked: Code) -> Json:
+    def skip(asked: Code) -> Outcome:
         with review.acting(asked.basis) as desk:
             answer = desk.roster.answer(desk.catalogue.row(desk.catalogue.items([asked.row])[0]))
             return _recorded(review, "Skipped an answer", [{"kind": "skip", "answer": answer}])
 
     @router.post("/draw")
-    def draw(asked: Action) -> Json:
+    def draw(asked: Action) -> Outcome:
         with review.up_to_date(), review.acting(asked.basis) as desk:
             if desk.open_round is not None:
                 return _answer(review, "")
             return _recorded(review, "Drew a round of the check", marking.drawing_steps(desk))
 
     @router.post("/check")
-    def check(asked: Code) -> Json:
+    def check(asked: Code) -> Outcome:
         with review.acting(asked.basis) as desk:
             steps = marking.checking_steps(desk, asked.row, _ids(desk, asked.codes))
             return _recorded(review, f"Checked an answer as {_labels(desk, asked.codes)}", steps)
@@ -163,42 +163,42 @@ def history_actions(review: Review) -> APIRouter:
     router = APIRouter(prefix="/api")
 
     @router.post("/undo")
-    def undo(asked: Numbered) -> Json:
+    def undo(asked: Numbered) -> UndoOutcome:
         action = review.undo(asked.number)
         marked = [row[:2] for step in action.steps if step["kind"] == "marks" for row in step["marks"]]
         marked += [step["answer"] for step in action.steps if step["kind"] == "skip"]
         row = review.roster.row(tuple(marked[0])) if len(marked) == 1 else None
-        return _answer(review, f"Undone: {action.label}") | {"row": row}
+        return {**_answer(review, f"Undone: {action.label}"), "row": row}
 
     @router.post("/redo")
-    def redo(asked: Numbered) -> Json:
+    def redo(asked: Numbered) -> Outcome:
         return _answer(review, review.redo(asked.number).label)
 
     @router.post("/keep-work")
-    def keep_work() -> Json:
+    def keep_work() -> Outcome:
         review.keep_own_work()
         return _answer(review, "")
 
     @router.post("/take-fit")
-    def take_fit(asked: Action) -> Json:
+    def take_fit(asked: Action) -> Outcome:
         with review.acting(asked.basis):
             review.start_from_folder(label := "Started again from the folder's fit")
             return _answer(review, label)
 
     @router.post("/publish")
-    def publish() -> Json:
+    def publish() -> Outcome:
         review.publish()
         return _answer(review, "")
 
     return router
 
 
-def _recorded(review: Review, label: str, steps: Sequence[Step]) -> Json:
+def _recorded(review: Review, label: str, steps: Sequence[Step]) -> Outcome:
     review.record(label, steps)
     return _answer(review, label)
 
 
-def _answer(review: Review, message: str) -> Json:
+def _answer(review: Review, message: str) -> Outcome:
     return {"message": message, "state": summary(review)}
 
 

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from surveytopics.review.catalogue import Roster
+from surveytopics.review.replies import AnswerStatus, ShownAnswer
 from surveytopics.review.sheets import counted_rounds, open_round, teaching_marks
-from surveytopics.review.view import Json, View
+from surveytopics.review.view import View
 from surveytopics.review.work import UNMARKED, Mark, Place, Work, ids_of
 
 _UNLIKELY = 0.001
@@ -102,7 +103,7 @@ class Desk:
         sure[list(self.marked)] = np.inf
         return np.argsort(sure, kind="stable")
 
-    def described(self, item: int) -> Json:
+    def described(self, item: int) -> ShownAnswer:
         own, row, example = self.marked.get(item, Marked()), self.catalogue.row(item), self.catalogue.examples[item]
         mark, mentions = own.mark, self.view.result.coding.mentions[example]
         strengths = {id: self.view.strengths[example, places].max(initial=0) for id, places in self.columns.items()}
@@ -119,7 +120,7 @@ class Desk:
             "check_row": own.own_check_row,
         }
 
-    def _status(self, own: Marked) -> str:
+    def _status(self, own: Marked) -> AnswerStatus:
         if own.checked.known >= self.ids:
             return "checked"
         if own.mark.known >= self.ids:

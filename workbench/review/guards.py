@@ -10,6 +10,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from surveytopics.review.replies import Refusal
+
 HOST = "127.0.0.1"
 _MOST_BYTES = 1_000_000
 _HEADERS = {
@@ -77,4 +79,4 @@ class Guard:
 
 
 def refusal(status: int, message: str) -> Response:
-    return JSONResponse({"error": message}, status)
+    return JSONResponse(Refusal(error=message), status)

@@ -7,7 +7,7 @@ from surveytopics.analysis.teaching.teacher import MOST_TAUGHT
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.limits import MAX_CHECKS, refuse_beyond
 from surveytopics.review.desk import Desk
-from surveytopics.review.view import Json
+from surveytopics.review.replies import BlindAnswer, CheckingTurn
 from surveytopics.review.work import UNMARKED, Answer, Mark, Place, Round, Step, marks_step, round_step
 
 ROUND_SIZE = 25
@@ -58,7 +58,7 @@ def checking_steps(desk: Desk, row: int, codes: frozenset[str]) -> list[Step]:
     return steps
 
 
-def blind_answer(desk: Desk, row: int | None) -> Json:
+def blind_answer(desk: Desk, row: int | None) -> CheckingTurn:
     """The next answer of the check, or the one of `row`. Nothing here comes from the coder."""
     asked = _asked(desk)
     items, waiting = list(asked), [item for item, (_, mark) in asked.items() if mark is None]
@@ -69,8 +69,8 @@ def blind_answer(desk: Desk, row: int | None) -> Json:
     if item is None:
         return {"answer": None, "previous": previous}
     answer, mark = asked[item]
-    shown = {"row": desk.roster.row(answer), "text": answer[1], "codes": None if mark is None else sorted(mark.codes)}
-    return {"answer": shown, "previous": previous}
+    codes = None if mark is None else sorted(mark.codes)
+    return {"answer": BlindAnswer(row=desk.roster.rows([answer])[0], text=answer[1], codes=codes), "previous": previous}
 
 
 def _own_rounds(desk: Desk) -> list[int]:

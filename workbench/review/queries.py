@@ -11,9 +11,17 @@ from surveytopics.review.catalogue import searched_words
 from surveytopics.review.desk import Desk
 from surveytopics.review.marking import blind_answer
 from surveytopics.review.meaning import Theme
+from surveytopics.review.replies import (
+    CheckingTurn,
+    ChecksNeeded,
+    SearchPage,
+    ShownAnswer,
+    State,
+    SuggestedTheme,
+    TeachingTurn,
+)
 from surveytopics.review.session import Review
 from surveytopics.review.summary import summary
-from surveytopics.review.view import Json
 
 PAGE_SIZE = 40
 MOST_SELECTED = 1000
@@ -38,12 +46,12 @@ def queries(review: Review) -> APIRouter:
     router = APIRouter(prefix="/api")
 
     @router.get("/state")
-    def state(version: int = -1) -> Json | None:
+    def state(version: int = -1) -> State | None:
         """Nothing, if the tab has this version already."""
         return None if version == review.version else summary(review)
 
     @router.post("/search")
-    def search(search: Search) -> Json:
+    def search(search: Search) -> SearchPage:
         likeness = _likeness(review, search)
         with review.lock:
             desk = review.desk
@@ -62,12 +70,12 @@ def queries(review: Review) -> APIRouter:
             }
 
     @router.post("/answers")
-    def answers(asked: Rows) -> list[Json]:
+    def answers(asked: Rows) -> list[ShownAnswer]:
         with review.lock:
             return [review.desk.described(item) for item in review.desk.shown(asked.rows)]
 
     @router.get("/teach")
-    def teach() -> Json:
+    def teach() -> TeachingTurn:
         with review.lock:
             desk = review.desk
             items = desk.catalogue.item_of_row[review.view.queue]
@@ -75,16 +83,16 @@ def queries(review: Review) -> APIRouter:
             return {"answer": None if item is None else desk.described(item), "waiting": review.is_busy}
 
     @router.get("/check")
-    def check(row: int | None = None) -> Json:
+    def check(row: int | None = None) -> CheckingTurn:
         with review.lock:
             return blind_answer(review.desk, row)
 
     @router.get("/checks-needed")
-    def checks_needed(width: Annotated[float, Query(gt=0, lt=1)]) -> Json:
+    def checks_needed(width: Annotated[float, Query(gt=0, lt=1)]) -> ChecksNeeded:
         return review.view.checks_needed(width)
 
     @router.get("/themes")
-    def themes() -> list[Json]:
+    def themes() -> list[SuggestedTheme]:
         found = review.themes()[:_THEMES]
         with review.lock:
             return [_suggestion(review.desk, theme) for theme in found if len(theme.rows) >= _FEWEST_IN_THEME]
@@ -92,11 +100,11 @@ def queries(review: Review) -> APIRouter:
     return router
 
 
-def _suggestion(desk: Desk, theme: Theme) -> Json:
+def _suggestion(desk: Desk, theme: Theme) -> SuggestedTheme:
     examples = [desk.described(item) for item in desk.shown(theme.rows.tolist())[:_EXAMPLES]]
     return {
         "label": theme.entry.label,
-        "keywords": theme.entry.keywords,
+        "keywords": list(theme.entry.keywords),
         "people": len(theme.rows),
         "examples": [example["text"] for example in examples],
         "rows": [example["row"] for example in examples],

@@ -16,9 +16,9 @@ from surveytopics.preprocess.errors import InputError
 from surveytopics.review.actions import coding_actions, frame_actions, history_actions
 from surveytopics.review.guards import HOST, Guard, Keys, refusal, same
 from surveytopics.review.queries import queries
+from surveytopics.review.replies import Publication, Refusal, Token
 from surveytopics.review.session import ConflictError, Review
 from surveytopics.review.summary import publication
-from surveytopics.review.view import Json
 
 # The sandbox gives the report an origin of its own, from which it can reach neither the token nor the work.
 _REPORT_POLICY = "sandbox allow-scripts allow-downloads allow-modals; frame-ancestors 'none'"
@@ -35,8 +35,8 @@ def application(review: Review, keys: Keys, port: int) -> Guard:
         app.include_router(routes(review))
 
     @app.get("/api/publication")
-    def published() -> Json:
-        return publication(review) | {"address": f"/report/{keys.report}"}
+    def published() -> Publication:
+        return publication(review, f"/report/{keys.report}")
 
     @app.get("/report/{key}")
     def report(key: str) -> Response:
@@ -44,10 +44,10 @@ def application(review: Review, keys: Keys, port: int) -> Guard:
             return refusal(404, "Open the report from the review page.")
         return FileResponse(path, headers={"Content-Security-Policy": _REPORT_POLICY})
 
-    @app.post("/launch")
+    @app.post("/launch", response_model=Token, responses={401: {"model": Refusal}})
     def launch(asked: Launch) -> Response:
         token = keys.redeem(asked.key)
-        return JSONResponse({"token": token}) if token else refusal(401, "This address has been used.")
+        return JSONResponse(Token(token=token)) if token else refusal(401, "This address has been used.")
 
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     for kind in (InputError, RequestValidationError, OSError, sqlite3.Error):

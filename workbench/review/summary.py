@@ -3,15 +3,23 @@
 from surveytopics.analysis.report.reproduction import python_for
 from surveytopics.preprocess.files.shell import for_users_shell
 from surveytopics.review.marking import ROUND_SIZE
+from surveytopics.review.replies import (
+    CheckProgress,
+    FrameCode,
+    NamedAction,
+    Publication,
+    RoundProgress,
+    SetAside,
+    State,
+)
 from surveytopics.review.session import Review
 from surveytopics.review.sheets import applies
-from surveytopics.review.view import Json
 from surveytopics.review.work import Place
 
 _HISTORY = 12
 
 
-def summary(review: Review) -> Json:
+def summary(review: Review) -> State:
     with review.lock:
         work, view, journal, source = review.work, review.view, review.journal, review.stored.result.respondents.source
         own = [action for action in journal.done if action.label]
@@ -33,7 +41,7 @@ def summary(review: Review) -> Json:
                 "meaning": review.meanings is not None,
             },
             "codes": [
-                {"id": e.id, "label": e.label, "net": e.net, "description": e.description, "keywords": e.keywords}
+                FrameCode(id=e.id, label=e.label, net=e.net, description=e.description, keywords=list(e.keywords))
                 for e in work.frame.entries
             ],
             "tables": view.tables,
@@ -48,27 +56,28 @@ def summary(review: Review) -> Json:
         }
 
 
-def publication(review: Review) -> Json:
+def publication(review: Review, report_address: str) -> Publication:
     result = review.stored.result
     return {
         "folder": str(review.folder.resolve()),
         "command": for_users_shell(result.run.command),
         "python": "" if result.run.command else python_for(result),
         "report": (review.folder / "report.html").is_file(),
+        "address": report_address,
     }
 
 
-def _named(number: int, label: str) -> Json | None:
+def _named(number: int, label: str) -> NamedAction | None:
     return {"number": number, "label": label} if label else None
 
 
-def _check(review: Review) -> Json:
+def _check(review: Review) -> CheckProgress:
     desk, work = review.desk, review.work
     covered = {id for round in desk.rounds.values() for id in round.offered}
     progress = None
     if desk.open_round is not None:
         size = len(work.rounds[desk.open_round].chances)
-        progress = {"size": size, "done": size - len(work.unmarked(desk.open_round))}
+        progress = RoundProgress(size=size, done=size - len(work.unmarked(desk.open_round)))
     return {
         "round_size": ROUND_SIZE,
         "rounds": len(desk.rounds),
@@ -78,7 +87,7 @@ def _check(review: Review) -> Json:
     }
 
 
-def _set_aside(review: Review) -> Json:
+def _set_aside(review: Review) -> SetAside:
     """What a refit to other answers has left without effect."""
     work, roster = review.work, review.roster
     return {

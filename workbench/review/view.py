@@ -1,7 +1,7 @@
 """A result, with the tables of it that the page shows."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,7 @@ from surveytopics.analysis.people.accuracy import accuracy, checks_needed
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.teaching.teacher import Lesson
 from surveytopics.review.catalogue import Catalogue
-
-type Json = dict[str, Any]
+from surveytopics.review.replies import Accuracy, CheckedShare, CheckedShares, ChecksNeeded, Share, Shares, Tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +22,7 @@ class View:
     revision: int  # of the work that it is the result of
     catalogue: Catalogue
     strengths: np.ndarray  # (answers, codes): how likely the coder finds each code
-    tables: Json
+    tables: Tables
     lesson: Lesson | None = None
     queue: list[int] = field(default_factory=list)  # the input rows that would teach most
 
@@ -42,7 +41,7 @@ class View:
         places = {entry.id: place for place, entry in enumerate(self.result.coder.frame.entries)}
         return {e.id: [places[id] for id in (e.id, *e.former) if id in places] for e in frame.entries}
 
-    def checks_needed(self, width: float) -> Json:
+    def checks_needed(self, width: float) -> ChecksNeeded:
         """For the corrected codes, the checks that would bring every interval to a width, where any number would."""
         coding = self.result.coding
         measure = coding.measure("mentions", None, coding.checked_columns)
@@ -51,26 +50,34 @@ class View:
         return {"more": int(more.max()) if more.notna().any() else None, "out_of_reach": int(more.isna().sum())}
 
 
-def _tables(result: Result) -> Json:
+def _tables(result: Result) -> Tables:
     coding = result.coding
     mentions = shares(coding.measure("mentions"))
     uncoded = np.count_nonzero(~coding.mentions.any(axis=1))
-    tables = {"shares": _by_code(result, mentions), "note": mentions.attrs["note"], "uncoded": int(uncoded)}
+    codes, nets = _by_code(result, _records(mentions, Share))
+    tables = Tables(shares=Shares(codes=codes, nets=nets), note=mentions.attrs["note"], uncoded=int(uncoded))
     if coding.people_codes and coding.placed_codes.draws:
         if len(result.respondents.texts) > 1:
             mentions = shares(coding.measure("mentions", None, coding.checked_columns))
-        rates = accuracy(coding)[["precision", "recall", "f1", "mentions", "coded"]]
-        tables |= {"checked": _by_code(result, mentions, rates), "accuracy": _records(rates)[-1]}
+        rates = accuracy(coding)
+        checked = _records(mentions[_columns(Share)].join(rates[_columns(Accuracy)]), CheckedShare)
+        checked_codes, checked_nets = _by_code(result, checked)
+        tables["checked"] = CheckedShares(codes=checked_codes, nets=checked_nets)
+        tables["accuracy"] = _records(rates, Accuracy)[-1]
     return tables
 
 
-def _by_code(result: Result, table: pd.DataFrame, beside: pd.DataFrame | None = None) -> Json:
+def _by_code[Row](result: Result, rows: list[Row]) -> tuple[dict[str, Row], dict[str, Row]]:
     """The codes' rows by id, and the nets' by label."""
-    table = table[["share", "lower", "upper", "coded_by", "flag"]]
-    rows, frame = _records(table if beside is None else table.join(beside)), result.coder.frame
+    frame = result.coder.frame
     codes = {entry.id: row for entry, row in zip(frame.entries, rows, strict=False)}
-    return {"codes": codes, "nets": dict(zip(frame.nets, rows[len(codes) :], strict=True))}
+    return codes, dict(zip(frame.nets, rows[len(codes) :], strict=True))
 
 
-def _records(table: pd.DataFrame) -> list[Json]:
+def _records[Row](table: pd.DataFrame, kind: type[Row]) -> list[Row]:
+    table = table[_columns(kind)]
     return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _columns(kind: type) -> list[str]:
+    return list(kind.__annotations__)

@@ -1,0 +1,182 @@
+"""The JSON that the server sends. `make lint` makes the page's types from these, so they are written here alone."""
+
+from typing import Literal, NotRequired, TypedDict
+
+type CodedBy = Literal["machine", "corrected", "people"]
+type AnswerStatus = Literal["checked", "coded", "partly", "machine"]
+
+
+class Share(TypedDict):
+    share: float
+    lower: float | None
+    upper: float | None
+    coded_by: CodedBy
+    flag: str
+
+
+class Accuracy(TypedDict):
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    mentions: int
+    coded: int
+
+
+class CheckedShare(Share, Accuracy):
+    pass
+
+
+class Shares(TypedDict):
+    codes: dict[str, Share]  # by id
+    nets: dict[str, Share]  # by label
+
+
+class CheckedShares(TypedDict):
+    codes: dict[str, CheckedShare]
+    nets: dict[str, CheckedShare]
+
+
+class Tables(TypedDict):
+    shares: Shares
+    note: str
+    uncoded: int
+    checked: NotRequired[CheckedShares]
+    accuracy: NotRequired[Accuracy]  # of all codes together
+
+
+class SurveyFacts(TypedDict):
+    title: str
+    synthetic: bool
+    answers: int
+    columns: list[str]
+    meaning: bool  # whether it can be searched by meaning
+
+
+class FrameCode(TypedDict):
+    id: str
+    label: str
+    net: str
+    description: str
+    keywords: list[str]
+
+
+class SetAside(TypedDict):
+    coded: int
+    checked: int
+
+
+class RoundProgress(TypedDict):
+    size: int
+    done: int
+
+
+class CheckProgress(TypedDict):
+    round_size: int
+    rounds: int
+    checked: int
+    open: RoundProgress | None
+    uncovered: list[str]  # the ids of codes that no round offered
+
+
+class NamedAction(TypedDict):
+    number: int
+    label: str
+
+
+class State(TypedDict):
+    version: int
+    basis: str
+    revision: int
+    learnt: int  # the revision that the tables show
+    busy: bool
+    fault: str
+    folder_fault: str
+    refitted: bool
+    older: bool
+    survey: SurveyFacts
+    codes: list[FrameCode]
+    tables: Tables
+    taught: int
+    set_aside: SetAside
+    check: CheckProgress
+    undo: NamedAction | None
+    redo: NamedAction | None
+    history: list[str]
+    published: bool
+    publishing: str  # its stage
+
+
+class Outcome(TypedDict):
+    message: str
+    state: State
+
+
+class UndoOutcome(Outcome):
+    row: int | None  # if the action concerned one answer
+
+
+class ShownAnswer(TypedDict):
+    row: int
+    text: str
+    people: int
+    codes: list[str]
+    own: list[str]  # the codes that a person gave
+    likeliest: list[str]
+    status: AnswerStatus
+    check_row: int | None
+
+
+class SearchPage(TypedDict):
+    answers: list[ShownAnswer]
+    distinct: int
+    people: int
+    page: int
+    pages: int
+    rows: list[int] | None  # of every page, if they are few enough to select
+    words: list[str]
+    hidden: int
+
+
+class TeachingTurn(TypedDict):
+    answer: ShownAnswer | None
+    waiting: bool
+
+
+class BlindAnswer(TypedDict):
+    row: int
+    text: str
+    codes: list[str] | None  # the person's own, if it was checked before
+
+
+class CheckingTurn(TypedDict):
+    answer: BlindAnswer | None
+    previous: int | None
+
+
+class ChecksNeeded(TypedDict):
+    more: int | None
+    out_of_reach: int
+
+
+class SuggestedTheme(TypedDict):
+    label: str
+    keywords: list[str]
+    people: int
+    examples: list[str]
+    rows: list[int]
+
+
+class Publication(TypedDict):
+    folder: str
+    command: str
+    python: str
+    report: bool
+    address: str  # of the report
+
+
+class Token(TypedDict):
+    token: str
+
+
+class Refusal(TypedDict):
+    error: str
