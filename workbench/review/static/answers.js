@@ -6,7 +6,10 @@ import { go } from "./route.js";
 import { NO_CODE } from "./shares.js";
 import { codeOf, store } from "./store.js";
 
-const HINTS = { words: "Search for words. A comma means “or”: wait, queue", meaning: "Describe what you are looking for, in any words" };
+const HINTS = {
+  words: "Search for words. A comma means “or”: wait, queue",
+  meaning: "Describe what you are looking for, in any words",
+};
 
 export function answersScreen() {
   let [search, timer] = [{}, null];
@@ -14,42 +17,98 @@ export function answersScreen() {
   const typed = () => {
     clearTimeout(timer);
     // The first letters make a new entry for Back, and the rest amend it.
-    timer = setTimeout(() => { timer = null; if (input.isConnected) move({}, { replace: Boolean(search.query) }); }, search.by === "meaning" ? 350 : 120);
+    timer = setTimeout(
+      () => {
+        timer = null;
+        if (input.isConnected) move({}, { replace: Boolean(search.query) });
+      },
+      search.by === "meaning" ? 350 : 120,
+    );
   };
   const keydown = (event) => {
     if (event.key !== "Enter" && event.key !== "ArrowDown") return;
     event.preventDefault();
     list.focus();
   };
-  const input = h("input.search", { type: "search", dir: "auto", maxLength: 500, "aria-label": "Search", on: { input: typed, keydown } });
+  const input = h("input.search", {
+    type: "search",
+    dir: "auto",
+    maxLength: 500,
+    "aria-label": "Search",
+    on: { input: typed, keydown },
+  });
   const startCode = () => {
     const words = search.by === "words" ? { keywords: input.value } : { description: input.value };
     newCode({ label: input.value.split(",")[0].trim(), ...words }, (code) => go("frame", { code }));
   };
-  const tools = () => [search.query && button("", "New code from this search", startCode),
-    !(search.by === "meaning" && search.query) && orderMenu(search.order, (order) => move({ order }))];
-  const list = answerList({ turnPage: (page) => { move({ page }); element.scrollTop = 0; }, tools });
+  const tools = () => [
+    search.query && button("", "New code from this search", startCode),
+    !(search.by === "meaning" && search.query) && orderMenu(search.order, (order) => move({ order })),
+  ];
+  const list = answerList({
+    turnPage: (page) => {
+      move({ page });
+      element.scrollTop = 0;
+    },
+    tools,
+  });
   const filters = h(".filters");
-  const element = h(".page", null, h(".column", null, h(".search-bar", null, input, filters), h(".card", null, list.element)));
+  const element = h(
+    ".page",
+    null,
+    h(".column", null, h(".search-bar", null, input, filters), h(".card", null, list.element)),
+  );
 
-  const menu = (name, label, options) => h("select", { "aria-label": label, "data-key": name, on: { change: (event) => move({ [name]: event.target.value }) } },
-    options.map(([value, text]) => h("option", { value, selected: value === search[name] }, text)));
+  const menu = (name, label, options) =>
+    h(
+      "select",
+      { "aria-label": label, "data-key": name, on: { change: (event) => move({ [name]: event.target.value }) } },
+      options.map(([value, text]) => h("option", { value, selected: value === search[name] }, text)),
+    );
 
   function controls() {
     const { codes, survey, busy } = store.state;
     const unable = !survey.meaning && !busy;
-    const mode = (by, label, properties) => button("", label, () => { move({ by }); input.focus(); }, { "aria-pressed": search.by === by, "data-key": by, ...properties });
-    return [h(".segments", { role: "group", "aria-label": "Search by" }, mode("words", "Words"),
-      mode("meaning", "Meaning", { disabled: unable, title: unable ? "This fit was made without the sentence encoder" : "" })),
-    menu("code", "Code", [["", "Any code"], [NO_CODE, "No code"], ...codes.map((code) => [code.id, code.label])]),
-    menu("coder", "Coded by", [["", "Coded by anyone"], ["person", "Coded by a person"], ["machine", "Coded by the machine"]])];
+    const mode = (by, label, properties) =>
+      button(
+        "",
+        label,
+        () => {
+          move({ by });
+          input.focus();
+        },
+        { "aria-pressed": search.by === by, "data-key": by, ...properties },
+      );
+    return [
+      h(
+        ".segments",
+        { role: "group", "aria-label": "Search by" },
+        mode("words", "Words"),
+        mode("meaning", "Meaning", {
+          disabled: unable,
+          title: unable ? "This fit was made without the sentence encoder" : "",
+        }),
+      ),
+      menu("code", "Code", [["", "Any code"], [NO_CODE, "No code"], ...codes.map((code) => [code.id, code.label])]),
+      menu("coder", "Coded by", [
+        ["", "Coded by anyone"],
+        ["person", "Coded by a person"],
+        ["machine", "Coded by the machine"],
+      ]),
+    ];
   }
 
   function update(given) {
     const among = (name, ...values) => (values.includes(given[name]) ? given[name] : values[0]);
     const before = search.query;
-    search = { query: given.query ?? "", by: among("by", "words", "meaning"), code: given.code === NO_CODE || codeOf(given.code) ? given.code : "",
-      coder: among("coder", "", "person", "machine"), order: among("order", "commonest", "unsure"), page: Number(given.page) || 1 };
+    search = {
+      query: given.query ?? "",
+      by: among("by", "words", "meaning"),
+      code: given.code === NO_CODE || codeOf(given.code) ? given.code : "",
+      coder: among("coder", "", "person", "machine"),
+      order: among("order", "commonest", "unsure"),
+      page: Number(given.page) || 1,
+    };
     if (search.query !== before && !timer) input.value = search.query;
     input.placeholder = HINTS[search.by];
     const { basis, survey, busy } = store.state;

@@ -6,9 +6,13 @@ import { interval, ordered, percent, rowOf } from "./shares.js";
 import { act, load, request, store } from "./store.js";
 
 const rate = (value) => (value === null || value === undefined ? "–" : `${Math.round(100 * value)}%`);
-const COLUMNS = { Code: "", Share: "Corrected by your check", "95% interval": "",
+const COLUMNS = {
+  Code: "",
+  Share: "Corrected by your check",
+  "95% interval": "",
   Right: "Precision: of the answers that the machine gives this code, those that you do too",
-  Found: "Recall: of the answers that you give this code, those that the machine does too" };
+  Found: "Recall: of the answers that you give this code, those that the machine does too",
+};
 const MARGINS = [2, 3, 4, 5, 7, 10];
 
 export function checkScreen() {
@@ -21,11 +25,27 @@ export function checkScreen() {
     await next();
   }
   const backButton = button(".quiet", ["Previous", key("←")], back);
-  const choice = picker({ save, saveLabel: "Save", deliberate: true, keys: { ArrowLeft: back }, buttons: [backButton] });
+  const choice = picker({
+    save,
+    saveLabel: "Save",
+    deliberate: true,
+    keys: { ArrowLeft: back },
+    buttons: [backButton],
+  });
   const [text, progress, pause] = [h("blockquote.prompt", { dir: "auto" }), h(".progress"), h(".pause")];
-  const task = h(".task", { hidden: true }, h(".task-head", null, h("h2", null, "Which codes fit this answer?"), progress), text, choice.element);
+  const task = h(
+    ".task",
+    { hidden: true },
+    h(".task-head", null, h("h2", null, "Which codes fit this answer?"), progress),
+    text,
+    choice.element,
+  );
   const findings = results();
-  const element = h(".page", null, h(".queue.checking", null, h("section.card.work", null, task, pause), findings.element));
+  const element = h(
+    ".page",
+    null,
+    h(".queue.checking", null, h("section.card.work", null, task, pause), findings.element),
+  );
 
   async function next() {
     const mine = ++asked;
@@ -52,24 +72,53 @@ export function checkScreen() {
 
   function between() {
     const { rounds, checked, round_size: size } = store.state.check;
-    const begin = button(".primary.large", [rounds ? `Check ${size} more` : `Check ${size} answers`, key("Enter")], start, { "data-key": "start" });
+    const begin = button(
+      ".primary.large",
+      [rounds ? `Check ${size} more` : `Check ${size} answers`, key("Enter")],
+      start,
+      { "data-key": "start" },
+    );
     if (rounds) {
-      return [h("span.seal", null, "✓"), h("h2", null, `${counted(checked, "answer")} checked`),
+      return [
+        h("span.seal", null, "✓"),
+        h("h2", null, `${counted(checked, "answer")} checked`),
         h("p", null, "Each round narrows the intervals. Stop when they are narrow enough for your purpose."),
-        h(".buttons", null, previous !== null && button(".quiet", "Revise the last", back), begin)];
+        h(".buttons", null, previous !== null && button(".quiet", "Revise the last", back), begin),
+      ];
     }
-    return [h("h2", null, "How far can the shares be trusted?"),
-      h("p", null, "Code a random sample without seeing the machine's codes. That measures its errors, and takes them out of the shares."),
-      h("ul", null, h("li", null, "Settle the frame first. A code that is added later needs further rounds."),
-        h("li", null, `Answers come in rounds of ${size}. A round counts once it is complete, and no answer can be skipped.`),
-        h("li", null, "The intervals start wide and narrow with each round. A few hundred answers is usual.")), h(".buttons", null, begin)];
+    return [
+      h("h2", null, "How far can the shares be trusted?"),
+      h(
+        "p",
+        null,
+        "Code a random sample without seeing the machine's codes. That measures its errors, and takes them out of the shares.",
+      ),
+      h(
+        "ul",
+        null,
+        h("li", null, "Settle the frame first. A code that is added later needs further rounds."),
+        h(
+          "li",
+          null,
+          `Answers come in rounds of ${size}. A round counts once it is complete, and no answer can be skipped.`,
+        ),
+        h("li", null, "The intervals start wide and narrow with each round. A few hundred answers is usual."),
+      ),
+      h(".buttons", null, begin),
+    ];
   }
 
   function draw() {
     const { check } = store.state;
     redraw(pause, [check.rounds, check.checked, previous], between);
-    redraw(progress, [check.open, answer?.codes], () => (answer?.codes || !check.open ? h("span.badge", null, "Revising your own codes")
-      : [h("span.hint", null, `Blind · ${check.open.done + 1} of ${check.open.size}`), h("progress", { max: check.open.size, value: check.open.done })]));
+    redraw(progress, [check.open, answer?.codes], () =>
+      answer?.codes || !check.open
+        ? h("span.badge", null, "Revising your own codes")
+        : [
+            h("span.hint", null, `Blind · ${check.open.done + 1} of ${check.open.size}`),
+            h("progress", { max: check.open.size, value: check.open.done }),
+          ],
+    );
   }
 
   function update(parameters) {
@@ -93,29 +142,95 @@ function results() {
     localStorage.setItem("margin", (margin = Number(event.target.value)));
     update();
   };
-  const target = h(".target", null, h("label", null, "Aim for ", h("select", { on: { change: choose } },
-    MARGINS.map((value) => h("option", { value, selected: value === margin }, `±${value} points`)))), needed);
+  const target = h(
+    ".target",
+    null,
+    h(
+      "label",
+      null,
+      "Aim for ",
+      h(
+        "select",
+        { on: { change: choose } },
+        MARGINS.map((value) => h("option", { value, selected: value === margin }, `±${value} points`)),
+      ),
+    ),
+    needed,
+  );
   const element = h("aside.card.side", { "aria-label": "Results of the check" }, head, target, table);
 
   function heading() {
-    const { tables: { accuracy }, check, codes } = store.state;
+    const {
+      tables: { accuracy },
+      check,
+      codes,
+    } = store.state;
     const stat = (value, label) => h(".stat", null, h("strong.figure", null, value), h("span", null, label));
     const uncovered = codes.filter((code) => check.uncovered.includes(code.id)).map((code) => `“${code.label}”`);
-    return [h(".stats", null, stat(number(check.checked), "answers checked"), stat(rate(accuracy?.precision), "of the machine's codes are right"), stat(rate(accuracy?.recall), "of your codes it finds")),
-      uncovered.length > 0 && h("p.caution", null, `Check again for ${uncovered.join(", ")}. The frame changed after your ${counted(check.rounds, "round")}, which correct only the other codes.`),
-      !check.rounds && empty("No results yet", h("p", null, "The machine's accuracy and the corrected shares appear here after the first round."))];
+    return [
+      h(
+        ".stats",
+        null,
+        stat(number(check.checked), "answers checked"),
+        stat(rate(accuracy?.precision), "of the machine's codes are right"),
+        stat(rate(accuracy?.recall), "of your codes it finds"),
+      ),
+      uncovered.length > 0 &&
+        h(
+          "p.caution",
+          null,
+          `Check again for ${uncovered.join(", ")}. The frame changed after your ${counted(check.rounds, "round")}, which correct only the other codes.`,
+        ),
+      !check.rounds &&
+        empty(
+          "No results yet",
+          h("p", null, "The machine's accuracy and the corrected shares appear here after the first round."),
+        ),
+    ];
   }
 
   function rows() {
-    const { tables: { checked }, codes } = store.state;
+    const {
+      tables: { checked },
+      codes,
+    } = store.state;
     const line = (label, row) => {
       const corrected = row && row.coded_by !== "machine";
-      return h("tr", null, h("th", { dir: "auto", scope: "row", title: label }, label),
-        corrected ? [h("td.figure", null, percent(row.share)), h("td.figure.hint", null, interval(row)), h("td.figure", null, rate(row.precision)), h("td.figure", null, rate(row.recall))]
-          : h("td.hint", { colSpan: 4 }, "Not checked yet"));
+      return h(
+        "tr",
+        null,
+        h("th", { dir: "auto", scope: "row", title: label }, label),
+        corrected
+          ? [
+              h("td.figure", null, percent(row.share)),
+              h("td.figure.hint", null, interval(row)),
+              h("td.figure", null, rate(row.precision)),
+              h("td.figure", null, rate(row.recall)),
+            ]
+          : h("td.hint", { colSpan: 4 }, "Not checked yet"),
+      );
     };
-    return checked && h("table", null, h("thead", null, h("tr", null, Object.entries(COLUMNS).map(([name, title]) => h("th", { scope: "col", title }, name)))),
-      h("tbody", null, ordered(codes).map((code) => line(code.label, rowOf(checked.codes, code.id)))));
+    return (
+      checked &&
+      h(
+        "table",
+        null,
+        h(
+          "thead",
+          null,
+          h(
+            "tr",
+            null,
+            Object.entries(COLUMNS).map(([name, title]) => h("th", { scope: "col", title }, name)),
+          ),
+        ),
+        h(
+          "tbody",
+          null,
+          ordered(codes).map((code) => line(code.label, rowOf(checked.codes, code.id))),
+        ),
+      )
+    );
   }
 
   async function update() {
@@ -130,7 +245,8 @@ function results() {
     const found = await request(`/api/checks-needed?width=${margin / 50}`).catch(() => null);
     if (now !== seen) return;
     const reached = found?.more === 0 ? "Reached." : found?.more && `About ${number(found.more)} more checks.`;
-    const beyond = found?.out_of_reach > 0 && ` The survey is too small for that in ${counted(found.out_of_reach, "code")}.`;
+    const beyond =
+      found?.out_of_reach > 0 && ` The survey is too small for that in ${counted(found.out_of_reach, "code")}.`;
     fill(needed, reached && h("strong", null, reached), beyond);
   }
   return { element, update };

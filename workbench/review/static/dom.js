@@ -8,7 +8,8 @@ export function h(name, properties, ...children) {
     if (value === undefined || value === null) continue;
     if (key === "on") for (const [type, listener] of Object.entries(value)) element.addEventListener(type, listener);
     else if (key === "style") Object.assign(element.style, value);
-    else if (key === "marks") for (const [mark, on] of Object.entries(value)) element.classList.toggle(mark, Boolean(on));
+    else if (key === "marks")
+      for (const [mark, on] of Object.entries(value)) element.classList.toggle(mark, Boolean(on));
     else if (key.includes("-") || key === "role" || key === "list") element.setAttribute(key, value);
     else element[key] = value;
   }
@@ -27,7 +28,10 @@ export function redraw(element, data, draw) {
   element.drawn = drawn;
   const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
   fill(element, draw());
-  if (key) [...element.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key)?.focus({ preventScroll: true });
+  if (key)
+    [...element.querySelectorAll("[data-key]")]
+      .find((each) => each.dataset.key === key)
+      ?.focus({ preventScroll: true });
 }
 
 export const button = (look, label, click, properties) =>
@@ -59,7 +63,12 @@ export function hideToast() {
 }
 
 export function modal(title, look, ...children) {
-  const dialog = h(`dialog${look}`, { "aria-label": title, on: { close: () => dialog.remove() } }, h("h2", null, title), ...children);
+  const dialog = h(
+    `dialog${look}`,
+    { "aria-label": title, on: { close: () => dialog.remove() } },
+    h("h2", null, title),
+    ...children,
+  );
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
@@ -77,7 +86,12 @@ export function ask(title, confirm, submit, ...children) {
     }
     go.disabled = false;
   };
-  const buttons = h(".buttons", null, button("", "Cancel", () => dialog.close()), go);
+  const buttons = h(
+    ".buttons",
+    null,
+    button("", "Cancel", () => dialog.close()),
+    go,
+  );
   const dialog = modal(title, "", h("form", { on: { submit: submitted } }, ...children, buttons));
   dialog.querySelector("input")?.select();
   return dialog;

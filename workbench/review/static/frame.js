@@ -6,14 +6,29 @@ import { address, go } from "./route.js";
 import { bar, grouped, interval, NO_CODE, percent, rowOf, scaleOf } from "./shares.js";
 import { act, codeOf, load, store } from "./store.js";
 
-const SOURCES = { machine: "Machine-coded, uncorrected", corrected: "Corrected by your check", people: "Coded by people" };
+const SOURCES = {
+  machine: "Machine-coded, uncorrected",
+  corrected: "Corrected by your check",
+  people: "Coded by people",
+};
 
 export function frameScreen() {
   let [parameters, id, detail] = [{}, null, null];
   const ticked = new Set();
-  const [head, codes, note, top] = [h(".pane-head"), h(".codes", { on: { keydown } }), h("p.hint.note"), h(".detail-top")];
+  const [head, codes, note, top] = [
+    h(".pane-head"),
+    h(".codes", { on: { keydown } }),
+    h("p.hint.note"),
+    h(".detail-top"),
+  ];
   const move = (changes) => go("frame", { code: id, order: parameters.order, ...changes });
-  const list = answerList({ turnPage: (page) => { move({ page }); list.element.scrollIntoView(); }, tools: () => orderMenu(parameters.order, (order) => move({ order })) });
+  const list = answerList({
+    turnPage: (page) => {
+      move({ page });
+      list.element.scrollIntoView();
+    },
+    tools: () => orderMenu(parameters.order, (order) => move({ order })),
+  });
   const right = h("section.pane.detail", null, top, list.element);
   const element = h(".frame", null, h("section.pane.frame-codes", { "aria-label": "Codes" }, head, codes, note), right);
 
@@ -44,24 +59,74 @@ export function frameScreen() {
 
   function heading() {
     const ids = store.state.codes.map((code) => code.id).filter((code) => ticked.has(code));
-    if (!ids.length) return [h("h2", null, counted(store.state.codes.length, "code")), h("span.gap"), button(".primary", "New code", () => dialogs.newCode({}, open))];
-    return [h("strong", null, `${ids.length} selected`), h("span.gap"),
+    if (!ids.length)
+      return [
+        h("h2", null, counted(store.state.codes.length, "code")),
+        h("span.gap"),
+        button(".primary", "New code", () => dialogs.newCode({}, open)),
+      ];
+    return [
+      h("strong", null, `${ids.length} selected`),
+      h("span.gap"),
       button("", "Merge", () => dialogs.merge(ids, open), { disabled: ids.length < 2 }),
       button("", "Group", () => dialogs.group(ids, () => open(id)), { title: "Group into a net" }),
-      button(".danger", "Drop", () => act("frame/drop", { ids }))];
+      button(".danger", "Drop", () => act("frame/drop", { ids })),
+    ];
   }
 
   function table() {
     const { shares, uncoded } = store.state.tables;
     const figures = (row) => [bar(row, scaleOf(shares)), h("span.share.figure", null, row ? percent(row.share) : "…")];
-    const link = (code, ...children) => h("a", { href: address("frame", { code, order: parameters.order }), "data-key": `code ${code}`, "aria-current": code === id }, ...children);
-    const codeRow = (code) => h(".code", { marks: { current: code.id === id, inside: code.net } },
-      h("input", { type: "checkbox", checked: ticked.has(code.id), tabIndex: -1, "aria-label": `Select ${code.label}`, on: { change: (event) => tick(code.id, event.target.checked) } }),
-      link(code.id, h("span.name", { dir: "auto", title: code.label }, code.label), figures(rowOf(shares.codes, code.id))));
-    const netRow = ({ net, codes: own }) => h(".net", null, h("span.tag", null, "Net"),
-      button(".name", net, () => dialogs.group(own.map((code) => code.id)), { dir: "auto", title: "Rename or ungroup" }), figures(rowOf(shares.nets, net)));
-    return [h(".code.uncoded", { marks: { current: id === NO_CODE } }, link(NO_CODE, h("span.name", null, "No code yet"), h("span.hint", null, `${counted(uncoded, "answer")} · find themes`))),
-      grouped(store.state.codes).map((group) => [group.net && netRow(group), group.codes.map(codeRow)])];
+    const link = (code, ...children) =>
+      h(
+        "a",
+        {
+          href: address("frame", { code, order: parameters.order }),
+          "data-key": `code ${code}`,
+          "aria-current": code === id,
+        },
+        ...children,
+      );
+    const codeRow = (code) =>
+      h(
+        ".code",
+        { marks: { current: code.id === id, inside: code.net } },
+        h("input", {
+          type: "checkbox",
+          checked: ticked.has(code.id),
+          tabIndex: -1,
+          "aria-label": `Select ${code.label}`,
+          on: { change: (event) => tick(code.id, event.target.checked) },
+        }),
+        link(
+          code.id,
+          h("span.name", { dir: "auto", title: code.label }, code.label),
+          figures(rowOf(shares.codes, code.id)),
+        ),
+      );
+    const netRow = ({ net, codes: own }) =>
+      h(
+        ".net",
+        null,
+        h("span.tag", null, "Net"),
+        button(".name", net, () => dialogs.group(own.map((code) => code.id)), {
+          dir: "auto",
+          title: "Rename or ungroup",
+        }),
+        figures(rowOf(shares.nets, net)),
+      );
+    return [
+      h(
+        ".code.uncoded",
+        { marks: { current: id === NO_CODE } },
+        link(
+          NO_CODE,
+          h("span.name", null, "No code yet"),
+          h("span.hint", null, `${counted(uncoded, "answer")} · find themes`),
+        ),
+      ),
+      grouped(store.state.codes).map((group) => [group.net && netRow(group), group.codes.map(codeRow)]),
+    ];
   }
 
   function update(given) {
@@ -80,9 +145,16 @@ export function frameScreen() {
     redraw(codes, [state.codes, state.tables, [...ticked], id, parameters.order], table);
     const columns = state.survey.columns;
     note.textContent = `${state.tables.note} An answer can have several codes. Lines are 95% intervals.${
-      columns.length > 1 ? ` Shares count the columns ${columns.map((name) => `“${name}”`).join(", ")}. You see and code the first.` : ""}`;
+      columns.length > 1
+        ? ` Shares count the columns ${columns.map((name) => `“${name}”`).join(", ")}. You see and code the first.`
+        : ""
+    }`;
     detail.update();
-    list.show({ code: id, order: parameters.order === "unsure" ? "unsure" : "commonest", page: Number(parameters.page) || 1 });
+    list.show({
+      code: id,
+      order: parameters.order === "unsure" ? "unsure" : "commonest",
+      page: Number(parameters.page) || 1,
+    });
   }
 
   function shortcut(event) {
@@ -98,7 +170,12 @@ export function frameScreen() {
 function codeDetail(id, open) {
   const values = () => ({ ...codeOf(id), keywords: codeOf(id).keywords.join(", ") });
   const [inputs, shown] = [{}, {}];
-  const hints = { label: "Name", description: "What belongs here, in a few plain words", keywords: "Words that mean this code, with commas", net: "None" };
+  const hints = {
+    label: "Name",
+    description: "What belongs here, in a few plain words",
+    keywords: "Words that mean this code, with commas",
+    net: "None",
+  };
   for (const name of ["label", "description", "keywords", "net"]) {
     const change = async () => {
       const typed = inputs[name].value;
@@ -113,16 +190,34 @@ function codeDetail(id, open) {
       inputs[name].blur();
     };
     const properties = { name, placeholder: hints[name], on: { change, keydown } };
-    if (name === "description" || name === "keywords") inputs[name] = h("textarea", { rows: 2, dir: "auto", ...properties });
+    if (name === "description" || name === "keywords")
+      inputs[name] = h("textarea", { rows: 2, dir: "auto", ...properties });
     else inputs[name] = dialogs.line("", { list: name === "net" ? "nets" : null, ...properties });
     shown[name] = "";
   }
   inputs.label.classList.add("title");
   inputs.label.ariaLabel = "Name";
   const [figure, nets] = [h("p.standing"), h("div")];
-  const element = h(".wording", null,
-    h(".title-row", null, inputs.label, button("", "Split", () => dialogs.split(id, open)), button(".danger", "Drop", () => act("frame/drop", { ids: [id] }))),
-    figure, h(".fields", null, field("Description", inputs.description), field("Net", inputs.net), field("Keywords", inputs.keywords)), nets);
+  const element = h(
+    ".wording",
+    null,
+    h(
+      ".title-row",
+      null,
+      inputs.label,
+      button("", "Split", () => dialogs.split(id, open)),
+      button(".danger", "Drop", () => act("frame/drop", { ids: [id] })),
+    ),
+    figure,
+    h(
+      ".fields",
+      null,
+      field("Description", inputs.description),
+      field("Net", inputs.net),
+      field("Keywords", inputs.keywords),
+    ),
+    nets,
+  );
 
   function update() {
     if (!codeOf(id)) return;
@@ -132,9 +227,17 @@ function codeDetail(id, open) {
       shown[name] = value;
     }
     const row = rowOf(store.state.tables.shares.codes, id);
-    redraw(figure, [row], () => (!row ? "Its share is on the way." : [h("strong.figure", null, percent(row.share)), " mention it ",
-      h("span.figure", null, `(95% interval ${interval(row)})`), h("span.badge", { marks: { good: row.coded_by !== "machine" } }, SOURCES[row.coded_by]),
-      row.flag && h("span.badge.warning", { title: "Treat this interval as rough" }, row.flag)]));
+    redraw(figure, [row], () =>
+      !row
+        ? "Its share is on the way."
+        : [
+            h("strong.figure", null, percent(row.share)),
+            " mention it ",
+            h("span.figure", null, `(95% interval ${interval(row)})`),
+            h("span.badge", { marks: { good: row.coded_by !== "machine" } }, SOURCES[row.coded_by]),
+            row.flag && h("span.badge.warning", { title: "Treat this interval as rough" }, row.flag),
+          ],
+    );
     redraw(nets, store.state.basis, () => dialogs.netList("nets"));
   }
   return { element, update };
@@ -143,19 +246,39 @@ function codeDetail(id, open) {
 function uncodedDetail(open) {
   let seen = null;
   const themes = h(".themes");
-  const element = h(".wording", null, h("h2", null, "Answers with no code"),
-    h("p.hint", null, "Themes that recur among them may deserve a code of their own. You can also select a few answers below and start one."), themes);
-  const card = (theme) => h("article.theme", null,
-    h("header", null, h("h3", { dir: "auto" }, theme.label), h("span.hint", null, counted(theme.people, "answer"))),
-    h("ul", null, theme.examples.map((text) => h("li", { dir: "auto", title: text }, text))),
-    button("", "Make it a code", () => dialogs.newCode({ label: theme.label, keywords: theme.keywords.join(", "), rows: theme.rows }, open)));
+  const element = h(
+    ".wording",
+    null,
+    h("h2", null, "Answers with no code"),
+    h(
+      "p.hint",
+      null,
+      "Themes that recur among them may deserve a code of their own. You can also select a few answers below and start one.",
+    ),
+    themes,
+  );
+  const card = (theme) =>
+    h(
+      "article.theme",
+      null,
+      h("header", null, h("h3", { dir: "auto" }, theme.label), h("span.hint", null, counted(theme.people, "answer"))),
+      h(
+        "ul",
+        null,
+        theme.examples.map((text) => h("li", { dir: "auto", title: text }, text)),
+      ),
+      button("", "Make it a code", () =>
+        dialogs.newCode({ label: theme.label, keywords: theme.keywords.join(", "), rows: theme.rows }, open),
+      ),
+    );
 
   async function update() {
     if (seen === store.state.basis) return;
     const mine = (seen = store.state.basis);
     fill(themes, waiting("Looking for themes"));
     const found = await load("themes");
-    if (mine === seen) fill(themes, found?.length ? found.map(card) : h("p.hint", null, "No theme recurs often enough to suggest."));
+    if (mine === seen)
+      fill(themes, found?.length ? found.map(card) : h("p.hint", null, "No theme recurs often enough to suggest."));
   }
   return { element, update };
 }

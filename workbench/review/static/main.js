@@ -9,7 +9,13 @@ import { address, current, go } from "./route.js";
 import { onChange, poll, redo, signIn, store, undo } from "./store.js";
 import { teachScreen } from "./teach.js";
 
-const SCREENS = { frame: frameScreen, answers: answersScreen, teach: teachScreen, check: checkScreen, publish: publishScreen };
+const SCREENS = {
+  frame: frameScreen,
+  answers: answersScreen,
+  teach: teachScreen,
+  check: checkScreen,
+  publish: publishScreen,
+};
 const part = (id) => document.getElementById(id);
 let [name, screen] = [null, null];
 
@@ -25,11 +31,25 @@ function drawHeader() {
   const { state } = store;
   part("top").hidden = false;
   part("title").textContent = part("title").title = state.survey.title;
-  redraw(part("about"), state.survey, () => [counted(state.survey.answers, "answer"), state.survey.synthetic && h("span.badge.synthetic", null, "Synthetic data")]);
-  redraw(part("tabs"), [name, state.published], () => Object.keys(SCREENS).map((each) => h("a", { href: address(each), "aria-current": each === name, "data-key": each },
-    each[0].toUpperCase() + each.slice(1), each === "publish" && !state.published && h("span.dot", { title: "You have unpublished changes" }))));
+  redraw(part("about"), state.survey, () => [
+    counted(state.survey.answers, "answer"),
+    state.survey.synthetic && h("span.badge.synthetic", null, "Synthetic data"),
+  ]);
+  redraw(part("tabs"), [name, state.published], () =>
+    Object.keys(SCREENS).map((each) =>
+      h(
+        "a",
+        { href: address(each), "aria-current": each === name, "data-key": each },
+        each[0].toUpperCase() + each.slice(1),
+        each === "publish" && !state.published && h("span.dot", { title: "You have unpublished changes" }),
+      ),
+    ),
+  );
   [part("status").className, part("status").textContent] = status();
-  for (const [id, verb] of [["undo", "Undo"], ["redo", "Redo"]]) {
+  for (const [id, verb] of [
+    ["undo", "Undo"],
+    ["redo", "Redo"],
+  ]) {
     part(id).disabled = !state[id];
     part(id).title = state[id] ? `${verb}: ${state[id].label}` : "";
   }
@@ -38,7 +58,11 @@ function drawHeader() {
 
 function draw() {
   const { state, link } = store;
-  redraw(part("notices"), [link, state && [state.fault, state.folder_fault, state.refitted, state.older, state.set_aside]], notices);
+  redraw(
+    part("notices"),
+    [link, state && [state.fault, state.folder_fault, state.refitted, state.older, state.set_aside]],
+    notices,
+  );
   if (!state) return;
   const route = current();
   const wanted = Object.hasOwn(SCREENS, route.screen) ? route.screen : "frame";

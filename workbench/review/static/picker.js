@@ -12,16 +12,37 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
   let cursor = -1;
   let saving = false;
   const input = h("input.find", {
-    type: "text", placeholder: "Type to find a code", "aria-label": "Find a code", autocomplete: "off", spellcheck: false,
-    on: { input: () => { cursor = input.value.trim() ? 0 : -1; draw(); }, keydown },
+    type: "text",
+    placeholder: "Type to find a code",
+    "aria-label": "Find a code",
+    autocomplete: "off",
+    spellcheck: false,
+    on: {
+      input: () => {
+        cursor = input.value.trim() ? 0 : -1;
+        draw();
+      },
+      keydown,
+    },
   });
   const [tags, suggestions, grid] = [h(".chosen", { "aria-live": "polite" }), h(".suggestions"), h(".options")];
   const go = button(".primary", [saveLabel, key("Enter")], () => submit(chosen));
   const none = noneAllowed && button("", ["No code applies", key("0")], () => submit([]));
-  const element = h(".picker", null, suggestions, h(".entry", { on: { click: focus } }, tags, input), grid,
-    h(".buttons", null, buttons, h("span.gap"), none, go));
+  const element = h(
+    ".picker",
+    null,
+    suggestions,
+    h(".entry", { on: { click: focus } }, tags, input),
+    grid,
+    h(".buttons", null, buttons, h("span.gap"), none, go),
+  );
 
-  const numbered = () => (suggested.length ? suggested : ordered(store.state.codes).slice(0, 9).map((code) => code.id));
+  const numbered = () =>
+    suggested.length
+      ? suggested
+      : ordered(store.state.codes)
+          .slice(0, 9)
+          .map((code) => code.id);
 
   function matches() {
     const words = plain(input.value).split(/\s+/).filter(Boolean);
@@ -32,23 +53,53 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
       const all = plain([code.label, code.net, code.description, ...code.keywords].join(" "));
       return words.every((word) => all.includes(word)) ? 3 : 4;
     };
-    return ordered(store.state.codes).map((code) => [rank(code), code]).filter(([place]) => place < 4).sort((a, b) => a[0] - b[0]).map(([, code]) => code);
+    return ordered(store.state.codes)
+      .map((code) => [rank(code), code])
+      .filter(([place]) => place < 4)
+      .sort((a, b) => a[0] - b[0])
+      .map(([, code]) => code);
   }
 
   function option(code, digit, isCursor) {
-    const properties = { "aria-pressed": chosen.includes(code.id), tabIndex: -1, marks: { cursor: isCursor },
-      title: [code.label, code.net && `Net: ${code.net}`, code.description].filter(Boolean).join("\n") };
-    return button(".option", [h("span.tick"), h("span.name", { dir: "auto" }, code.label), digit > 0 && key(digit)], () => toggle(code.id), properties);
+    const properties = {
+      "aria-pressed": chosen.includes(code.id),
+      tabIndex: -1,
+      marks: { cursor: isCursor },
+      title: [code.label, code.net && `Net: ${code.net}`, code.description].filter(Boolean).join("\n"),
+    };
+    return button(
+      ".option",
+      [h("span.tick"), h("span.name", { dir: "auto" }, code.label), digit > 0 && key(digit)],
+      () => toggle(code.id),
+      properties,
+    );
   }
 
   function draw() {
     [chosen, suggested] = [chosen.filter(codeOf), suggested.filter(codeOf)];
     const found = matches();
     const digitOf = (code) => (suggested.length || input.value ? 0 : numbered().indexOf(code.id) + 1);
-    fill(tags, chosen.map((id) => h("span.chip.own", null, h("span", { dir: "auto" }, codeOf(id).label),
-      button(".remove", "×", () => toggle(id), { "aria-label": `Remove ${codeOf(id).label}`, tabIndex: -1 }))));
-    fill(suggestions, suggested.length > 0 && h("span.caption", null, "Likeliest"), suggested.map((id, place) => option(codeOf(id), place + 1, false)));
-    fill(grid, found.map((code, place) => option(code, digitOf(code), place === cursor)), !found.length && h("p.hint", null, "No code matches."));
+    fill(
+      tags,
+      chosen.map((id) =>
+        h(
+          "span.chip.own",
+          null,
+          h("span", { dir: "auto" }, codeOf(id).label),
+          button(".remove", "×", () => toggle(id), { "aria-label": `Remove ${codeOf(id).label}`, tabIndex: -1 }),
+        ),
+      ),
+    );
+    fill(
+      suggestions,
+      suggested.length > 0 && h("span.caption", null, "Likeliest"),
+      suggested.map((id, place) => option(codeOf(id), place + 1, false)),
+    );
+    fill(
+      grid,
+      found.map((code, place) => option(code, digitOf(code), place === cursor)),
+      !found.length && h("p.hint", null, "No code matches."),
+    );
     grid.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
     go.disabled = deliberate && !chosen.length;
   }
@@ -63,7 +114,9 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
   async function submit(ids) {
     if (saving) return;
     saving = true;
-    await save(ids).finally(() => { saving = false; });
+    await save(ids).finally(() => {
+      saving = false;
+    });
   }
 
   function keydown(event) {

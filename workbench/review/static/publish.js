@@ -24,18 +24,66 @@ export function publishScreen() {
     const { codes, taught, check, tables, survey } = store.state;
     const sources = Object.values(tables.shares.codes).map((row) => row.coded_by);
     const byPeople = sources.every((source) => source === "people");
-    const line = (good, screen, title, text) => h("li", { marks: { good } }, h("span.mark", null, good ? "✓" : "!"),
-      h("div", null, h("a", { href: address(screen) }, title), h("p.hint", null, text)));
-    const unchecked = codes.filter((code) => check.uncovered.includes(code.id)).map((code) => `“${code.label}”`).join(", ");
-    let checking = line(false, "check", "Not checked", "The shares are the machine's, and their intervals leave out its errors.");
+    const line = (good, screen, title, text) =>
+      h(
+        "li",
+        { marks: { good } },
+        h("span.mark", null, good ? "✓" : "!"),
+        h("div", null, h("a", { href: address(screen) }, title), h("p.hint", null, text)),
+      );
+    const unchecked = codes
+      .filter((code) => check.uncovered.includes(code.id))
+      .map((code) => `“${code.label}”`)
+      .join(", ");
+    let checking = line(
+      false,
+      "check",
+      "Not checked",
+      "The shares are the machine's, and their intervals leave out its errors.",
+    );
     if (byPeople) checking = line(true, "check", "No check is needed", "People have coded every answer.");
-    else if (check.rounds && survey.columns.length > 1) checking = line(false, "check", `${counted(check.checked, "answer")} checked`, `The check is of “${survey.columns[0]}” alone, so it does not correct mentions across several columns.`);
-    else if (unchecked) checking = line(false, "check", `${counted(check.checked, "answer")} checked, under an earlier frame`, `The shares of ${unchecked} are not corrected.`);
-    else if (check.rounds) checking = line(true, "check", `${counted(check.checked, "answer")} checked`, "The shares are corrected, and their intervals allow for the machine's errors.");
-    return h("ul.standing-list", null,
+    else if (check.rounds && survey.columns.length > 1)
+      checking = line(
+        false,
+        "check",
+        `${counted(check.checked, "answer")} checked`,
+        `The check is of “${survey.columns[0]}” alone, so it does not correct mentions across several columns.`,
+      );
+    else if (unchecked)
+      checking = line(
+        false,
+        "check",
+        `${counted(check.checked, "answer")} checked, under an earlier frame`,
+        `The shares of ${unchecked} are not corrected.`,
+      );
+    else if (check.rounds)
+      checking = line(
+        true,
+        "check",
+        `${counted(check.checked, "answer")} checked`,
+        "The shares are corrected, and their intervals allow for the machine's errors.",
+      );
+    return h(
+      "ul.standing-list",
+      null,
       line(true, "frame", counted(codes.length, "code"), `${counted(tables.uncoded, "answer")} with no code.`),
-      line(taught > 0, "teach", taught ? `${counted(taught, "answer")} taught` : "Not taught", taught ? "Those codes stand, and the coder has learnt from them." : "The coder follows the frame and any check."),
-      checking, check.open && line(false, "check", `A round is unfinished, at ${check.open.done} of ${check.open.size}`, "It is kept for you, and left out of the results until it is complete."));
+      line(
+        taught > 0,
+        "teach",
+        taught ? `${counted(taught, "answer")} taught` : "Not taught",
+        taught
+          ? "Those codes stand, and the coder has learnt from them."
+          : "The coder follows the frame and any check.",
+      ),
+      checking,
+      check.open &&
+        line(
+          false,
+          "check",
+          `A round is unfinished, at ${check.open.done} of ${check.open.size}`,
+          "It is kept for you, and left out of the results until it is complete.",
+        ),
+    );
   }
 
   function draw() {
@@ -43,14 +91,63 @@ export function publishScreen() {
     const writing = asking || Boolean(publishing);
     const recipe = publication && (publication.command || publication.python);
     const copy = () => navigator.clipboard.writeText(recipe).then(() => toast("Copied."));
-    return [h("section.card.padded", null, h("h2", null, published ? "The results are up to date" : "Publish your work"),
-      h("p.hint", null, published ? "The tables, figures and report show what this page shows. They are in " : "This writes the tables, figures and report, in place of those in ", h("code", null, publication?.folder)),
-      standing(),
-      h(".buttons", null, writing && waiting(`Publishing: ${publishing || "starting"}`), h("span.gap"),
-        publication?.report && !writing && h("a.button.large", { href: publication.address, target: "_blank", rel: "noopener noreferrer", marks: { primary: published }, "data-key": "report" }, published ? "Open the report" : "Open the last report"),
-        !published && button(".primary.large", "Publish", publish, { disabled: writing, "data-key": "publish" }))),
-    published && recipe && h("section.card.padded", null, h(".title-row", null, h("h3", null, "The same numbers without this page"), h("span.gap"), button("", "Copy", copy)),
-      h("p.hint", null, publication.command ? "Run this where you ran the first fit." : "The files that it names are in the results folder, under review/."), h("pre", null, recipe))];
+    return [
+      h(
+        "section.card.padded",
+        null,
+        h("h2", null, published ? "The results are up to date" : "Publish your work"),
+        h(
+          "p.hint",
+          null,
+          published
+            ? "The tables, figures and report show what this page shows. They are in "
+            : "This writes the tables, figures and report, in place of those in ",
+          h("code", null, publication?.folder),
+        ),
+        standing(),
+        h(
+          ".buttons",
+          null,
+          writing && waiting(`Publishing: ${publishing || "starting"}`),
+          h("span.gap"),
+          publication?.report &&
+            !writing &&
+            h(
+              "a.button.large",
+              {
+                href: publication.address,
+                target: "_blank",
+                rel: "noopener noreferrer",
+                marks: { primary: published },
+                "data-key": "report",
+              },
+              published ? "Open the report" : "Open the last report",
+            ),
+          !published && button(".primary.large", "Publish", publish, { disabled: writing, "data-key": "publish" }),
+        ),
+      ),
+      published &&
+        recipe &&
+        h(
+          "section.card.padded",
+          null,
+          h(
+            ".title-row",
+            null,
+            h("h3", null, "The same numbers without this page"),
+            h("span.gap"),
+            button("", "Copy", copy),
+          ),
+          h(
+            "p.hint",
+            null,
+            publication.command
+              ? "Run this where you ran the first fit."
+              : "The files that it names are in the results folder, under review/.",
+          ),
+          h("pre", null, recipe),
+        ),
+    ];
   }
 
   function update() {

@@ -24,7 +24,9 @@ export async function signIn() {
 
 export async function request(path, body) {
   const token = localStorage.getItem("token") ?? "";
-  const options = { headers: { Authorization: `Bearer ${encodeURIComponent(token)}`, "Content-Type": "application/json" } };
+  const options = {
+    headers: { Authorization: `Bearer ${encodeURIComponent(token)}`, "Content-Type": "application/json" },
+  };
   if (body) Object.assign(options, { method: "POST", body: JSON.stringify(body) });
   const response = await fetch(path, options).catch(() => null);
   const link = !response ? "stopped" : response.status === 401 ? "refused" : "open";

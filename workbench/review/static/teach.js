@@ -8,22 +8,43 @@ import { act, load, store, undo } from "./store.js";
 
 export function teachScreen() {
   let [answer, asked, seen, version] = [null, 0, null, null];
-  const send = async (path, more) => answer && (await act(path, { row: answer.row, ...more }, { quiet: true })) && next();
+  const send = async (path, more) =>
+    answer && (await act(path, { row: answer.row, ...more }, { quiet: true })) && next();
   const skip = () => send("skip");
   const addCode = () => newCode({}, (id) => answer && choice.add(id));
   const choice = picker({
-    save: async (codes) => send("code", { codes }), saveLabel: "Save", keys: { ArrowRight: skip, ArrowLeft: undo, "+": addCode },
-    buttons: [button(".quiet", ["Back", key("←")], undo, { title: "Undo the last action" }), button(".quiet", ["Skip", key("→")], skip), button(".quiet", ["New code", key("+")], addCode)],
+    save: async (codes) => send("code", { codes }),
+    saveLabel: "Save",
+    keys: { ArrowRight: skip, ArrowLeft: undo, "+": addCode },
+    buttons: [
+      button(".quiet", ["Back", key("←")], undo, { title: "Undo the last action" }),
+      button(".quiet", ["Skip", key("→")], skip),
+      button(".quiet", ["New code", key("+")], addCode),
+    ],
   });
-  const [text, about, message, side] = [h("blockquote.prompt", { dir: "auto" }), h("span.hint"), h("div"), h("aside.card.side")];
-  const task = h(".task", { hidden: true }, h(".task-head", null, h("h2", null, "Which codes fit this answer?"), about), text, choice.element);
+  const [text, about, message, side] = [
+    h("blockquote.prompt", { dir: "auto" }),
+    h("span.hint"),
+    h("div"),
+    h("aside.card.side"),
+  ];
+  const task = h(
+    ".task",
+    { hidden: true },
+    h(".task-head", null, h("h2", null, "Which codes fit this answer?"), about),
+    text,
+    choice.element,
+  );
   const element = h(".page", null, h(".queue", null, h("section.card.work", null, task, message), side));
 
   function show(next, isWaiting) {
     answer = next;
     task.hidden = !answer;
     if (!answer) {
-      const done = empty("Nothing is left to teach", h("p", null, "You have coded or skipped every answer that the coder would ask about."));
+      const done = empty(
+        "Nothing is left to teach",
+        h("p", null, "You have coded or skipped every answer that the coder would ask about."),
+      );
       return fill(message, isWaiting ? waiting("Choosing the answer that would teach the coder most") : done);
     }
     fill(message);
@@ -47,11 +68,30 @@ export function teachScreen() {
 
   function sidebar() {
     const { codes, tables, taught, history } = store.state;
-    const row = (code, share = rowOf(tables.shares.codes, code.id)) => h("a.share-row", { href: address("frame", { code: code.id }), tabIndex: -1 },
-      h("span.name", { dir: "auto" }, code.label), bar(share, scaleOf(tables.shares)), h("span.share.figure", null, share ? percent(share.share) : "…"));
-    return [h("p.big", null, h("strong", null, number(taught)), taught === 1 ? " answer taught" : " answers taught"),
-      h("p.hint", null, taught ? `Last: ${history[0] ?? "coded before this review"}` : "The coder's guess is ticked. Correct it and save. It learns from every answer, and a few hundred are usually enough."),
-      h("h3", null, `Shares of ${counted(codes.length, "code")}`), h(".share-rows", null, ordered(codes).map((code) => row(code)))];
+    const row = (code, share = rowOf(tables.shares.codes, code.id)) =>
+      h(
+        "a.share-row",
+        { href: address("frame", { code: code.id }), tabIndex: -1 },
+        h("span.name", { dir: "auto" }, code.label),
+        bar(share, scaleOf(tables.shares)),
+        h("span.share.figure", null, share ? percent(share.share) : "…"),
+      );
+    return [
+      h("p.big", null, h("strong", null, number(taught)), taught === 1 ? " answer taught" : " answers taught"),
+      h(
+        "p.hint",
+        null,
+        taught
+          ? `Last: ${history[0] ?? "coded before this review"}`
+          : "The coder's guess is ticked. Correct it and save. It learns from every answer, and a few hundred are usually enough.",
+      ),
+      h("h3", null, `Shares of ${counted(codes.length, "code")}`),
+      h(
+        ".share-rows",
+        null,
+        ordered(codes).map((code) => row(code)),
+      ),
+    ];
   }
 
   function update() {
