@@ -1,8 +1,9 @@
 BIN := .venv/bin
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 WHEEL := build/unpacked
+NODE_BIN := node_modules/.bin
 
-.PHONY: demo test lint env constraints
+.PHONY: demo test lint env node constraints
 
 demo: env
 	$(BIN)/surveytopics demo --out results
@@ -11,7 +12,8 @@ test: env
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # mypy and import-linter cannot follow the editable install's mapping of folders, so they read the built wheel.
-lint: env
+# The page's types of requests and replies are made afresh from the server's, so the two cannot differ.
+lint: node_modules/.ready env
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build
@@ -19,6 +21,19 @@ lint: env
 	$(BIN)/python -m zipfile --extract build/wheel/*.whl $(WHEEL)
 	cd $(WHEEL) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p surveytopics
 	cd $(WHEEL) && ../../$(BIN)/lint-imports --no-cache --no-logo ../../pyproject.toml
+	$(NODE_BIN)/biome check --error-on-warnings
+	$(BIN)/python tests/review/openapi.py > build/openapi.json
+	$(NODE_BIN)/openapi-typescript build/openapi.json --output build/server.d.ts \
+		--root-types --root-types-no-schema-prefix --default-non-nullable=false
+	$(NODE_BIN)/tsc
+
+node:
+	@command -v node > /dev/null && command -v npm > /dev/null || \
+		{ echo "make lint needs Node.js 18 or later, with npm. Install them; make demo and make test need neither." >&2; exit 1; }
+
+node_modules/.ready: package.json package-lock.json | node
+	npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
 
 env: .venv/.ready
 

@@ -6,25 +6,35 @@ import { go } from "./route.js";
 import { NO_CODE } from "./shares.js";
 import { codeOf, store } from "./store.js";
 
+/** @import { Search } from "#server" */
+/** @import { Properties } from "./dom.js" */
+/** @import { Given, Screen, Wanted } from "./route.js" */
+
 const HINTS = {
   words: "Search for words. A comma means “or”: wait, queue",
   meaning: "Describe what you are looking for, in any words",
 };
 
+/** @returns {Screen} */
 export function answersScreen() {
-  let [search, timer] = [{}, null];
+  /** @type {Search} */
+  let search = {};
+  /** @type {number | undefined} */
+  let timer;
+  /** @type {(changes: Wanted, options?: { replace: boolean }) => void} */
   const move = (changes, options) => go("answers", { ...search, query: input.value, page: "", ...changes }, options);
   const typed = () => {
     clearTimeout(timer);
     // The first letters make a new entry for Back, and the rest amend it.
     timer = setTimeout(
       () => {
-        timer = null;
+        timer = undefined;
         if (input.isConnected) move({}, { replace: Boolean(search.query) });
       },
       search.by === "meaning" ? 350 : 120,
     );
   };
+  /** @param {KeyboardEvent} event */
   const keydown = (event) => {
     if (event.key !== "Enter" && event.key !== "ArrowDown") return;
     event.preventDefault();
@@ -59,16 +69,18 @@ export function answersScreen() {
     h(".column", null, h(".search-bar", null, input, filters), h(".card", null, list.element)),
   );
 
+  /** @type {(name: "code" | "coder", label: string, options: string[][]) => HTMLElement} */
   const menu = (name, label, options) =>
     h(
       "select",
-      { "aria-label": label, "data-key": name, on: { change: (event) => move({ [name]: event.target.value }) } },
+      { "aria-label": label, "data-key": name, on: { change: (event) => move({ [name]: event.currentTarget.value }) } },
       options.map(([value, text]) => h("option", { value, selected: value === search[name] }, text)),
     );
 
   function controls() {
     const { codes, survey, busy } = store.state;
     const unable = !survey.meaning && !busy;
+    /** @type {(by: string, label: string, properties?: Properties<HTMLButtonElement>) => HTMLElement} */
     const mode = (by, label, properties) =>
       button(
         "",
@@ -98,24 +110,28 @@ export function answersScreen() {
     ];
   }
 
+  /** @param {Given} given */
   function update(given) {
-    const among = (name, ...values) => (values.includes(given[name]) ? given[name] : values[0]);
+    /** @type {<Value extends string>(name: string, ...values: Value[]) => Value} */
+    const among = (name, ...values) => values.find((value) => value === given[name]) ?? values[0];
     const before = search.query;
+    const [query, by] = [given.query ?? "", among("by", "words", "meaning")];
     search = {
-      query: given.query ?? "",
-      by: among("by", "words", "meaning"),
+      query,
+      by,
       code: given.code === NO_CODE || codeOf(given.code) ? given.code : "",
       coder: among("coder", "", "person", "machine"),
       order: among("order", "commonest", "unsure"),
       page: Number(given.page) || 1,
     };
-    if (search.query !== before && !timer) input.value = search.query;
-    input.placeholder = HINTS[search.by];
+    if (query !== before && !timer) input.value = query;
+    input.placeholder = HINTS[by];
     const { basis, survey, busy } = store.state;
     redraw(filters, [search.by, search.code, search.coder, basis, survey.meaning || busy], controls);
     list.show(search);
   }
 
+  /** @param {KeyboardEvent} event */
   const shortcut = (event) => !isTyping(event) && { "/": () => input.select(), j: list.focus }[event.key];
   return { element, update, shortcut, focus: () => input.focus() };
 }

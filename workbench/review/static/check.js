@@ -1,10 +1,14 @@
 // The blind check: random answers without the machine's codes, and what the finished rounds show.
-import { button, counted, empty, fill, h, key, number, redraw, waiting } from "./dom.js";
+import { button, counted, empty, fill, focusOn, forgetDrawn, h, key, number, redraw, waiting } from "./dom.js";
 import { picker } from "./picker.js";
 import { go } from "./route.js";
 import { interval, ordered, percent, rowOf } from "./shares.js";
-import { act, load, request, store } from "./store.js";
+import { act, get, load, store } from "./store.js";
 
+/** @import { BlindAnswer, CheckedShare } from "#server" */
+/** @import { Given, Screen } from "./route.js" */
+
+/** @param {number | null | undefined} value */
 const rate = (value) => (value === null || value === undefined ? "–" : `${Math.round(100 * value)}%`);
 const COLUMNS = {
   Code: "",
@@ -15,9 +19,17 @@ const COLUMNS = {
 };
 const MARGINS = [2, 3, 4, 5, 7, 10];
 
+/** @returns {Screen} */
 export function checkScreen() {
-  let [answer, previous, row, seen, asked] = [null, null, undefined, null, 0];
+  /** @type {BlindAnswer | null} */
+  let answer = null;
+  /** @type {number | null} */
+  let previous = null;
+  /** @type {string | undefined} */
+  let row;
+  let [seen, asked] = ["", 0];
   const back = () => previous !== null && go("check", { row: previous });
+  /** @param {string[]} codes */
   async function save(codes) {
     if (!answer || !(await act("check", { row: answer.row, codes }, { quiet: true }))) return;
     if (row) go("check", {}, { replace: true });
@@ -49,24 +61,25 @@ export function checkScreen() {
 
   async function next() {
     const mine = ++asked;
-    const found = await load(row ? `check?row=${Number(row) || 0}` : "check");
+    const found = await load(get("check", row ? { row: Number(row) || 0 } : {}));
     if (!found || mine !== asked) return;
     const isSame = JSON.stringify(answer) === JSON.stringify(found.answer);
     ({ answer, previous } = found);
     [task.hidden, pause.hidden, backButton.disabled] = [!answer, Boolean(answer), previous === null];
     draw();
-    if (!answer) return pause.querySelector(".primary")?.focus({ preventScroll: true });
+    if (!answer) return focusOn(pause.querySelector(".primary"), { preventScroll: true });
     if (isSame) return;
     text.textContent = answer.text;
     text.scrollTop = 0;
     choice.show(answer.codes ?? []);
   }
 
+  /** @param {{ currentTarget: HTMLElement }} event */
   async function start(event) {
-    if (event.target.closest("button").ariaBusy === "true") return;
-    event.target.closest("button").ariaBusy = "true";
+    if (event.currentTarget.ariaBusy === "true") return;
+    event.currentTarget.ariaBusy = "true";
     await act("draw", {}, { quiet: true });
-    pause.drawn = null;
+    forgetDrawn(pause);
     await next();
   }
 
@@ -121,6 +134,7 @@ export function checkScreen() {
     );
   }
 
+  /** @param {Given} parameters */
   function update(parameters) {
     const { basis, check, undo } = store.state;
     const now = JSON.stringify([basis, check.open, check.rounds, undo, parameters.row]);
@@ -136,10 +150,12 @@ export function checkScreen() {
 }
 
 function results() {
-  let [margin, seen] = [Number(localStorage.getItem("margin")) || 3, null];
+  let [margin, seen] = [Number(localStorage.getItem("margin")) || 3, ""];
   const [head, table, needed] = [h(".findings"), h(".results"), h("p.needed")];
+  /** @param {{ currentTarget: HTMLSelectElement }} event */
   const choose = (event) => {
-    localStorage.setItem("margin", (margin = Number(event.target.value)));
+    margin = Number(event.currentTarget.value);
+    localStorage.setItem("margin", String(margin));
     update();
   };
   const target = h(
@@ -152,7 +168,7 @@ function results() {
       h(
         "select",
         { on: { change: choose } },
-        MARGINS.map((value) => h("option", { value, selected: value === margin }, `±${value} points`)),
+        MARGINS.map((value) => h("option", { value: String(value), selected: value === margin }, `±${value} points`)),
       ),
     ),
     needed,
@@ -165,6 +181,7 @@ function results() {
       check,
       codes,
     } = store.state;
+    /** @type {(value: string, label: string) => HTMLElement} */
     const stat = (value, label) => h(".stat", null, h("strong.figure", null, value), h("span", null, label));
     const uncovered = codes.filter((code) => check.uncovered.includes(code.id)).map((code) => `“${code.label}”`);
     return [
@@ -194,6 +211,7 @@ function results() {
       tables: { checked },
       codes,
     } = store.state;
+    /** @type {(label: string, row: CheckedShare | undefined) => HTMLElement} */
     const line = (label, row) => {
       const corrected = row && row.coded_by !== "machine";
       return h(
@@ -242,11 +260,11 @@ function results() {
     if (target.hidden || now === seen) return;
     seen = now;
     fill(needed, waiting(""));
-    const found = await request(`/api/checks-needed?width=${margin / 50}`).catch(() => null);
+    const found = await get("checks-needed", { width: margin / 50 }).catch(() => null);
     if (now !== seen) return;
     const reached = found?.more === 0 ? "Reached." : found?.more && `About ${number(found.more)} more checks.`;
     const beyond =
-      found?.out_of_reach > 0 && ` The survey is too small for that in ${counted(found.out_of_reach, "code")}.`;
+      found && found.out_of_reach > 0 && ` The survey is too small for that in ${counted(found.out_of_reach, "code")}.`;
     fill(needed, reached && h("strong", null, reached), beyond);
   }
   return { element, update };

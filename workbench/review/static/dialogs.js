@@ -1,38 +1,64 @@
 // The dialogs that change the frame.
 import { ask, button, counted, field, h } from "./dom.js";
 import { netsOf } from "./shares.js";
-import { act, codeOf, store } from "./store.js";
+import { act, codeOf, codesOf, store } from "./store.js";
 
+/** @import { Outcome, Wording } from "#server" */
+/** @import { Properties } from "./dom.js" */
+
+/**
+ * @param {string} [value]
+ * @param {Properties<HTMLInputElement>} [properties]
+ */
 export const line = (value = "", properties) =>
   h("input", { type: "text", value, dir: "auto", autocomplete: "off", ...properties });
+/** @param {string} id */
 export const netList = (id) =>
   h(
     "datalist",
     { id },
     netsOf(store.state.codes).map((net) => h("option", { value: net })),
   );
+/** @param {string[]} ids */
 const names = (ids) =>
   h(
     "p.chips",
     null,
-    ids.map((id) => h("span.chip", null, h("span", { dir: "auto" }, codeOf(id).label))),
+    codesOf(ids).map((code) => h("span.chip", null, h("span", { dir: "auto" }, code.label))),
   );
 const checkWarning = () =>
   store.state.check.rounds > 0 &&
   h("p.caution", null, "Your check will not correct a new code until you check further rounds.");
 
+/** @typedef {Record<"label" | "description" | "keywords", HTMLInputElement>} WordingInputs */
+/** @type {(inputs: WordingInputs) => Wording} */
+const wordingOf = ({ label, description, keywords }) => ({
+  label: label.value,
+  description: description.value,
+  keywords: keywords.value,
+});
+
 // Runs `then` with the answer, if the action succeeds.
+/**
+ * @param {Promise<Outcome | null>} answer
+ * @param {(answer: Outcome) => void} [then]
+ */
 async function done(answer, then) {
-  if (await answer) then?.(await answer);
-  return answer;
+  const outcome = await answer;
+  if (outcome) then?.(outcome);
+  return outcome;
 }
 
-export function newCode({ label = "", keywords = "", description = "", rows = [] } = {}, then) {
+/**
+ * @param {{ label?: string, keywords?: string, description?: string, rows?: number[] }} start
+ * @param {(id: string) => void} then
+ */
+export function newCode({ label = "", keywords = "", description = "", rows = [] }, then) {
   const inputs = { label: line(label, { required: true }), description: line(description), keywords: line(keywords) };
-  const submit = () => {
-    const wording = Object.fromEntries(Object.entries(inputs).map(([name, input]) => [name, input.value]));
-    return done(act("frame/add", { wording, rows }), (answer) => then?.(answer.state.codes.at(-1).id));
-  };
+  const submit = () =>
+    done(act("frame/add", { wording: wordingOf(inputs), rows }), ({ state: { codes } }) =>
+      then(codes[codes.length - 1].id),
+    );
   ask(
     "New code",
     "Add code",
@@ -50,9 +76,14 @@ export function newCode({ label = "", keywords = "", description = "", rows = []
   );
 }
 
+/**
+ * @param {string[]} ids
+ * @param {(id: string | undefined) => void} then
+ */
 export function merge(ids, then) {
-  const name = line(codeOf(ids[0]).label, { required: true });
+  const name = line(codeOf(ids[0])?.label, { required: true });
   const before = new Set(ids);
+  /** @param {Outcome} answer */
   const merged = (answer) => then(answer.state.codes.find((code) => before.has(code.id))?.id);
   ask(
     `Merge ${ids.length} codes`,
@@ -63,8 +94,12 @@ export function merge(ids, then) {
   );
 }
 
+/**
+ * @param {string[]} ids
+ * @param {() => void} [then]
+ */
 export function group(ids, then) {
-  const name = line(codeOf(ids[0]).net, { list: "nets-offered" });
+  const name = line(codeOf(ids[0])?.net, { list: "nets-offered" });
   ask(
     "Group into a net",
     "Group",
@@ -75,9 +110,17 @@ export function group(ids, then) {
   );
 }
 
+/**
+ * @param {string} id
+ * @param {(id: string | undefined) => void} then
+ */
 export function split(id, then) {
-  const [code, parts, list] = [codeOf(id), [], h(".parts")];
+  const [code, list] = [codeOf(id), h(".parts")];
+  if (!code) return;
+  /** @type {WordingInputs[]} */
+  const parts = [];
   const before = new Set(store.state.codes.map((each) => each.id));
+  /** @type {(label?: string, keywords?: string) => void} */
   const addPart = (label, keywords) => {
     const part = { label: line(label, { required: parts.length < 2 }), keywords: line(keywords), description: line() };
     parts.push(part);
@@ -95,11 +138,8 @@ export function split(id, then) {
   addPart();
   const submit = () => {
     const named = parts.filter((part) => part.label.value.trim());
-    const wordings = named.map((part) =>
-      Object.fromEntries(Object.entries(part).map(([name, input]) => [name, input.value])),
-    );
-    return done(act("frame/split", { id, parts: wordings }), (answer) =>
-      then(answer.state.codes.find((each) => !before.has(each.id)).id),
+    return done(act("frame/split", { id, parts: named.map(wordingOf) }), (answer) =>
+      then(answer.state.codes.find((each) => !before.has(each.id))?.id),
     );
   };
   ask(

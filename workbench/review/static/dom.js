@@ -1,55 +1,137 @@
 // Elements are built from nodes and never from markup, so answers and labels stay text.
 
+/** @typedef {Node | string | number | false | null | undefined | Children} Child */
+/** @typedef {Child[]} Children */
+/**
+ * The element that a name such as "button.quiet" makes.
+ * @template {string} Name
+ * @typedef {(Name extends `${infer Tag}.${string}` ? Tag : Name) extends infer Known extends keyof HTMLElementTagNameMap
+ *   ? HTMLElementTagNameMap[Known] : HTMLElement} Made
+ */
+/**
+ * @template Target, Kind
+ * @typedef {(event: Kind & { currentTarget: Target }) => unknown} Listener
+ */
+/**
+ * `marks` are classes, each on or off.
+ * @template Target
+ * @typedef {Partial<Omit<Target, "style" | "list">> & {
+ *   on?: { [Type in keyof HTMLElementEventMap]?: Listener<Target, HTMLElementEventMap[Type]> },
+ *   style?: Partial<CSSStyleDeclaration>,
+ *   marks?: Record<string, unknown>,
+ *   list?: string | null,
+ *   [attribute: `${"aria" | "data"}-${string}`]: string | boolean,
+ * }} Properties
+ */
+
+/**
+ * @template {string} Name
+ * @param {Name} name
+ * @param {Properties<Made<Name>> | null} [properties]
+ * @param {...Child} children
+ */
 export function h(name, properties, ...children) {
   const [tag, ...classes] = name.split(".");
   const element = document.createElement(tag || "div");
   element.classList.add(...classes);
-  for (const [key, value] of Object.entries(properties ?? {})) {
+  const { on = {}, style, marks = {}, ...rest } = /** @type {Properties<HTMLElement>} */ (properties ?? {});
+  for (const [type, listener] of Object.entries(on))
+    element.addEventListener(type, /** @type {EventListener} */ (listener));
+  for (const [mark, isOn] of Object.entries(marks)) element.classList.toggle(mark, Boolean(isOn));
+  Object.assign(element.style, style);
+  for (const [key, value] of Object.entries(rest)) {
     if (value === undefined || value === null) continue;
-    if (key === "on") for (const [type, listener] of Object.entries(value)) element.addEventListener(type, listener);
-    else if (key === "style") Object.assign(element.style, value);
-    else if (key === "marks")
-      for (const [mark, on] of Object.entries(value)) element.classList.toggle(mark, Boolean(on));
-    else if (key.includes("-") || key === "role" || key === "list") element.setAttribute(key, value);
-    else element[key] = value;
+    if (key.includes("-") || key === "role" || key === "list") element.setAttribute(key, String(value));
+    else Object.assign(element, { [key]: value });
   }
-  return fill(element, ...children);
+  return /** @type {Made<Name>} */ (fill(element, ...children));
 }
 
+/**
+ * @template {Element} Parent
+ * @param {Parent} element
+ * @param {...Child} children
+ */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  element.replaceChildren(...shown(children));
   return element;
 }
 
-// Draws again only if `data` has changed, and then keeps the keyboard's place by `data-key`.
-export function redraw(element, data, draw) {
-  const drawn = JSON.stringify(data);
-  if (element.drawn === drawn) return;
-  element.drawn = drawn;
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
-  fill(element, draw());
-  if (key)
-    [...element.querySelectorAll("[data-key]")]
-      .find((each) => each.dataset.key === key)
-      ?.focus({ preventScroll: true });
+/**
+ * @param {Child} child
+ * @returns {(Node | string)[]}
+ */
+function shown(child) {
+  if (Array.isArray(child)) return child.flatMap(shown);
+  if (typeof child === "number") return [String(child)];
+  return child ? [child] : [];
 }
 
+/** @type {WeakMap<Element, string>} */
+const lastDrawn = new WeakMap();
+/** @param {Element} element */
+export const forgetDrawn = (element) => lastDrawn.delete(element);
+
+// Draws again only if `data` has changed, and then keeps the keyboard's place by `data-key`.
+/**
+ * @param {Element} element
+ * @param {unknown} data
+ * @param {() => Child} draw
+ */
+export function redraw(element, data, draw) {
+  const drawn = JSON.stringify(data);
+  if (lastDrawn.get(element) === drawn) return;
+  lastDrawn.set(element, drawn);
+  const key = element.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
+  fill(element, draw());
+  if (key) focusOn(element.querySelector(`[data-key="${CSS.escape(key)}"]`), { preventScroll: true });
+}
+
+/** @type {(element: Element | null | undefined, options?: FocusOptions) => void} */
+export const focusOn = (element, options) => {
+  if (element instanceof HTMLElement) element.focus(options);
+};
+
+/** @param {string} id of an element in index.html */
+export const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @param {Event} event */
+export const targetOf = (event) => /** @type {HTMLElement} */ (event.target);
+
+/**
+ * @param {string} look
+ * @param {Child} label
+ * @param {Listener<HTMLButtonElement, MouseEvent>} click
+ * @param {Properties<HTMLButtonElement>} [properties]
+ */
 export const button = (look, label, click, properties) =>
-  h(`button${look}`, { type: "button", on: { click }, ...properties }, label);
+  h(/** @type {"button"} */ (`button${look}`), { type: "button", on: { click }, ...properties }, label);
+/** @param {string | number} name */
 export const key = (name) => h("kbd", null, name);
+/** @type {(label: string, control: HTMLElement, hint?: string) => HTMLElement} */
 export const field = (label, control, hint) =>
   h("label.field", null, h("span", null, label), control, hint && h("small", null, hint));
+/** @type {(title: string, ...rest: Child[]) => HTMLElement} */
 export const empty = (title, ...rest) => h(".empty", null, h("strong", null, title), ...rest);
+/** @param {string} text */
 export const waiting = (text) => h("p.waiting", null, h("span.spinner"), text);
 
+/** @param {number} value */
 export const number = (value) => value.toLocaleString("en");
+/** @type {(value: number, noun: string) => string} */
 export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const isTyping = (event) => event.target.matches("input:not([type=checkbox]), textarea, select");
+/** @param {Event} event */
+export const isTyping = (event) => targetOf(event).matches("input:not([type=checkbox]), textarea, select");
+/** @param {KeyboardEvent} event */
 export const isPlain = (event) => !event.ctrlKey && !event.metaKey && !event.altKey;
 
+/** @type {number | undefined} */
 let toastTimer;
+/**
+ * @param {string} message
+ * @param {{ fault?: boolean, action?: { label: string, click: () => unknown } | null }} [options]
+ */
 export function toast(message, { fault = false, action } = {}) {
-  const element = document.getElementById("toast");
+  const element = part("toast");
   hideToast();
   element.classList.toggle("fault", fault);
   fill(element, h("span", { dir: "auto" }, message), action && button(".link", action.label, action.click));
@@ -59,24 +141,32 @@ export function toast(message, { fault = false, action } = {}) {
 
 export function hideToast() {
   clearTimeout(toastTimer);
-  document.getElementById("toast").togglePopover(false);
+  part("toast").togglePopover(false);
 }
 
+/**
+ * @param {string} title
+ * @param {"" | ".wide"} look
+ * @param {...Child} children
+ */
 export function modal(title, look, ...children) {
-  const dialog = h(
-    `dialog${look}`,
-    { "aria-label": title, on: { close: () => dialog.remove() } },
-    h("h2", null, title),
-    ...children,
-  );
+  const dialog = h(`dialog${look}`, { "aria-label": title }, h("h2", null, title), ...children);
+  dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
 }
 
 // `submit` resolves to something once it has succeeded. Until then the dialog keeps what was typed.
+/**
+ * @param {string} title
+ * @param {string} confirm
+ * @param {() => Promise<unknown>} submit
+ * @param {...Child} children
+ */
 export function ask(title, confirm, submit, ...children) {
   const go = h("button.primary", null, confirm);
+  /** @param {Event} event */
   const submitted = async (event) => {
     event.preventDefault();
     go.disabled = true;

@@ -1,19 +1,29 @@
 // Shaping the frame: the codes with their shares, and one code's wording and answers.
 import * as dialogs from "./dialogs.js";
-import { button, counted, field, fill, h, isPlain, isTyping, redraw, waiting } from "./dom.js";
+import { button, counted, field, fill, focusOn, h, isPlain, isTyping, redraw, targetOf, waiting } from "./dom.js";
 import { answerList, orderMenu } from "./list.js";
 import { address, go } from "./route.js";
 import { bar, grouped, interval, NO_CODE, percent, rowOf, scaleOf } from "./shares.js";
-import { act, codeOf, load, store } from "./store.js";
+import { act, codeOf, get, load, store } from "./store.js";
 
+/** @import { FrameCode, Share, SuggestedTheme } from "#server" */
+/** @import { Given, Screen, Wanted } from "./route.js" */
+
+const PARTS = /** @type {const} */ (["label", "description", "keywords", "net"]);
 const SOURCES = {
   machine: "Machine-coded, uncorrected",
   corrected: "Corrected by your check",
   people: "Coded by people",
 };
 
+/** @returns {Screen} */
 export function frameScreen() {
-  let [parameters, id, detail] = [{}, null, null];
+  /** @type {Given} */
+  let parameters = {};
+  let id = "";
+  /** @type {{ element: HTMLElement, update: () => void }} */
+  let detail;
+  /** @type {Set<string>} */
   const ticked = new Set();
   const [head, codes, note, top] = [
     h(".pane-head"),
@@ -21,6 +31,7 @@ export function frameScreen() {
     h("p.hint.note"),
     h(".detail-top"),
   ];
+  /** @param {Wanted} changes */
   const move = (changes) => go("frame", { code: id, order: parameters.order, ...changes });
   const list = answerList({
     turnPage: (page) => {
@@ -32,26 +43,33 @@ export function frameScreen() {
   const right = h("section.pane.detail", null, top, list.element);
   const element = h(".frame", null, h("section.pane.frame-codes", { "aria-label": "Codes" }, head, codes, note), right);
 
+  /** @param {string | undefined} code */
   function open(code) {
     ticked.clear();
     go("frame", { code });
     update(parameters);
   }
 
+  /**
+   * @param {string} code
+   * @param {boolean} on
+   */
   function tick(code, on) {
     on ? ticked.add(code) : ticked.delete(code);
     update(parameters);
   }
 
+  /** @param {KeyboardEvent} event */
   function keydown(event) {
     const links = [...codes.querySelectorAll("a")];
-    const place = links.indexOf(event.target.closest(".code")?.querySelector("a"));
+    const own = targetOf(event).closest(".code")?.querySelector("a");
+    const place = own ? links.indexOf(own) : -1;
     const step = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 }[event.key];
     if (place < 0 || !isPlain(event)) return;
     if (step && links[place + step]) {
       links[place + step].focus();
       location.replace(links[place + step].href);
-    } else if (event.key === "x" || event.key === " ") links[place].parentElement.querySelector("input")?.click();
+    } else if (event.key === "x" || event.key === " ") links[place].parentElement?.querySelector("input")?.click();
     else if (event.key === "ArrowRight") list.focus();
     else return;
     event.preventDefault();
@@ -76,7 +94,9 @@ export function frameScreen() {
 
   function table() {
     const { shares, uncoded } = store.state.tables;
+    /** @param {Share | undefined} row */
     const figures = (row) => [bar(row, scaleOf(shares)), h("span.share.figure", null, row ? percent(row.share) : "…")];
+    /** @type {(code: string, ...children: (HTMLElement | HTMLElement[])[]) => HTMLElement} */
     const link = (code, ...children) =>
       h(
         "a",
@@ -87,6 +107,7 @@ export function frameScreen() {
         },
         ...children,
       );
+    /** @param {FrameCode} code */
     const codeRow = (code) =>
       h(
         ".code",
@@ -96,7 +117,7 @@ export function frameScreen() {
           checked: ticked.has(code.id),
           tabIndex: -1,
           "aria-label": `Select ${code.label}`,
-          on: { change: (event) => tick(code.id, event.target.checked) },
+          on: { change: (event) => tick(code.id, event.currentTarget.checked) },
         }),
         link(
           code.id,
@@ -104,6 +125,7 @@ export function frameScreen() {
           figures(rowOf(shares.codes, code.id)),
         ),
       );
+    /** @param {{ net: string, codes: FrameCode[] }} group */
     const netRow = ({ net, codes: own }) =>
       h(
         ".net",
@@ -129,11 +151,12 @@ export function frameScreen() {
     ];
   }
 
+  /** @param {Given} given */
   function update(given) {
     const { state } = store;
     parameters = given;
     for (const code of ticked) if (!codeOf(code)) ticked.delete(code);
-    const wanted = parameters.code === NO_CODE || codeOf(parameters.code) ? parameters.code : state.codes[0].id;
+    const wanted = parameters.code === NO_CODE ? NO_CODE : (codeOf(parameters.code) ?? state.codes[0]).id;
     if (wanted !== id) {
       id = wanted;
       detail = id === NO_CODE ? uncodedDetail(open) : codeDetail(id, open);
@@ -157,32 +180,49 @@ export function frameScreen() {
     });
   }
 
+  /** @param {KeyboardEvent} event */
   function shortcut(event) {
     if (isTyping(event)) return;
+    /** @type {Record<string, () => unknown>} */
     const commands = { n: () => dialogs.newCode({}, open), r: () => top.querySelector("input")?.select() };
-    for (const name of ["j", "k", "ArrowLeft"]) commands[name] = () => codes.querySelector(".current a").focus();
+    for (const name of ["j", "k", "ArrowLeft"]) commands[name] = () => focusOn(codes.querySelector(".current a"));
     return commands[event.key];
   }
   return { element, update, shortcut };
 }
 
 // Each field is saved when it is left, or on Enter.
+/**
+ * @param {string} id
+ * @param {(id: string | undefined) => void} open
+ */
 function codeDetail(id, open) {
-  const values = () => ({ ...codeOf(id), keywords: codeOf(id).keywords.join(", ") });
-  const [inputs, shown] = [{}, {}];
+  const shown = { label: "", description: "", keywords: "", net: "" };
   const hints = {
     label: "Name",
     description: "What belongs here, in a few plain words",
     keywords: "Words that mean this code, with commas",
     net: "None",
   };
-  for (const name of ["label", "description", "keywords", "net"]) {
+  const inputs = {
+    label: control("label"),
+    description: control("description"),
+    keywords: control("keywords"),
+    net: control("net"),
+  };
+
+  /**
+   * @param {(typeof PARTS)[number]} name
+   * @returns {HTMLInputElement | HTMLTextAreaElement}
+   */
+  function control(name) {
     const change = async () => {
       const typed = inputs[name].value;
       if (!(await act("frame/reword", { id, wording: { [name]: typed } })) || inputs[name].value !== typed) return;
       shown[name] = typed;
       update();
     };
+    /** @param {KeyboardEvent} event */
     const keydown = (event) => {
       if (event.key === "Escape") inputs[name].value = shown[name];
       if (event.key !== "Enter" || event.isComposing) return;
@@ -190,11 +230,10 @@ function codeDetail(id, open) {
       inputs[name].blur();
     };
     const properties = { name, placeholder: hints[name], on: { change, keydown } };
-    if (name === "description" || name === "keywords")
-      inputs[name] = h("textarea", { rows: 2, dir: "auto", ...properties });
-    else inputs[name] = dialogs.line("", { list: name === "net" ? "nets" : null, ...properties });
-    shown[name] = "";
+    if (name === "description" || name === "keywords") return h("textarea", { rows: 2, dir: "auto", ...properties });
+    return dialogs.line("", { list: name === "net" ? "nets" : null, ...properties });
   }
+
   inputs.label.classList.add("title");
   inputs.label.ariaLabel = "Name";
   const [figure, nets] = [h("p.standing"), h("div")];
@@ -220,9 +259,10 @@ function codeDetail(id, open) {
   );
 
   function update() {
-    if (!codeOf(id)) return;
-    for (const [name, input] of Object.entries(inputs)) {
-      const value = values()[name];
+    const code = codeOf(id);
+    if (!code) return;
+    for (const name of PARTS) {
+      const [input, value] = [inputs[name], name === "keywords" ? code.keywords.join(", ") : code[name]];
       if (input.value === shown[name] && input.value !== value) input.value = value; // unless the person is typing
       shown[name] = value;
     }
@@ -243,8 +283,9 @@ function codeDetail(id, open) {
   return { element, update };
 }
 
+/** @param {(id: string) => void} open */
 function uncodedDetail(open) {
-  let seen = null;
+  let seen = "";
   const themes = h(".themes");
   const element = h(
     ".wording",
@@ -257,6 +298,7 @@ function uncodedDetail(open) {
     ),
     themes,
   );
+  /** @param {SuggestedTheme} theme */
   const card = (theme) =>
     h(
       "article.theme",
@@ -274,9 +316,10 @@ function uncodedDetail(open) {
 
   async function update() {
     if (seen === store.state.basis) return;
-    const mine = (seen = store.state.basis);
+    const mine = store.state.basis;
+    seen = mine;
     fill(themes, waiting("Looking for themes"));
-    const found = await load("themes");
+    const found = await load(get("themes"));
     if (mine === seen)
       fill(themes, found?.length ? found.map(card) : h("p.hint", null, "No theme recurs often enough to suggest."));
   }

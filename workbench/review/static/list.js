@@ -1,12 +1,34 @@
 // A page of answers, in which one or many can be coded.
 import { newCode } from "./dialogs.js";
-import { button, counted, empty, fill, h, isPlain, isTyping, modal, number, redraw, waiting } from "./dom.js";
+import {
+  button,
+  counted,
+  empty,
+  fill,
+  focusOn,
+  h,
+  isPlain,
+  isTyping,
+  modal,
+  number,
+  redraw,
+  targetOf,
+  waiting,
+} from "./dom.js";
 import { picker } from "./picker.js";
 import { go } from "./route.js";
-import { act, codeOf, load, store } from "./store.js";
+import { act, codeOf, codesOf, load, post, store } from "./store.js";
+
+/** @import { Search, SearchPage, ShownAnswer } from "#server" */
+/** @import { Child } from "./dom.js" */
+/** @import { Content } from "./store.js" */
 
 const STATUS = { checked: "Checked blind", coded: "Coded by a person", partly: "Partly by a person", machine: "" };
 
+/**
+ * @param {string} text
+ * @param {string[]} words
+ */
 function highlighted(text, words) {
   if (!words.length) return text;
   const escaped = words.map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replaceAll("'", "['’]"));
@@ -14,9 +36,21 @@ function highlighted(text, words) {
   return parts.map((part, place) => (place % 2 ? h("mark", null, part) : part));
 }
 
+/** @param {SearchPage} page */
+const withSameRows = async (page) => ({
+  ...page,
+  answers: await post("answers", { rows: page.answers.map((each) => each.row) }),
+});
+
+/** @param {{ turnPage: (page: number) => void, tools: () => Child }} options */
 export function answerList({ turnPage, tools }) {
-  let [search, found, seen, asked] = [{}, null, "", 0];
+  /** @type {Search} */
+  let search = {};
+  /** @type {SearchPage | null} */
+  let found = null;
+  let [seen, asked] = ["", 0];
   let touched = false; // Once the person has coded here, the rows stay put under their hands.
+  /** @type {Set<number>} */
   const selected = new Set();
   const [head, rows, foot] = [h(".list-head"), h("ol.answers", { on: { keydown } }), h(".list-foot")];
   const element = h("section.list", { "aria-label": "Answers" }, head, rows, foot);
@@ -24,12 +58,9 @@ export function answerList({ turnPage, tools }) {
 
   async function refresh() {
     const mine = ++asked;
-    const keep = found && (touched || selected.size > 0);
-    const answer = await (keep
-      ? load("answers", { rows: found.answers.map((each) => each.row) })
-      : load("search", search));
-    if (mine !== asked || !answer) return;
-    found = keep ? { ...found, answers: answer } : answer;
+    const page = await load(found && (touched || selected.size > 0) ? withSameRows(found) : post("search", search));
+    if (mine !== asked || !page) return;
+    found = page;
     draw();
   }
 
@@ -39,27 +70,36 @@ export function answerList({ turnPage, tools }) {
     return refresh();
   }
 
+  /**
+   * @template {"code" | "change"} Path
+   * @param {Path} path
+   * @param {Content<Path>} body
+   */
   function change(path, body) {
     touched = true;
     return act(path, body);
   }
 
+  /** @param {ShownAnswer} answer */
   const blind = (answer) => answer.check_row !== null && go("check", { row: answer.check_row });
+  /** @param {ShownAnswer} answer */
   const confirm = (answer) =>
     answer.status !== "checked" && change("code", { row: answer.row, codes: answer.codes.filter(codeOf) });
 
+  /** @param {ShownAnswer} answer */
   function edit(answer) {
     if (answer.status === "checked") return blind(answer);
+    /** @param {string[]} codes */
     const save = async (codes) => (await change("code", { row: answer.row, codes })) && dialog.close();
     const choice = picker({ save, saveLabel: "Save", buttons: [button("", "Cancel", () => dialog.close())] });
     const dialog = modal("Code this answer", ".wide", h("blockquote", { dir: "auto" }, answer.text), choice.element);
-    dialog.addEventListener("close", () =>
-      [...rows.children].find((row) => row.dataset.key === `answer ${answer.row}`)?.focus(),
-    );
+    dialog.addEventListener("close", () => focusOn(rows.querySelector(`[data-key="answer ${answer.row}"]`)));
     choice.show(answer.codes, answer.likeliest);
   }
 
+  /** @param {"add" | "remove"} verb */
   function editMany(verb) {
+    /** @param {string[]} ids */
     const save = async (ids) => {
       if (!(await change("change", { rows: [...selected], [verb]: ids }))) return;
       dialog.close();
@@ -85,24 +125,33 @@ export function answerList({ turnPage, tools }) {
 
   const startCode = () => newCode({ rows: [...selected] }, (code) => go("frame", { code }));
 
+  /**
+   * @param {number[]} chosen
+   * @param {boolean} on
+   */
   function select(chosen, on) {
     for (const row of chosen) on ? selected.add(row) : selected.delete(row);
     draw();
   }
 
+  /** @param {KeyboardEvent} event */
   function keydown(event) {
-    const row = event.target.closest("li");
-    if (!row || isTyping(event) || !isPlain(event)) return;
+    const row = targetOf(event).closest("li");
+    if (!row || !found || isTyping(event) || !isPlain(event)) return;
     const answer = found.answers[[...rows.children].indexOf(row)];
-    const [next, previous] = [() => row.nextElementSibling?.focus(), () => row.previousElementSibling?.focus()];
+    const [next, previous] = [() => focusOn(row.nextElementSibling), () => focusOn(row.previousElementSibling)];
     const toggle = () => select([answer.row], !selected.has(answer.row));
+    /** @type {Record<string, () => unknown>} */
     const commands = {
       j: next,
       ArrowDown: next,
       k: previous,
       ArrowUp: previous,
       x: toggle,
-      y: () => (confirm(answer), next()),
+      y: () => {
+        confirm(answer);
+        next();
+      },
     };
     if (event.target === row) Object.assign(commands, { Enter: () => edit(answer), " ": toggle });
     if (selected.size)
@@ -112,20 +161,26 @@ export function answerList({ turnPage, tools }) {
     commands[event.key]();
   }
 
-  function item(answer, place) {
+  /**
+   * @param {ShownAnswer} answer
+   * @param {number} place
+   * @param {string[]} words
+   */
+  function item(answer, place, words) {
     const locked = answer.status === "checked";
-    const chip = (id) =>
+    /** @param {{ id: string, label: string }} code */
+    const chip = ({ id, label }) =>
       h(
         "span.chip",
         { marks: { own: answer.own.includes(id) } },
-        h("span", { dir: "auto" }, codeOf(id).label),
+        h("span", { dir: "auto" }, label),
         !locked &&
           button(".remove", "×", () => change("change", { rows: [answer.row], remove: [id] }), {
-            "aria-label": `Remove ${codeOf(id).label}`,
+            "aria-label": `Remove ${label}`,
             tabIndex: -1,
           }),
       );
-    const codes = answer.codes.filter(codeOf);
+    const codes = codesOf(answer.codes);
     return h(
       "li",
       { tabIndex: place ? -1 : 0, "data-key": `answer ${answer.row}`, marks: { selected: selected.has(answer.row) } },
@@ -135,12 +190,12 @@ export function answerList({ turnPage, tools }) {
         tabIndex: -1,
         "aria-label": "Select",
         "data-key": `select ${answer.row}`,
-        on: { change: (event) => select([answer.row], event.target.checked) },
+        on: { change: (event) => select([answer.row], event.currentTarget.checked) },
       }),
       h(
         ".body",
         null,
-        h("p.text", { dir: "auto" }, highlighted(answer.text, found.words)),
+        h("p.text", { dir: "auto" }, highlighted(answer.text, words)),
         h(
           ".chips",
           null,
@@ -163,7 +218,8 @@ export function answerList({ turnPage, tools }) {
     );
   }
 
-  function heading() {
+  /** @param {SearchPage} found */
+  function heading(found) {
     const onPage = found.answers.map((answer) => answer.row);
     const all = h("input", {
       type: "checkbox",
@@ -171,14 +227,17 @@ export function answerList({ turnPage, tools }) {
       "data-key": "all",
       disabled: !onPage.length,
       checked: onPage.length > 0 && onPage.every((row) => selected.has(row)),
-      on: { change: (event) => select(event.target.checked ? onPage : [...selected], event.target.checked) },
+      on: {
+        change: (event) => select(event.currentTarget.checked ? onPage : [...selected], event.currentTarget.checked),
+      },
     });
     if (selected.size) {
-      const more = search.by !== "meaning" && found.rows?.length > selected.size;
+      const every = found.rows ?? [];
+      const more = search.by !== "meaning" && every.length > selected.size;
       return [
         all,
         h("strong", null, `${number(selected.size)} selected`),
-        more && button(".link", `Select all ${number(found.rows.length)}`, () => select(found.rows, true)),
+        more && button(".link", `Select all ${number(every.length)}`, () => select(every, true)),
         h("span.gap"),
         button("", "Add code", () => editMany("add")),
         button("", "Remove code", () => editMany("remove")),
@@ -190,42 +249,33 @@ export function answerList({ turnPage, tools }) {
         ? `The ${number(found.distinct)} nearest in meaning`
         : counted(found.people, "answer") +
           (found.distinct < found.people ? `, ${number(found.distinct)} distinct` : "");
-    return [
-      all,
-      h("span.count", null, count),
-      touched && button(".link", "Refresh", restart),
-      h("span.gap"),
-      tools?.(),
-    ];
+    return [all, h("span.count", null, count), touched && button(".link", "Refresh", restart), h("span.gap"), tools()];
   }
 
   function draw() {
+    if (!found) return;
+    const current = found;
+    const { answers, words, page, pages, hidden } = found;
     const shown = [found, [...selected], store.state.basis, touched, search];
     head.classList.toggle("active", selected.size > 0);
-    redraw(head, shown, heading);
-    redraw(rows, shown, () => found.answers.map(item));
-    redraw(foot, [found.page, found.pages, found.hidden, found.answers.length], () => [
-      !found.answers.length && empty("No answers here", h("p", null, "Try other words, or fewer filters.")),
-      found.pages > 1 &&
+    redraw(head, shown, () => heading(current));
+    redraw(rows, shown, () => answers.map((answer, place) => item(answer, place, words)));
+    redraw(foot, [page, pages, hidden, answers.length], () => [
+      !answers.length && empty("No answers here", h("p", null, "Try other words, or fewer filters.")),
+      pages > 1 &&
         h(
           ".pager",
           null,
-          button("", "Previous", () => turnPage(found.page - 1), {
-            disabled: found.page === 1,
-            "data-key": "previous",
-          }),
-          h("span", null, `Page ${number(found.page)} of ${number(found.pages)}`),
-          button("", "Next", () => turnPage(found.page + 1), {
-            disabled: found.page === found.pages,
-            "data-key": "next",
-          }),
+          button("", "Previous", () => turnPage(page - 1), { disabled: page === 1, "data-key": "previous" }),
+          h("span", null, `Page ${number(page)} of ${number(pages)}`),
+          button("", "Next", () => turnPage(page + 1), { disabled: page === pages, "data-key": "next" }),
         ),
-      found.hidden > 0 &&
-        h("p.hint", null, "The answers in the open round of your check are hidden until you finish it."),
+      hidden > 0 && h("p.hint", null, "The answers in the open round of your check are hidden until you finish it."),
     ]);
   }
 
   // Asks again if the search, or the work, has changed.
+  /** @param {Search} wanted */
   function show(wanted) {
     const { basis, learnt, undo, check } = store.state;
     const now = JSON.stringify([basis, learnt, undo, check.open]);
@@ -237,14 +287,18 @@ export function answerList({ turnPage, tools }) {
     else refresh();
   }
 
-  return { element, show, focus: () => rows.firstElementChild?.focus() };
+  return { element, show, focus: () => focusOn(rows.firstElementChild) };
 }
 
+/**
+ * @param {string | undefined} order
+ * @param {(order: string) => void} choose
+ */
 export function orderMenu(order, choose) {
   const orders = { commonest: "Commonest first", unsure: "Least sure first" };
   return h(
     "select",
-    { "aria-label": "Order", "data-key": "order", on: { change: (event) => choose(event.target.value) } },
+    { "aria-label": "Order", "data-key": "order", on: { change: (event) => choose(event.currentTarget.value) } },
     Object.entries(orders).map(([value, label]) => h("option", { value, selected: value === order }, label)),
   );
 }

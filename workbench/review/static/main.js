@@ -1,7 +1,7 @@
 // The header, and the change from screen to screen.
 import { answersScreen } from "./answers.js";
 import { checkScreen } from "./check.js";
-import { counted, fill, h, isPlain, isTyping, redraw } from "./dom.js";
+import { counted, fill, h, isPlain, isTyping, part, redraw, targetOf } from "./dom.js";
 import { frameScreen } from "./frame.js";
 import { notices, showKeys } from "./notices.js";
 import { publishScreen } from "./publish.js";
@@ -9,6 +9,9 @@ import { address, current, go } from "./route.js";
 import { onChange, poll, redo, signIn, store, undo } from "./store.js";
 import { teachScreen } from "./teach.js";
 
+/** @import { Screen } from "./route.js" */
+
+/** @type {Record<string, () => Screen>} */
 const SCREENS = {
   frame: frameScreen,
   answers: answersScreen,
@@ -16,8 +19,9 @@ const SCREENS = {
   check: checkScreen,
   publish: publishScreen,
 };
-const part = (id) => document.getElementById(id);
-let [name, screen] = [null, null];
+let name = "";
+/** @type {Screen | undefined} */
+let screen;
 
 function status() {
   const { state, link, sending } = store;
@@ -46,18 +50,18 @@ function drawHeader() {
     ),
   );
   [part("status").className, part("status").textContent] = status();
-  for (const [id, verb] of [
+  for (const [id, verb] of /** @type {const} */ ([
     ["undo", "Undo"],
     ["redo", "Redo"],
-  ]) {
-    part(id).disabled = !state[id];
+  ])) {
+    part(id).toggleAttribute("disabled", !state[id]);
     part(id).title = state[id] ? `${verb}: ${state[id].label}` : "";
   }
   document.body.classList.toggle("stale", state.learnt !== state.revision);
 }
 
 function draw() {
-  const { state, link } = store;
+  const { latest: state, link } = store;
   redraw(
     part("notices"),
     [link, state && [state.fault, state.folder_fault, state.refitted, state.older, state.set_aside]],
@@ -73,23 +77,27 @@ function draw() {
     fill(part("screen"), screen.element);
   }
   drawHeader();
-  screen.update(route.parameters);
-  if (isNew) screen.focus?.();
+  screen?.update(route.parameters);
+  if (isNew) screen?.focus?.();
 }
 
 // Drawn at once, so that the very next key reaches the new screen.
+/** @param {string} tab */
 function switchTo(tab) {
   go(tab);
   draw();
 }
 
+/** @param {KeyboardEvent} event */
 function keydown(event) {
   if (event.defaultPrevented || !screen || document.querySelector("dialog")) return;
+  /** @type {(() => unknown) | false | undefined} */
   let command;
   if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z") {
-    if (!isTyping(event) || !event.target.value) command = event.shiftKey ? redo : undo;
+    if (!isTyping(event) || !(/** @type {HTMLInputElement} */ (event.target).value))
+      command = event.shiftKey ? redo : undo;
   } else if (isTyping(event)) {
-    if (event.key === "Escape") command = () => event.target.blur();
+    if (event.key === "Escape") command = () => targetOf(event).blur();
   } else if (isPlain(event)) {
     const tab = Object.keys(SCREENS).find((each) => each[0] === event.key);
     command = screen.shortcut?.(event) || (tab && (() => switchTo(tab))) || (event.key === "?" && showKeys);
@@ -103,12 +111,12 @@ part("undo").addEventListener("click", undo);
 part("redo").addEventListener("click", redo);
 part("help").addEventListener("click", showKeys);
 addEventListener("keydown", keydown);
-addEventListener("undone", (event) => screen.undone?.(event.detail));
+addEventListener("undone", (event) => screen?.undone?.(/** @type {CustomEvent<number | null>} */ (event).detail));
 addEventListener("focus", poll);
 addEventListener("hashchange", async () => ((await signIn()) ? location.reload() : draw()));
 // Leaving a field saves it, so a reload does not lose what was typed there.
 addEventListener("beforeunload", (event) => {
-  document.activeElement?.blur();
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
   if (store.sending) event.preventDefault();
 });
 onChange(draw);

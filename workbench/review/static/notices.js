@@ -2,10 +2,13 @@
 import { button, counted, h, key, modal } from "./dom.js";
 import { act, store, undo } from "./store.js";
 
+/** @import { Child } from "./dom.js" */
+
+/** @type {(look: string, text: string, ...buttons: Child[]) => HTMLElement} */
 const notice = (look, text, ...buttons) => h(`.notice${look}`, { role: "alert" }, h("p", null, text), buttons);
 
 export function notices() {
-  const { state, link } = store;
+  const { latest: state, link } = store;
   if (link === "stopped")
     return notice(
       ".fault",
@@ -30,8 +33,8 @@ export function notices() {
       notice(
         "",
         "This folder has been fitted again. Your frame and codes are kept, and the page shows them, not the new fit's.",
-        button("", "Keep my work", () => act("keep-work")),
-        button("", "Use the new fit instead", () => act("take-fit")),
+        button("", "Keep my work", () => act("keep-work", {})),
+        button("", "Use the new fit instead", () => act("take-fit", {})),
       ),
     state.older &&
       notice(
@@ -79,7 +82,9 @@ const KEYS = {
 };
 
 export function showKeys() {
+  /** @param {string} names */
   const keys = (names) => names.split(" ").map((name) => (name === "…" ? name : key(name)));
+  /** @param {[string, string[][]]} section */
   const section = ([title, rows]) =>
     h(
       "section",

@@ -1,13 +1,28 @@
 // Choosing an answer's codes, by mouse or by keyboard alone.
 import { button, fill, h, isPlain, key } from "./dom.js";
 import { ordered } from "./shares.js";
-import { codeOf, store } from "./store.js";
+import { codeOf, codesOf, store } from "./store.js";
 
+/** @import { FrameCode } from "#server" */
+/** @import { Child } from "./dom.js" */
+
+/** @param {string} text */
 const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
 // `save` gets the chosen ids. With `deliberate`, Enter does not save an empty choice, which takes 0.
+/**
+ * @param {object} options
+ * @param {(ids: string[]) => Promise<unknown>} options.save
+ * @param {string} options.saveLabel
+ * @param {boolean} [options.deliberate]
+ * @param {boolean} [options.noneAllowed]
+ * @param {Record<string, () => unknown>} [options.keys]
+ * @param {Child} [options.buttons]
+ */
 export function picker({ save, saveLabel, deliberate = false, noneAllowed = true, keys = {}, buttons = [] }) {
+  /** @type {string[]} */
   let chosen = [];
+  /** @type {string[]} */
   let suggested = [];
   let cursor = -1;
   let saving = false;
@@ -46,6 +61,7 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
 
   function matches() {
     const words = plain(input.value).split(/\s+/).filter(Boolean);
+    /** @param {FrameCode} code */
     const rank = (code) => {
       const label = plain(code.label);
       if (label.startsWith(words.join(" "))) return words.length && label !== words.join(" ") ? 1 : 0;
@@ -54,12 +70,17 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
       return words.every((word) => all.includes(word)) ? 3 : 4;
     };
     return ordered(store.state.codes)
-      .map((code) => [rank(code), code])
-      .filter(([place]) => place < 4)
-      .sort((a, b) => a[0] - b[0])
-      .map(([, code]) => code);
+      .map((code) => ({ code, place: rank(code) }))
+      .filter(({ place }) => place < 4)
+      .sort((a, b) => a.place - b.place)
+      .map(({ code }) => code);
   }
 
+  /**
+   * @param {FrameCode} code
+   * @param {number} digit
+   * @param {boolean} isCursor
+   */
   function option(code, digit, isCursor) {
     const properties = {
       "aria-pressed": chosen.includes(code.id),
@@ -78,22 +99,23 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
   function draw() {
     [chosen, suggested] = [chosen.filter(codeOf), suggested.filter(codeOf)];
     const found = matches();
+    /** @param {FrameCode} code */
     const digitOf = (code) => (suggested.length || input.value ? 0 : numbered().indexOf(code.id) + 1);
     fill(
       tags,
-      chosen.map((id) =>
+      codesOf(chosen).map(({ id, label }) =>
         h(
           "span.chip.own",
           null,
-          h("span", { dir: "auto" }, codeOf(id).label),
-          button(".remove", "×", () => toggle(id), { "aria-label": `Remove ${codeOf(id).label}`, tabIndex: -1 }),
+          h("span", { dir: "auto" }, label),
+          button(".remove", "×", () => toggle(id), { "aria-label": `Remove ${label}`, tabIndex: -1 }),
         ),
       ),
     );
     fill(
       suggestions,
       suggested.length > 0 && h("span.caption", null, "Likeliest"),
-      suggested.map((id, place) => option(codeOf(id), place + 1, false)),
+      codesOf(suggested).map((code, place) => option(code, place + 1, false)),
     );
     fill(
       grid,
@@ -104,6 +126,7 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
     go.disabled = deliberate && !chosen.length;
   }
 
+  /** @param {string} id */
   function toggle(id) {
     chosen = chosen.includes(id) ? chosen.filter((other) => other !== id) : [...chosen, id];
     if (input.value) [input.value, cursor] = ["", -1];
@@ -111,6 +134,7 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
     focus();
   }
 
+  /** @param {string[]} ids */
   async function submit(ids) {
     if (saving) return;
     saving = true;
@@ -119,11 +143,12 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
     });
   }
 
+  /** @param {KeyboardEvent} event */
   function keydown(event) {
     if (!isPlain(event) || event.isComposing) return;
     const [found, blank] = [matches(), !input.value];
     if (event.key === "PageDown" || event.key === "PageUp") {
-      element.parentElement.querySelector("blockquote")?.scrollBy(0, event.key === "PageDown" ? 120 : -120);
+      element.parentElement?.querySelector("blockquote")?.scrollBy(0, event.key === "PageDown" ? 120 : -120);
       return event.preventDefault();
     }
     // A key that is pressed before the next answer shows, or held down, must not code an answer unseen.
@@ -140,9 +165,9 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
       draw();
     } else if (!blank) return;
     else if (event.key === " ") found[cursor] && toggle(found[cursor].id);
-    else if (event.key === "Backspace") chosen.length && toggle(chosen.at(-1));
+    else if (event.key === "Backspace") chosen.length && toggle(chosen[chosen.length - 1]);
     else if (event.key === "0" && noneAllowed) submit([]);
-    else if (/^[1-9]$/.test(event.key)) numbered()[event.key - 1] && toggle(numbered()[event.key - 1]);
+    else if (/^[1-9]$/.test(event.key)) numbered()[Number(event.key) - 1] && toggle(numbered()[Number(event.key) - 1]);
     else if (keys[event.key]) !event.repeat && keys[event.key]();
     else return;
     event.preventDefault();
@@ -153,6 +178,10 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
     if (!matchMedia("(pointer: coarse)").matches) input.focus({ preventScroll: true });
   }
 
+  /**
+   * @param {string[]} codes
+   * @param {string[]} [likeliest]
+   */
   function show(codes, likeliest = []) {
     [chosen, suggested, cursor, input.value] = [codes, likeliest.slice(0, Math.max(5, codes.length)), -1, ""];
     draw();

@@ -1,10 +1,16 @@
 // Writing the results folder and the report.
 import { button, counted, h, redraw, toast, waiting } from "./dom.js";
 import { address } from "./route.js";
-import { allSent, load, poll, store } from "./store.js";
+import { allSent, get, load, poll, post, store } from "./store.js";
 
+/** @import { Publication } from "#server" */
+/** @import { Screen } from "./route.js" */
+
+/** @returns {Screen} */
 export function publishScreen() {
-  let [publication, seen, asking] = [null, null, false];
+  /** @type {Publication | null} */
+  let publication = null;
+  let [seen, asking] = ["", false];
   const body = h(".column.narrow");
   const element = h(".page", null, body);
 
@@ -12,10 +18,10 @@ export function publishScreen() {
     asking = true;
     update();
     await allSent();
-    const done = await load("publish", {}); // not through `act`, or further actions would wait for it
+    const done = await load(post("publish", {})); // not through `act`, or further actions would wait for it
     await poll();
     asking = false;
-    seen = null;
+    seen = "";
     update();
     if (done) toast("Published.");
   }
@@ -24,6 +30,7 @@ export function publishScreen() {
     const { codes, taught, check, tables, survey } = store.state;
     const sources = Object.values(tables.shares.codes).map((row) => row.coded_by);
     const byPeople = sources.every((source) => source === "people");
+    /** @type {(good: boolean, screen: string, title: string, text: string) => HTMLElement} */
     const line = (good, screen, title, text) =>
       h(
         "li",
@@ -89,7 +96,7 @@ export function publishScreen() {
   function draw() {
     const { published, publishing } = store.state;
     const writing = asking || Boolean(publishing);
-    const recipe = publication && (publication.command || publication.python);
+    const recipe = publication ? publication.command || publication.python : "";
     const copy = () => navigator.clipboard.writeText(recipe).then(() => toast("Copied."));
     return [
       h(
@@ -141,7 +148,7 @@ export function publishScreen() {
           h(
             "p.hint",
             null,
-            publication.command
+            publication?.command
               ? "Run this where you ran the first fit."
               : "The files that it names are in the results folder, under review/.",
           ),
@@ -156,7 +163,7 @@ export function publishScreen() {
     const now = JSON.stringify([state.published, state.basis, state.publishing === ""]);
     if (now === seen) return;
     seen = now;
-    load("publication").then((found) => {
+    load(get("publication")).then((found) => {
       publication = found ?? publication;
       update();
     });

@@ -4,16 +4,23 @@ import { button, counted, empty, fill, h, key, number, redraw, waiting } from ".
 import { picker } from "./picker.js";
 import { address } from "./route.js";
 import { bar, ordered, percent, rowOf, scaleOf } from "./shares.js";
-import { act, load, store, undo } from "./store.js";
+import { act, get, load, post, store, undo } from "./store.js";
 
+/** @import { FrameCode, ShownAnswer } from "#server" */
+/** @import { Screen } from "./route.js" */
+
+/** @returns {Screen} */
 export function teachScreen() {
-  let [answer, asked, seen, version] = [null, 0, null, null];
-  const send = async (path, more) =>
-    answer && (await act(path, { row: answer.row, ...more }, { quiet: true })) && next();
+  /** @type {ShownAnswer | null} */
+  let answer = null;
+  let [asked, seen, version] = [0, "", -1];
+  /** @type {(path: "code" | "skip", codes?: string[]) => Promise<unknown>} */
+  const send = async (path, codes) =>
+    answer && (await act(path, { row: answer.row, codes }, { quiet: true })) && next();
   const skip = () => send("skip");
   const addCode = () => newCode({}, (id) => answer && choice.add(id));
   const choice = picker({
-    save: async (codes) => send("code", { codes }),
+    save: async (codes) => send("code", codes),
     saveLabel: "Save",
     keys: { ArrowRight: skip, ArrowLeft: undo, "+": addCode },
     buttons: [
@@ -37,6 +44,10 @@ export function teachScreen() {
   );
   const element = h(".page", null, h(".queue", null, h("section.card.work", null, task, message), side));
 
+  /**
+   * @param {ShownAnswer | null} next
+   * @param {boolean} [isWaiting]
+   */
   function show(next, isWaiting) {
     answer = next;
     task.hidden = !answer;
@@ -56,18 +67,20 @@ export function teachScreen() {
 
   async function next() {
     const mine = ++asked;
-    const found = await load("teach");
+    const found = await load(get("teach"));
     if (found && mine === asked) show(found.answer, found.waiting);
   }
 
+  /** @param {number | null} row */
   async function undone(row) {
-    const [earlier] = (row !== null && (await load("answers", { rows: [row] }))) || [];
+    const [earlier] = (row !== null && (await load(post("answers", { rows: [row] })))) || [];
     if (earlier) show(earlier);
-    else if (!answer || answer.status !== "machine") next();
+    else if (answer?.status !== "machine") next();
   }
 
   function sidebar() {
     const { codes, tables, taught, history } = store.state;
+    /** @param {FrameCode} code */
     const row = (code, share = rowOf(tables.shares.codes, code.id)) =>
       h(
         "a.share-row",
