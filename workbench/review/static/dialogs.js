@@ -38,8 +38,8 @@ const wordingOf = ({ label, description, keywords }) => ({
   keywords: keywords.value,
 });
 
-// Runs `then` with the answer, if the action succeeds.
 /**
+ * Runs `then` with the answer, if the action succeeds.
  * @param {Promise<Outcome | null>} answer
  * @param {(answer: Outcome) => void} [then]
  */

@@ -72,8 +72,8 @@ const lastDrawn = new WeakMap();
 /** @param {Element} element */
 export const forgetDrawn = (element) => lastDrawn.delete(element);
 
-// Draws again only if `data` has changed, and then keeps the keyboard's place by `data-key`.
 /**
+ * Draws again only if `data` has changed, and then keeps the keyboard's place by `data-key`.
  * @param {Element} element
  * @param {unknown} data
  * @param {() => Child} draw
@@ -157,8 +157,8 @@ export function modal(title, look, ...children) {
   return dialog;
 }
 
-// `submit` resolves to something once it has succeeded. Until then the dialog keeps what was typed.
 /**
+ * `submit` resolves to something once it has succeeded. Until then the dialog keeps what was typed.
  * @param {string} title
  * @param {string} confirm
  * @param {() => Promise<unknown>} submit

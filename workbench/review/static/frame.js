@@ -191,8 +191,8 @@ export function frameScreen() {
   return { element, update, shortcut };
 }
 
-// Each field is saved when it is left, or on Enter.
 /**
+ * Each field is saved when it is left, or on Enter.
  * @param {string} id
  * @param {(id: string | undefined) => void} open
  */

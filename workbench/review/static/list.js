@@ -274,8 +274,10 @@ export function answerList({ turnPage, tools }) {
     ]);
   }
 
-  // Asks again if the search, or the work, has changed.
-  /** @param {Search} wanted */
+  /**
+   * Asks again if the search, or the work, has changed.
+   * @param {Search} wanted
+   */
   function show(wanted) {
     const { basis, learnt, undo, check } = store.state;
     const now = JSON.stringify([basis, learnt, undo, check.open]);

@@ -81,8 +81,10 @@ function draw() {
   if (isNew) screen?.focus?.();
 }
 
-// Drawn at once, so that the very next key reaches the new screen.
-/** @param {string} tab */
+/**
+ * Drawn at once, so that the very next key reaches the new screen.
+ * @param {string} tab
+ */
 function switchTo(tab) {
   go(tab);
   draw();

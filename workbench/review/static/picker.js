@@ -9,8 +9,8 @@ import { codeOf, codesOf, store } from "./store.js";
 /** @param {string} text */
 const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
-// `save` gets the chosen ids. With `deliberate`, Enter does not save an empty choice, which takes 0.
 /**
+ * `save` gets the chosen ids. With `deliberate`, Enter does not save an empty choice, which takes 0.
  * @param {object} options
  * @param {(ids: string[]) => Promise<unknown>} options.save
  * @param {string} options.saveLabel

@@ -20,8 +20,10 @@ export const scaleOf = (table) =>
 /** @type {<Row>(rows: Record<string, Row>, name: string) => Row | undefined} */
 export const rowOf = (rows, name) => (Object.hasOwn(rows, name) ? rows[name] : undefined);
 
-// In the frame's order, with each net where its first code stands.
-/** @param {FrameCode[]} codes */
+/**
+ * In the frame's order, with each net where its first code stands.
+ * @param {FrameCode[]} codes
+ */
 export function grouped(codes) {
   /** @type {{ net: string, codes: FrameCode[] }[]} */
   const groups = [];
