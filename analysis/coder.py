@@ -124,6 +124,10 @@ class Coder(ABC):
         """For the fit's own answers, if the coder learnt from people's codes of some of them."""
         return None
 
+    def with_encoder_in(self, folder: str) -> Self:
+        """The same coder, which reads its sentence encoder from a copy, if it has one."""
+        return self
+
     def stored(self) -> Stored:
         """What `restored` needs, besides this class's own fields."""
         return {}

@@ -14,7 +14,8 @@ from surveytopics.analysis.writing import Writing
 from surveytopics.models.mixture.patterns import merge_identical
 from surveytopics.models.semantic.space import unit
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.text.encoder import ENGLISH_ENCODER, load_encoder
+from surveytopics.preprocess.text.encoder import load_encoder
+from surveytopics.preprocess.text.encoder_files import ENGLISH_ENCODER
 
 _CONCENTRATION = 30.0
 _OTHER_COSINE = 0.33
@@ -66,6 +67,9 @@ class EmbeddedCoder(AnchoredCoder):
         return (
             f"{super().describe(writing)} Vectors from a sentence encoder{name} entered the mixture beside the words."
         )
+
+    def with_encoder_in(self, folder: str) -> Self:
+        return replace(self, encoder=folder)
 
     def stored(self) -> Stored:
         vectors = {"centre": self.centre, "word_vectors": self.word_vectors, "directions": self.directions}

@@ -1,6 +1,6 @@
 """The coder that a person has taught. `teaching/teacher.py` makes it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -96,6 +96,12 @@ class TaughtCoder(Coder):
             f"kernel ridge regression on {features}, which started from {start}, and was calibrated on "
             "leave-one-out predictions. An answer's likeliest code is its main topic."
         )
+
+    def with_encoder_in(self, folder: str) -> Self:
+        if self.reader is None:
+            return self
+        reader = replace(self.reader, encoder=self.reader.encoder.copied_to(folder))
+        return replace(self, reader=reader, untaught=self.untaught and self.untaught.with_encoder_in(folder))
 
     def stored(self) -> Stored:
         reader, learner, untaught = self.reader, self.learner, self.untaught

@@ -12,7 +12,7 @@ from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coder import Coder, Stored
 from surveytopics.analysis.coders.anchored import AnchoredCoder
 from surveytopics.analysis.coders.semantic.building import build_frame, named
-from surveytopics.analysis.coders.semantic.frames import code_answers
+from surveytopics.analysis.coders.semantic.frames import code_answers, encoder_for
 from surveytopics.analysis.coders.semantic.reading import SHORTCUT_CLAUSES, PinnedEncoder, Reader, Reading
 from surveytopics.analysis.coders.topic_model import TopicModel, mixture_sentences, refuse_too_many_topics
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
@@ -74,11 +74,12 @@ class ThemeCoder(TopicModel):
     def prepare(cls, settings: Settings, answers: Answers, stages: Stages) -> Answers:
         if "reading" in answers.features:
             return answers
-        lexicon, named_model = answers.corpus.lexicon, settings.embeddings
-        model = named_model if isinstance(named_model, str) else default_encoder(lexicon.cleaning.language)
+        lexicon = answers.corpus.lexicon
+        model = settings.embeddings if isinstance(settings.embeddings, str) else None
         try:
             with stages("embedding"):
-                reading = Reading.to_fit(answers.texts, lexicon, PinnedEncoder.named(model))
+                encoder = encoder_for(settings.frame, model, default_encoder(lexicon.cleaning.language))
+                reading = Reading.to_fit(answers.texts, lexicon, encoder)
         except EncoderUnavailableError as error:
             if settings.embeddings or (settings.frame and _needs_encoder(settings.frame)):
                 raise
@@ -191,6 +192,9 @@ class ThemeCoder(TopicModel):
         weighting, *fitting = mixture_sentences(writing)
         return " ".join(filter(None, [*sentences, self.number_sentence(), weighting, *fitting]))
 
+    def with_encoder_in(self, folder: str) -> Self:
+        return replace(self, reader=replace(self.reader, encoder=self.reader.encoder.copied_to(folder)))
+
     def stored(self) -> Stored:
         return {"shares": self.shares, "encoder": asdict(self.reader.encoder), "shortcut": self.reader.shortcut}
 
@@ -198,6 +202,14 @@ class ThemeCoder(TopicModel):
     def restored(cls, stored: Stored, **common: Any) -> Self:
         reader = Reader(PinnedEncoder(**stored["encoder"]), stored["shortcut"])
         return cls(shares=stored["shares"], reader=reader, **common)
+
+
+def with_reading_of(coder: Coder | None, answers: Answers) -> Answers:
+    """So that further fits to a stored result's answers use its encoder, whatever that name means by now."""
+    reader = getattr(coder, "reader", None)
+    if reader is None or "reading" in answers.features:
+        return answers
+    return replace(answers, features={"reading": Reading.to_fit(answers.texts, answers.corpus.lexicon, reader.encoder)})
 
 
 def _unused_columns(frame: Codebook | None) -> str:

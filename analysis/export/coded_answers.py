@@ -13,13 +13,14 @@ import pandas as pd
 from surveytopics.analysis import reading
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation import shares
-from surveytopics.analysis.export.excel import EXCEL_CHARACTERS, workbook, write_cell
+from surveytopics.analysis.export.excel import EXCEL_CHARACTERS, excel_length, workbook, write_cell
 from surveytopics.analysis.export.latex import to_latex
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
 
 EXCEL_ROWS = 1_048_575  # below the header
+_SPSS_BYTES = 32_767  # in a text; Stata's limit is beyond any answer's
 # A number that prints as the same text, and that Excel's 15 digits hold.
 _PLAIN_NUMBER = r"0|-?[1-9][0-9]{0,14}"
 _VARIABLE_NAME = r"[A-Za-z](\w{0,30}[A-Za-z0-9])?"
@@ -106,6 +107,7 @@ def _spss(coding: Coding, text: bool, path: Path) -> None:
     import pyreadstat
 
     table, labels = _labelled(_coded(coding, text), variable_bytes=255, value_bytes=120)
+    _refuse_long_texts(table, _SPSS_BYTES, "bytes", "an SPSS text", lambda text: len(text.encode()))
     whole = dict.fromkeys(table.select_dtypes("integer"), "F16.0")
     pyreadstat.write_sav(
         table.astype(dict.fromkeys(whole, float)),
@@ -118,6 +120,12 @@ def _spss(coding: Coding, text: bool, path: Path) -> None:
 
 def _labelled(coded: _Coded, variable_bytes: int, value_bytes: int) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The table as numbers, and pyreadstat's labels. A shortened label ends in its topic's number, to stay distinct."""
+    for name, texts in _texts(coded.table.drop(columns=["status", "label"])):
+        if (cut := texts.str.contains("\0", regex=False)).any():
+            raise InputError(
+                f"The {name} of respondent {str(coded.table.iloc[cut.argmax(), 0])!r} holds a null character, at which Stata "
+                "and SPSS would cut it. Export to .csv or .xlsx."
+            )
     statuses = dict(enumerate(reading.REASONS, 1))
     codes = coded.table["status"].map({status: code for code, status in statuses.items()}).astype("int32")
     topics = {number: _shortened(label, value_bytes, f"… ({number})") for number, label in coded.topics.items()}
@@ -128,6 +136,17 @@ def _labelled(coded: _Coded, variable_bytes: int, value_bytes: int) -> tuple[pd.
         "variable_value_labels": {"status": statuses, "topic": topics}
         | {name: {0: "No", 1: "Yes"} for name in coded.indicators},
     }
+
+
+def _texts(table: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
+    return ((name, table[name].astype("str").fillna("")) for name in table.select_dtypes(exclude="number"))
+
+
+def _refuse_long_texts(table: pd.DataFrame, most: int, unit: str, place: str, size: Callable[[str], int]) -> None:
+    for name, texts in _texts(table):
+        for row in (texts.str.len() > most // 4).to_numpy().nonzero()[0]:  # a character takes at most four bytes
+            advice = f"It is the {name} of respondent {str(table.iloc[row, 0])[:40]!r}. Export to .csv or .dta."
+            limits.refuse_beyond(most, size(texts.iloc[row]), f"{unit} in {place}", advice)
 
 
 def _shortened(text: str, most_bytes: int, ending: str = "…") -> str:
@@ -151,9 +170,7 @@ def _excel(coding: Coding, text: bool, path: Path) -> None:
 
 def _sheets(coding: Coding, text: bool) -> Iterator[tuple[str, pd.DataFrame]]:
     coded, overall = _coded(coding, text), shares.shares(coding.measure())
-    for name in coded.table.columns.intersection(["text"]):
-        longest = int(coded.table[name].str.len().max())
-        limits.refuse_beyond(EXCEL_CHARACTERS, longest, "characters in an Excel cell", "Export to another format.")
+    _refuse_long_texts(coded.table, EXCEL_CHARACTERS, "characters", "an Excel cell", excel_length)
     for part, start in enumerate(range(0, len(coded.table), EXCEL_ROWS), 1):
         yield f"answers {part}" if part > 1 else "answers", coded.table.iloc[start : start + EXCEL_ROWS]
     columns = ["topic", "label", "share", "se", "lower", "upper", "flag"]

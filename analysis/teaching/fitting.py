@@ -12,7 +12,7 @@ from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders.semantic.reading import Reading
 from surveytopics.analysis.coders.taught import TaughtCoder, is_pinned_down
-from surveytopics.analysis.coders.themes import ThemeCoder
+from surveytopics.analysis.coders.themes import ThemeCoder, with_reading_of
 from surveytopics.analysis.coders.topic_model import refuse_answers_by_topics
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.estimation.evidence import Scores
@@ -129,7 +129,7 @@ def teacher_of(result: Result) -> Teacher:
     if isinstance(coder, TaughtCoder):
         return Teacher.of(result.answers, coder.reader, coder.untaught)
     applied = coder.finds_topics and coder.has_other and _is_applicable(coder.frame)
-    return new_teacher(result.run.settings, result.answers, coder if applied else None, Stages())
+    return new_teacher(result.run.settings, result.answers, coder if applied else None, Stages(), result.coder)
 
 
 def taught_result(result: Result, teacher: Teacher, lesson: Lesson, people_codes: PeopleCodes) -> Result:
@@ -182,10 +182,12 @@ def _is_applicable(frame: Codebook) -> bool:
     return any(map(is_pinned_down, frame.entries))
 
 
-def new_teacher(settings: Settings, answers: Answers, untaught: Coder | None, stages: Stages) -> Teacher:
+def new_teacher(settings: Settings, answers: Answers, untaught: Coder | None, stages: Stages, earlier: Coder | None = None) -> Teacher:
+    """It reads with the encoder of an `earlier` coder of these answers, if that has one."""
     if isinstance(untaught, ThemeCoder):
         return Teacher.of(answers, untaught.reader, untaught)
     if settings.embeddings is not False:
+        answers = with_reading_of(earlier, answers)
         answers = ThemeCoder.prepare(replace(settings, codebook=None), answers, stages)
     reading = answers.features.get("reading")
     return Teacher.of(answers, reading.reader if isinstance(reading, Reading) else None, untaught)

@@ -8,9 +8,18 @@ from safetensors import safe_open
 from scipy.special import ndtr, softmax
 
 
-def is_plain_bert(config: dict[str, Any]) -> bool:
+def obstacle(file: Path, config: dict[str, Any]) -> str:
+    """Why `Bert` cannot run this model, or nothing if it can."""
     positions = config.get("position_embedding_type", "absolute")
-    return (config.get("model_type"), config.get("hidden_act"), positions) == ("bert", "gelu", "absolute")
+    if (config.get("model_type"), config.get("hidden_act"), positions) != ("bert", "gelu", "absolute"):
+        return "its config.json does not describe a plain BERT"
+    with safe_open(file, "numpy") as stored:
+        names = stored.keys()
+        if odd := {stored.get_slice(name).get_dtype() for name in names} - {"F16", "F32", "F64", "I32", "I64"}:
+            return f"its weights are stored as {min(odd)}"
+    if not any(name.removeprefix("bert.") == "embeddings.LayerNorm.weight" for name in names):
+        return "its weights have other names than BERT's usual ones, such as LayerNorm.gamma for LayerNorm.weight"
+    return ""
 
 
 class Bert:

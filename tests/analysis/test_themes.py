@@ -47,6 +47,7 @@ def offline(monkeypatch):
         raise EncoderUnavailableError("There is no network.")
 
     monkeypatch.setattr(reading, "load_encoder", refuse)
+    monkeypatch.setattr(reading.Pin, "find", refuse)
 
 
 def test_the_demos_true_themes_are_found(fit):
@@ -212,7 +213,6 @@ def test_predict_notices_a_changed_encoder(tmp_path):
     saved = st.MoU(embeddings=str(folder)).fit(survey_of(STREETS)).save(tmp_path / "results", report=False)
     (folder / "1_Pooling").mkdir()
     (folder / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
-    encoder._encoder_in.cache_clear()
     with pytest.raises(st.InputError, match="checksum differs"):
         st.load(saved).predict(["another text that was never encoded"])
 

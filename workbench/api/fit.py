@@ -175,7 +175,7 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
         return _changed(self._result.with_check(sheets))
 
     def predict(
-        self, answers: Survey | pd.DataFrame | Sequence[str] | str, *, probabilities: bool = False
+        self, answers: Survey | pd.DataFrame | Sequence[str] | str, *, probabilities: bool = False, encoder: str | PathLike[str] | None = None,
     ) -> pd.DataFrame:
         """Code new answers by the rule that coded the fitted ones.
 
@@ -186,6 +186,8 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
             DataFrame's covariates, and without them the overall shares.
         probabilities
             As in `answers`.
+        encoder
+            A folder with a copy of the fit's encoder, for a machine that cannot download it.
 
         Examples
         --------
@@ -196,7 +198,12 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
             answers = Survey(answers, columns["text"][0], columns["id"] if columns["id"] in answers else None)
         elif not isinstance(answers, Survey):
             answers = Survey(pd.DataFrame({"text": [answers] if isinstance(answers, str) else list(answers)}), "text")
-        return prediction.predict(self.coding, answers, probabilities=probabilities)
+        coding = self.coding
+        if encoder is not None:
+            if not Path(encoder).expanduser().is_dir():
+                raise InputError(f"The encoder {str(encoder)!r} is not a folder. Name a copy of the fit's encoder.")
+            coding = replace(coding, score=self.coder.with_encoder_in(str(encoder)).score)
+        return prediction.predict(coding, answers, probabilities=probabilities)
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> Path:
         """Write the results folder, whole or not at all.

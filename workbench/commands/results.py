@@ -15,6 +15,7 @@ def predict(
     out: OutFile,
     id: Annotated[str | None, option("The column of ids. By default the fit's, if the file has it.", "COL")] = None,
     probabilities: Annotated[bool, option("Add every topic's probability.", None, "--probabilities")] = False,
+    encoder: Annotated[Path | None, option("A copy of the fit's encoder, for use offline.", "FOLDER")] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
@@ -29,7 +30,7 @@ def predict(
     fitted, table = load(results), read_file(file, sheet=sheet, encoding=encoding, expected=[text])
     own_id = fitted.coding.respondents.source.columns["id"]
     id = id or (own_id if own_id and matching_columns(table.frame.columns, own_id) else None)
-    coded = fitted.predict(Survey(table, text, id), probabilities=probabilities)
+    coded = fitted.predict(Survey(table, text, id), probabilities=probabilities, encoder=encoder)
     write_table("predict", coded, out, results, file)
     unseen = coded.attrs["unseen_word_rate"]
     say(f"Coded {coded['topic'].count():,} of {len(coded):,} rows into {out}.")

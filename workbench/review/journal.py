@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from surveytopics.preprocess.errors import InputError
 from surveytopics.review.work import Step
 
 _VERSION = 1
+_SECONDS_TO_WAIT = 5  # for another program's lock
 _TABLES = f"""
 CREATE TABLE IF NOT EXISTS actions (
     number INTEGER PRIMARY KEY,
@@ -31,21 +33,31 @@ class Action:
     steps: Sequence[Step]
 
 
+def _fault(error: Exception) -> str:
+    """Only damage is a reason to move the work away."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # without the extended code
+    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL):
+        return "is locked by another program, such as a database viewer or a backup. Close that, and try again."
+    if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return f"cannot be opened for writing ({error}). Check its permissions and the disk's space, and try again."
+    return f"cannot be read ({error}). Put back a copy of it, or move it away to go on from the published results."
+
+
 class Journal:
     """Its caller lets one thread in at a time."""
 
     def __init__(self, path: Path) -> None:
-        self._database = sqlite3.connect(path, check_same_thread=False)
         try:
-            if self._database.execute("PRAGMA user_version").fetchone()[0] > _VERSION:
-                raise InputError(f"{str(path)!r} was written by a newer version. Upgrade surveytopics.")
-            self._database.executescript(_TABLES)
-            self.done, self.undone = self._actions("done"), self._actions("undone")[::-1]
-        except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"The saved work in {str(path)!r} cannot be read ({error}). Put back a copy of it, or move it away to "
-                "go on from the published results."
-            ) from error
+            with ExitStack() as on_failure:
+                self._database = sqlite3.connect(path, _SECONDS_TO_WAIT, check_same_thread=False)
+                on_failure.callback(self.close)
+                if self._database.execute("PRAGMA user_version").fetchone()[0] > _VERSION:
+                    raise InputError(f"{str(path)!r} was written by a newer version. Upgrade surveytopics.")
+                self._database.executescript(_TABLES)
+                self.done, self.undone = self._actions("done"), self._actions("undone")[::-1]
+                on_failure.pop_all()
+        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+            raise InputError(f"The saved work in {str(path)!r} {_fault(error)}") from error
 
     def add(self, label: str, steps: Sequence[Step]) -> Action:
         text = json.dumps(steps)

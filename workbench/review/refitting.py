@@ -87,6 +87,7 @@ class Refitter:
         made_again = cleaning_notes(stored.run.settings.frame, stored.answers.corpus)
         notes = tuple(note for note in source.notes if note not in made_again)
         self._people = replace(stored.respondents, source=replace(source, notes=notes))
+        self._stored_coder = stored.coder
         self._prepared: list[_Prepared] = []  # the last two
         self._applied: _Applied | None = None
         self._teacher: tuple[_Applied, Teacher] | None = None
@@ -132,7 +133,7 @@ class Refitter:
 
     def _teacher_of(self, applied: _Applied) -> Teacher:
         if self._teacher is None or self._teacher[0].prepared is not applied.prepared:
-            teacher = new_teacher(self.settings(applied.given), applied.prepared.answers, applied.untaught, Stages())
+            teacher = new_teacher(self.settings(applied.given), applied.prepared.answers, applied.untaught, Stages(), self._stored_coder)
             self._teacher = applied, teacher
         elif self._teacher[0] is not applied:
             self._teacher = applied, self._teacher[1].starting_from(applied.untaught)

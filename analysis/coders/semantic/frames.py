@@ -1,6 +1,7 @@
 """A codebook as a coder. Its keywords and its vectors are all the parameters, so it codes any survey the same way."""
 
 import base64
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,32 +15,63 @@ from surveytopics.analysis.coders.semantic.reading import PinnedEncoder, Reading
 from surveytopics.models.semantic.mixture import answer_evidence, with_keywords
 from surveytopics.models.semantic.space import in_context, unit
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.text.encoder_pin import OtherEncoderError, Pin
 
-_MARK = 8  # the digits of the encoder's checksum that begin a vector
+_MARK = 8  # the digits of the checksum of the encoder's files that begin a vector
+_VECTOR = re.compile(r"v(?P<files>\w+):((?P<name>[^@:]+)@(?P<revision>\w+)/(?P<weights>[^:]+):)?(?P<digits>[^:]*)")
 _ANSWERS_IN_BLOCK = 20_000
 
 
 def as_text(direction: np.ndarray, commonness: float, encoder: PinnedEncoder) -> str:
-    """Short enough for a spreadsheet's cell: the theme's commonness, a scale, and one byte for each dimension."""
+    """Short enough for a spreadsheet's cell: the encoder, the commonness, a scale, and a byte for each dimension."""
     numbers = np.array([commonness, max(np.abs(direction).max(), 1e-9) / 127], "<f4")
     data = numbers.tobytes() + np.round(direction / numbers[1]).astype(np.int8).tobytes()
-    return f"v{encoder.checksum[:_MARK]}:{base64.b64encode(data).decode()}"
+    pin = encoder.pin
+    source = f"{pin.name}@{pin.revision}/{pin.weights}:" if pin.revision and pin.weights else ""  # no folder's path
+    return f"v{pin.files[:_MARK]}:{source}{base64.b64encode(data).decode()}"
+
+
+def encoder_for(frame: Codebook | None, named: str | None, default: str) -> PinnedEncoder:
+    """The encoder that made the frame's vectors, sought under the name that is given if there is one."""
+    read = (_VECTOR.fullmatch(text) for entry in (frame.entries if frame else ()) for text in entry.vectors)
+    if not (pins := [_pin(parts, named or default) for parts in read if parts]):
+        return PinnedEncoder.named(named or default)
+    pin = next((pin for pin in pins if not pin.revision), pins[0])  # such a vector admits only its own files
+    if not pin.revision and (sourced := [other for other in pins if other.revision]):
+        pin = replace(sourced[0], weights=None, files=pin.files)
+    if named and named != pin.name:
+        pin = Pin(named, None, None, pin.files)
+    try:
+        return PinnedEncoder.of(pin.find())
+    except OtherEncoderError:
+        raise _another_encoder(pin.name, pins) from None
+
+
+def _pin(parts: re.Match[str], unnamed: str) -> Pin:
+    return Pin(parts["name"] or unnamed, parts["revision"], parts["weights"], parts["files"])
+
+
+def _another_encoder(name: str, pins: Sequence[Pin]) -> InputError:
+    own = next((f": {pin.name} at revision {pin.revision}" for pin in pins if pin.revision), "")
+    return InputError(
+        f"The codebook's vectors come from another encoder than the files of {name!r}{own}. Name that one with "
+        "--encoder, or delete the column `vector` to learn the topics afresh."
+    )
 
 
 def from_text(entry: Entry, encoder: PinnedEncoder, dimensions: int) -> tuple[np.ndarray, float]:
     """The entry's directions, one for each theme that was merged into it, and their summed commonness."""
     directions, commonness = [], 0.0
     for text in entry.vectors:
-        mark, _, digits = text.partition(":")
+        parts = _VECTOR.fullmatch(text)
         try:
-            data = base64.b64decode(digits, validate=True)
+            data = base64.b64decode(parts["digits"] if parts else "", validate=True)
         except ValueError:
             data = b""
-        if data and mark != f"v{encoder.checksum[:_MARK]}":
-            raise InputError(
-                f"The codebook's vectors come from another encoder than {encoder.name!r}. Name that one with "
-                "--encoder, or delete the column `vector` to learn the topics afresh."
-            )
+        if parts and data:
+            pin, used = _pin(parts, encoder.name), encoder.pin
+            if not pin.admits(used.revision, used.weights, used.files):
+                raise _another_encoder(encoder.name, [pin])
         if len(data) != 8 + dimensions:
             raise InputError(f"The vector of the topic {entry.label!r} is damaged. Copy it again, or empty the cell.")
         share, scale = np.frombuffer(data[:8], "<f4").tolist()

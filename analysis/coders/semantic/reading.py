@@ -13,9 +13,9 @@ from scipy.sparse import csr_array
 from surveytopics.models.parallel import run_tasks
 from surveytopics.models.semantic.shortcut import fit_shortcut
 from surveytopics.models.semantic.space import Space, unit
-from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.text.clauses import Clauses, split_clauses
-from surveytopics.preprocess.text.encoder import load_encoder
+from surveytopics.preprocess.text.encoder import Encoder, load_encoder
+from surveytopics.preprocess.text.encoder_pin import Pin
 from surveytopics.preprocess.text.languages import is_word
 from surveytopics.preprocess.text.lexicon import Lexicon, readable
 from surveytopics.preprocess.text.vector_cache import cached_vectors
@@ -35,16 +35,31 @@ class PinnedEncoder:
     name: str
     revision: str | None
     checksum: str
+    weights: str | None = None
+    files: str | None = None  # their checksum; results that lack it have it as `checksum`
 
     @classmethod
     def named(cls, model: str) -> Self:
-        encoder = load_encoder(model)
-        name = model if encoder.revision else str(Path(model).expanduser().resolve())
-        return cls(name, encoder.revision, encoder.checksum)
+        return cls.of(load_encoder(model))
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> Self:
+        name = encoder.name if encoder.revision else str(encoder.folder.resolve())
+        return cls(name, encoder.revision, encoder.checksum, encoder.weights, encoder.files)
+
+    @property
+    def pin(self) -> Pin:
+        return Pin(self.name, self.revision, self.weights, self.files or self.checksum, self.checksum)
+
+    def copied_to(self, folder: str) -> Self:
+        """Read from a copy, which is checked even if no text needs encoding."""
+        copy = replace(self, name=folder)
+        copy.pin.find()
+        return copy
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """One unit vector for each text. Those that the cache lacks are shared out among the workers."""
-        return cached_vectors(texts, self.checksum, self._encode_on_workers) if len(texts) else self.encode([""])[:0]
+        return cached_vectors(texts, self.pin.files, self._encode_on_workers) if len(texts) else self.encode([""])[:0]
 
     @cached_property
     def space(self) -> Space:
@@ -60,13 +75,7 @@ class PinnedEncoder:
         return np.concatenate(vectors)[np.argsort(order[::-1])]
 
     def _encode_here(self, texts: list[str]) -> np.ndarray:
-        encoder = load_encoder(self.name, self.revision)
-        if encoder.checksum != self.checksum:
-            raise InputError(
-                f"The encoder {self.name!r} is not the one that this fit was made with: its checksum differs. "
-                "Put back the original files, or fit again."
-            )
-        return encoder.encode(texts)
+        return self.pin.find().encode(texts)
 
 
 @dataclass(frozen=True, eq=False)
