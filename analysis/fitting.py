@@ -9,6 +9,7 @@ from surveytopics.analysis.cleaning_notes import cleaning_notes
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders import coder_for
 from surveytopics.analysis.coders.keywords import protected_in
+from surveytopics.analysis.coders.themes import ThemeCoder, with_reading_of
 from surveytopics.analysis.estimation.covariates import Covariates, encode, learn_covariates, split_terms
 from surveytopics.analysis.estimation.hierarchy import fit_regression
 from surveytopics.analysis.origins import stamped
@@ -76,7 +77,7 @@ def respondents_for(settings: Settings, survey: Survey, by: Sequence[str]) -> Re
 
 
 def prepare_people(
-    settings: Settings, people: Respondents, stages: Stages
+    settings: Settings, people: Respondents, stages: Stages, earlier: Coder | None = None
 ) -> tuple[Respondents, Answers, Covariates | None]:
     method = coder_for(settings)
     with stages("cleaning"):
@@ -84,7 +85,13 @@ def prepare_people(
     people = people.noted(*cleaning_notes(settings.frame, corpus))
     answers = Answers.of(people, corpus, settings.weighted)
     covariates = covariates_for(settings, people, answers)
-    return people, method.prepare(settings, answers, stages), covariates
+    return people, with_features(settings, answers, stages, earlier), covariates
+
+
+def with_features(settings: Settings, answers: Answers, stages: Stages, earlier: Coder | None) -> Answers:
+    """What the method needs of the answers. An encoder is that of the `earlier` coder, if that has one."""
+    method = coder_for(settings)
+    return method.prepare(settings, with_reading_of(earlier, answers) if method is ThemeCoder else answers, stages)
 
 
 def cleaning_for(settings: Settings) -> Cleaning:

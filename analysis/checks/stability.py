@@ -11,6 +11,7 @@ from surveytopics.analysis.answers import Answers
 from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders import coder_for
 from surveytopics.analysis.estimation.evidence import main_topics
+from surveytopics.analysis.fitting import with_features
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
@@ -90,7 +91,7 @@ def _can_refit_halves(result: Result) -> bool:
 
 def _halves(result: Result, count: int) -> tuple[Answers, list[np.ndarray]]:
     """The answers to refit, and their positions in halves of the PSUs. Each two halves make a whole."""
-    answers = coder_for(result.search).prepare(result.search, result.answers.thinned(), Stages())
+    answers = with_features(result.search, result.answers.thinned(), Stages(), result.coder)
     splits = [answers.folds(2, result.run.seed + split) for split in range(-(-count // 2))]
     return answers, [np.flatnonzero(splits[half // 2] == half % 2) for half in range(count)]
 

@@ -123,8 +123,8 @@ def _labelled(coded: _Coded, variable_bytes: int, value_bytes: int) -> tuple[pd.
     for name, texts in _texts(coded.table.drop(columns=["status", "label"])):
         if (cut := texts.str.contains("\0", regex=False)).any():
             raise InputError(
-                f"The {name} of respondent {str(coded.table.iloc[cut.argmax(), 0])!r} holds a null character, at which Stata "
-                "and SPSS would cut it. Export to .csv or .xlsx."
+                f"The {name} of respondent {str(coded.table.iloc[cut.argmax(), 0])!r} holds a null character, at which "
+                "Stata and SPSS would cut it. Export to .csv or .xlsx."
             )
     statuses = dict(enumerate(reading.REASONS, 1))
     codes = coded.table["status"].map({status: code for code, status in statuses.items()}).astype("int32")

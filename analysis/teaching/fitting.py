@@ -182,7 +182,9 @@ def _is_applicable(frame: Codebook) -> bool:
     return any(map(is_pinned_down, frame.entries))
 
 
-def new_teacher(settings: Settings, answers: Answers, untaught: Coder | None, stages: Stages, earlier: Coder | None = None) -> Teacher:
+def new_teacher(
+    settings: Settings, answers: Answers, untaught: Coder | None, stages: Stages, earlier: Coder | None = None
+) -> Teacher:
     """It reads with the encoder of an `earlier` coder of these answers, if that has one."""
     if isinstance(untaught, ThemeCoder):
         return Teacher.of(answers, untaught.reader, untaught)

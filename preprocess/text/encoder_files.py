@@ -19,7 +19,6 @@ WEIGHT_FILES = ("onnx/model.onnx", "model.onnx", SAFETENSORS_FILE, "pytorch_mode
 MODEL_CARD = "README.md"
 _NEEDED_TO_RUN = ("config.json", "tokenizer.json")
 _SECONDS_TO_ANSWER = 10
-_BUSY = (408, 429, 500, 502, 503, 504)
 
 
 class EncoderUnavailableError(InputError):
@@ -109,7 +108,6 @@ def _download(model: str, revision: str | None, weights: Sequence[str]) -> Path:
 def _names_on_hub(model: str, revision: str | None) -> list[str]:
     """As `model_info` gives them, but with the retries that it lacks."""
     from huggingface_hub import constants
-    from huggingface_hub.errors import HfHubHTTPError
     from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_backoff
 
     url = f"{constants.ENDPOINT}/api/models/{model}" + (f"/revision/{revision}" if revision else "")
@@ -118,11 +116,18 @@ def _names_on_hub(model: str, revision: str | None) -> list[str]:
         hf_raise_for_status(reply)
         return [file["rfilename"] for file in reply.json()["siblings"]]
     except Exception as error:
-        if isinstance(error, HfHubHTTPError) and error.response.status_code in _BUSY:
+        if _is_passing(error):
             raise _interrupted(model, error) from None
         raise EncoderUnavailableError(
             f"The encoder {model!r} is not a folder, and could not be fetched from Hugging Face: {_cause(error)}"
         ) from None
+
+
+def _is_passing(error: Exception) -> bool:
+    """The hub was reached, but was busy or broke off. Its HTTP client varies by version, so errors go by name."""
+    status = getattr(getattr(error, "response", None), "status_code", 0)
+    broke_off = type(error).__name__ in ("ReadTimeout", "ReadError", "RemoteProtocolError")
+    return broke_off or status in (408, 429) or status >= 500
 
 
 def _fetch(model: str, name: str, revision: str | None) -> Path:

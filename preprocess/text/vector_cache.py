@@ -63,11 +63,11 @@ def _file() -> Path | None:
         return None
     if chosen.lower() in _ON:
         return user_cache_path("surveytopics", appauthor=False) / "vectors.sqlite"
-    folder = os.path.expanduser(chosen)
-    if os.path.basename(folder) == folder and not os.path.isdir(folder):  # may be another way to say "off"
+    folder = Path(chosen).expanduser()
+    if folder.name == chosen and not folder.is_dir():  # may be another way to say "off"
         _warn_once(chosen)
         return None
-    return Path(folder) / "vectors.sqlite"
+    return folder / "vectors.sqlite"
 
 
 @cache

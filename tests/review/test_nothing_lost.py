@@ -1,11 +1,14 @@
 """Undo, restarts, refits and edited files."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from surveytopics.preprocess.errors import InputError
+from surveytopics.review import journal
 
 
 def work(page):
@@ -99,6 +102,20 @@ def test_publishing_replaces_no_file_that_a_person_edited(serve):
     page.act("publish")
     assert {Path("results", name).read_text() for name in ("codebook-edited.csv", "review/1/coded.csv")} == {"mine"}
     assert "results/review/2/coded.csv" in page.get("publication")["command"]
+
+
+@pytest.mark.parametrize("lock", ["EXCLUSIVE", "IMMEDIATE"])
+def test_locked_work_is_not_called_damaged(tmp_path, monkeypatch, lock):
+    monkeypatch.setattr(journal, "_SECONDS_TO_WAIT", 0)
+    with closing(journal.Journal(path := tmp_path / "work.sqlite")) as work:
+        work.add("mine", [])
+    with closing(sqlite3.connect(path)) as viewer:
+        viewer.execute(f"BEGIN {lock}")
+        with pytest.raises(InputError, match="locked by another program") as refusal:
+            journal.Journal(path)
+    assert "move" not in str(refusal.value)
+    with closing(journal.Journal(path)) as work:
+        assert [action.label for action in work.done] == ["mine"]
 
 
 def test_damaged_work_is_named_and_left_alone(serve):

@@ -109,3 +109,25 @@ def test_each_code_is_a_labelled_variable_and_the_text_comes_if_asked(read, tmp_
     assert table[rent].fillna(-1).tolist() == [1, 0, -1, 1] and table["text"].tolist() == texts
     assert meta.column_names_to_labels[rent] == "Mentions the code: Coût élevé"
     assert "text" not in pd.read_csv(fit.export(tmp_path / "coded.csv"))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "fits", "too_much"),
+    [
+        (".sav", "ä" * 16_381, "ä" * 16_381 + "a"),
+        (".xlsx", "😀" * 16_381, "😀" * 16_381 + "a"),
+        (".dta", "ä" * 100_000, "a\0b"),
+        (".sav", "a", "a\0b"),
+    ],
+    ids=["bytes", "emoji", "null in Stata", "null in SPSS"],
+)
+def test_an_answer_is_exported_whole_or_refused(tmp_path, suffix, fits, too_much):
+    def exported(ending, name):
+        survey = st.Survey(pd.DataFrame({"text": ["food", f"rent {ending}"]}), "text")
+        frame = st.Codebook.from_keywords({"Rent": "rent", "Food": "food"}, complete=True)
+        return st.MoU(codebook=frame, language="en").fit(survey).export(tmp_path / f"{name}{suffix}", text=True)
+
+    assert read_back(exported(fits, "whole"))["text"].tolist() == ["food", f"rent {fits}"]
+    with pytest.raises(st.InputError, match="text of respondent '2'"):
+        exported(too_much, "cut")
+    assert not (tmp_path / f"cut{suffix}").exists()

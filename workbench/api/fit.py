@@ -175,7 +175,11 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
         return _changed(self._result.with_check(sheets))
 
     def predict(
-        self, answers: Survey | pd.DataFrame | Sequence[str] | str, *, probabilities: bool = False, encoder: str | PathLike[str] | None = None,
+        self,
+        answers: Survey | pd.DataFrame | Sequence[str] | str,
+        *,
+        probabilities: bool = False,
+        encoder: str | PathLike[str] | None = None,
     ) -> pd.DataFrame:
         """Code new answers by the rule that coded the fitted ones.
 

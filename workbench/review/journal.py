@@ -38,7 +38,13 @@ def _fault(error: Exception) -> str:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # without the extended code
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL):
         return "is locked by another program, such as a database viewer or a backup. Close that, and try again."
-    if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+    if code in (
+        sqlite3.SQLITE_READONLY,
+        sqlite3.SQLITE_PERM,
+        sqlite3.SQLITE_CANTOPEN,
+        sqlite3.SQLITE_FULL,
+        sqlite3.SQLITE_IOERR,
+    ):
         return f"cannot be opened for writing ({error}). Check its permissions and the disk's space, and try again."
     return f"cannot be read ({error}). Put back a copy of it, or move it away to go on from the published results."
 

@@ -133,7 +133,9 @@ class Refitter:
 
     def _teacher_of(self, applied: _Applied) -> Teacher:
         if self._teacher is None or self._teacher[0].prepared is not applied.prepared:
-            teacher = new_teacher(self.settings(applied.given), applied.prepared.answers, applied.untaught, Stages(), self._stored_coder)
+            teacher = new_teacher(
+                self.settings(applied.given), applied.prepared.answers, applied.untaught, Stages(), self._stored_coder
+            )
             self._teacher = applied, teacher
         elif self._teacher[0] is not applied:
             self._teacher = applied, self._teacher[1].starting_from(applied.untaught)
@@ -155,6 +157,8 @@ class Refitter:
         """Keywords are protected in cleaning, so new ones need the answers to be read again."""
         key = fitting.cleaning_for(settings), coder_for(settings)
         prepared = next((each for each in self._prepared if each.key == key), None)
-        prepared = prepared or _Prepared(key, *fitting.prepare_people(settings, self._people, Stages()))
+        prepared = prepared or _Prepared(
+            key, *fitting.prepare_people(settings, self._people, Stages(), self._stored_coder)
+        )
         self._prepared = [prepared, *(each for each in self._prepared if each is not prepared)][:2]
         return prepared
