@@ -42,3 +42,8 @@ def describe_population(weighted: bool, where: Conditions) -> str:
     whole = "the population that the weights represent" if weighted else "the respondents (unweighted)"
     conditions = [f"{name} is {' or '.join(wanted)}" for name, wanted in where.items()]
     return f"{whole}, where {' and '.join(conditions)}" if conditions else whole
+
+
+def is_default_population(population: str) -> bool:
+    """Whether nobody has said whom the shares describe."""
+    return population.startswith((describe_population(True, {}), describe_population(False, {})))

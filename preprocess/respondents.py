@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.preprocess import limits
+from surveytopics.preprocess.conditions import describe_population, is_default_population
 from surveytopics.preprocess.corpus import ANSWERED, Corpus, Lexicon, build_corpus, read_corpus
 from surveytopics.preprocess.design import Design
 from surveytopics.preprocess.errors import InputError
@@ -36,6 +37,14 @@ class Source:
         """Its wording, or "" if there is none. A column's name counts if it has several words."""
         name = self.columns["text"][0]
         return self.labels.get(name, name if " " in name else "")
+
+    def described_population(self, weighted: bool) -> str:
+        """Whatever the user called it, it says so if the shares use no weights."""
+        if weighted and self.columns["weight"]:
+            return self.population
+        if not is_default_population(self.population):
+            return f"{self.population} (unweighted sample)"
+        return describe_population(False, {}) if self.columns["weight"] else self.population
 
     def label(self, column: str) -> str:
         return self.labels.get(column, column)

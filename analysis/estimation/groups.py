@@ -63,7 +63,9 @@ def level_column(base: Base, name: str) -> pd.Series:
     return as_levels(column)
 
 
-def grouping(base: Base, by: Columns) -> Grouping:
+def grouping(base: Base, by: Columns | Grouping) -> Grouping:
+    if isinstance(by, Grouping):
+        return by
     columns = [level_column(base, name) for name in as_list(by)]
     if not columns:
         raise InputError("Name at least one column to group by.")

@@ -75,7 +75,7 @@ class Base:
 
     @property
     def population(self) -> str:
-        return self.respondents.source.population if self.weighted else "the respondents (unweighted)"
+        return self.respondents.source.described_population(self.weighted)
 
     def covariate(self, name: str) -> pd.Series:
         return self.respondents.covariate(name).iloc[self.rows].reset_index(drop=True)

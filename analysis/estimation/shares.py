@@ -29,7 +29,7 @@ from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed
 
 
-def shares(measure: Measure, by: Columns | None = None, estimator: str = "auto") -> pd.DataFrame:
+def shares(measure: Measure, by: Columns | Grouping | None = None, estimator: str = "auto") -> pd.DataFrame:
     """By groups, the levels are stacked under `variable` and `level`, and each grouping column appears too."""
     if by is None:
         return group_shares(measure, {}, estimator).drop(columns="group")
@@ -87,7 +87,7 @@ def differences(
     return measure.described(table.assign(adjustment=adjust or "none"))
 
 
-def homogeneity_test(measure: Measure, by: Columns) -> pd.DataFrame:
+def homogeneity_test(measure: Measure, by: Columns | Grouping) -> pd.DataFrame:
     """Direct estimates are tested even in a hierarchical fit, whose priors would pull the groups together.
 
     Levels with few people are left out if two others remain, since their noise would drown the rest.

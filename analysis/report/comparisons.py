@@ -10,7 +10,10 @@ from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.covariates import MISSING
 from surveytopics.analysis.estimation.groups import grouping, level_estimates
 from surveytopics.analysis.estimation.measures import Measure
+from surveytopics.analysis.report.pooling import SMALL_GROUPS
+from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.analysis.report.tables import Row, Tables, has_figure
+from surveytopics.analysis.writing import series
 from surveytopics.preprocess.errors import InputError
 
 MOST_TESTED_LEVELS = 60  # the test holds every level's deviations several times over
@@ -21,16 +24,18 @@ MOST_COLUMNS = 8
 class Comparison:
     def __init__(self, tables: Tables, column: str) -> None:
         base = tables.base
-        self.tables, self.column, self._groups = tables, column, grouping(base, column)
-        self.name = base.respondents.source.label(column)
+        self.tables, self.column, self.name = tables, column, base.respondents.source.label(column)
+        screen = tables.disclosure.screen if tables.disclosure else None
+        self.pooled = screen.columns[column] if screen else None
+        self._groups = self.pooled.shown if self.pooled else grouping(base, column)
         self._estimator = "model" if base.covariates and column in base.covariates.random else "auto"
-        self._figures = tables.figures(lambda measure: shares.shares(measure, column, self._estimator))
+        self._figures = tables.figures(lambda measure: shares.shares(measure, self._groups, self._estimator))
         self.from_model, self.interval = self._figures[0]["estimator"] == "model", self._figures[0]["interval"]
-        self._names: list[str | None] = [name for (name,) in self._groups.levels]
+        self._names = [None if screen and name == MISSING else name for (name,) in self._groups.levels]
         self._unsized = np.zeros(len(self._names), bool)
         self._withheld = np.zeros((len(self._names), len(tables.withheld)), bool)
-        if tables.disclosure:
-            self._names, self._unsized, self._withheld = tables.disclosure.groups(tables.of, self._groups)
+        if screen:
+            self._unsized, self._withheld = screen.groups(tables.of, column)
 
     @cached_property
     def levels(self) -> list[Row]:
@@ -63,10 +68,20 @@ class Comparison:
         return [cell for level in self.levels for cell in level["cells"]]
 
     @property
-    def left_out(self) -> Row:
-        """Whether the people of unknown group, and any small groups, go unnamed."""
-        unnamed = {level for level, name in zip(self._groups.levels, self._names, strict=True) if name is None}
-        return {"unknown": (MISSING,) in unnamed, "small": bool(unnamed - {(MISSING,)})}
+    def pooling(self) -> str:
+        """What became of a public report's small groups, or "" if it has none."""
+        if not self.pooled or not self.pooled.name:
+            return ""
+        unnamed = [f"any group of fewer than {FEWEST_RESPONDENTS} respondents"] * self.pooled.unnamed
+        members = series([*self.pooled.members, *unnamed])
+        if self.pooled.name == MISSING:
+            return f"Too small to show, and counted only towards “everyone”: {members}." if members else ""
+        listed = f" It holds {members}." if self.pooled.name == SMALL_GROUPS else ""
+        return f"“{self.pooled.name}” is a pool, which protects the few respondents of a small group.{listed}"
+
+    @property
+    def leaves_out_unknown(self) -> bool:
+        return None in self._names
 
     def across_levels(self, position: int) -> list[Row]:
         """One topic's figures, the largest first, then the groups without one, and the unknown group last."""
@@ -109,10 +124,10 @@ class Comparison:
 
     @cached_property
     def test(self) -> Row | None:
-        if len(self._names) > MOST_TESTED_LEVELS:
+        if len(self._names) > MOST_TESTED_LEVELS or len(self.comparable) < 2 or self._unsized.any():
             return None
         try:
-            together, *each = self.tables.figures(lambda measure: shares.homogeneity_test(measure, self.column))
+            together, *each = self.tables.figures(lambda measure: shares.homogeneity_test(measure, self._groups))
         except InputError:  # fewer than two levels are known, or too many are
             return None
         # A topic's p-value would narrow down a withheld cell that it compares.

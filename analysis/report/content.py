@@ -24,15 +24,15 @@ class Content:
     def __init__(self, result: Result, *, public: bool = False) -> None:
         self.result, self.coding, self.public = result, result.coding, public
         self.source = result.respondents.source
-        self._disclosure = Disclosure(self.coding) if public else None
+        self.disclosure = Disclosure(self.coding) if public else None
 
     @cached_property
     def main(self) -> Tables:
-        return Tables(self.coding, "main", self._disclosure)
+        return Tables(self.coding, "main", self.disclosure)
 
     @cached_property
     def mentions(self) -> Tables:
-        return Tables(self.coding, "mentions", self._disclosure)
+        return Tables(self.coding, "mentions", self.disclosure)
 
     @property
     def headline(self) -> Tables:
@@ -43,8 +43,8 @@ class Content:
         return [Comparison(self.headline, name) for name in self.coding.base.group_columns]
 
     def nets_beside(self, group: Comparison) -> Comparison | None:
-        """Main topics have no nets. A public report does without them, or the two tables could be subtracted."""
-        if self.public or self.coding.headline == "mentions" or not self.coding.frame.nets or not group.fits_across:
+        """Main topics have no nets."""
+        if self.coding.headline == "mentions" or not self.coding.frame.nets or not group.fits_across:
             return None
         return Comparison(self.mentions, group.column)
 
@@ -59,10 +59,8 @@ class Content:
 
     def words(self) -> dict[int, list[str]]:
         table = reading.top_words(self.result)
-        if self._disclosure:
-            common = self._disclosure.words.are_common(table["word"].tolist()) & (table["n"] >= FEWEST_RESPONDENTS)
-            # The words of a topic with few answers would spell those answers out, however common each is.
-            table = table[common & ~self._disclosure.is_rare[table["topic"]]]
+        if self.disclosure:
+            table = table[self.disclosure.words.are_common_in_topics(table)]
         return {topic: list(words) for topic, words in table.groupby("topic")["word"]}
 
     def examples(self) -> list[Row]:
@@ -117,6 +115,6 @@ class Content:
     def spelling(self) -> Row:
         table = spelling(self.coding.answers.corpus.lexicon).query("word != correction and n > 0")
         shown = table.head(MOST_SPELLINGS)
-        if self._disclosure and len(shown):
-            shown = shown[self._disclosure.words.are_common((shown["word"] + " " + shown["correction"]).tolist())]
+        if self.disclosure and len(shown):
+            shown = shown[self.disclosure.words.are_common((shown["word"] + " " + shown["correction"]).tolist())]
         return {"changed": len(table), "rows": shown.to_dict("records")}

@@ -19,6 +19,7 @@ from surveytopics.analysis.report.content import Content
 from surveytopics.analysis.report.explorer import explorer_data
 from surveytopics.analysis.report.methods import anes_study, methods
 from surveytopics.analysis.report.reproduction import python_for
+from surveytopics.analysis.report.summary import what_was_withheld
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.analysis.report.tables import Row, has_figure
 from surveytopics.analysis.result import Result
@@ -35,7 +36,11 @@ FLAGS = {
 
 
 def report_html(result: Result, *, public: bool = False) -> str:
-    content, script = Content(with_stability(result), public=public), _source("report.js")
+    return _html(Content(with_stability(result), public=public))
+
+
+def _html(content: Content) -> str:
+    result, public, script = content.result, content.public, _source("report.js")
     paragraph, references = methods(content, content.groups)
     views = [len(content.headline.keys), *(max(len(group.levels), len(group.pairs)) for group in content.groups)]
     return (
@@ -60,9 +65,12 @@ def report_html(result: Result, *, public: bool = False) -> str:
     )
 
 
-def write_report(result: Result, path: Path, *, public: bool) -> None:
+def write_report(result: Result, path: Path, *, public: bool) -> list[str]:
+    """Gives lines that say what a public report withheld."""
+    content = Content(with_stability(result), public=public)
     # As bytes, so that no system changes the line ends of the script, whose hash the page's policy names.
-    path.write_bytes(report_html(result, public=public).encode())
+    path.write_bytes(_html(content).encode())
+    return list(what_was_withheld(content)) if public else []
 
 
 def notebook_html(result: Result) -> str:

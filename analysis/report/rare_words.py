@@ -1,4 +1,4 @@
-"""The words that too few respondents typed for a public report to show them."""
+"""The words that a public report may not show: those that few respondents typed, and private people's names."""
 
 import re
 from collections import Counter
@@ -7,9 +7,12 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
+from scipy.sparse import csr_array
 
 from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.report.names import Names, private_names
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.preprocess.corpus import count_terms
 from surveytopics.preprocess.text.contacts import without_contacts
@@ -29,6 +32,18 @@ class Words:
     def are_common(self, texts: Sequence[str]) -> np.ndarray:
         return np.array([words <= self._common for words in self._words(texts)], bool)
 
+    def are_common_in_topics(self, table: pd.DataFrame) -> np.ndarray:
+        """Whether each row's `word` is common, and enough respondents whose main topic is its `topic` used it."""
+        coding, corpus = self._coding, self._coding.answers.corpus
+        topics = coding.numbers[coding.main[self._once]]
+        in_topic = csr_array((np.ones(len(topics)), (topics, self._once)), (coding.numbers[-1] + 1, len(coding.main)))
+        users, column = in_topic @ corpus.counts.sign(), {word: place for place, word in enumerate(corpus.vocabulary)}
+        own = [users[topic, column[word]] for topic, word in zip(table["topic"], table["word"], strict=True)]
+        return self.are_common(table["word"].tolist()) & (np.array(own) >= FEWEST_RESPONDENTS)
+
+    def without_titled_names(self, text: str) -> str:
+        return re.sub(r"\w+", lambda word: "…" if word[0].lower() in self.names.titled else word[0], text)
+
     def masked(self, label: str) -> str:
         """With an ellipsis for each rare word."""
         pieces = label.split()
@@ -46,17 +61,33 @@ class Words:
         return voices
 
     @cached_property
+    def names(self) -> Names:
+        return private_names(self._texts, self._tokens, self._repeats, self._users, self._coding.answers.corpus.lexicon)
+
+    @cached_property
+    def _once(self) -> np.ndarray:
+        """One answer for each voice."""
+        return np.unique(self.voices[self._coding.answers.rows], return_index=True)[1]
+
+    @cached_property
+    def _repeats(self) -> np.ndarray:
+        return np.bincount(self._text_of_answer[self._once], minlength=len(self._texts))
+
+    @cached_property
     def _common(self) -> set[str]:
-        """A name does not count in an answer whose e-mail address holds it too."""
-        tokens, first = self._tokens, np.unique(self.voices[self._coding.answers.rows], return_index=True)[1]
+        typed = zip(self._tokens.words, self._users, strict=True)
+        return {word for word, count in typed if count >= FEWEST_RESPONDENTS and word.lower() not in self.names.private}
+
+    @cached_property
+    def _users(self) -> np.ndarray:
+        """Of each word. A name does not count in an answer whose e-mail address holds it too."""
+        tokens = self._tokens
         counted = np.ones(len(tokens.ids), bool)
         for text, contacts in self._contacts.items():
             own = slice(tokens.starts[text], tokens.starts[text + 1])
             counted[own] = [tokens.words[word].lower() not in contacts for word in tokens.ids[own]]
         tokens = tokens.keep(counted)
-        present = count_terms(tokens.ids, tokens.starts, len(tokens.words)).sign()
-        users = np.bincount(self._text_of_answer[first], minlength=len(self._texts)) @ present
-        return {word for word, count in zip(tokens.words, users, strict=True) if count >= FEWEST_RESPONDENTS}
+        return self._repeats @ count_terms(tokens.ids, tokens.starts, len(tokens.words)).sign()
 
     @cached_property
     def _contacts(self) -> dict[int, str]:

@@ -1,11 +1,17 @@
-"""Which cells of a table to withhold, so that none rests on few respondents and subtraction gives none back."""
+"""Which cells of a table to withhold, so that none rests on few respondents and subtraction gives none back.
+
+A cell is safe if another table, in which it differs by one respondent, has the same published cells. Linear programs
+find such tables, and the cells that they change are withheld too.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.sparse import csc_array, csr_array, hstack
 
 FEWEST_RESPONDENTS = 5
+_ROUNDING = 1e-6
 
 type Relation = tuple[np.ndarray, np.ndarray]  # cells, and the signs with which they add up to a known figure
 
@@ -17,54 +23,91 @@ def adding_up(parts: np.ndarray, total: int | None = None) -> Relation:
     return np.append(parts, total), np.append(np.ones(len(parts)), -1)
 
 
-def withheld_parts(counts: np.ndarray, harmless: np.ndarray | None = None) -> np.ndarray:
+def withheld_parts(counts: np.ndarray) -> np.ndarray:
     """Which parts of a known total to withhold."""
-    relations = [adding_up(np.arange(len(counts)))]
-    return withheld_cells(counts, relations, counts < FEWEST_RESPONDENTS, harmless)
+    small = counts < FEWEST_RESPONDENTS
+    return with_cover(counts, small, counts) if small.any() else small
 
 
-def withheld_cells(
-    counts: np.ndarray, relations: Sequence[Relation], sensitive: np.ndarray, harmless: np.ndarray | None = None
-) -> np.ndarray:
-    """The `sensitive` cells, and others to cover them. The `harmless` are not shown either, but need no cover."""
-    harmless = np.zeros(len(counts), bool) if harmless is None else harmless
-    withheld = sensitive | harmless
-    while True:
-        before = withheld.sum()
-        for cells, _ in relations:
-            if (withheld[cells] & ~harmless[cells]).any():
-                withheld[cells] = _with_cover(counts[cells], withheld[cells])
-        if withheld.sum() == before:
-            if (cover := _cover_for_a_solvable_cell(counts, relations, withheld, harmless)) is None:
-                return withheld
-            withheld[cover] = True
-
-
-def _with_cover(counts: np.ndarray, withheld: np.ndarray) -> np.ndarray:
-    """The next smallest cells join in, until two or more are withheld and their sum is safe."""
-    for cell in np.argsort(counts, kind="stable"):
-        if withheld.sum() > 1 and counts[withheld].sum() >= FEWEST_RESPONDENTS:
+def with_cover(counts: np.ndarray, withheld: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """The cheapest parts of a sum join in, until two or more are withheld and they rest on enough respondents."""
+    withheld = withheld.copy()
+    for cell in np.argsort(costs, kind="stable"):
+        if np.isinf(costs[cell]) or (withheld.sum() > 1 and counts[withheld].sum() >= FEWEST_RESPONDENTS):
             break
         withheld[cell] = True
     return withheld
 
 
-def _cover_for_a_solvable_cell(
-    counts: np.ndarray, relations: Sequence[Relation], withheld: np.ndarray, harmless: np.ndarray
-) -> int | None:
-    """The smallest shown cell in a combination of relations that holds just one withheld cell."""
-    relations = [(cells, signs) for cells, signs in relations if withheld[cells].any()]
-    if not relations:
-        return None
-    cells, signs = map(np.concatenate, zip(*relations, strict=True))
-    equations = csr_array(
-        (signs, cells, np.cumsum([0, *(len(own) for own, _ in relations)])), (len(relations), len(counts))
-    )
-    unknown = equations[:, withheld]
-    combinations = unknown.T @ np.linalg.pinv((unknown @ unknown.T).toarray(), 1e-9, hermitian=True)
-    # As in least squares, the equations fix an unknown exactly if its leverage is 1.
-    solvable = (unknown.T * combinations).sum(axis=1) > 1 - 1e-6
-    for combination in combinations[solvable & ~harmless[withheld]]:
-        if (used := (np.abs(combination @ equations) > 1e-6) & ~withheld).any():
-            return int(np.where(used, counts, np.inf).argmin())
-    return None
+def withheld_cells(
+    counts: np.ndarray,
+    relations: Sequence[Relation],
+    sensitive: np.ndarray,
+    unseen: np.ndarray,
+    costs: np.ndarray,
+    limits: Sequence[Relation] = (),
+) -> np.ndarray:
+    """The `sensitive` cells, others to cover them, and the `unseen` ones, which the page has no place for.
+
+    An unseen cell needs cover only if it is sensitive. A cell of infinite cost gives none. Each of the `limits` is a
+    signed sum that a reader knows to be at most 0.
+    """
+    withheld, before = sensitive | unseen, -1
+    while before < (before := withheld.sum()):
+        for cells, _ in relations:
+            if (withheld[cells] & ~unseen[cells]).any():
+                withheld[cells] = with_cover(counts[cells], withheld[cells], costs[cells])
+    changes, safe = _Changes(counts, relations, limits), np.zeros(len(counts), bool)
+
+    def exposed() -> np.ndarray:
+        return np.flatnonzero((sensitive | (withheld & ~unseen)) & ~safe)
+
+    # Most cells cover each other already, and a few changes in random directions show that for all of them.
+    random = np.random.default_rng(0)
+    while len(cells := exposed()):
+        change = changes.furthest(withheld, cells, random)
+        safe |= change > 1 - _ROUNDING
+        if not safe[cells].any():
+            break
+    while len(cells := exposed()):
+        # Withheld cells cost next to nothing, so that a change takes in no more of them than it needs.
+        change = changes.cheapest(np.where(withheld, 1e-3, costs), cells[0])
+        withheld |= change > _ROUNDING
+        safe |= change > 1 - _ROUNDING
+        safe[cells[0]] = True
+    return withheld
+
+
+class _Changes:
+    """Changes of at most one respondent in each cell that keep every sum and limit, and leave no count negative."""
+
+    def __init__(self, counts: np.ndarray, relations: Sequence[Relation], limits: Sequence[Relation]) -> None:
+        sums = [*relations, *limits]
+        cells, signs = map(np.concatenate, zip(*sums, strict=True))
+        starts = np.cumsum([0, *(len(own) for own, _ in sums)])
+        self._sums = csc_array(csr_array((signs, cells, starts), (len(sums), len(counts))))
+        is_limit = np.arange(len(sums)) >= len(relations)
+        self._least = np.where(is_limit, -np.inf, 0)
+        self._most = np.where(is_limit, np.maximum(-(self._sums @ counts), 0), 0)
+        self._fall = np.minimum(counts, 1.0)
+
+    def furthest(self, free: np.ndarray, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """The size of a change of the `free` cells alone that moves many of `cells`."""
+        pull, change = np.zeros(len(free)), np.zeros(len(free))
+        pull[cells] = np.where(self._fall[cells], random.normal(size=len(cells)), -random.exponential(size=len(cells)))
+        kept = LinearConstraint(self._sums[:, free], self._least, self._most)
+        change[free] = milp(pull[free], constraints=kept, bounds=Bounds(-self._fall[free], 1)).x
+        return np.abs(change)
+
+    def cheapest(self, costs: np.ndarray, cell: int) -> np.ndarray:
+        """The size of the cheapest change that raises or lowers `cell` by one. It is 0 if no cover would allow any."""
+        free, size = np.tile(np.isfinite(costs), 2), len(costs)
+        kept = LinearConstraint(hstack([self._sums, -self._sums]), self._least, self._most)
+        found = []
+        for moved, opposite in [(cell, cell + size), (cell + size, cell)][: 1 + int(self._fall[cell])]:
+            least, most = np.zeros(2 * size), np.append(np.ones(size), self._fall) * free
+            least[moved], most[opposite] = 1, 0
+            best = milp(np.where(free, np.tile(costs, 2), 0), constraints=kept, bounds=Bounds(least, most))
+            if best.success:
+                found.append((best.fun, np.abs(best.x[:size] - best.x[size:])))
+        return min(found, key=lambda each: each[0], default=(0, np.zeros(size)))[1]

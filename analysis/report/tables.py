@@ -11,7 +11,7 @@ from surveytopics.analysis.codebook import OTHER
 from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.measures import Measure, share_note
-from surveytopics.analysis.report.disclosure import Disclosure, own_text, public_population
+from surveytopics.analysis.report.disclosure import Disclosure, public_population
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 
 type Row = dict[str, Any]
@@ -24,7 +24,7 @@ class Tables:
         self.of, self.measure, self.disclosure, self._coding = of, coding.measure(of), disclosure, coding
         self.base = self.measure.base
         self.population = public_population(self.base) if disclosure else self.base.population
-        self.withheld = disclosure.withheld[of] if disclosure else np.zeros(len(self.measure.keys) + 1, bool)
+        self.withheld = disclosure.screen.overall(of) if disclosure else np.zeros(len(self.measure.keys) + 1, bool)
 
     @cached_property
     def overall(self) -> list[Row]:
@@ -71,7 +71,7 @@ class Tables:
         labels = self.disclosure.labels if self.disclosure else [OTHER, *frame.labels, *frame.nets]
         descriptions = {number: entry.description for number, entry in enumerate(frame.entries, 1)}
         if self.disclosure:
-            descriptions = {number: own_text(text) for number, text in descriptions.items()}
+            descriptions = {number: self.disclosure.own_text(text) for number, text in descriptions.items()}
         size = {row["topic"]: -1 if self.withheld[row["topic"]] else round(row["share"], 9) for row in self._overall}
         nets = list(frame.nets.values()) if self.of == "mentions" else []
         net_of = {code + 1: len(frame.entries) + net for net, codes in enumerate(nets, 1) for code in codes}

@@ -276,7 +276,7 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
         refuse_inputs(path, [path.parent])
         return self._write(path, writer_for(self.coding, path, text=text), "export")
 
-    def _write(self, path: Path, write: Callable[[Path], None], kind: str) -> Path:
+    def _write(self, path: Path, write: Callable[[Path], object], kind: str) -> Path:
         sources = self._result.respondents.source.checksums
         if path.is_file() and (path.name in sources or checksum(path) in sources.values()):
             raise InputError(f"{str(path)!r} is the survey file that this fit read. Choose another name.")

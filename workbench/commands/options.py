@@ -33,7 +33,7 @@ def _csv_name(out: Path | None) -> Path | None:
     return out
 
 
-def _wording(text: str | None) -> str | None:
+def wording(text: str | None) -> str | None:
     refuse_beyond(MOST_WORDING_CHARACTERS, len(text or ""), "characters in a question or a population", "Shorten it.")
     return text
 
@@ -51,10 +51,10 @@ Encoding = Annotated[str | None, option("The text encoding, such as cp1250.", "N
 Join = Annotated[Path | None, option("A second file with more columns, matched by --id.", "FILE")]
 JoinId = Annotated[str | None, option("The second file's id column, if it has another name.", "COL")]
 Question = Annotated[
-    str | None, option("The question's wording, for titles. By default the column's label.", "TEXT", callback=_wording)
+    str | None, option("The question's wording, for titles. By default the column's label.", "TEXT", callback=wording)
 ]
 Population = Annotated[
-    str | None, option("Whom the shares describe, for tables and the report.", "TEXT", callback=_wording)
+    str | None, option("Whom the shares describe, for tables and the report.", "TEXT", callback=wording)
 ]
 Seed = Annotated[int, option("The same seed gives the same result.", "N", min=0)]
 Workers = Annotated[int | None, option("How many cores to use. By default all.", "N", min=1, max=MOST_WORKERS)]

@@ -1,9 +1,15 @@
 """The commands that hand a saved fit to other people and programs."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
-from surveytopics.commands.options import Population, Question, Results, option
+import typer
+
+from surveytopics.commands.options import Population, Question, Results, option, wording
+
+_WHOM = "Whom do the shares describe?"
 
 
 def report(
@@ -16,11 +22,31 @@ def report(
 ) -> None:
     """Write a saved fit's report again, or a version that is safe to share. New wording is kept."""
     from surveytopics.commands.terminal import say
-    from surveytopics.store.folders import opened
+    from surveytopics.preprocess.conditions import is_default_population
+    from surveytopics.store.folders import opened, read_record
     from surveytopics.store.results import add_report
 
+    is_missing = public and not population and is_default_population((read_record(results) or {}).get("population", ""))
+    if is_missing and _can_ask():
+        population = wording(typer.prompt(f"{_WHOM} (Enter to skip)", "", show_default=False, err=True).strip())
     with opened(results):  # or another run could replace the fit before its report is added
-        say(str(add_report(results, public=public, question=question, population=population)))
+        path, notes = add_report(results, public=public, question=question, population=population)
+        if (question or population) and any(name.endswith(".pdf") for name in (read_record(results) or {})["files"]):
+            from surveytopics.series.output import redraw
+
+            redraw(results)
+    if notes:
+        notes.append("Only report-public.html is screened. Read it before you share it.")
+    if is_missing and not population:
+        notes.append(f'{_WHOM} The page does not say. Add, for example, --population "adults in the town".')
+    with redirect_stdout(sys.stderr):  # Scripts read the path alone.
+        for note in notes:
+            say(note)
+    say(str(path))
+
+
+def _can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()
 
 
 def export(

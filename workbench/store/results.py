@@ -45,18 +45,21 @@ def save_result(result: Result, folder: Path, *, report: bool = True, stages: St
     return folder
 
 
-def add_report(folder: Path, *, public: bool, question: str | None = None, population: str | None = None) -> Path:
+def add_report(
+    folder: Path, *, public: bool, question: str | None = None, population: str | None = None
+) -> tuple[Path, list[str]]:
     """Add a report to finished results. It is recorded, so the next fit there leaves no stale one behind.
 
-    New wording goes into the record, and into every file that shows it.
+    New wording goes into the record, and into every file that shows it. Gives the report, and what was withheld.
     """
     wording = {name: text for name, text in (("question", question), ("population", population)) if text}
     result, earlier = load_result(folder, wording), read_record(folder) or {}
+    withheld: list[str] = []
 
     def write(staging: Path) -> Record:
         for is_public, name in _REPORTS.items():
             if is_public == public or (wording and name in earlier["files"]):
-                write_report(result, staging / name, public=is_public)
+                withheld.extend(write_report(result, staging / name, public=is_public))
         if not wording:
             return {}
         write_csv(_tables(result)["estimates"], staging / "estimates.csv")
@@ -64,7 +67,7 @@ def add_report(folder: Path, *, public: bool, question: str | None = None, popul
         return result.coding.base.described(pd.DataFrame()).attrs | {"wording": earlier.get("wording", {}) | wording}
 
     publish(folder, write, add=True)
-    return folder / _REPORTS[public]
+    return folder / _REPORTS[public], withheld
 
 
 def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record:
