@@ -10,7 +10,8 @@ from surveytopics.analysis.report.overlaps import Overlaps
 from surveytopics.analysis.report.pooling import pooled
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS, Relation, adding_up, withheld_cells
 
-_LAST_RESORT = 1_000  # times the cost of a group's figure
+# Times the cost of withholding a group's figure for a code. A net is what remains when its codes are too small.
+_NET_COST, _LAST_RESORT = 5, 100
 
 
 class Screen:
@@ -73,7 +74,7 @@ class Screen:
         if not self._is_tiny.any():
             return self._off_page
         sizes = self._counts[:, -1]
-        costs = np.append(np.inf, np.log(2 + sizes[1:]))
+        costs = np.append(np.inf, np.sqrt(1 + sizes[1:]))
         return withheld_cells(sizes, self._sets.relations, self._is_tiny, self._off_page & ~self._is_tiny, costs)
 
     @cached_property
@@ -81,9 +82,12 @@ class Screen:
         counts, is_size = self._counts, self._size == np.arange(len(self._size))
         fewer = np.minimum(counts, counts[:, self._size] - counts)
         varies = fewer[0] > 0  # A topic that nobody raised, or everybody, tells of nobody.
+        # A main topic's share can hold part of an answer that only mentions it.
+        varies[self._topics["main"]] |= varies[self._topics["mentions"][: self._codes]]
         small = (fewer < FEWEST_RESPONDENTS) & varies
-        costs = np.log(2 + counts) * np.where(varies, 1, _LAST_RESORT)
+        costs = np.sqrt(1 + counts) * np.where(varies, 1, _LAST_RESORT)
         costs[0] *= _LAST_RESORT
+        costs[:, self._topics["mentions"][self._codes :]] *= _NET_COST
         costs[:, is_size] = np.inf
         everyone = withheld_cells(
             counts[0], list(self._sums(0)), small[0], np.zeros_like(varies), costs[0], list(self._limits(0))

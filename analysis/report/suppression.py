@@ -52,29 +52,20 @@ def withheld_cells(
     An unseen cell needs cover only if it is sensitive. A cell of infinite cost gives none. Each of the `limits` is a
     signed sum that a reader knows to be at most 0.
     """
-    withheld, before = sensitive | unseen, -1
+    withheld, safe, before = sensitive | unseen, np.zeros(len(counts), bool), -1
+    changes = _Changes(counts, relations, limits)
     while before < (before := withheld.sum()):
+        needs_cover = sensitive | (withheld & ~unseen)
+        safe |= changes.within(withheld, needs_cover & ~safe)
+        for cell in np.flatnonzero(needs_cover):
+            if not safe[cell]:
+                # Withheld cells cost next to nothing, so that a change takes in no more of them than it needs.
+                change = changes.cheapest(np.where(withheld, 1e-3, costs), cell)
+                withheld |= change > _ROUNDING
+                safe |= change > 1 - _ROUNDING
         for cells, _ in relations:
             if (withheld[cells] & ~unseen[cells]).any():
                 withheld[cells] = with_cover(counts[cells], withheld[cells], costs[cells])
-    changes, safe = _Changes(counts, relations, limits), np.zeros(len(counts), bool)
-
-    def exposed() -> np.ndarray:
-        return np.flatnonzero((sensitive | (withheld & ~unseen)) & ~safe)
-
-    # Most cells cover each other already, and a few changes in random directions show that for all of them.
-    random = np.random.default_rng(0)
-    while len(cells := exposed()):
-        change = changes.furthest(withheld, cells, random)
-        safe |= change > 1 - _ROUNDING
-        if not safe[cells].any():
-            break
-    while len(cells := exposed()):
-        # Withheld cells cost next to nothing, so that a change takes in no more of them than it needs.
-        change = changes.cheapest(np.where(withheld, 1e-3, costs), cells[0])
-        withheld |= change > _ROUNDING
-        safe |= change > 1 - _ROUNDING
-        safe[cells[0]] = True
     return withheld
 
 
@@ -91,13 +82,17 @@ class _Changes:
         self._most = np.where(is_limit, np.maximum(-(self._sums @ counts), 0), 0)
         self._fall = np.minimum(counts, 1.0)
 
-    def furthest(self, free: np.ndarray, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """The size of a change of the `free` cells alone that moves many of `cells`."""
-        pull, change = np.zeros(len(free)), np.zeros(len(free))
-        pull[cells] = np.where(self._fall[cells], random.normal(size=len(cells)), -random.exponential(size=len(cells)))
-        kept = LinearConstraint(self._sums[:, free], self._least, self._most)
-        change[free] = milp(pull[free], constraints=kept, bounds=Bounds(-self._fall[free], 1)).x
-        return np.abs(change)
+    def within(self, free: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Cells that a change of the `free` cells alone moves by one. A few random pulls find most of the `wanted`."""
+        kept, random = LinearConstraint(self._sums[:, free], self._least, self._most), np.random.default_rng(0)
+        moved, before = np.zeros(len(free), bool), np.inf
+        while 0 < (left := (wanted & ~moved).sum()) < before:
+            pull = random.normal(size=len(free)) * (wanted & ~moved)
+            pull = np.where(self._fall, pull, -np.abs(pull))
+            change = milp(pull[free], constraints=kept, bounds=Bounds(-self._fall[free], 1)).x
+            moved[free] |= np.abs(change) > 1 - _ROUNDING
+            before = left
+        return moved
 
     def cheapest(self, costs: np.ndarray, cell: int) -> np.ndarray:
         """The size of the cheapest change that raises or lowers `cell` by one. It is 0 if no cover would allow any."""

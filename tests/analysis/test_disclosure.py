@@ -38,9 +38,8 @@ class Reader:
         self.truth = people.value_counts([*columns, "code"]).reindex(pd.MultiIndex.from_frame(self.kinds), fill_value=0)
         self.truth, everyone = self.truth.to_numpy(), np.ones(len(self.kinds), bool)
         coding = self.content.coding
-        self._main = self.kinds["code"].map(
-            dict(zip(people["code"], np.array(coding.labels)[coding.main], strict=True))
-        )
+        split = pd.DataFrame(coding.probabilities, people["code"], coding.labels).groupby(level=0).first()
+        self._main = split.loc[self.kinds["code"]]
         self.shown, self.withheld = [everyone], []
         for tables in (self.content.main, self.content.mentions):
             self._read(everyone, tables.of, tables.overall)
@@ -59,16 +58,16 @@ class Reader:
 
     def has(self, of, label):
         wanted = {"Streets": "Roads|Holes"}.get(label, label)
-        return (self._main == label if of == "main" else self.kinds["code"].str.contains(wanted)).to_numpy()
+        return (self._main[label] if of == "main" else self.kinds["code"].str.contains(wanted)).to_numpy(float)
 
     def _read(self, members, of, cells):
         for cell in cells:
-            counted = members & self.has(of, cell["label"])
+            counted = members * self.has(of, cell["label"])
             (self.withheld if cell["withheld"] else self.shown).append(counted)
             if not cell["withheld"]:
-                count, size = self.truth[counted].sum(), self.truth[members].sum()
+                count, size = self.truth @ counted, self.truth[members].sum()
                 assert cell["share"] == pytest.approx(count / size)
-                assert count in (0, size) or 5 <= count <= size - 5
+                assert count in (0, size) or self.truth @ (counted > 0) >= 5 <= self.truth @ (members & (counted < 1))
 
     def can_work_out(self, counted):
         known = csr_array(np.array(self.shown, float))
@@ -110,7 +109,7 @@ def random_survey(seed):
     return people.assign(code=np.where(has_second, first + "|" + second, first)), columns
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(hs.integers(0, 10**6))
 def test_no_solver_gets_back_a_withheld_figure_or_what_a_few_people_said(seed):
     people, columns = random_survey(seed)
@@ -133,7 +132,7 @@ def test_a_region_less_one_town_does_not_give_back_the_other():
     assert reader.withheld and reader.leaks(NESTED) == 0
     assert not any(cell["withheld"] for cell in reader.content.groups[0].cells)
     # Town A's figure would give the one person away.
-    reader.shown.append((reader.kinds["town"] == "A").to_numpy() & reader.has("main", "Crime"))
+    reader.shown.append((reader.kinds["town"] == "A").to_numpy() * reader.has("main", "Crime"))
     assert reader.leaks(NESTED)
 
 

@@ -157,7 +157,7 @@ def test_wording_comes_from_labels_and_can_be_set_without_a_refit(frame, tmp_pat
         assert "<title>What irks you?" in page and "Among townspeople" in section(page, "finding")
     assert [(folder / name).read_bytes() == old for name, old in before.items()] == [True, False]
     attrs = st.load(folder).shares().attrs
-    assert (attrs["question"], attrs["population"]) == ("What irks you?", "townspeople")
+    assert (attrs["question"], attrs["population"]) == ("What irks you?", "townspeople (unweighted sample)")
 
 
 @pytest.fixture(scope="module")
@@ -189,7 +189,7 @@ def test_a_report_of_main_topics_still_gives_nets_by_group_and_leads_with_what_a
     fit = by_keywords(answers_by_area({"North": single, "South": single}), "area", Roads="Streets", Holes="Streets")
     assert "The largest topic" in section(report_html(fit), "finding")
     assert "Streets net 35.0%" in section(report_html(fit), "groups")
-    assert "Streets" not in section(report_html(fit, public=True), "groups")
+    assert "Streets net 35.0%" in section(report_html(fit, public=True), "groups")
     finding = section(report_html(fit.with_check(fit.check_sample(50).assign(code="Tap|Din"))), "finding")
     assert "most mentioned" in finding and "Corrected by a person" in finding
 
@@ -287,16 +287,15 @@ def test_a_public_report_withholds_small_cells_and_their_complements(secretive):
     counts = pd.crosstab(secretive.coding.respondents.covariate("area"), answers["topic"])
     levels = content.groups[0].levels
     shown = [(level["name"], cell["topic"]) for level in levels for cell in level["cells"] if "share" in cell]
-    assert shown and all(counts.loc[cell] >= 5 for cell in shown)
-    # With the island's answers unseen, each topic needs a second unseen area.
-    assert pd.Series([topic for _, topic in shown]).value_counts().max() == 2
-    assert [level["n"] is None for level in levels] == [False, True, False]
-    assert not content.groups[0].test["of_topic"].keys() & set(counts.columns[(counts < 5).any()])
+    counts.loc["South + smaller groups"] = counts.loc["South"] + counts.loc["zqisland"]
+    assert shown and all(counts.loc[cell] >= 5 for cell in shown if cell[1] in counts)
+    assert [level["name"] for level in levels] == ["North", "West", "South + smaller groups"]
+    assert not content.groups[0].test["of_topic"].keys() & set(counts.columns[counts.loc["South + smaller groups"] < 5])
 
 
 def test_people_of_unknown_group_are_left_out_and_cost_no_other_cell():
     plenty = dict.fromkeys(THEMES.values(), 12)
-    fit = by_keywords(answers_by_area({"North": plenty, "South": plenty, None: {"water": 2, "noise": 1}}), "area")
+    fit = by_keywords(answers_by_area({"North": plenty, "South": plenty, None: {"water": 4, "noise": 1}}), "area")
     group = Content(fit._result, public=True).groups[0]
     assert [(level["name"], level["n"]) for level in group.levels] == [("North", 60), ("South", 60)]
     assert not any(cell["withheld"] for cell in group.cells if cell["kind"] == "code")
@@ -350,7 +349,8 @@ def test_the_command_adds_a_public_report_that_the_next_fit_removes(secretive, t
     assert (folder / "figures" / "shares.png").is_file()
     full = (folder / "report.html").read_bytes()
     run = CliRunner().invoke(app, ["report", str(folder), "--public"])
-    assert run.output.strip() == str(folder / "report-public.html")
+    assert run.stdout.strip() == str(folder / "report-public.html")
+    assert all(said in run.stderr for said in ("By area: withheld", "Labels that lost a word", "--population"))
     assert b"zq" not in (folder / "report-public.html").read_bytes()
     assert CliRunner().invoke(app, ["report", str(folder)]).exit_code == 0
     assert (folder / "report.html").read_bytes() == full
