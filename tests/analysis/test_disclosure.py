@@ -1,4 +1,4 @@
-"""A reader with a solver tries to get back what a public report withholds. The solver shares no code with the screen."""
+"""A reader tries to get back what a public report withholds, with a solver that shares no code with the screen."""
 
 import itertools
 
@@ -25,7 +25,7 @@ def public_content(people, columns):
 
 
 class Reader:
-    """Knows which combinations of groups and which lists of codes occur, and every published figure as a count.
+    """Knows which combinations of groups occur, that nobody has three codes, and each published figure's count.
 
     The unknowns are how many people of each combination gave each list.
     """
@@ -33,13 +33,12 @@ class Reader:
     def __init__(self, people, columns):
         self.content = public_content(people, columns)
         people = people.fillna("?")
-        profiles, lists = people[columns].drop_duplicates(), people[["code"]].drop_duplicates()
+        people["code"] = ["|".join(sorted(codes.split("|"))) for codes in people["code"]]
+        lists = pd.DataFrame({"code": [*CODES, *map("|".join, itertools.combinations(sorted(CODES), 2))]})
+        profiles = people[columns].drop_duplicates()
         self.kinds = profiles.merge(lists, how="cross")
         self.truth = people.value_counts([*columns, "code"]).reindex(pd.MultiIndex.from_frame(self.kinds), fill_value=0)
         self.truth, everyone = self.truth.to_numpy(), np.ones(len(self.kinds), bool)
-        coding = self.content.coding
-        split = pd.DataFrame(coding.probabilities, people["code"], coding.labels).groupby(level=0).first()
-        self._main = split.loc[self.kinds["code"]]
         self.shown, self.withheld = [everyone], []
         for tables in (self.content.main, self.content.mentions):
             self._read(everyone, tables.of, tables.overall)
@@ -57,8 +56,10 @@ class Reader:
                     self._read(members, table.tables.of, level["cells"])
 
     def has(self, of, label):
-        wanted = {"Streets": "Roads|Holes"}.get(label, label)
-        return (self._main[label] if of == "main" else self.kinds["code"].str.contains(wanted)).to_numpy(float)
+        """An answer with two codes gives half to each as its main topic."""
+        codes = self.kinds["code"].str
+        has = codes.contains({"Streets": "Roads|Holes"}.get(label, label))
+        return (has / (1 + codes.count(r"\|")) if of == "main" else has).to_numpy(float)
 
     def _read(self, members, of, cells):
         for cell in cells:

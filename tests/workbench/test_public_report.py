@@ -21,7 +21,7 @@ SAID = ["{} was drunk", "drunk {} again", "{} is always drunk", "I saw {} drunk"
 
 def fitted(answers, **options):
     survey = st.Survey(pd.DataFrame({"text": [*answers, *USUAL], "w": 2.0}), "text", **options)
-    return st.MoU(4, embeddings=False).fit(survey)
+    return st.MoU(3 + bool(answers), embeddings=False).fit(survey)
 
 
 def about(name, people):
@@ -64,12 +64,13 @@ def test_the_researchers_own_label_loses_a_name_that_people_gave_with_a_title():
 
 
 def test_a_common_word_is_not_shown_for_a_topic_in_which_one_answer_has_it():
-    texts = ["rent"] * 20 + ["rent rent rent divorce"] + ["crime divorce"] * 20
-    codebook = st.Codebook.from_keywords({"Rent": "rent", "Crime": "crime"}, complete=True)
-    fit = st.MoU(codebook=codebook, embeddings=False).fit(st.Survey(pd.DataFrame({"text": texts}), "text"))
-    assert "divorce" in Content(fit._result).words()[1]
+    texts = ["rent"] * 20 + ["rent rent rent divorce"] + ["crime, divorce"] * 20
+    people = pd.DataFrame({"text": texts, "code": ["Rent"] * 21 + ["Crime"] * 20})
+    fit = st.MoU().fit(st.Survey(people, "text"), codes=["code"])
+    rent, crime = (fit.coding.position(label) for label in ("Rent", "Crime"))
+    assert "divorce" in Content(fit._result).words()[rent]
     words = Content(fit._result, public=True).words()
-    assert words[1] == ["rent"] and "divorce" in " ".join(words[2])
+    assert words[rent] == ["rent"] and "divorce" in words[crime]
 
 
 def test_a_population_never_hides_that_a_sample_is_unweighted():
