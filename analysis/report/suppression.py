@@ -57,7 +57,7 @@ def withheld_cells(
     while before < (before := withheld.sum()):
         needs_cover = sensitive | (withheld & ~unseen)
         safe |= changes.within(withheld, needs_cover & ~safe)
-        for cell in np.flatnonzero(needs_cover):
+        for cell in np.flatnonzero(needs_cover).tolist():
             if not safe[cell]:
                 # Withheld cells cost next to nothing, so that a change takes in no more of them than it needs.
                 change = changes.cheapest(np.where(withheld, 1e-3, costs), cell)

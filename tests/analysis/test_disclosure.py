@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 import surveytopics as st
 from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.report.content import Content
+from surveytopics.analysis.report.page import report_html
 from surveytopics.analysis.report.suppression import adding_up, withheld_cells, withheld_parts
 
 CODES = ["Roads", "Holes", "Crime", "Rent"]
@@ -139,7 +140,7 @@ def test_a_region_less_one_town_does_not_give_back_the_other():
 
 @pytest.mark.parametrize("few", [("West", "E"), ("West", None), ("West", "C"), (None, "A")])
 def test_nor_one_person_in_a_town_of_their_own_or_of_another_region_or_of_none(few):
-    towns = {(region, town): PLENTY for region, town in zip(["West"] * 2 + ["East"] * 3, "ABCDF", strict=True)}
+    towns = dict.fromkeys(zip(["West"] * 2 + ["East"] * 3, "ABCDF", strict=True), PLENTY)
     assert Reader(people_of(NESTED, towns | {("East", None): PLENTY, few: (0, 0, 1, 0)}), NESTED).leaks(NESTED) == 0
 
 
@@ -175,3 +176,18 @@ def test_a_cell_that_links_two_blocks_is_covered():
     cells, flat = np.arange(counts.size).reshape(counts.shape), counts.ravel()
     withheld = withheld_cells(flat, [*map(adding_up, (*cells, *cells.T))], flat < 5, flat < 0, 1.0 * flat)
     assert np.argwhere(withheld.reshape(counts.shape) & (counts >= 5)).tolist() == [[2, 1]]
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        {("all",): PLENTY},
+        {("most",): PLENTY, ("one",): (1, 0, 0, 0)},
+        {("most",): PLENTY, (None,): (1, 0, 0, 0)},
+        {(f"pair {number}",): np.roll((1, 1, 0, 0), number) for number in range(12)},
+    ],
+)
+def test_a_column_with_nothing_to_compare_still_gives_a_page(groups):
+    reader = Reader(people_of(["group"], groups), ["group"])
+    assert reader.leaks(["group"]) == 0 and not any(row["withheld"] for row in reader.content.main.overall)
+    assert "By <bdi>group" in (page := report_html(reader.content.result, public=True)) and "pair 1" not in page
