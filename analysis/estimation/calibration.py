@@ -30,10 +30,11 @@ class Calibration:
         sizes /= np.maximum(sizes.sum(axis=0), 1e-300)
         machine = np.vstack([predictions[draw.drawn] for draw in draws]).astype(float)
         person, mean = np.vstack([draw.codes for draw in draws]), (sizes * machine).sum(axis=0)
-        moments = (
-            (sizes * values).sum(axis=0) for values in (person, (machine - mean) ** 2, (machine - mean) * person)
+        machine -= mean
+        persons_mean, variance, covariance = (
+            (sizes * each).sum(axis=0) for each in (person, machine**2, machine * person)
         )
-        return cls(mean, *moments, sizes.any(axis=0))
+        return cls(mean, persons_mean, variance, covariance, sizes.any(axis=0))
 
     @property
     def usual_slope(self) -> float:

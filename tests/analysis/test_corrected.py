@@ -117,7 +117,8 @@ def test_estimates_and_errors_are_rs(folder, file, design, name, tolerance):
 def test_the_calibrated_estimate_is_rs_poststratified_one(folder, run_r):
     run_r(
         """d <- read.csv("survey.csv"); d$w <- d$weight * 4
-        check <- postStratify(svydesign(~1, weights = ~w, data = d[d$drawn == 1, ]), ~machine, xtabs(weight ~ machine, d))
+        check <- svydesign(~1, weights = ~w, data = d[d$drawn == 1, ])
+        check <- postStratify(check, ~machine, xtabs(weight ~ machine, d))
         write(coef(svymean(~person, check)), "poststratified.txt")""",
         folder,
     )
