@@ -53,7 +53,8 @@ class Result:
 
     def with_check(self, sheets: Sequence[Source]) -> "Result":
         """With further people's codes, which teach nothing."""
-        people_codes = read_sheets([], sheets, self.respondents, self.coder.frame, self.people_codes)
+        frame, earlier = self.coder.frame, self.people_codes
+        people_codes = read_sheets([], sheets, self.respondents, frame, earlier, lambda _: self.coding)
         return replace(self, people_codes=people_codes)
 
     @cached_property

@@ -11,7 +11,7 @@ from surveytopics.analysis.estimation.estimate import share_table
 from surveytopics.analysis.estimation.measures import beside
 from surveytopics.analysis.people.accuracy import accuracy, agreement_rates, checks_needed
 from surveytopics.analysis.people.codes import PeopleCodes
-from surveytopics.analysis.people.reading import Source, has_chances, read_sheets
+from surveytopics.analysis.people.reading import Source, read_sheets
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed
@@ -52,9 +52,10 @@ def validation_sample(coding: Coding, size: int = 300, seed: int = 0) -> pd.Data
 
 def validate(coding: Coding, coded: Source, width: float | None = None) -> Validation:
     """A sheet with chances joins the fit's own checks. One without must be a random sample within each topic."""
-    people_codes = read_sheets([], [coded], coding.respondents, coding.frame, coding.people_codes)
+    earlier = coding.people_codes
+    people_codes = read_sheets([], [coded], coding.respondents, coding.frame, earlier, lambda _: coding, by_topic=True)
     notes = tuple(note for note in people_codes.notes if note not in coding.people_codes.notes)
-    if has_chances(coded):
+    if not np.isnan(np.asarray(people_codes.sheets[-1].chances, float)).all():
         return replace(_with_chances(replace(coding, people_codes=people_codes), width), notes=notes)
     if width is not None:
         raise InputError("Only a check with chances can be topped up. Draw one with `sample`.")

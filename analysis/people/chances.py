@@ -27,6 +27,11 @@ def risks_of(lengths: np.ndarray, probabilities: np.ndarray | None = None) -> np
     return (by_length + unsure / unsure.mean()) / 2 if unsure.any() else by_length
 
 
+def generator_of(seed: int, size: int, left_out: int) -> np.random.Generator:
+    """Draws must be independent of each other, also when they are made with one seed."""
+    return np.random.default_rng([seed, size, left_out])
+
+
 def draw_with(chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Positions in random order, by systematic sampling from a shuffled list. The chances sum to their number."""
     order = rng.permutation(len(chances))

@@ -1,6 +1,6 @@
 """Which answers each check was drawn from, and whether it belongs to this survey at all."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, combinations, islice
 
@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.people.codes import PeopleCodes, Sheet, rows_of
-from surveytopics.analysis.people.stamp import Stamp, code_print, fingerprint
+from surveytopics.analysis.people.stamp import Stamp, code_print, fingerprint, tally_of
+from surveytopics.analysis.people.vetting import Check
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, counted, listed
 from surveytopics.preprocess.respondents import Respondents
@@ -38,6 +40,7 @@ def blank_sheet(
         fingerprint(respondents.ids[settled]),
         sample_print(respondents, rows),
         tuple(code_print(code.id) for code in codebook.entries),
+        None if chances is None else tally_of(dict(zip(respondents.ids[rows], chances, strict=True))),
     )
     return pd.DataFrame(
         {
@@ -51,41 +54,61 @@ def blank_sheet(
 
 
 def place_draws(
-    sheets: Sequence[Sheet], placed: int, respondents: Respondents, said_left_out: Mapping[str, np.ndarray]
+    sheets: Sequence[Sheet],
+    placed: int,
+    respondents: Respondents,
+    said_left_out: Mapping[str, np.ndarray],
+    coding_with: Callable[[PeopleCodes], Coding] | None,
+    *,
+    by_topic: bool = False,
 ) -> tuple[tuple[Sheet, ...], list[str]]:
     """Give each check after the first `placed` sheets its chances and the rows that it left out. Also gives notes.
 
     `said_left_out` has the rows that the sheets say a check left out, by its number.
     """
     sheets, notes = [_named(sheet, respondents) for sheet in sheets], list[str]()
-    for place, sheet in list(enumerate(sheets))[placed:]:
-        if sheet.chances is None:
-            continue
-        own = [other for other in sheets if other.draw == sheet.draw]
-        others = [other for other in sheets if other.draw != sheet.draw]
-        if (stamp := Stamp.read(sheet.draw)) is not None:
+    sheets[placed:] = [_with_its_check(sheet, sheets) for sheet in sheets[placed:]]
+    for draw in dict.fromkeys(sheet.draw for sheet in sheets[placed:] if sheet.chances is not None):
+        own = [sheet for sheet in sheets if sheet.draw == draw and sheet.chances is not None]
+        others = [sheet for sheet in sheets if sheet.draw != draw]
+        if (stamp := Stamp.read(draw)) is not None:
             notes += _confirm(stamp, own, respondents)
             left_out = _left_out(stamp, others, respondents, said_left_out.get(str(stamp.number)))
             if left_out is None:
                 raise InputError(
-                    f"The check in {sheet.name} left out {counted(stamp.left_out, 'answer')} that had been coded "
+                    f"The check in {own[-1].name} left out {counted(stamp.left_out, 'answer')} that had been coded "
                     "already. Give the sheets with those codes too."
                 )
-            _refuse_other_domain(own, left_out, respondents)
         else:
-            _refuse_teaching(sheet, others)
+            _refuse_teaching(own[-1], others)
             left_out = rows_of([other for other in others if _precedes(other, own, sheets, respondents)])
-        chances = sheet.chances
-        if np.isnan(chances).all():
-            drawn_from = np.setdiff1d(respondents.modelled, left_out)
-            chances = np.full(len(chances), np.isin(sheet.rows, drawn_from).sum() / max(len(drawn_from), 1))
-        sheets[place] = replace(sheet, chances=chances, left_out=left_out)
+        check = Check(own, others, left_out, respondents, coding_with)
+        chances, left_out = check.vetted(by_topic=by_topic)
+        if stamp is not None:
+            _refuse_other_domain(own[0].name, check.rows, chances, left_out, respondents)
+        if check.was_changed(chances):
+            notes.append(f"The chances in {check.name} were missing or changed, and have been worked out again.")
+        for place, sheet in enumerate(sheets):
+            if sheet in own:
+                in_order = chances[np.searchsorted(check.rows, sheet.rows)]
+                sheets[place] = replace(sheet, chances=in_order, left_out=left_out)
     return tuple(sheets), notes
+
+
+def _with_its_check(sheet: Sheet, sheets: Sequence[Sheet]) -> Sheet:
+    """A sample without a stamp whose answers are all in another check is a second person's copy of that check."""
+    if sheet.chances is None or not sheet.draw.startswith("own-"):
+        return sheet
+    holding = [other for other in sheets if other.chances is not None and np.isin(sheet.rows, other.rows).all()]
+    whole = max(holding, key=lambda other: (len(other.rows), not other.draw.startswith("own-")))
+    if whole.draw == sheet.draw:
+        return sheet
+    return replace(sheet, draw=whole.draw, chances=np.full(len(sheet.rows), np.nan))
 
 
 def _named(sheet: Sheet, respondents: Respondents) -> Sheet:
     """A sample without a name is known by its answers, so two people's sheets of it are one draw."""
-    if sheet.chances is None or (sheet.draw and not np.isnan(sheet.chances).all()):
+    if sheet.chances is None or Stamp.read(sheet.draw) or (sheet.draw and not np.isnan(sheet.chances).all()):
         return sheet
     return replace(sheet, draw=f"own-{fingerprint(respondents.ids[sheet.rows])}")
 
@@ -109,18 +132,18 @@ def _confirm(stamp: Stamp, sheets: Sequence[Sheet], respondents: Respondents) ->
     return [f"{fact}, whose codes are not corrected."] if new > 0 else []
 
 
-def _refuse_other_domain(sheets: Sequence[Sheet], left_out: np.ndarray, respondents: Respondents) -> None:
+def _refuse_other_domain(
+    name: str, rows: np.ndarray, chances: np.ndarray, left_out: np.ndarray, respondents: Respondents
+) -> None:
     """A check holds for any part of the answers that it was drawn from, but not if others have taken their place."""
-    rows, first = np.unique(np.concatenate([sheet.rows for sheet in sheets]), return_index=True)
     kept = np.isin(rows, respondents.modelled)
     if kept.all():
         return
-    chances = np.concatenate([sheet.chances for sheet in sheets if sheet.chances is not None])[first]
     weights, stands_for = respondents.design.weights, respondents.design.weights[rows] / chances
     error = np.sqrt(len(rows)) * np.std(stands_for * kept) + stands_for.mean()
     if weights[np.setdiff1d(respondents.modelled, left_out)].sum() > stands_for[kept].sum() + 4 * error:
         raise InputError(
-            f"The check in {sheets[0].name} was drawn from other rows than this fit counts. "
+            f"The check in {name} was drawn from other rows than this fit counts. "
             "Fit the same rows as then or a part of them, or draw a new check with `sample`."
         )
 

@@ -3,35 +3,25 @@
 A sheet whose rows are coded in any order also has `left_out_of`: the numbers of the checks that left each row out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.people.cells import labels_in_cells, read_cells, split_cell
 from surveytopics.analysis.people.codes import PeopleCodes, Sheet, rows_of
+from surveytopics.analysis.people.columns import Source, code_headers, read_cells_of, read_columns
 from surveytopics.analysis.people.draws import place_draws
 from surveytopics.analysis.people.stamp import Stamp, code_print
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files.columns import (
-    as_text,
-    find_column,
-    listed,
-    match_ids,
-    matching_columns,
-    name_rows,
-    parse_numbers,
-)
-from surveytopics.preprocess.files.formats import read_table
+from surveytopics.preprocess.files.columns import as_text, listed, match_ids, name_rows, parse_numbers
 from surveytopics.preprocess.files.spreadsheet import restore_texts
 from surveytopics.preprocess.respondents import Respondents
-
-type Source = str | PathLike[str] | pd.DataFrame
 
 # A spreadsheet changes a few texts, such as those that look like dates. Another wave changes most.
 _MOST_CHANGED_TEXTS = 0.2
@@ -40,7 +30,10 @@ _ONE_DRAW = "The rows of one sample must have the same `draw`."
 
 def labels_in(sources: Sequence[Source]) -> list[str]:
     """The labels that people used, for a survey without a codebook."""
-    return labels_in_cells(pd.concat([read_columns(source, "the sheet")["code"] for source in sources]))
+    tables = [read_cells_of(source, "the sheet") for source in sources]
+    if not all(map(code_headers, tables)):
+        raise InputError("The sheet has no column 'code'. If it has a column for each code, list them with --codebook.")
+    return labels_in_cells(pd.concat([table[header] for table in tables for header in code_headers(table)]))
 
 
 def read_sheets(
@@ -49,16 +42,20 @@ def read_sheets(
     respondents: Respondents,
     codebook: Codebook,
     earlier: PeopleCodes | None = None,
+    coding_with: Callable[[PeopleCodes], Coding] | None = None,
+    *,
+    by_topic: bool = False,
 ) -> PeopleCodes:
     """The `coded` sheets teach, and their rows with a chance are a check too. The `checked` ones only check.
 
-    One of those without chances is taken for a simple random sample. The result includes the `earlier` codes,
-    but a sheet replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`, or a new one.
+    One of those without chances must pass for a simple random sample, or for one of each topic if `by_topic`.
+    `coding_with` gives the coding under some of the codes, against which checks are vetted. The result includes the
+    `earlier` codes, but a sheet replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`.
     """
     earlier, sources = earlier or PeopleCodes(), [*coded, *checked]
     refuse_too_many_sheets(len(sources))
     files = [
-        _File(name, read_columns(source, name), respondents, codebook, teaches=place < len(coded))
+        _File(name, source, respondents, codebook, teaches=place < len(coded))
         for place, (source, name) in enumerate(zip(sources, _names(sources, earlier), strict=True))
     ]
     once: dict[tuple[str, str, bool], Sheet] = {}
@@ -69,7 +66,8 @@ def read_sheets(
     checks = {sheet.draw or sheet.name for sheet in kept + new if sheet.chances is not None}
     limits.refuse_beyond(limits.MAX_CHECKS, len(checks), "random samples", _ONE_DRAW)
     notes = [*earlier.notes, *(note for file in files for note in file.gaps(kept + new))]
-    placed, draw_notes = place_draws(kept + new, len(kept), respondents, _said_left_out(files))
+    said = _said_left_out(files)
+    placed, draw_notes = place_draws(kept + new, len(kept), respondents, said, coding_with, by_topic=by_topic)
     notes += draw_notes + [note for file in files for note in file.overruled(PeopleCodes(placed))]
     return PeopleCodes(placed, tuple(dict.fromkeys(notes)))
 
@@ -78,25 +76,13 @@ def refuse_too_many_sheets(count: int) -> None:
     limits.refuse_beyond(limits.MAX_SHEETS, count, "sheets", "Put their rows into fewer files.")
 
 
-def has_chances(source: Source) -> bool:
-    return "chance" in read_columns(source, "the sheet")
-
-
-def read_columns(source: Source, name: str) -> pd.DataFrame:
-    """Those of the known columns that the sheet has, as text."""
-    table = source if isinstance(source, pd.DataFrame) else read_table(source, expected=["id", "code"])
-    optional = ("text", "draw", "chance", "left_out_of")
-    wanted = ["id", "code", *(key for key in optional if matching_columns(table.columns, key))]
-    columns = {key: table[find_column(table.columns, key, f"column in {name} called")] for key in wanted}
-    return pd.DataFrame({key: as_text(column).str.strip() for key, column in columns.items()}).reset_index(drop=True)
-
-
 class _File:
     """Every array has one entry for each of the file's rows, so that messages can name them."""
 
     def __init__(
-        self, name: str, table: pd.DataFrame, respondents: Respondents, codebook: Codebook, *, teaches: bool
+        self, name: str, source: Source, respondents: Respondents, codebook: Codebook, *, teaches: bool
     ) -> None:
+        table, self.notes = read_columns(source, name, codebook)
         self.name, self.table, self.codebook, self.teaches = name, table, codebook, teaches
         self.used = ((table["id"] != "") | (table["code"] != "")).to_numpy()
         self.rows = self._match(respondents)
@@ -107,8 +93,10 @@ class _File:
         self.mentions, self.filled = read_cells(table["code"], codebook, name, _numbers(set(self.draws), codebook))
         if not self.filled.any():
             raise InputError(f"No answer in {name} has a code. Fill in the column 'code'.")
+        draw_of_row, draws = pd.factorize(self.draws)
+        self.purposes = np.array([stamp.purpose if stamp else "" for stamp in map(Stamp.read, draws)])[draw_of_row]
         self.chances = self._chances()
-        self.random = ~np.isnan(self.chances) | (not teaches)
+        self.random = ~np.isnan(self.chances) | (self.purposes == "check") | (not teaches)
 
     def sheets(self) -> list[Sheet]:
         keys = pd.DataFrame({"draw": self.draws, "random": self.random})[self.filled]
@@ -125,7 +113,7 @@ class _File:
                 f"The code is blank in {name_rows(blank & self.random)} of {self.name}. Code every answer of a check, "
                 "with 'other' if no code applies: leaving out the hard ones would bias the shares."
             )
-        notes = []
+        notes = list(self.notes)
         offers = {frozenset(sheet.code_ids) for sheet in sheets if sheet.name == self.name}
         later = [code.label for code in self.codebook.entries if any(code.id not in offer for offer in offers)]
         if later and len(offers) == 1:
@@ -167,27 +155,32 @@ class _File:
             return
         theirs, ours = _skeleton(self.table["text"]), _skeleton(as_text(respondents.main_text.iloc[self.rows]))
         shown = self.used & (theirs != "")
-        if (changed := shown & (theirs != ours)).sum() > max(_MOST_CHANGED_TEXTS * shown.sum(), 1):
+        changed = shown & (theirs != ours)
+        moved = changed & pd.Series(theirs).isin(ours[changed]).to_numpy()
+        if changed.sum() > max(_MOST_CHANGED_TEXTS * shown.sum(), 1) or moved.sum() > 1:
             raise InputError(
                 f"The texts in {name_rows(changed)} of {self.name} are not those respondents' answers. Codes do not "
-                "carry over to another wave or question. If the survey's rows were reordered, name its ids with --id."
+                "carry over to another wave or question. If the survey's rows were reordered, name its ids with --id. "
+                "If a column of the sheet was sorted on its own, undo that."
             )
 
     def _chances(self) -> np.ndarray:
         cells = self.table["chance"] if "chance" in self.table else pd.Series("", self.table.index, dtype="str")
-        chances, other = parse_numbers(cells.str.replace(",", "."), ".")  # No chance has thousands.
+        chances, other = parse_numbers(cells.str.removesuffix("%").str.replace(",", "."), ".")  # None has thousands.
+        chances[cells.str.endswith("%")] /= 100
         if (wrong := other | (chances <= 0) | (chances > 1)).any():
-            raise InputError(f"The chance in {name_rows(wrong)} of {self.name} is not a number above 0 and at most 1.")
-        draw_of_row, draws = pd.factorize(self.draws)
-        purposes = np.array([stamp.purpose if stamp else "" for stamp in map(Stamp.read, draws)])[draw_of_row]
+            raise InputError(
+                f"The chance in {name_rows(wrong)} of {self.name} is not a number above 0 and at most 1. If a "
+                "spreadsheet changed those that `sample` wrote, delete the column to have them worked out again."
+            )
         missing = self.used & np.isnan(chances)
-        if (posing := (purposes == "teach") & self.used & (~missing | (not self.teaches))).any():
+        if (posing := (self.purposes == "teach") & self.used & (~missing | (not self.teaches))).any():
             raise InputError(
                 f"The answers in {name_rows(posing)} of {self.name} were chosen for teaching, so they are no random "
                 "sample. Give them with --coded and without chances, and draw a check with `sample`."
             )
-        needed = (purposes == "check") | np.isin(self.draws, list(set(self.draws[~np.isnan(chances)]) - {""}))
-        if (lost := missing & (needed | ("chance" in self.table and not self.teaches))).any():
+        needed = np.isin(self.draws, list(set(self.draws[~np.isnan(chances)]) - {""}))
+        if (lost := missing & (needed | (not self.teaches and not np.isnan(chances).all()))).any():
             raise InputError(
                 f"The chance is missing in {name_rows(lost)} of {self.name}. A check needs the chances that `sample` "
                 "wrote. Answers chosen for teaching have none, and go with --coded."

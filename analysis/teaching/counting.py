@@ -29,13 +29,24 @@ def count_codes(
     if len(people.texts) > 1:
         raise InputError("Codes made elsewhere belong to one answer. Give --text once.")
     asked, columns = people.asked, code_columns(survey, names)
-    frame, codes, filled = read_code_columns(survey, columns, settings.frame, people.status == ANSWERED)
+    read = read_code_columns(survey, columns, settings.frame, people.status == ANSWERED)
+    frame, codes, filled = read.frame, read.codes, read.filled.copy()
     refuse_answers_by_topics(int(filled.sum()), len(frame.entries))
     with stages("cleaning"):
         corpus = build_corpus(people.main_text.iloc[asked], fitting.cleaning_for(settings))
+    # Survey tools write zeros for those who gave no answer. The text shows who did, unless most coded rows lack one.
+    has_answer, unticked = corpus.status == ANSWERED, read.unticked[asked]
+    if 2 * (has_answer & ~unticked).sum() > (~unticked).sum():
+        filled[asked] &= has_answer | ~unticked
     status = people.status.copy()
     status[asked] = np.where(filled[asked], ANSWERED, np.where(corpus.status == ANSWERED, UNCODED, corpus.status))
     people, uncoded = replace(people, status=status), status == UNCODED
+    if uncoded.any() and read.blank_is_unclear:
+        raise InputError(
+            f"The answers in {name_rows(uncoded)} have no mark in {listed(columns, 3)}. If no code applies to them, "
+            "put the mark after the columns' name, as in --codes 'is_*=x'. If they are uncoded, add a column 'other' "
+            "for the answers that fit no code."
+        )
     if uncoded.any():
         people = people.noted(
             f"The shares leave out {counted(int(uncoded.sum()), 'answer')} without a code in {listed(columns, 3)}: "
@@ -45,7 +56,7 @@ def count_codes(
     answers = Answers.of(people, corpus.take(np.flatnonzero(filled[asked])), settings.weighted)
     answers = replace(answers, features={"codes": codes})
     facts = {
-        "code_columns": columns,
+        "code_columns": [name if yes is None else f"{name}={yes}" for name, yes in columns.items()],
         "uncoded": int(uncoded.sum()),
         "several_codes": bool((codes.sum(axis=1) > 1).any()),
     }

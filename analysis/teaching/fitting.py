@@ -14,13 +14,15 @@ from surveytopics.analysis.coders.semantic.reading import Reading
 from surveytopics.analysis.coders.taught import TaughtCoder, is_pinned_down
 from surveytopics.analysis.coders.themes import ThemeCoder, with_reading_of
 from surveytopics.analysis.coders.topic_model import refuse_answers_by_topics
+from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.estimation.evidence import Scores
 from surveytopics.analysis.estimation.hierarchy import fit_regression
 from surveytopics.analysis.people.cells import split_cell
 from surveytopics.analysis.people.codes import PeopleCodes
+from surveytopics.analysis.people.columns import read_cells_of, read_columns
 from surveytopics.analysis.people.draws import blank_sheet
-from surveytopics.analysis.people.reading import Source, labels_in, read_columns, read_sheets, refuse_too_many_sheets
+from surveytopics.analysis.people.reading import Source, labels_in, read_sheets, refuse_too_many_sheets
 from surveytopics.analysis.result import Result, Run
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
@@ -51,7 +53,7 @@ def fit_with_codes(
         raise InputError("Codes made elsewhere teach no coder. To correct them by a random sample, use --checked.")
     refuse_too_many_sheets(len(coded) + len(checked))
     for sheet in checked:  # one that cannot be read must not cost a whole fit
-        read_columns(sheet, "the sheet")
+        read_cells_of(sheet, "the sheet")
     if coded:
         return _fit_taught(settings, survey, coded, checked, seed, by, stages)
     if codes:
@@ -76,16 +78,21 @@ def _fit_taught(
     refuse_search(settings, "--coded", topics_allowed=plain.frame is not None and not frame.complete)
     # Before the answers are encoded, which is the slow part.
     people = fitting.respondents_for(plain, survey, by)
-    taught = np.intersect1d(_rows_with_a_code(coded, people), people.modelled)
+    taught = np.intersect1d(_rows_with_a_code(coded, people, frame), people.modelled)
     refuse_too_many_taught(distinct_form(people.main_text.iloc[taught]).loc[lambda form: form != ""].nunique())
     people, answers, covariates = fitting.prepare_people(plain, people, stages)
     refuse_answers_by_topics(len(answers), len(frame.entries))
-    if wider := admitting_coded(plain, coded, people):
+    if wider := admitting_coded(plain, coded, people, frame):
         plain = wider
         people, answers, covariates = fitting.prepare(plain, survey, stages, by)
     untaught, frame = fit_untaught(plain, frame, people, answers, seed, stages)
-    people_codes = read_sheets(coded, checked, people, frame)
     teacher = new_teacher(settings, answers, untaught, stages)
+
+    def coding_with(codes: PeopleCodes) -> Coding:
+        lesson = teacher.teach(replace(frame, complete=True), codes.teaching(frame))
+        return lesson_result(Run(settings, seed), people, teacher, lesson, codes, None).coding
+
+    people_codes = read_sheets(coded, checked, people, frame, coding_with=coding_with)
     with stages("learning"):
         lesson = teacher.teach(replace(frame, complete=True), people_codes.teaching(frame))
         if note := getattr(teacher.answers.features.get("reading"), "note", ""):
@@ -103,9 +110,9 @@ def untaught_settings(settings: Settings, frame: Codebook) -> Settings:
     return replace(settings, codebook=replace(frame, entries=applicable) if applicable else None)
 
 
-def admitting_coded(plain: Settings, coded: Sequence[Source], people: Respondents) -> Settings | None:
+def admitting_coded(plain: Settings, coded: Sequence[Source], people: Respondents, frame: Codebook) -> Settings | None:
     """Settings under which the non-answers that a person has coded are answers, if there are any."""
-    if not (texts := _coded_nonanswers(coded, people)):
+    if not (texts := _coded_nonanswers(coded, people, frame)):
         return None
     cleaning = fitting.cleaning_for(replace(plain, codebook=None))
     return replace(plain, cleaning=replace(cleaning, answers=(*cleaning.answers, *texts)))
@@ -146,7 +153,9 @@ def with_teaching(result: Result, sheets: Sequence[Source]) -> Result:
         raise InputError(
             "This kind of fit cannot be taught. Fit the default method with `coded`, and this fit's codebook."
         )
-    people_codes = read_sheets(sheets, [], result.respondents, coder.frame, result.people_codes)
+    people_codes = read_sheets(
+        sheets, [], result.respondents, coder.frame, result.people_codes, lambda _: result.coding
+    )
     teacher = teacher_of(result)
     lesson = teacher.teach(replace(coder.frame, complete=True), people_codes.teaching(coder.frame))
     return taught_result(result, teacher, lesson, people_codes)
@@ -163,15 +172,15 @@ def teaching_sample(result: Result, size: int) -> pd.DataFrame:
     return blank_sheet(result.respondents, frame, people_codes, rows)
 
 
-def _coded_nonanswers(sheets: Sequence[Source], people: Respondents) -> list[str]:
+def _coded_nonanswers(sheets: Sequence[Source], people: Respondents, frame: Codebook) -> list[str]:
     """A text such as "can't think of anything" is an answer once a person has given it a code besides "other"."""
-    rows = _rows_with_a_code(sheets, people)
+    rows = _rows_with_a_code(sheets, people, frame)
     return sorted(set(people.main_text.iloc[rows[people.status[rows] == NONANSWER]]))
 
 
-def _rows_with_a_code(sheets: Sequence[Source], people: Respondents) -> np.ndarray:
+def _rows_with_a_code(sheets: Sequence[Source], people: Respondents, frame: Codebook) -> np.ndarray:
     """The input rows to which a sheet gives a code besides "other"."""
-    table = pd.concat([read_columns(sheet, "the sheet") for sheet in sheets])
+    table = pd.concat([read_columns(sheet, "the sheet", frame)[0] for sheet in sheets])
     naming = [cell for cell in table["code"].unique() if set(map(fold, split_cell(cell))) - {OTHER, "0"}]
     ids = pd.Series(restore_texts(table["id"][table["code"].isin(naming)]).unique(), dtype="str")
     rows = match_ids(ids, pd.Series(people.ids, dtype="str"))

@@ -20,6 +20,9 @@ _GROUPED = r"[+-]?[1-9]\d{0,2}(?:G\d{3})+(?:P\d*)?"
 _WITH_POINT = f"{_PLAIN}|{_GROUPED}".replace("P", r"\.").replace("G", "[, '’\u00a0\u202f]")
 _WITH_COMMA = f"{_PLAIN}|{_GROUPED}".replace("P", ",").replace("G", "[. '’\u00a0\u202f]")
 _POINT_OR_THOUSANDS = r"[+-]?[1-9]\d{0,2}\.\d{3}"
+_PLAIN_DIGITS = str.maketrans("−－＋．，٫", "--+.,.") | {
+    point: ord("0") + unicodedata.decimal(chr(point)) for point in range(0x660, 0xFF1A) if chr(point).isdecimal()
+}
 
 LIKELY_COMMA = ",?"  # The decimal mark of a file that is separated by semicolons, until the user gives one.
 
@@ -118,7 +121,7 @@ def parse_numbers(column: pd.Series, decimal: str | None = None) -> tuple[np.nda
     if is_plain or not text.str.contains(".", regex=False).any():
         with suppress(ValueError):
             return _floats(text), np.zeros(len(column), dtype=bool)
-    text = text.str.strip().str.replace("−", "-")
+    text = _plain_digits(text).str.strip()
     readable, mark = text.str.fullmatch(_WITH_POINT), "."
     if text.str.contains("[.,]").any():
         with_comma = text.str.fullmatch(_WITH_COMMA)
@@ -129,6 +132,12 @@ def parse_numbers(column: pd.Series, decimal: str | None = None) -> tuple[np.nda
     other = ~readable.to_numpy()
     other[other] = ~text[other].str.fullmatch(_MISSING_NUMBER).to_numpy()
     return _floats(digits), other
+
+
+def _plain_digits(text: pd.Series) -> pd.Series:
+    """Digits of any script, such as the full-width ones of East Asian keyboards, and the signs that go with them."""
+    foreign = ~text.str.isascii()
+    return text.mask(foreign, text[foreign].str.translate(_PLAIN_DIGITS)) if foreign.any() else text
 
 
 def _decimal_mark(numbers: pd.Series, given: str | None) -> str:
@@ -194,7 +203,9 @@ def as_ids(column: pd.Series, where: str = "") -> pd.Series:
 
 def match_ids(ids: pd.Series, others: pd.Series) -> np.ndarray:
     """Each id's position among the others, or -1. Spreadsheets drop zeros, so 007 meets 7 unless ids then clash."""
-    bare, other_bare = (column.str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True) for column in (ids, others))
+    bare, other_bare = (
+        _plain_digits(column).str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True) for column in (ids, others)
+    )
     if bare.is_unique and other_bare.is_unique:
         ids, others = bare, other_bare
     return pd.Index(others).get_indexer(ids)

@@ -1,4 +1,4 @@
-"""Two files about the same respondents, joined by id."""
+"""Two files about the same respondents, or about them and their households, joined by id."""
 
 from collections.abc import Sequence
 from os import PathLike
@@ -10,6 +10,7 @@ import pandas as pd
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import (
     as_ids,
+    as_text,
     counted,
     find_column,
     fold_header,
@@ -38,27 +39,49 @@ def read_joined(
     first_sheet, second_sheet = (None, sheet) if is_book == [False, True] else (sheet, None)
     first = read_file(path, sheet=first_sheet, encoding=encoding, expected=expected)
     wanted = [name for name in expected if not matching_columns(first.frame.columns, name)]
-    keys = [name for name in [join_id or id] if name is not None]
-    second = read_file(join, sheet=second_sheet, encoding=encoding, expected=wanted + keys)
+    key, second_key = _keys(first, id, join_id)
+    second = read_file(join, sheet=second_sheet, encoding=encoding, expected=[*wanted, second_key])
     # If the second file supplies answers or the design, its other rows were sampled too, and their PSUs count.
-    return _join(first, second, id, join_id, keep_unmatched=bool(wanted))
+    return _join(first, second, key, second_key, shared=key != id, keep_unmatched=bool(wanted) and key == id)
 
 
-def _join(first: Table, second: Table, id: str | None, second_id: str | None, *, keep_unmatched: bool) -> Table:
-    """The first table's rows in order, with the second's columns, and then its unmatched rows if they are kept."""
+def _keys(first: Table, id: str | None, join_id: str | None) -> tuple[str, str]:
+    """The column to match in each file. The first file's is its id, unless its rows share a row of the second."""
+    if join_id is not None and "=" in join_id:
+        key, second_key = join_id.split("=", 1)
+        return key, second_key
+    own = matching_columns(first.frame.columns, join_id) if join_id else []
+    is_the_id = id is not None and own == matching_columns(first.frame.columns, id)
+    if join_id and own and not is_the_id and (id is None or not first.frame[own[0]].is_unique):
+        return join_id, join_id
     if id is None:
         raise InputError("Joining two files needs the column that identifies respondents. Name it with --id.")
+    return id, join_id or id
+
+
+def _join(first: Table, second: Table, id: str, second_id: str, *, shared: bool, keep_unmatched: bool) -> Table:
+    """The first table's rows in order, with the second's columns, and then its unmatched rows if they are kept."""
     (first_name,), ((second_name, checksum),) = first.sources, second.sources.items()
     if second_name == first_name:
         second_name += " (joined)"
     key = find_column(first.frame.columns, id, f"id column in {first_name} called")
     try:
-        second_key = find_column(second.frame.columns, second_id or id, f"id column in {second_name} called")
+        second_key = find_column(second.frame.columns, second_id, f"id column in {second_name} called")
     except InputError as error:
         raise InputError(f"{error} Name that file's id column with --join-id.") from error
-    ids = as_ids(first.frame[key], f" of {first_name}")
+    ids = as_text(first.frame[key]).str.strip()
+    if not shared:
+        try:
+            as_ids(ids, f" of {first_name}")
+        except InputError as error:
+            option = key if key == second_key else f"{key}={second_key}"
+            raise InputError(
+                f"{error} If {key!r} is a household that several share, give it as --join-id {option}, and name "
+                "each person's own id with --id or leave that out."
+            ) from error
     second_ids = as_ids(second.frame[second_key], f" of {second_name}")
-    positions = match_ids(ids, second_ids)
+    of_row, distinct = pd.factorize(ids)
+    positions = match_ids(pd.Series(distinct, dtype="str"), second_ids)[of_row]
     if (positions < 0).all():
         raise InputError(
             f"No id of {first_name} ({listed(ids[:3])}) is in {second_name} ({listed(second_ids[:3])}). "
@@ -70,6 +93,8 @@ def _join(first: Table, second: Table, id: str | None, second_id: str | None, *,
     repeated = [name for name in names if fold_header(name) in taken]
     names |= {name: f"{name} ({second_name})" for name in repeated}
     notes = [*first.notes, *second.notes]
+    if len(distinct) < len(ids):
+        notes.append(f"Several rows of {first_name} share each {key!r}. If those were sampled whole, give it as --psu.")
     if repeated:
         notes.append(f"Both files have {listed(repeated)}. Such names mean the columns of {first_name}.")
 

@@ -35,7 +35,7 @@ class Table:
         refuse_size(*frame.shape)
         levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
         frame = (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
-        frame.columns = pd.Index(_distinct_names(frame.columns))
+        frame.columns = pd.Index(distinct_names(frame.columns))
         return cls(frame, **known)
 
     def rows_without(self, columns: Iterable[str | None]) -> np.ndarray:
@@ -54,7 +54,7 @@ def refuse_size(rows: int, columns: int) -> None:
     limits.refuse_beyond(limits.MAX_CELLS, rows * columns, "cells", advice)
 
 
-def _distinct_names(columns: Iterable[object]) -> list[str]:
+def distinct_names(columns: Iterable[object]) -> list[str]:
     """Repeated names become 'q - 1' and 'q - 2', so that asking for 'q' is an error and not a guess."""
     names = [str(column) for column in columns]
     uses, seen = Counter(names), Counter[str]()

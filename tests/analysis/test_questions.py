@@ -191,7 +191,9 @@ def test_corrected_topics_and_their_sums_agree_when_one_falls_below_zero():
     texts = ["apple"] * 150 + ["hammer"] * 140 + ["zebra"] * 10
     fit = simple_fit(texts, st.MoU(codebook=FRUIT, embeddings=False))
     rows = np.r_[:10, 150:160, 290:300]
-    checked = fit.with_check(pd.DataFrame({"id": rows + 1, "code": np.where(rows < 150, "fruit", "tool")}))
+    checked = fit.with_check(
+        pd.DataFrame({"id": rows + 1, "code": np.where(rows < 150, "fruit", "tool"), "chance": 0.1})
+    )
     shares = checked.shares().set_index("label")["share"]
     assert shares["other"] == 0 and shares.sum() == pytest.approx(1)
     assert checked.shares(sums={"alone": ["tool"]})["share"][0] == pytest.approx(shares["tool"])

@@ -338,3 +338,9 @@ def test_too_many_distinct_words_are_refused_before_spelling_is_repaired(monkeyp
     monkeypatch.delattr("surveytopics.preprocess.corpus.propose_corrections")
     with pytest.raises(InputError, match="3 distinct words"):
         build_corpus(texts, Cleaning(language="en"))
+
+
+def test_a_survey_tools_placeholders_are_no_answers():
+    texts = ["Respondent gave no answer", "Prefers not to say", "[No answer provided]", "Did not respond"]
+    corpus = build_corpus([*texts, "the council did not respond"], Cleaning("en"))
+    assert corpus.status.tolist() == ["nonanswer"] * 4 + ["coded"]

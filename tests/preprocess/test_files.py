@@ -297,3 +297,18 @@ def test_the_real_workbook_joins_to_the_real_extract(real_data):
     assert (survey.exclusions == "unmatched").sum() == 807
     assert (texts[expected.index].str.strip() == expected["text"].str.strip()).all()
     np.testing.assert_allclose(pd.Series(survey.design.weights, survey.ids)[expected.index], expected["weight"])
+
+
+def test_people_get_their_households_weight(tmp_path):
+    people = save(tmp_path, "id,home,q\n1,7,tax\n2,7,war\n3,8,jobs\n", "people.csv")
+    homes = save(tmp_path, "home,id,w\n8,8,3\n7,7,2\n9,9,5\n", "homes.csv")
+    for keys in ({"id": "id", "join_id": "home"}, {"join_id": "home"}, {"id": "id", "join_id": "home=id"}):
+        survey = read_survey(people, "q", join=homes, weight="w", psu="home", **keys)
+        assert survey.design.weights.tolist() == [2, 2, 3] and survey.ids.tolist() == ["1", "2", "3"]
+    with pytest.raises(InputError, match="give it as --join-id home"):
+        read_survey(people, "q", id="home", join=homes, weight="w")
+
+
+def test_digits_of_any_script_are_numbers(tmp_path):
+    survey = read_survey(save(tmp_path, "q,w\ntax,１\nwar,２．５\njobs,٣\nrent,4\n"), "q", weight="w")
+    assert survey.design.weights.tolist() == [1, 2.5, 3, 4]

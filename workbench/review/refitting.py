@@ -144,7 +144,7 @@ class Refitter:
     def _apply(self, frame: Codebook, sheets: Sheets) -> _Applied:
         plain = untaught_settings(self.settings(frame), frame)
         if sheets.coded:
-            plain = admitting_coded(plain, sheets.coded, self._prepare(plain).people) or plain
+            plain = admitting_coded(plain, sheets.coded, self._prepare(plain).people, frame) or plain
         prepared = self._prepare(plain)
         if self._applied is None or self._applied.given != frame or self._applied.prepared is not prepared:
             if self._applied is not None and self._applied.prepared is prepared and plain.frame == frame:

@@ -12,7 +12,7 @@ import pandas as pd
 from surveytopics.analysis.codebook import OTHER
 from surveytopics.analysis.people.codes import PeopleCodes, Sheet
 from surveytopics.analysis.people.draws import MOST_NEW_ANSWERS, sample_print
-from surveytopics.analysis.people.stamp import Stamp, code_print, fingerprint
+from surveytopics.analysis.people.stamp import Stamp, code_print, fingerprint, tally_of
 from surveytopics.analysis.result import Result
 from surveytopics.review.catalogue import Roster
 from surveytopics.review.work import UNMARKED, Mark, Place, Round, Step, Work, frame_step, marks_step, round_step
@@ -102,7 +102,8 @@ class _Writer:
         drawn = sample_print(self.people, np.array(self.roster.rows(round.chances)))
         left_out = len(round.left_out), fingerprint(id for id, _ in round.left_out)
         sizes = number, len(round.chances), round.population
-        stamp = str(Stamp("check", *sizes, *left_out, drawn, self._prints(round.offered)))
+        tally = tally_of({id: chance for (id, _), chance in round.chances.items()})
+        stamp = str(Stamp("check", *sizes, *left_out, drawn, self._prints(round.offered), tally))
         return [
             (*answer, self._cell(marks[answer].codes & round.offered), stamp, repr(chance))
             for answer, chance in round.chances.items()

@@ -1,0 +1,252 @@
+"""Whatever happens to a sheet, it gives the untouched sheet's shares or a refusal. The town is synthetic."""
+
+import itertools
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as some
+
+import surveytopics as st
+from surveytopics.analysis.people import randomness
+from surveytopics.analysis.people.cells import CellReader, labels_in_cells
+
+KEYWORDS = {"Crime": "crime", "Housing": "rents", "Roads": "potholes", "Schools": "teachers"}
+MISSED = {"Crime": "thefts", "Housing": "landlords", "Roads": "tarmac", "Schools": "classrooms"}
+LABELS = list(KEYWORDS)
+FRAME = st.Codebook.from_keywords(KEYWORDS, complete=True)
+
+
+@pytest.fixture(scope="module")
+def town():
+    rng, rows = np.random.default_rng(0), []
+    for number in range(600):
+        labels = rng.choice(LABELS, rng.choice([1, 2], p=[0.7, 0.3]), replace=False)
+        words = " and ".join((KEYWORDS if rng.random() < 0.8 else MISSED)[label] for label in labels)
+        text = words + rng.choice(["", " lately", " round our way"])
+        rows.append((str(number + 1), text, 6 if "Crime" in labels else 1, rng.choice(["N", "S"]), "|".join(labels)))
+    return pd.DataFrame(rows, columns=["id", "text", "w", "area", "truth"])
+
+
+def fitted(town, weight="w", **codes):
+    return st.MoU(codebook=FRAME, embeddings=False).fit(st.Survey(town, "text", "id", weight), **codes)
+
+
+@pytest.fixture(scope="module")
+def fit(town):
+    return fitted(town)
+
+
+def filled(sheet, town):
+    return sheet.assign(code=sheet["id"].map(town.set_index("id")["truth"]))
+
+
+@pytest.fixture(scope="module")
+def check(fit, town):
+    return filled(fit.check_sample(120), town)
+
+
+def shares(fit):
+    return fit.mentions().set_index("label")["share"][LABELS].to_numpy()
+
+
+def alone(sheet, column):
+    return sheet.assign(**{column: np.sort(sheet[column])})
+
+
+def ticks(codes, yes=1, no=0):
+    return codes.str.get_dummies().map(lambda has: yes if has else no)
+
+
+def second_as(sheet, header):
+    parts = sheet["code"].str.split("|", expand=True).fillna("")
+    return pd.concat([sheet.assign(code=parts[0]), parts[1].rename(header)], axis=1)
+
+
+def unstamped_chances(sheet):
+    """As version 0.4.0 wrote it."""
+    return sheet.assign(draw=sheet["draw"].str.replace(r"-\d+$", "", regex=True))
+
+
+HARMLESS = {
+    "three columns": lambda s: s[["id", "text", "code"]],
+    "two columns, sorted": lambda s: s[["id", "code"]].sort_values("code"),
+    "no draw": lambda s: s.drop(columns="draw"),
+    "no chance": lambda s: s.drop(columns="chance"),
+    "chance sorted alone": lambda s: alone(s, "chance"),
+    "chance sorted alone, no draw": lambda s: alone(s, "chance").drop(columns="draw"),
+    "chance sorted alone, no tally": lambda s: unstamped_chances(alone(s, "chance")),
+    "no tally": unstamped_chances,
+    "rounded": lambda s: s.round(2),
+    "percentages": lambda s: s.assign(chance=s["chance"].map("{:.0%}".format)),
+    **{f"column {h!r}": lambda s, h=h: second_as(s, h) for h in ("code2", "Code 2", "code_3", "code", "Unnamed: 5")},
+    **{f"mark {m!r}": lambda s, m=m: s.assign(code=s["code"].str.replace("|", m)) for m in (";", ", ", "\n", " + ")},
+    "a column for each code": lambda s: s.drop(columns="code").join(ticks(s["code"])),
+    "crosses beside an empty code": lambda s: s.assign(code="").join(ticks(s["code"], "x", "")),
+    "remarks": lambda s: s.assign(notes=np.where(s.index % 7, "", "hard to say"), minutes=2),
+}
+
+
+@pytest.mark.parametrize("change", HARMLESS)
+def test_a_handled_sheet_gives_the_same_shares(fit, check, change):
+    np.testing.assert_allclose(shares(fit.with_check(HARMLESS[change](check))), shares(fit.with_check(check)))
+
+
+def test_a_trimmed_sheet_is_restored_on_every_route(fit, check, town):
+    trimmed, true = check[["id", "code"]], np.average(ticks(town["truth"]), axis=0, weights=town["w"])
+    np.testing.assert_allclose(shares(fit.with_check(trimmed)), true, atol=0.06)
+    pd.testing.assert_frame_equal(fit.validate(trimmed).table, fit.validate(check).table)
+    np.testing.assert_allclose(shares(fit.taught(check.drop(columns="chance"))), shares(fit.taught(check)))
+    assert "worked out again" in fit.validate(trimmed).notes[0]
+    assert len(fit.with_check(check, trimmed.iloc[:50]).coding.placed_codes.draws) == 1
+
+
+def test_a_taught_coders_check_is_restored(fit, town):
+    first = filled(fit.teaching_sample(20), town)
+    taught = fitted(town, coded=[first])
+    check = filled(taught.check_sample(100), town)
+    np.testing.assert_allclose(shares(taught.with_check(check[["id", "code"]])), shares(taught.with_check(check)))
+    whole, trimmed = (fitted(town, coded=[first, sheet]) for sheet in (check, check.drop(columns="chance")))
+    np.testing.assert_allclose(shares(trimmed), shares(whole))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda s: alone(s, "code"), "sorted on its own"),
+        (lambda s: alone(s, "id"), "sorted on its own"),
+        (lambda s: alone(s, "text"), "sorted on its own"),
+        (lambda s: s[["id", "code"]].iloc[7:], "113 of the 120"),
+        (lambda s: s.drop(columns="draw").iloc[7:], "113 of the 120"),
+        (lambda s: second_as(s, "notes"), "'notes' of sheet 1 names further codes"),
+        (lambda s: s.assign(code2=s["code"]), "second person"),
+        (lambda s: s.drop(columns="code").join(ticks(s["code"])).drop(columns="Roads"), "none for 'Roads'"),
+    ],
+)
+def test_harm_is_named(fit, check, change, message):
+    with pytest.raises(st.InputError, match=message):
+        fit.with_check(change(check))
+
+
+def test_a_draw_that_cannot_be_made_again_is_still_guarded(fit, town):
+    check = filled(fit.check_sample(120, seed=987), town)
+    reweighted = fitted(town.assign(w=town["w"] + town.index % 3))
+    np.testing.assert_allclose(*(shares(reweighted.with_check(s)) for s in (check, check.round(4))), atol=1e-3)
+    for sheet in (alone(check, "chance"), check.assign(chance=check["chance"].round(1).clip(0.1))):
+        with pytest.raises(st.InputError, match="rounded or edited, or sorted"):
+            reweighted.with_check(sheet)
+    for read in (fit.with_check, fit.validate):
+        with pytest.raises(st.InputError, match="no random sample"):
+            read(check[["id", "code"]])
+
+
+def test_chosen_answers_are_no_random_sample(town):
+    fit, own = fitted(town, None), town.rename(columns={"truth": "code"})
+    for sheet, cause in (
+        (filled(fit.teaching_sample(60), town), "no text occurs twice"),
+        (own.iloc[200:300], "part of the list"),
+        (own.query("area == 'N'").sample(100, random_state=0), "each 'area'"),
+        (own.loc[own["text"].str.len().nlargest(100).index], "longer or shorter"),
+    ):
+        with pytest.raises(st.InputError, match=cause):
+            fit.with_check(sheet[["id", "code"]])
+
+
+def test_random_samples_of_ones_own_are_taken(fit, town):
+    for seed in range(10):
+        own = town.sample(20 + 15 * seed, random_state=seed).rename(columns={"truth": "code"}).sort_values("code")
+        (sheet,) = fit.with_check(own[["id", "code"]]).coding.people_codes.sheets
+        assert sheet.chances == pytest.approx(len(own) / len(town))
+
+
+def test_the_chance_of_no_repeat_is_that_of_all_samples():
+    forms = np.array([0, 0, 0, 1, 1, 2, 2, 3, 4, 5])
+    exact = np.mean([len(set(sample)) == 4 for sample in itertools.combinations(forms, 4)])
+    assert randomness._chance_of_no_repeat(forms, 4) == pytest.approx(exact)
+
+
+def counted(table, codes):
+    return st.MoU().fit(st.Survey(table, "text", "id", "w"), codes=codes)
+
+
+def true_shares(town):
+    return np.average(town["truth"].str.get_dummies()[LABELS], axis=0, weights=town["w"])
+
+
+@pytest.mark.parametrize("mark", [";", ", ", "#", " + ", "/", "\n"])
+def test_any_mark_joins_codes_made_elsewhere(town, mark):
+    fit = counted(town.assign(c=town["truth"].str.replace("|", mark)), "c")
+    assert fit.codebook.labels == LABELS and np.allclose(shares(fit), true_shares(town))
+
+
+def test_numbers_and_a_sheet_without_a_codebook_are_split_too(town):
+    numbers = town["truth"].map(lambda cell: ";".join(str(LABELS.index(label) + 1) for label in cell.split("|")))
+    assert np.allclose(counted(town.assign(c=numbers), "c").mentions()["share"], true_shares(town))
+    sheet = town[["id"]].assign(code=town["truth"].str.replace("|", ", ")).iloc[:150]
+    assert st.MoU(embeddings=False).fit(st.Survey(town, "text"), coded=[sheet]).codebook.labels == LABELS
+
+
+@pytest.mark.parametrize(
+    "pair", [("Y", "N"), ("x", ""), ("Checked", "Unchecked"), (True, False), (1.0, 0.0), ("ja", "nein"), ("１", "０")]
+)
+def test_any_yes_and_no_is_read(town, pair):
+    assert np.allclose(shares(counted(town.join(ticks(town["truth"], *pair)), LABELS)), true_shares(town))
+
+
+@pytest.mark.parametrize("no", ["", "0"])
+def test_a_column_may_hold_its_own_label(town, no):
+    wide = ticks(town["truth"]).apply(lambda column: column.map({1: column.name, 0: no})).add_prefix("q_")
+    assert np.allclose(shares(counted(town.join(wide), "q_*")), true_shares(town))
+
+
+@pytest.mark.parametrize("pair", [(1, 2), (2, 1), ("ano", "ne")])
+def test_the_user_says_which_value_means_yes(town, pair):
+    wide = town.join(ticks(town["truth"], *pair))
+    with pytest.raises(st.InputError, match="value that means yes"):
+        counted(wide, LABELS)
+    assert np.allclose(shares(counted(wide, [f"{label}={pair[0]}" for label in LABELS])), true_shares(town))
+
+
+def test_an_answer_without_a_cross_is_asked_about(town):
+    town = town.assign(truth=town["truth"].mask(town.index < 50, "other"))
+    wide = town.join(ticks(town["truth"], "x", "")[LABELS])
+    with pytest.raises(st.InputError, match="have no mark"):
+        counted(wide, LABELS)
+    assert np.allclose(shares(counted(wide, [f"{label}=x" for label in LABELS])), true_shares(town))
+
+
+def test_zeros_without_a_text_are_no_answer(town):
+    silent = town.assign(id="s" + town["id"], text="", **dict.fromkeys(LABELS, 0))
+    fit = counted(pd.concat([town.join(ticks(town["truth"])), silent]), LABELS)
+    assert np.allclose(shares(fit), true_shares(town)) and fit.statuses().set_index("status")["n"]["blank"] == 600
+
+
+MARKED = ["potholes, roads", "crime", "rent/housing", "health; care", "C#", "law & order"]
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(some.lists(some.sampled_from(MARKED), min_size=1, unique=True), some.sampled_from("|;,#+/\n"))
+def test_labels_that_hold_marks_stay_whole(labels, mark):
+    reader = CellReader(st.Codebook.from_keywords(dict.fromkeys(MARKED, "")))
+    assert reader.places(f"{mark} ".join(labels)) == [MARKED.index(label) for label in labels]
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (["potholes, roads", "crime", "rent", "crime, potholes, roads"], ["crime", "potholes, roads", "rent"]),
+        (["crime", "crime, drugs", "rent", "rent;crime", "rent;zoo;"], ["crime", "crime, drugs", "rent", "zoo"]),
+        (["a", "b", "a/b", "a|b"], ["a", "a/b", "b"]),
+        (["a", "b", "a, b", "b, a", "a, c", "b, c"], ["a", "b", "c"]),
+        (["['a', 'b']", '["c"]', "[]"], ["a", "b", "c"]),
+    ],
+)
+def test_labels_are_told_from_marks_without_a_codebook(cells, labels):
+    assert labels_in_cells(pd.Series(cells)) == labels
+
+
+def test_a_cell_that_may_be_one_label_or_two_is_asked_about():
+    with pytest.raises(st.InputError, match=re.escape("'a, c' may hold one code or several")):
+        labels_in_cells(pd.Series(["a", "b", "a, b", "a, c"]))
