@@ -47,7 +47,8 @@ def labels_in_cells(cells: pd.Series, *, allow_doubt: bool = False) -> list[str]
             f"The cells {listed(sorted(set(doubtful)))} may hold one code or several. "
             "List the codes with --codebook, or join several labels with |."
         )
-    return [spelling[key] for key in sorted(spelling) if key != OTHER]
+    slips = {f"{key}." for key in (*spelling, OTHER)}
+    return [spelling[key] for key in sorted(spelling.keys() - slips - {OTHER})]
 
 
 class CellReader:
@@ -93,7 +94,8 @@ class CellReader:
         key = name_key(name)
         if key.isdigit() and " " in name.strip():  # "1 2" is not 12
             return None
-        return self._positions.get(key, self._positions.get(key.translate(_PLAIN)))
+        forms = key, key.translate(_PLAIN), key.translate(_PLAIN).removesuffix(".")
+        return next((self._positions[form] for form in forms if form in self._positions), None)
 
 
 def read_cells(

@@ -58,12 +58,16 @@ def _surprise(levels: np.ndarray, drawn: np.ndarray, strata: np.ndarray, *, orde
     sizes, taken = held.sum(axis=1), found.sum(axis=1)
     if ordered:
         held, found = (np.hstack([counts, counts.cumsum(axis=1)[:, 1:-2]]) for counts in (held, found))
+    counts = found.sum(axis=0)
     if len(sizes) == 1:
         law = stats.hypergeom(sizes[0], held[0], taken[0])
-    else:  # A sum of hypergeometric counts has lighter tails than this (Hoeffding, 1956).
-        law = stats.binom(taken.sum(), np.minimum((taken / sizes) @ held / taken.sum(), 1))
-    counts = found.sum(axis=0)
-    return 2 * len(counts) * float(np.minimum(law.cdf(counts), law.sf(counts - 1)).min())
+        return 2 * len(counts) * float(np.minimum(law.cdf(counts), law.sf(counts - 1)).min())
+    chances = np.ones((1, len(counts)))  # of each total over the strata so far, for each level
+    for size, own, number in zip(sizes, held, taken, strict=True):
+        chances = signal.fftconvolve(chances, stats.hypergeom.pmf(np.c_[: number + 1], size, own, number), axes=0)
+    totals = np.c_[: len(chances)]
+    tails = np.minimum(chances.sum(axis=0, where=totals <= counts), chances.sum(axis=0, where=totals >= counts))
+    return 2 * len(counts) * float(tails.min())
 
 
 def _chance_of_no_repeat(forms: np.ndarray, size: int) -> float:

@@ -9,7 +9,8 @@ from surveytopics.analysis.coding import Coding
 from surveytopics.analysis.people.chances import check_chances, draw_with, generator_of, risks_of
 from surveytopics.preprocess.errors import InputError
 
-_USUAL_SEEDS = (*range(20), 42, 123, 1234)
+_USUAL_SEEDS = (*range(101), 123, 1234, 12345)
+_MOST_SHUFFLED = 20_000_000  # answers over all the seeds that are tried
 _NO_COINCIDENCE = 1e-8
 
 
@@ -37,6 +38,7 @@ def restored_chances(
     if ((places := place_of[rows]) < 0).any():
         return None
     weights = coding.answers.weights[pool]
+    seeds = _USUAL_SEEDS[: max(_MOST_SHUFFLED // len(pool), 1)]
     # Rows may have been deleted from a sheet of a round size.
     larger = {(size // step + more) * step for step in (10, 50, 100) for more in (1, 2, 3)} | {300}
     for risks in risks_in(coding, pool):
@@ -44,7 +46,7 @@ def restored_chances(
             chances = check_chances(weights, risks, asked)
             if asked == size and np.allclose(np.sort(chances[places]), np.sort(given), rtol=1e-4, atol=0):
                 return chances[places]
-            for seed in _USUAL_SEEDS if asked == size else (0,):
+            for seed in seeds if asked == size else (0,):
                 shared = np.isin(places, draw_with(chances, generator_of(seed, asked, len(left_out)))).sum()
                 if shared < 0.9 * size or stats.binom.sf(shared - 1, size, chances[places].mean()) > _NO_COINCIDENCE:
                     continue

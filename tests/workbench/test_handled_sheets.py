@@ -85,6 +85,7 @@ HARMLESS = {
     **{f"mark {m!r}": lambda s, m=m: s.assign(code=s["code"].str.replace("|", m)) for m in (";", ", ", "\n", " + ")},
     "a column for each code": lambda s: s.drop(columns="code").join(ticks(s["code"])),
     "crosses beside an empty code": lambda s: s.assign(code="").join(ticks(s["code"], "x", "")),
+    "full stops": lambda s: s.assign(code=s["code"] + "."),
     "remarks": lambda s: s.assign(notes=np.where(s.index % 7, "", "hard to say"), minutes=2),
 }
 
@@ -238,6 +239,7 @@ def test_labels_that_hold_marks_stay_whole(labels, mark):
     [
         (["potholes, roads", "crime", "rent", "crime, potholes, roads"], ["crime", "potholes, roads", "rent"]),
         (["crime", "crime, drugs", "rent", "rent;crime", "rent;zoo;"], ["crime", "crime, drugs", "rent", "zoo"]),
+        (["a", "a.", "etc."], ["a", "etc."]),
         (["a", "b", "a/b", "a|b"], ["a", "a/b", "b"]),
         (["a", "b", "a, b", "b, a", "a, c", "b, c"], ["a", "b", "c"]),
         (["['a', 'b']", '["c"]', "[]"], ["a", "b", "c"]),
