@@ -11,7 +11,7 @@ from surveytopics.preprocess.errors import InputError
 
 _USUAL_SEEDS = (*range(101), 123, 1234, 12345)
 _MOST_SHUFFLED = 20_000_000  # answers over all the seeds that are tried
-_NO_COINCIDENCE = 1e-8
+NO_COINCIDENCE = 1e-8
 
 
 def pool_of(coding: Coding, left_out: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ def restored_chances(
                 return chances[places]
             for seed in seeds if asked == size else (0,):
                 shared = np.isin(places, draw_with(chances, generator_of(seed, asked, len(left_out)))).sum()
-                if shared < 0.9 * size or stats.binom.sf(shared - 1, size, chances[places].mean()) > _NO_COINCIDENCE:
+                if shared < 0.9 * size or stats.binom.sf(shared - 1, size, chances[places].mean()) > NO_COINCIDENCE:
                     continue
                 if shared == asked:
                     return chances[places]

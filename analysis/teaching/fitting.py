@@ -1,10 +1,11 @@
 """The fit of a coder that a person teaches, and the sheet of answers to teach it with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from surveytopics.analysis import fitting
 from surveytopics.analysis.answers import Answers, distinct_form
@@ -23,12 +24,19 @@ from surveytopics.analysis.people.codes import PeopleCodes
 from surveytopics.analysis.people.columns import read_cells_of, read_columns
 from surveytopics.analysis.people.draws import blank_sheet
 from surveytopics.analysis.people.reading import Source, labels_in, read_sheets, refuse_too_many_sheets
+from surveytopics.analysis.people.restoring import NO_COINCIDENCE
 from surveytopics.analysis.result import Result, Run
 from surveytopics.analysis.settings import Settings
 from surveytopics.analysis.stages import Stages
 from surveytopics.analysis.teaching.code_columns import frame_of_labels, refuse_search
 from surveytopics.analysis.teaching.counting import count_codes
-from surveytopics.analysis.teaching.teacher import Lesson, Teacher, refuse_too_many_chosen, refuse_too_many_taught
+from surveytopics.analysis.teaching.teacher import (
+    MOST_CHOSEN,
+    Lesson,
+    Teacher,
+    refuse_too_many_chosen,
+    refuse_too_many_taught,
+)
 from surveytopics.preprocess.corpus import NONANSWER
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import fold, match_ids
@@ -60,7 +68,34 @@ def fit_with_codes(
         result = count_codes(settings, survey, codes, seed, by, stages)
     else:
         result = fitting.fit_survey(settings, survey, seed, by, stages)
-    return result.with_check(checked) if checked else result
+    return with_check(result, checked, may_encode=True) if checked else result
+
+
+def with_check(result: Result, sheets: Sequence[Source], *, may_encode: bool = False) -> Result:
+    """Also looks for a sheet for teaching among them. A stored result must not need the encoder for that."""
+    checked, coder = result.with_check(sheets), result.coder
+    is_at_hand = result.run.settings.embeddings is False or "reading" in result.answers.features
+    if (may_encode or is_at_hand) and coder.finds_topics and coder.has_other:
+        _refuse_chosen(checked.people_codes, result.answers, coder.frame, lambda: teacher_of(result))
+    return checked
+
+
+def _refuse_chosen(people: PeopleCodes, answers: Answers, frame: Codebook, teacher: Callable[[], Teacher]) -> None:
+    """The choice of answers to teach with can be made again, so a trimmed sheet of them shows."""
+    for sheet in people.sheets:
+        if sheet.chances is None or np.ptp(sheet.chances) or not sheet.draw.startswith("own-"):
+            continue
+        texts = distinct_form(answers.texts[np.isin(answers.rows, sheet.rows)])
+        if not (0 < len(texts) <= MOST_CHOSEN and texts.is_unique):
+            continue
+        before, own = PeopleCodes(tuple(other for other in people.sheets if other.draw != sheet.draw)), teacher()
+        chosen = own.choose(own.teach(frame, before.teaching(frame)), len(texts), before.settled(frame))
+        shared, pool = np.isin(chosen, sheet.rows).sum(), np.setdiff1d(answers.rows, sheet.left_out)
+        if stats.hypergeom.sf(shared - 1, len(pool), len(chosen), len(texts)) < NO_COINCIDENCE:
+            raise InputError(
+                f"The answers in {sheet.name} were chosen for teaching, so they are no random sample. "
+                "Give them with --coded, and draw a check with `sample`."
+            )
 
 
 def _fit_taught(
@@ -93,6 +128,7 @@ def _fit_taught(
         return lesson_result(Run(settings, seed), people, teacher, lesson, codes, None).coding
 
     people_codes = read_sheets(coded, checked, people, frame, coding_with=coding_with)
+    _refuse_chosen(people_codes, answers, frame, lambda: teacher)
     with stages("learning"):
         lesson = teacher.teach(replace(frame, complete=True), people_codes.teaching(frame))
         if note := getattr(teacher.answers.features.get("reading"), "note", ""):

@@ -147,6 +147,7 @@ def test_chosen_answers_are_no_random_sample(town):
     fit, own = fitted(town, None), town.rename(columns={"truth": "code"})
     for sheet, cause in (
         (filled(fit.teaching_sample(60), town), "no text occurs twice"),
+        (filled(fit.teaching_sample(20), town), "chosen for teaching"),
         (own.iloc[200:300], "part of the list"),
         (own.query("area == 'N'").sample(100, random_state=0), "each 'area'"),
         (own.loc[own["text"].str.len().nlargest(100).index], "longer or shorter"),

@@ -21,7 +21,7 @@ from surveytopics.analysis.people.reading import Source
 from surveytopics.analysis.report.page import notebook_html, write_report
 from surveytopics.analysis.result import Result
 from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.teaching.fitting import teaching_sample, with_teaching
+from surveytopics.analysis.teaching.fitting import teaching_sample, with_check, with_teaching
 from surveytopics.api.checking import Checking
 from surveytopics.api.estimates import Estimates
 from surveytopics.api.lda import LdaTables
@@ -172,7 +172,7 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
         --------
         >>> table = fit.with_check(fit.check_sample(100).assign(code="water")).mentions()
         """
-        return _changed(self._result.with_check(sheets))
+        return _changed(with_check(self._result, sheets))
 
     def predict(
         self,
