@@ -38,7 +38,7 @@ def code_headers(table: pd.DataFrame) -> list[str]:
 
 
 def read_columns(source: Source, name: str, codebook: Codebook) -> tuple[pd.DataFrame, list[str]]:
-    """The known columns, with all of a row's codes joined in `code`, and notes on other columns that name codes."""
+    """The known columns, with all of a row's codes joined in `code`, and notes on the other columns."""
     table, reader = read_cells_of(source, name), CellReader(codebook)
     headers = code_headers(table)
     others = [header for header in table if header not in ("id", *_OPTIONAL, *headers)]
@@ -63,6 +63,8 @@ def read_columns(source: Source, name: str, codebook: Codebook) -> tuple[pd.Data
         codes = (codes + "|" + restore_texts(cells)).str.strip("|")
     unused = table[[header for header in others if header not in headers and header not in ticked]]
     notes = _notes_on_unused(unused, reader.found(codes), name, codebook) if unused.shape[1] else []
+    if ticked:
+        notes.append(f"The columns {listed(ticked)} of {name} were read as codes.")
     return table[[key for key in ("id", *_OPTIONAL) if key in table]].assign(code=codes), notes
 
 
@@ -75,7 +77,7 @@ def _ticked(table: pd.DataFrame, name: str, reader: CellReader, *, alone: bool) 
         meanings = read_ticks(table[header].mask(table[header].map(name_key) == name_key(header), "1"))
         if (meanings != UNKNOWN).all():
             ticks[header] = meanings
-        elif name_key(header) != OTHER:
+        elif name_key(header) != OTHER and (alone or np.isin(meanings, (YES, NO)).any()):
             raise InputError(
                 f"The column {header!r} of {name} is named after a code, but is neither yes nor no in "
                 f"{name_rows(meanings == UNKNOWN)}. Write 1 and 0, or rename the column if it holds no codes."

@@ -86,7 +86,7 @@ HARMLESS = {
     "a column for each code": lambda s: s.drop(columns="code").join(ticks(s["code"])),
     "crosses beside an empty code": lambda s: s.assign(code="").join(ticks(s["code"], "x", "")),
     "full stops": lambda s: s.assign(code=s["code"] + "."),
-    "remarks": lambda s: s.assign(notes=np.where(s.index % 7, "", "hard to say"), minutes=2),
+    "remarks": lambda s: s.assign(notes=np.where(s.index % 7, "", "hard to say"), minutes=2, housing="owner"),
 }
 
 
