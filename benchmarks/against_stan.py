@@ -26,9 +26,9 @@ from platformdirs import user_cache_path
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from surveytopics.models.hmc.chain import Problem, Start, disperse
+from surveytopics.models.hmc.chain import SamplingProblem, Start, disperse
 from surveytopics.models.hmc.posterior import SMALL_TOPIC, sample_paper
-from surveytopics.models.hmc.run import Run as Chains
+from surveytopics.models.hmc.run import ChainRun
 from surveytopics.models.hmc.transition import STATISTICS
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.matching import RunningMatch, match_topics
@@ -51,9 +51,9 @@ class Case:
     weights: np.ndarray
     regressors: Regressors | None = None
 
-    def problem(self) -> Problem:
+    def problem(self) -> SamplingProblem:
         patterns = merge_identical(self.counts, self.weights, self.regressors and self.regressors.cells)
-        return Problem(patterns, self.regressors, PRIORS)
+        return SamplingProblem(patterns, self.regressors, PRIORS)
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ CASES = {
 
 
 def run_ours(case: Case, starts: list[Start], settings: Sampling, seed: int) -> Run:
-    chains = Chains(case.problem(), starts, settings, seed)
+    chains = ChainRun(case.problem(), starts, settings, seed)
     began, used = time.perf_counter(), time.process_time()
     chains.begin()
     draws = chains.draws

@@ -31,15 +31,15 @@ def file_to_shares(model: "st.MoU", file: Path, *_: Path) -> Timed:
 
 
 def prepared(file: Path) -> Callable[[], tuple]:
-    from surveytopics.analysis.fitting import prepare
-    from surveytopics.analysis.stages import Stages
+    from surveytopics.analysis.inputs.stages import Stages
+    from surveytopics.analysis.pipeline.fitting import prepare
 
     return partial(prepare, st.MoU(TOPICS, embeddings=False), read(file), Stages(), GROUPS)
 
 
 def from_matrix(file: Path, *_: Path) -> Timed:
-    from surveytopics.analysis.fitting import fit_prepared
-    from surveytopics.analysis.stages import Stages
+    from surveytopics.analysis.inputs.stages import Stages
+    from surveytopics.analysis.pipeline.fitting import fit_prepared
 
     ready = prepared(file)()
 

@@ -19,6 +19,7 @@ from checked_samples import GROUP_SIZES, Population
 from scipy.special import logit
 
 import surveytopics as st
+from surveytopics.analysis.coders.teacher import Teacher
 from surveytopics.analysis.estimation.check import Check
 from surveytopics.analysis.estimation.corrected import Draw
 from surveytopics.analysis.estimation.corrected_measures import CorrectedMentions
@@ -27,12 +28,11 @@ from surveytopics.analysis.estimation.evidence import Sample
 from surveytopics.analysis.estimation.logistic import regress
 from surveytopics.analysis.estimation.measures import Base, Mentions
 from surveytopics.analysis.estimation.reconciling import Family
-from surveytopics.analysis.people.chances import check_chances, draw_with, risks_of
-from surveytopics.analysis.teaching.teacher import Teacher
+from surveytopics.analysis.human.chances import check_chances, draw_with, risks_of
 from surveytopics.models.learning.choice import Candidates, uncertainty
 from surveytopics.models.learning.features import Features
 from surveytopics.models.learning.learner import learn
-from surveytopics.models.learning.start import Start
+from surveytopics.models.learning.start import Guess
 
 CHECKED, TOP_UP, TAUGHT_AFTER = 300, 50, 150
 COMMON, SMALL = 0.02, 0.05
@@ -47,7 +47,7 @@ class Study:
 
     population: Population
     features: Features  # of the distinct texts
-    start: Start
+    start: Guess
     text_of_answer: np.ndarray
     untaught_codes: np.ndarray  # what the frame alone gives
     nets: np.ndarray  # boolean (codes, nets)

@@ -12,7 +12,7 @@ from against_stan import PRIORS, TOPICS, matched, real_case
 from arviz_stats.base import array_stats
 from scipy.special import softmax
 
-from surveytopics.models.hmc.chain import Chain, Problem, disperse
+from surveytopics.models.hmc.chain import Chain, Target, disperse
 from surveytopics.models.hmc.density import TAIL
 from surveytopics.models.mixture.kernel import expect
 from surveytopics.models.mixture.mode_search import search_modes
@@ -63,7 +63,7 @@ def swap_blocks(chain: Chain, patterns: Patterns, blocks: list[list[np.ndarray]]
 def main() -> None:
     case = real_case("anes2024_problem.csv")
     patterns = merge_identical(term_counts(case.counts, choose_terms(case.counts, MOST_WORDS)), case.weights)
-    problem, blocks = Problem(patterns, None, PRIORS), blocks_of(patterns)
+    problem, blocks = Target(patterns, None, PRIORS), blocks_of(patterns)
     mode = search_modes(patterns, TOPICS, eta=PRIORS.eta, seed=1).best
     for with_moves in (False, True):
         rng, draws, carried = np.random.default_rng(1), [], []

@@ -20,8 +20,8 @@ import numpy as np
 import pandas as pd
 
 import surveytopics as st
-from surveytopics.analysis.people.reading import read_sheets
-from surveytopics.analysis.teaching.fitting import taught_result, teacher_of
+from surveytopics.analysis.human.sheets import read_sheets
+from surveytopics.analysis.pipeline.teaching import taught_result, teacher_of
 
 
 @dataclass(frozen=True)

@@ -29,8 +29,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_mutual_info_score
 
 import surveytopics as st
-from surveytopics.analysis.checks.stability import SAME_TOPIC, overlaps
-from surveytopics.analysis.coders.semantic import reading
+from surveytopics.analysis.diagnostics.stability import SAME_TOPIC, overlaps
+from surveytopics.analysis.inputs import clause_vectors
 from surveytopics.preprocess.text.encoder import default_encoder
 
 type Codes = tuple[np.ndarray, np.ndarray]  # each row's main topic (0 for other, -1 if left out), and its 0/1 codes
@@ -62,13 +62,13 @@ def ours(rows: pd.DataFrame, topics: int, *, embeddings: bool) -> Codes:
 
 def shortcut(rows: pd.DataFrame, topics: int) -> Codes:
     clauses = len(fitted(st.MoU(1), rows).coding.answers.features["reading"].clauses.texts)
-    with patch.multiple(reading, MOST_ENCODED=0, SHORTCUT_CLAUSES=clauses // 3):
+    with patch.multiple(clause_vectors, MOST_ENCODED=0, SHORTCUT_CLAUSES=clauses // 3):
         return ours(rows, topics, embeddings=True)
 
 
 def whole_answers(rows: pd.DataFrame) -> np.ndarray:
     language = fitted(st.MoU(1, embeddings=False), rows).coding.answers.corpus.lexicon.cleaning.language
-    return reading.PinnedEncoder.named(default_encoder(language)).encode(rows["text"].tolist())
+    return clause_vectors.PinnedEncoder.named(default_encoder(language)).encode(rows["text"].tolist())
 
 
 def k_means(rows: pd.DataFrame, topics: int) -> Codes:

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from surveytopics.models.lda import LdaTopics, content_order
 from surveytopics.models.lda.documents import Documents, usable_documents
-from surveytopics.models.lda.sampler import Chain, sample_topics
+from surveytopics.models.lda.sampler import GibbsChain, sample_topics
 from surveytopics.models.lda_variational import fit_lda
 from surveytopics.preprocess.errors import InputError
 
@@ -43,7 +43,7 @@ def fit_lda_gibbs(
     # Sorted by content, so that the order of the rows cannot matter.
     ones = np.ones(len(documents.weights))
     unweighted = Documents(documents.counts[content_order(documents.counts, ones)], ones, ones)
-    chain = Chain(unweighted, start, np.random.default_rng([seed, 1]))
+    chain = GibbsChain(unweighted, start, np.random.default_rng([seed, 1]))
     sampled, trace = sample_topics(chain, sweeps, fit_alpha=alpha is None, fit_eta=eta is None, trace_every=_THINNING)
     early, late = np.array_split(trace, 2)
     steady = abs(early.mean() - late.mean()) <= early.std() + late.std() + 1e-9 * abs(late.mean())

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from surveytopics.models.lda import LdaTopics, document_log_likelihoods
 from surveytopics.models.lda.documents import ALPHA_RANGE, Documents, usable_documents
 from surveytopics.models.lda.rows import padded_size
-from surveytopics.models.lda.sampler import Chain, sample_topics
+from surveytopics.models.lda.sampler import GibbsChain, sample_topics
 from surveytopics.models.lda.start import refine, search
 from surveytopics.models.mixture.patterns import merge_identical, scale_weights
 from surveytopics.models.parallel import in_threads
@@ -53,7 +53,7 @@ def fit_lda(
     fitted = documents.sample(_affordable(topics, documents), rng)
 
     def sampled(part: Documents, start: LdaTopics, sweeps: int, rng: np.random.Generator) -> LdaTopics:
-        return sample_topics(Chain(part, start, rng), sweeps, fit_alpha=alpha is None, fit_eta=eta is None)[0]
+        return sample_topics(GibbsChain(part, start, rng), sweeps, fit_alpha=alpha is None, fit_eta=eta is None)[0]
 
     def new_start(part: Documents, rng: np.random.Generator) -> LdaTopics:
         # With its spare topics, a search needs up to four times the memory for each document.

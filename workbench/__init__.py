@@ -8,8 +8,8 @@ __version__ = "0.4.0"
 # This file runs on every import of the package, `--help` included, so each name is loaded when it is first used.
 _HOMES = {
     "Cleaning": "preprocess.text.cleaning",
-    "Codebook": "analysis.codebook",
-    "Coder": "analysis.coder",
+    "Codebook": "analysis.codes.codebook",
+    "Coder": "analysis.coders.coder",
     "Fit": "api.fit",
     "HierarchicalMoU": "api.models",
     "InputError": "preprocess.errors",
@@ -23,7 +23,7 @@ _HOMES = {
     "load": "api.fit",
     "load_anes": "preprocess.anes",
     "paper_simulation": "analysis.studies.paper_simulation",
-    "read_corrections": "analysis.spelling_table",
+    "read_corrections": "analysis.inputs.spelling_table",
     "read_survey": "preprocess.survey",
     "side_by_side": "api.fit",
     "synthetic_survey": "preprocess.synthetic",

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from surveytopics.analysis.coders import coder_named
-from surveytopics.analysis.spelling_table import read_corrections
+from surveytopics.analysis.inputs.spelling_table import read_corrections
 from surveytopics.api.models import MoU
 from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.preprocess.errors import InputError

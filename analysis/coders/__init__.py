@@ -1,9 +1,9 @@
 """One module for each method. Importing a coder makes its name a `method`."""
 
-from surveytopics.analysis.coder import CODERS, Coder
 from surveytopics.analysis.coders import anchored, embedded, given, lda, paper, taught, themes  # noqa: F401
-from surveytopics.analysis.settings import Settings, require_choice
-from surveytopics.preprocess.errors import InputError
+from surveytopics.analysis.coders.coder import CODERS, Coder
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.preprocess.errors import InputError, require_choice
 
 # The settings that not every method has.
 OPTIONAL = (

@@ -5,11 +5,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.coder import CODERS, Coder, Stored
-from surveytopics.analysis.coders.keywords import keywords_in
+from surveytopics.analysis.coders.coder import CODERS, Coder, Stored
 from surveytopics.analysis.coders.labels import label_by_keywords, unlabelled
+from surveytopics.analysis.coders.prose import Writing
 from surveytopics.analysis.coders.relatives import Relatives
 from surveytopics.analysis.coders.topic_model import (
     SMALLEST_SHARE,
@@ -17,10 +15,12 @@ from surveytopics.analysis.coders.topic_model import (
     mixture_sentences,
     refuse_too_many_topics,
 )
+from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.codes.keywords import keywords_in
 from surveytopics.analysis.estimation.evidence import main_topics
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.stages import Stages
-from surveytopics.analysis.writing import Writing
+from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.models.anchored.anchors import Keywords, find_anchors, searched_answers
 from surveytopics.models.anchored.em import AnchoredFit, fit_anchored
 from surveytopics.models.anchored.related import add_related

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from surveytopics.analysis.answers import Answers, distinct_form
-from surveytopics.analysis.coder import Stored
 from surveytopics.analysis.coders.anchored import AnchoredCoder
+from surveytopics.analysis.coders.coder import Stored
+from surveytopics.analysis.coders.prose import Writing
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.writing import Writing
+from surveytopics.analysis.inputs.answers import Answers, distinct_form
+from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.models.mixture.patterns import merge_identical
 from surveytopics.models.semantic.space import unit
 from surveytopics.preprocess.errors import InputError

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.coder import NO_CODE_APPLIES, Coder, Stored
+from surveytopics.analysis.coders.coder import NO_CODE_APPLIES, Coder, Stored
+from surveytopics.analysis.coders.prose import Writing
 from surveytopics.analysis.estimation.estimate import Estimate
 from surveytopics.analysis.estimation.evidence import Evidence, MixtureEvidence, Sample
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.writing import Writing
+from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.preprocess.errors import InputError
 
 _EQUAL_PARTS = "For the shares of main topics, an answer with several codes counts equally towards each."

@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.coder import Stored
-from surveytopics.analysis.coders.keywords import keyword_mentions
+from surveytopics.analysis.coders.coder import Stored
 from surveytopics.analysis.coders.labels import label_by_words, telling_words
+from surveytopics.analysis.coders.prose import Writing
 from surveytopics.analysis.coders.topic_model import TopicModel, refuse_too_many_topics
+from surveytopics.analysis.codes.keywords import keyword_mentions
 from surveytopics.analysis.estimation.estimate import Estimate
 from surveytopics.analysis.estimation.evidence import Evidence, Sample
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.writing import Writing
+from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.models import lda
 from surveytopics.preprocess.files.columns import counted
 

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.coder import Coder
+from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.labels import label_by_words, telling_words
+from surveytopics.analysis.coders.prose import Writing
 from surveytopics.analysis.coders.topic_model import (
     SMALLEST_SHARE,
     WordMixture,
     mixture_sentences,
     refuse_too_many_topics,
 )
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.stages import Stages
-from surveytopics.analysis.writing import Writing
+from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.models.anchored.em import topic_words
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.patterns import Patterns, merge_identical

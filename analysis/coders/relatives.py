@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.models.anchored.anchors import Keywords, Searched
+from surveytopics.models.anchored.anchors import Keywords, SearchedAnswers
 from surveytopics.models.mixture.patterns import Patterns
 from surveytopics.models.mixture.word_model import WordModel
 from surveytopics.preprocess.corpus import Lexicon
@@ -23,7 +23,7 @@ class Relatives:
         self._pooling = csr_array((np.ones(len(pools)), (columns, self._pool_of)), (len(pools), len(number)))
         self.roots = [root for root, _ in number]
 
-    def answers[T: (Searched, Patterns)](self, answers: T) -> T:
+    def answers[T: (SearchedAnswers, Patterns)](self, answers: T) -> T:
         """`answers`, with a column for each pool."""
         return replace(answers, counts=(answers.counts @ self._pooling).sorted_indices())
 

@@ -5,20 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.codebook import Codebook, Entry
-from surveytopics.analysis.coder import CODERS, NO_CODE_APPLIES, Coder, Stored
-from surveytopics.analysis.coders.semantic.reading import SHORTCUT_CLAUSES, PinnedEncoder, Reader
+from surveytopics.analysis.coders.coder import CODERS, NO_CODE_APPLIES, Coder, Stored
+from surveytopics.analysis.coders.prose import Writing
 from surveytopics.analysis.coders.themes import ThemeCoder
+from surveytopics.analysis.codes.codebook import Codebook, Entry
+from surveytopics.analysis.codings.predictions import Predictions
 from surveytopics.analysis.estimation.evidence import Scores, main_topics
-from surveytopics.analysis.people.predictions import Predictions
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.teaching.texts import Texts
-from surveytopics.analysis.writing import Writing
+from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.clause_vectors import SHORTCUT_CLAUSES, PinnedEncoder, Reader
+from surveytopics.analysis.inputs.distinct_texts import Texts
+from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.models.learning import decisions
-from surveytopics.models.learning.features import Linear, Space
+from surveytopics.models.learning.features import FeatureSpace, Linear
 from surveytopics.models.learning.learner import Learner
-from surveytopics.models.learning.start import Start
+from surveytopics.models.learning.start import Guess
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
 
@@ -30,7 +30,7 @@ class TaughtCoder(Coder):
     """The fit's own answers carry two features: chances that are `held_out`, and their texts' `coded_places`."""
 
     reader: Reader | None
-    space: Space
+    space: FeatureSpace
     learner: Learner
     tilts: np.ndarray
     untaught: Coder | None  # codes by the frame's keywords and vectors, and is where the learner starts
@@ -135,7 +135,7 @@ class TaughtCoder(Coder):
     def restored(cls, stored: Stored, **common: Any) -> Self:
         names = ("centre", "ngrams", "rarity", "unseen_rarity", "typical_length")
         learner = Learner(
-            Start(Linear(**stored["likeness"]), stored["smooth"], stored["mean_guess"]),
+            Guess(Linear(**stored["likeness"]), stored["smooth"], stored["mean_guess"]),
             stored["start_weights"],
             Linear(**stored["learned"]),
             *(stored[name] for name in ("levels", "calibration", "coded_keys", "coded_chances")),
@@ -144,7 +144,7 @@ class TaughtCoder(Coder):
         reader = stored["encoder"] and Reader(PinnedEncoder(**stored["encoder"]), stored["shortcut"])
         return cls(
             reader=untaught.reader if isinstance(untaught, ThemeCoder) else reader,
-            space=Space(*(stored[name] for name in names)),
+            space=FeatureSpace(*(stored[name] for name in names)),
             learner=learner,
             tilts=stored["tilts"],
             untaught=untaught,

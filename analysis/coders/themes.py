@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 from scipy.special import logsumexp
 
-from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.coder import Coder, Stored
 from surveytopics.analysis.coders.anchored import AnchoredCoder
+from surveytopics.analysis.coders.coder import Coder, Stored
+from surveytopics.analysis.coders.prose import Writing
 from surveytopics.analysis.coders.semantic.building import build_frame, named
 from surveytopics.analysis.coders.semantic.frames import code_answers, encoder_for
-from surveytopics.analysis.coders.semantic.reading import SHORTCUT_CLAUSES, PinnedEncoder, Reader, Reading
 from surveytopics.analysis.coders.topic_model import TopicModel, mixture_sentences, refuse_too_many_topics
+from surveytopics.analysis.codes.codebook import Codebook
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
 from surveytopics.analysis.estimation.hierarchy import regression_weights
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.stages import Stages
-from surveytopics.analysis.writing import Writing
+from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.clause_vectors import SHORTCUT_CLAUSES, PinnedEncoder, Reader, Reading
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.group_shares import solve_shares
 from surveytopics.models.mixture.patterns import Patterns, merge_identical

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.coder import Coder, Stored
-from surveytopics.analysis.coders.keywords import keyword_mentions
+from surveytopics.analysis.coders.coder import Coder, Stored
+from surveytopics.analysis.coders.prose import Writing
+from surveytopics.analysis.codes.keywords import keyword_mentions
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
 from surveytopics.analysis.estimation.hierarchy import regression_weights
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.stages import Stages
-from surveytopics.analysis.writing import Writing
+from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.models.anchored.em import topic_words
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.group_shares import solve_shares

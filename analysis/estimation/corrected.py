@@ -129,10 +129,10 @@ class Correction:
         return deviations * np.sqrt(np.maximum(ratio, 0.5))  # With very few PSUs, R's can even be negative.
 
     @cached_property
-    def _checks(self) -> list["_Check"]:
+    def _checks(self) -> list["_DrawErrors"]:
         parts = draw_weights(self.draws, len(self.predictions))
         return [
-            _Check(draw, part, draw.codes - self.predictions[draw.drawn].astype(float), self.sample)
+            _DrawErrors(draw, part, draw.codes - self.predictions[draw.drawn].astype(float), self.sample)
             for draw, part in zip(self.draws, parts, strict=True)
         ]
 
@@ -160,7 +160,7 @@ class _Terms:
 
 
 @dataclass(frozen=True, eq=False)
-class _Check:
+class _DrawErrors:
     draw: Draw
     part: np.ndarray  # (codes,), see `draw_weights`
     residuals: np.ndarray  # (drawn, codes)

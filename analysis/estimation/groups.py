@@ -11,9 +11,8 @@ from surveytopics.analysis.estimation.covariates import MISSING, as_levels
 from surveytopics.analysis.estimation.estimate import Estimate, of_nobody
 from surveytopics.analysis.estimation.hierarchy import Group
 from surveytopics.analysis.estimation.measures import Base, Measure
-from surveytopics.analysis.settings import require_choice
 from surveytopics.preprocess import limits
-from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.errors import InputError, require_choice
 from surveytopics.preprocess.files.columns import as_list, cell_text, fold, listed
 
 type Description = Mapping[str, Any]  # a value or a list of values for each column

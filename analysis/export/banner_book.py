@@ -11,9 +11,9 @@ from surveytopics.analysis.estimation.banner import BASES, Banner, Column, make_
 from surveytopics.analysis.estimation.estimate import FEWEST_ANSWERS, FEWEST_DEGREES, FEWEST_PEOPLE
 from surveytopics.analysis.estimation.groups import Columns
 from surveytopics.analysis.export.excel import workbook, write_cell
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.content import Content
 from surveytopics.analysis.report.methods import methods
-from surveytopics.analysis.result import Result
 
 type Styles = Callable[..., Any]
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from surveytopics.analysis import reading
-from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.export.excel import EXCEL_CHARACTERS, excel_length, workbook, write_cell
 from surveytopics.analysis.export.latex import to_latex
+from surveytopics.analysis.tables import listings
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
@@ -32,7 +32,7 @@ _TAKEN = (
 
 
 @dataclass(frozen=True, eq=False)
-class _Coded:
+class _Exported:
     """One row per input row. The first column is the id."""
 
     table: pd.DataFrame
@@ -50,8 +50,8 @@ def writer_for(coding: Coding, path: Path, *, text: bool = False) -> Callable[[P
     return partial(writers[path.suffix.lower()], coding, text)
 
 
-def _coded(coding: Coding, text: bool) -> _Coded:
-    source, table = coding.respondents.source, reading.answers(coding, probabilities=True)
+def _coded(coding: Coding, text: bool) -> _Exported:
+    source, table = coding.respondents.source, listings.answers(coding, probabilities=True)
     if table["id"].str.fullmatch(_PLAIN_NUMBER).all():
         table["id"] = table["id"].astype("int64")
     column = source.columns["id"]
@@ -66,14 +66,16 @@ def _coded(coding: Coding, text: bool) -> _Coded:
         "label": "Label of the main topic",
         "probability": f"{measure} of the main topic",
     } | {f"p_{number}": f"{measure} of topic {number}: {label}" for number, label in topics.items()}
-    keys, mentions = coding.codes_and_nets[0], reading.codes(coding, nets=True).iloc[:, 1:]
+    keys, mentions = coding.codes_and_nets[0], listings.codes(coding, nets=True).iloc[:, 1:]
     indicators = {_variable(*key): key for key in keys[["kind", "topic", "label"]].itertuples(index=False)}
     table = pd.concat([table, mentions.set_axis(list(indicators), axis=1)], axis=1)
     descriptions |= {name: f"Mentions the {kind}: {label}" for name, (kind, _, label) in indicators.items()}
     if text:
         table["text"], descriptions["text"] = coding.respondents.main_text.to_numpy(), "The answer as it was given"
     note = "Synthetic data, coded by surveytopics" if source.synthetic else "Answers coded by surveytopics"
-    return _Coded(table.rename(columns={"id": name})[list(descriptions)], descriptions, topics, list(indicators), note)
+    return _Exported(
+        table.rename(columns={"id": name})[list(descriptions)], descriptions, topics, list(indicators), note
+    )
 
 
 def _variable(kind: str, number: int, label: str) -> str:
@@ -118,7 +120,7 @@ def _spss(coding: Coding, text: bool, path: Path) -> None:
     )
 
 
-def _labelled(coded: _Coded, variable_bytes: int, value_bytes: int) -> tuple[pd.DataFrame, dict[str, Any]]:
+def _labelled(coded: _Exported, variable_bytes: int, value_bytes: int) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The table as numbers, and pyreadstat's labels. A shortened label ends in its topic's number, to stay distinct."""
     for name, texts in _texts(coded.table.drop(columns=["status", "label"])):
         if (cut := texts.str.contains("\0", regex=False)).any():
@@ -126,7 +128,7 @@ def _labelled(coded: _Coded, variable_bytes: int, value_bytes: int) -> tuple[pd.
                 f"The {name} of respondent {str(coded.table.iloc[cut.argmax(), 0])!r} holds a null character, at which "
                 "Stata and SPSS would cut it. Export to .csv or .xlsx."
             )
-    statuses = dict(enumerate(reading.REASONS, 1))
+    statuses = dict(enumerate(listings.REASONS, 1))
     codes = coded.table["status"].map({status: code for code, status in statuses.items()}).astype("int32")
     topics = {number: _shortened(label, value_bytes, f"… ({number})") for number, label in coded.topics.items()}
     table = coded.table.drop(columns="label").assign(status=codes, topic=coded.table["topic"].astype("Int32"))

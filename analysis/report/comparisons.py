@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.coders.prose import series
 from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.covariates import MISSING
 from surveytopics.analysis.estimation.groups import grouping, level_estimates
@@ -13,7 +14,6 @@ from surveytopics.analysis.estimation.measures import Measure
 from surveytopics.analysis.report.pooling import SMALL_GROUPS
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.analysis.report.tables import Row, Tables, has_figure
-from surveytopics.analysis.writing import series
 from surveytopics.preprocess.errors import InputError
 
 MOST_TESTED_LEVELS = 60  # the test holds every level's deviations several times over

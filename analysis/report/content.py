@@ -4,17 +4,17 @@ from functools import cached_property
 
 import numpy as np
 
-from surveytopics.analysis import reading
 from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.variance import kish_size
-from surveytopics.analysis.origins import has_automatic_label
-from surveytopics.analysis.people.accuracy import accuracy
+from surveytopics.analysis.human.accuracy import accuracy
+from surveytopics.analysis.inputs.spelling_table import spelling
+from surveytopics.analysis.pipeline.origins import has_automatic_label
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.comparisons import Comparison
 from surveytopics.analysis.report.disclosure import Disclosure
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS, withheld_parts
 from surveytopics.analysis.report.tables import Row, Tables
-from surveytopics.analysis.result import Result
-from surveytopics.analysis.spelling_table import spelling
+from surveytopics.analysis.tables import listings
 from surveytopics.preprocess.corpus import ANSWERED
 
 MOST_SPELLINGS = 200
@@ -58,13 +58,13 @@ class Content:
         return sum(map(has_automatic_label, self.coding.frame.entries))
 
     def words(self) -> dict[int, list[str]]:
-        table = reading.top_words(self.result)
+        table = listings.top_words(self.result)
         if self.disclosure:
             table = table[self.disclosure.words.are_common_in_topics(table)]
         return {topic: list(words) for topic, words in table.groupby("topic")["word"]}
 
     def examples(self) -> list[Row]:
-        return [] if self.public else reading.examples(self.coding, each=3).to_dict("records")
+        return [] if self.public else listings.examples(self.coding, each=3).to_dict("records")
 
     def counted(self) -> list[Row]:
         """Each main topic's share beside the weighted count of the answers that are coded to it."""
@@ -78,7 +78,7 @@ class Content:
     def accuracy(self) -> Row | None:
         """Of the machine, against the codes that people gave."""
         coding = self.coding
-        if not coding.people_codes or coding.is_coded_by_people or not len(coding.placed_codes.coded.rows):
+        if not coding.human_codes or coding.is_coded_by_people or not len(coding.placed_codes.coded.rows):
             return None
         *each, total = accuracy(coding).to_dict("records")
         withheld = self.mentions.withheld[1 : len(each) + 1]
@@ -102,7 +102,7 @@ class Content:
 
     def statuses(self) -> list[Row]:
         """The coded rows come first. A public report has no weighted shares, which would give small counts away."""
-        table = reading.statuses(self.result.respondents)
+        table = listings.statuses(self.result.respondents)
         if not self.public:
             return table.to_dict("records")
         people, withheld = self.result.respondents, table["n"].to_numpy() < FEWEST_RESPONDENTS

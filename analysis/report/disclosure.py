@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from surveytopics.analysis.codebook import OTHER, Entry
-from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.codes.codebook import OTHER, Entry
+from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.estimation.measures import Base
-from surveytopics.analysis.origins import has_automatic_label, has_automatic_net
+from surveytopics.analysis.pipeline.origins import has_automatic_label, has_automatic_net
 from surveytopics.analysis.report.rare_words import Words
 from surveytopics.analysis.report.screen import Screen
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS

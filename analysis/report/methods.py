@@ -6,11 +6,11 @@ from importlib.metadata import version
 
 import numpy as np
 
-from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.coders.prose import Writing, series
+from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.report.check_sentences import describe_check
 from surveytopics.analysis.report.comparisons import Comparison
 from surveytopics.analysis.report.content import Content
-from surveytopics.analysis.report.people import describe_check
-from surveytopics.analysis.writing import Writing, series
 from surveytopics.preprocess.respondents import Source
 from surveytopics.preprocess.text.languages import LANGUAGES, stop_words, word_list
 

@@ -11,19 +11,19 @@ from pathlib import Path
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from surveytopics.analysis.checks.stability import with_stability
+from surveytopics.analysis.coders.prose import percent
+from surveytopics.analysis.diagnostics.stability import with_stability
 from surveytopics.analysis.estimation import estimate
 from surveytopics.analysis.figures.palette import topic_colour
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.comparisons import MOST_PAIRED_LEVELS
 from surveytopics.analysis.report.content import Content
 from surveytopics.analysis.report.explorer import explorer_data
 from surveytopics.analysis.report.methods import anes_study, methods
 from surveytopics.analysis.report.reproduction import python_for
-from surveytopics.analysis.report.summary import what_was_withheld
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.analysis.report.tables import Row, has_figure
-from surveytopics.analysis.result import Result
-from surveytopics.analysis.writing import percent
+from surveytopics.analysis.report.withheld import what_was_withheld
 from surveytopics.preprocess.files.shell import for_users_shell
 
 FLAGS = {

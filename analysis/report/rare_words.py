@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.report.names import Names, private_names
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.preprocess.corpus import count_terms

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import MISSING, fields, is_dataclass, replace
 from typing import Any
 
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.methods import anes_study
-from surveytopics.analysis.result import Result
-from surveytopics.analysis.settings import Settings
 from surveytopics.preprocess.respondents import Source
 
 
@@ -18,8 +18,8 @@ def python_for(result: Result) -> str:
         del arguments["inference"]
     lines = ["import surveytopics as st"]
     if settings.frame is not None:
-        lines.append("from surveytopics.analysis.codebook import Entry")
-    sheets = result.people_codes.sheets
+        lines.append("from surveytopics.analysis.codes.codebook import Entry")
+    sheets = result.human_codes.sheets
     given = {
         "by": list(run.by),
         "coded": list(dict.fromkeys(sheet.name for sheet in sheets if sheet.teaches)),

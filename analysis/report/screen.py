@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.report.overlaps import Overlaps
 from surveytopics.analysis.report.pooling import pooled
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS, Relation, adding_up, withheld_cells

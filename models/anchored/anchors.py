@@ -53,7 +53,7 @@ class Keywords:
 
 
 @dataclass(frozen=True, eq=False)
-class Searched:
+class SearchedAnswers:
     """Distinct answers, with how many people gave each and the sum of their weights."""
 
     rows: np.ndarray  # positions among the patterns
@@ -72,7 +72,7 @@ class Searched:
         return find_shared_words(self.counts, self.repeats)
 
 
-def searched_answers(patterns: Patterns, most: int = _SEARCHED_ANSWERS) -> Searched:
+def searched_answers(patterns: Patterns, most: int = _SEARCHED_ANSWERS) -> SearchedAnswers:
     """All the answers, or a systematic sample of `most` of them.
 
     Patterns are sorted by their length and a hash of their words, so no order or period of the rows reaches it.
@@ -80,10 +80,12 @@ def searched_answers(patterns: Patterns, most: int = _SEARCHED_ANSWERS) -> Searc
     repeats = patterns.repeats
     hits = np.diff(np.cumsum(repeats) * min(most, len(patterns.of_answer)) // repeats.sum(), prepend=0)
     rows = np.flatnonzero(hits)
-    return Searched(rows, patterns.counts[rows], hits[rows].astype(float), (patterns.weights * hits / repeats)[rows])
+    return SearchedAnswers(
+        rows, patterns.counts[rows], hits[rows].astype(float), (patterns.weights * hits / repeats)[rows]
+    )
 
 
-def find_anchors(answers: Searched, stems: Sequence[str], given: Keywords, topics: int | None) -> Keywords:
+def find_anchors(answers: SearchedAnswers, stems: Sequence[str], given: Keywords, topics: int | None) -> Keywords:
     """Add topics to `given` until there are `topics`, or with None until no candidate stands on its own."""
     shared = answers.shared_words & ~given.support.any(axis=0)
     answers = replace(answers, counts=answers.counts @ diags_array(~shared, dtype=float))
@@ -93,13 +95,15 @@ def find_anchors(answers: Searched, stems: Sequence[str], given: Keywords, topic
     return _search(answers, stems, given, topics, cohesion) if cohesion < _COHESION else keywords
 
 
-def listing_rate(answers: Searched, anchors: np.ndarray) -> float:
+def listing_rate(answers: SearchedAnswers, anchors: np.ndarray) -> float:
     """The part of the topics' mentions that are in an answer with another topic."""
     topics = np.count_nonzero(answers.counts @ anchors.T, axis=1)
     return float(answers.repeats @ (topics * (topics > 1)) / max(answers.repeats @ topics, 1))
 
 
-def _search(answers: Searched, stems: Sequence[str], given: Keywords, topics: int | None, least: float) -> Keywords:
+def _search(
+    answers: SearchedAnswers, stems: Sequence[str], given: Keywords, topics: int | None, least: float
+) -> Keywords:
     lengths = np.maximum(answers.counts.sum(axis=1), 1)
     mass = (answers.importance / lengths) @ answers.counts * ~given.support.any(axis=0)
     ranked = np.argsort(-mass, kind="stable")[: np.count_nonzero(mass)]
@@ -125,7 +129,7 @@ def _search(answers: Searched, stems: Sequence[str], given: Keywords, topics: in
 
 
 def _choose(
-    answers: Searched,
+    answers: SearchedAnswers,
     groups: list[list[int]],
     stems: Sequence[str] | None,
     given: Keywords,

@@ -48,7 +48,7 @@ class AnchoredFit:
 
 
 @dataclass(frozen=True, eq=False)
-class _Problem:
+class _AnchoredProblem:
     banded: Banded
     weights: np.ndarray
     start: WordModel
@@ -116,7 +116,7 @@ def fit_anchored(patterns: Patterns, keywords: Keywords) -> AnchoredFit:
     leading = keywords.leading(patterns.repeats @ patterns.counts.sign())
     start = _start(patterns, replace(keywords, related=keywords.related & ~leading))
     banded = band(patterns.counts, start.term_of_word, len(LENGTH_BANDS) + 1)
-    problem = _Problem(banded, patterns.weights, start)
+    problem = _AnchoredProblem(banded, patterns.weights, start)
     topics = len(start.own)
     point = problem.step(
         np.concatenate([np.ones(topics), start.background_rates, start.background, start.own[start.own > 0]])
@@ -130,7 +130,7 @@ def fit_anchored(patterns: Patterns, keywords: Keywords) -> AnchoredFit:
     return AnchoredFit(*problem.unpack(point), converged=bool(moved < 100 * _TOLERANCE))
 
 
-def _cycle(problem: _Problem, point: np.ndarray) -> np.ndarray:
+def _cycle(problem: _AnchoredProblem, point: np.ndarray) -> np.ndarray:
     """Two EM steps, a leap along their path, and a third step (SQUAREM; Varadhan and Roland, 2008)."""
     once = problem.step(point)
     twice = problem.step(once)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import rel_entr
 
-from surveytopics.models.anchored.anchors import Keywords, Searched, listing_rate
+from surveytopics.models.anchored.anchors import Keywords, SearchedAnswers, listing_rate
 from surveytopics.models.anchored.shared_words import in_foreign_phrase, standing_alone
 
 # A related word has this share of its companions in the topic, and a log likelihood ratio this far above chance.
@@ -26,7 +26,7 @@ _ABOVE_LISTING = 2  # that part, against the rate at which people list two topic
 _MOST_ELSEWHERE = 0.25  # its meetings with other topics alone, against those with its own
 
 
-def add_related(answers: Searched, stems: Sequence[str], keywords: Keywords, fixed: np.ndarray) -> Keywords:
+def add_related(answers: SearchedAnswers, stems: Sequence[str], keywords: Keywords, fixed: np.ndarray) -> Keywords:
     """Words marked in `fixed` stay as they are. The anchors are revised too."""
     present = answers.counts.sign()
     uses = answers.repeats @ present
@@ -80,7 +80,9 @@ def _company(present: csr_array, repeats: np.ndarray, support: np.ndarray, relia
     return np.where(is_keyword, np.maximum(of_keywords, 0), of_others)
 
 
-def _telling_anchors(answers: Searched, anchors: np.ndarray, open_words: np.ndarray, listing: float) -> np.ndarray:
+def _telling_anchors(
+    answers: SearchedAnswers, anchors: np.ndarray, open_words: np.ndarray, listing: float
+) -> np.ndarray:
     """An anchor decides an answer's topic and counts as a mention, so it must stand alone or keep to its topic.
 
     Where people seldom list two topics, a few meetings show that "pavement" is about the roads even without them.

@@ -23,7 +23,7 @@ BLOCK = 25  # transitions that are drawn at once
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class SamplingProblem:
     """A posterior to sample. The last topic is the reference of any effects."""
 
     patterns: Patterns
@@ -40,7 +40,7 @@ class Start:
     variance: float  # of the random effects
 
 
-def disperse(problem: Problem, mode: Mode, rng: np.random.Generator) -> Start:
+def disperse(problem: SamplingProblem, mode: Mode, rng: np.random.Generator) -> Start:
     """A start near the mode, further out than a draw: EM steps under random weights, then a draw given their counts."""
     alpha, eta, regressors = problem.priors.alpha, problem.priors.eta, _or_intercept(problem)
     shaken = replace(problem.patterns, weights=rng.gamma(problem.patterns.weights))
@@ -58,7 +58,7 @@ def disperse(problem: Problem, mode: Mode, rng: np.random.Generator) -> Start:
 
 
 class Chain:
-    def __init__(self, problem: Problem, start: Start, rng: np.random.Generator) -> None:
+    def __init__(self, problem: SamplingProblem, start: Start, rng: np.random.Generator) -> None:
         self._problem, self._regressors, self._rng = problem, _or_intercept(problem), rng
         self._topics, words = start.word_probabilities.shape
         self._target, self._variances = _target(problem, self._topics), _variances(problem, self._topics)
@@ -142,13 +142,13 @@ class Chain:
         self._groups = sparse_groups(target.tokens, regressors, counts)
 
 
-def _or_intercept(problem: Problem) -> Regressors:
+def _or_intercept(problem: SamplingProblem) -> Regressors:
     none = np.zeros(0, np.int64)
     intercept = Regressors(none, np.ones((1, 1)), ("Intercept",), np.zeros((1, 0), np.int64), (), (), none)
     return problem.regressors or intercept
 
 
-def _target(problem: Problem, topics: int) -> Target:
+def _target(problem: SamplingProblem, topics: int) -> Target:
     patterns, width = problem.patterns, padded_width(topics)
     design = sparse.csr_array(design_matrix(_or_intercept(problem)), dtype=np.float64)
     return Target(
@@ -162,7 +162,7 @@ def _target(problem: Problem, topics: int) -> Target:
     )
 
 
-def _variances(problem: Problem, topics: int) -> Variances:
+def _variances(problem: SamplingProblem, topics: int) -> Variances:
     regressors, priors = _or_intercept(problem), problem.priors
     owners = np.repeat(regressors.level_factors[:, None], topics - 1, axis=1)
     if priors.variance_per_topic:

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from surveytopics.models.hmc.chain import Problem, disperse
-from surveytopics.models.hmc.run import Run
+from surveytopics.models.hmc.chain import SamplingProblem, disperse
+from surveytopics.models.hmc.run import ChainRun
 from surveytopics.models.hmc.transition import STATISTICS, Block
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.em import Mode, pooled_expectation
@@ -60,7 +60,7 @@ def sample_paper(
     """Sample the pseudo-posterior from around the best of the `modes`, with the loosest restriction that converges."""
     # The largest topic goes last, as the effects' reference, since every group should have it.
     mode = modes.best.reorder(np.argsort(modes.best.shares, kind="stable"))
-    sampler = _Sampler(Problem(patterns, regressors, priors), mode, settings, seed, {})
+    sampler = _Sampler(SamplingProblem(patterns, regressors, priors), mode, settings, seed, {})
     cutoffs, looser = (0.0, *CUTOFFS) if settings.restrict else (0.0,), None
     for cutoff in cutoffs:
         run, convergence = sampler.converge(cutoff, persist=cutoff == cutoffs[-1])
@@ -83,13 +83,13 @@ def sample_paper(
 
 @dataclass(frozen=True, eq=False)
 class _Sampler:
-    problem: Problem
+    problem: SamplingProblem
     mode: Mode
     settings: Sampling
     seed: int
     seconds: dict[str, float]
 
-    def begin(self, cutoff: float) -> Run:
+    def begin(self, cutoff: float) -> ChainRun:
         problem, rng = self.problem, np.random.default_rng(self.seed)
         if cutoff:
             chances = pooled_expectation(problem.patterns, self.mode.shares, self.mode.word_probabilities)
@@ -97,12 +97,12 @@ class _Sampler:
             problem = replace(problem, allowed=chances.responsibilities >= np.minimum(cutoff, best))
         with self._timed("compile"):
             starts = [disperse(problem, self.mode, rng) for _ in range(self.settings.chains)]
-            run = Run(problem, starts, self.settings, self.seed)
+            run = ChainRun(problem, starts, self.settings, self.seed)
         with self._timed("sampling"):
             run.begin()
         return run
 
-    def converge(self, cutoff: float, *, persist: bool) -> tuple[Run, Convergence]:
+    def converge(self, cutoff: float, *, persist: bool) -> tuple[ChainRun, Convergence]:
         """Run on until the checks pass. Unless told to `persist`, give up once the cap looks too near for that."""
         run = self.begin(cutoff)
         while True:
@@ -139,7 +139,7 @@ def _by_falling_share(draws: Block) -> np.ndarray:
     return np.argsort(-draws.shares.mean(axis=(0, 1)), kind="stable")
 
 
-def _diagnose(run: Run) -> Convergence:
+def _diagnose(run: ChainRun) -> Convergence:
     """Of each topic: its share, and unless it is nearly empty, its leading words and its effects."""
     draws, watched = run.draws, {}
     order = _by_falling_share(draws)
@@ -158,7 +158,7 @@ def _diagnose(run: Run) -> Convergence:
     return convergence if any(watched.values()) else replace(convergence, min_ess=float(draws.shares.size))
 
 
-def _with_restriction(convergence: Convergence, cutoff: float, run: Run, looser: np.ndarray) -> Convergence:
+def _with_restriction(convergence: Convergence, cutoff: float, run: ChainRun, looser: np.ndarray) -> Convergence:
     """Add how often the restriction binds, and how the shares' draws differ under the `looser` one."""
     draws, patterns, regressors, allowed = run.draws, run.problem.patterns, run.problem.regressors, run.problem.allowed
     assert allowed is not None
@@ -188,7 +188,7 @@ def _summary(phi: np.ndarray) -> tuple[np.ndarray, ...]:
     return mean / mean.sum(), *np.quantile(by_word, [0.025, 0.975], axis=1)
 
 
-def _tree(run: Run, order: np.ndarray, words: Sequence[str] | None) -> "xr.DataTree":
+def _tree(run: ChainRun, order: np.ndarray, words: Sequence[str] | None) -> "xr.DataTree":
     from arviz_base import from_dict
 
     draws, regressors = run.draws, run.problem.regressors

@@ -6,7 +6,7 @@ from threading import Event
 
 import numpy as np
 
-from surveytopics.models.hmc.chain import BLOCK, Chain, Problem, Start
+from surveytopics.models.hmc.chain import BLOCK, Chain, SamplingProblem, Start
 from surveytopics.models.hmc.transition import STATISTICS, Block
 from surveytopics.models.mixture.matching import RunningMatch
 from surveytopics.models.nuts.sampling import Sampling
@@ -15,10 +15,10 @@ from surveytopics.models.parallel import local_cores
 KEPT_WORD_PROBABILITIES = 60_000_000  # numbers of four bytes
 
 
-class Run:
+class ChainRun:
     """`draws` has a leading axis of chains. Its phi is that of every `word_stride`-th draw only."""
 
-    def __init__(self, problem: Problem, starts: Sequence[Start], settings: Sampling, seed: int) -> None:
+    def __init__(self, problem: SamplingProblem, starts: Sequence[Start], settings: Sampling, seed: int) -> None:
         self.problem, self.thinning, self._settings = problem, 1, settings
         rngs = np.random.default_rng(seed).spawn(len(starts))
         self._chains = [Chain(problem, start, rng) for start, rng in zip(starts, rngs, strict=True)]

@@ -24,7 +24,7 @@ _MOST_DRAWS = 50
 _SMALLEST_ETA = 1e-6
 
 
-class Chain:
+class GibbsChain:
     """Each token's topic, the counts that follow from them, and the priors."""
 
     def __init__(self, documents: Documents, start: LdaTopics, rng: np.random.Generator) -> None:
@@ -80,7 +80,7 @@ class Chain:
 
 
 def sample_topics(
-    chain: Chain, sweeps: int, *, fit_alpha: bool, fit_eta: bool, trace_every: int | None = None
+    chain: GibbsChain, sweeps: int, *, fit_alpha: bool, fit_eta: bool, trace_every: int | None = None
 ) -> tuple[LdaTopics, np.ndarray]:
     """Average the topics and priors over all but the first third of the sweeps, and trace the likelihood there."""
     warm_up, topics = sweeps // 3, len(chain.alpha)

@@ -94,7 +94,7 @@ class Encoded:
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class FeatureSpace:
     """What is taken from a survey's answers to place any text. No code enters it."""
 
     centre: np.ndarray

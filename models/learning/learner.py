@@ -7,7 +7,7 @@ import numpy as np
 from surveytopics.models.learning.calibration import USUAL, calibrated, fit_calibration, predictors
 from surveytopics.models.learning.features import Features, Linear
 from surveytopics.models.learning.ridge import INTERCEPT, Ridge
-from surveytopics.models.learning.start import Start
+from surveytopics.models.learning.start import Guess
 
 # The priors of the starts' weights: of the frame alone, and of the frame beside an untaught coder, which is trusted.
 _START_MEANS = ((1.0,), (0.0, 1.0))
@@ -20,7 +20,7 @@ _TWIN_PRIOR = 0.25  # against the codes that people gave to identical answers, t
 class Learner:
     """A score is `start_weights` times the starts, plus `learned` of the text, plus `levels`."""
 
-    start: Start
+    start: Guess
     start_weights: np.ndarray  # of the frame, and of an untaught coder if there is one
     learned: Linear
     levels: np.ndarray
@@ -54,7 +54,7 @@ class Learner:
 
 def learn(
     features: Features,
-    start: Start,
+    start: Guess,
     answers: np.ndarray,
     codes: np.ndarray,
     untaught: np.ndarray | None = None,
@@ -125,7 +125,7 @@ def _with_other(codes: np.ndarray) -> np.ndarray:
     return np.column_stack([other, codes]).astype(np.float32)
 
 
-def _starts(features: Features, start: Start, untaught: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def _starts(features: Features, start: Guess, untaught: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Guesses that owe nothing to the person, as (starts, answers, 1 + codes) and (starts, clauses, 1 + codes)."""
     answers, clauses = start.guesses(features)
     if untaught is None:

@@ -16,7 +16,7 @@ _STRETCH = 1.5  # makes up for the regression's shrinking of the differences bet
 
 
 @dataclass(frozen=True, eq=False)
-class Start:
+class Guess:
     """A clause's guess mixes a softmax of its likeness to the codes with a regression of that on the vectors.
 
     The regression carries a code over to clauses that resemble the ones that resemble its name.

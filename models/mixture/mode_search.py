@@ -40,7 +40,7 @@ class Modes:
 
 
 @dataclass(frozen=True, eq=False)
-class _Problem:
+class _SearchProblem:
     patterns: Patterns
     alpha: float
     eta: float
@@ -53,8 +53,8 @@ class _Problem:
     def expect(self, mode: Mode) -> Expectation:
         return pooled_expectation(self.patterns, mode.shares, mode.word_probabilities)
 
-    def part(self, rows: np.ndarray, weights: np.ndarray) -> "_Problem":
-        return _Problem(_patterns(self.patterns.counts[rows], weights), self.alpha, self.eta)
+    def part(self, rows: np.ndarray, weights: np.ndarray) -> "_SearchProblem":
+        return _SearchProblem(_patterns(self.patterns.counts[rows], weights), self.alpha, self.eta)
 
     def score(self, answers: float, word_counts: np.ndarray) -> float:
         """One topic's part of EM's lower bound at its maximum, up to a constant."""
@@ -71,7 +71,7 @@ def search_modes(
     split-merge moves and then run to convergence.
     """
     thinning, *seeds = np.random.SeedSequence(seed).spawn(2 + starts + FINALISTS)
-    problem = _Problem(patterns, alpha, eta)
+    problem = _SearchProblem(patterns, alpha, eta)
     searched, words = _thin(problem, np.random.default_rng(thinning))
     run = run_tasks if patterns.counts.nnz * topics > WORTH_THREADS else map
 
@@ -96,7 +96,7 @@ def _patterns(counts: csr_array, weights: np.ndarray) -> Patterns:
     return Patterns(counts, weights, np.zeros(len(weights), np.int64), np.arange(len(weights)))
 
 
-def _thin(problem: _Problem, rng: np.random.Generator) -> tuple[_Problem, np.ndarray]:
+def _thin(problem: _SearchProblem, rng: np.random.Generator) -> tuple[_SearchProblem, np.ndarray]:
     """A systematic sample in proportion to weight if there are many patterns, and the words that it uses."""
     counts, weights = problem.patterns.counts, problem.patterns.weights
     if len(weights) <= SEARCHED_PATTERNS:
@@ -106,10 +106,10 @@ def _thin(problem: _Problem, rng: np.random.Generator) -> tuple[_Problem, np.nda
     words = np.unique(counts[rows].indices)
     # The prior keeps its weight relative to the data, and the words seen once in the sample keep some smoothing.
     eta = max(problem.eta * fraction * counts.shape[1] / len(words), min(problem.eta, 0.1))
-    return _Problem(_patterns(counts[rows][:, words], fraction * sampled[rows]), problem.alpha, eta), words
+    return _SearchProblem(_patterns(counts[rows][:, words], fraction * sampled[rows]), problem.alpha, eta), words
 
 
-def _begin(problem: _Problem, topics: int, seed: np.random.SeedSequence) -> Mode:
+def _begin(problem: _SearchProblem, topics: int, seed: np.random.SeedSequence) -> Mode:
     """Seed each topic with an answer that the earlier topics fit badly, as k-means++ does."""
     rng, counts, weights = np.random.default_rng(seed), problem.patterns.counts, problem.patterns.weights
     corpus = weights @ counts + problem.eta
@@ -121,7 +121,7 @@ def _begin(problem: _Problem, topics: int, seed: np.random.SeedSequence) -> Mode
     return problem.climb(np.ones(topics), np.array(seeded), SHORT_RUN)
 
 
-def _extend(problem: _Problem, mode: Mode, topics: int, seed: np.random.SeedSequence) -> Mode:
+def _extend(problem: _SearchProblem, mode: Mode, topics: int, seed: np.random.SeedSequence) -> Mode:
     """Add small topics to a mode, each seeded with one answer."""
     rng, counts, weights = np.random.default_rng(seed), problem.patterns.counts, problem.patterns.weights
     corpus, added = mode.shares @ mode.word_probabilities, topics - len(mode.shares)
@@ -143,7 +143,7 @@ def _lean(words: np.ndarray, counts: csr_array, row: int) -> np.ndarray:
 
 
 def _finish(
-    problem: _Problem, searched: _Problem, words: np.ndarray, task: tuple[Mode, np.random.SeedSequence]
+    problem: _SearchProblem, searched: _SearchProblem, words: np.ndarray, task: tuple[Mode, np.random.SeedSequence]
 ) -> list[Mode]:
     """The mode that the moves lead to and, as a likely rival, the one before it, both converged on all the data."""
     path, rng = [searched.climb(task[0].shares, task[0].word_probabilities)], np.random.default_rng(task[1])
@@ -159,7 +159,7 @@ def _finish(
     return finished
 
 
-def _split_and_merge(problem: _Problem, mode: Mode, rng: np.random.Generator) -> Mode | None:
+def _split_and_merge(problem: _SearchProblem, mode: Mode, rng: np.random.Generator) -> Mode | None:
     """Try the most promising ways to merge two topics and split one (after Ueda and others, 2000)."""
     expected = problem.expect(mode)
     weights, posterior = problem.patterns.weights, expected.responsibilities
@@ -189,7 +189,7 @@ def _split_and_merge(problem: _Problem, mode: Mode, rng: np.random.Generator) ->
     return None
 
 
-def _merges(problem: _Problem, expected: Expectation) -> list[tuple[float, tuple[int, ...]]]:
+def _merges(problem: _SearchProblem, expected: Expectation) -> list[tuple[float, tuple[int, ...]]]:
     """Each topic with the one that shares most of its answers, and the loss from merging them, smallest first."""
     weights, posterior = problem.patterns.weights, expected.responsibilities
     answers, word_counts = expected.cell_counts[0], expected.word_counts
@@ -208,7 +208,7 @@ def _entropy(weights: np.ndarray, probabilities: np.ndarray) -> float:
     return float(-(weights * probabilities * np.log(probabilities + 1e-300)).sum())
 
 
-def _split(problem: _Problem, weights: np.ndarray, rng: np.random.Generator) -> tuple[float, Mode]:
+def _split(problem: _SearchProblem, weights: np.ndarray, rng: np.random.Generator) -> tuple[float, Mode]:
     """The best of a few two-topic fits to one topic's answers, and its gain on the scale of the merges' losses."""
     rows = np.flatnonzero(weights >= min(0.01 * problem.patterns.weights.min(), weights.max()))
     part = problem.part(rows, weights[rows])
@@ -221,7 +221,7 @@ def _split(problem: _Problem, weights: np.ndarray, rng: np.random.Generator) -> 
     return best.log_posterior + total * np.log(total) - problem.score(weights.sum(), word_counts), best
 
 
-def _rivals(problem: _Problem, best: Mode, others: list[Mode]) -> tuple[Rival, ...]:
+def _rivals(problem: _SearchProblem, best: Mode, others: list[Mode]) -> tuple[Rival, ...]:
     weights = problem.patterns.weights
     codings, rivals = [problem.expect(best).responsibilities], []
     for other in others:

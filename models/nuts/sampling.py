@@ -85,7 +85,7 @@ class Samples:
 
 
 @dataclass(frozen=True, eq=False)
-class _Run:
+class _Sampled:
     """What the chains share. Each fills its own row of the arrays in `values`."""
 
     density: "Density"
@@ -110,7 +110,7 @@ def sample(model: "pm.Model", starts: Sequence[Draw], settings: Sampling, seed: 
     lengths, example = (len(starts), settings.kept_draws), density.values(density.starts[0])
     values = {name: np.empty((*lengths, *value.shape)) for name, value in example.items()}
     target_accept = settings.target_accept or (0.95 if "fixed_effects" in model else 0.9)
-    run = _Run(density, settings, target_accept, values)
+    run = _Sampled(density, settings, target_accept, values)
     seeds = np.random.SeedSequence(seed).generate_state(len(starts))
     with ThreadPoolExecutor(settings.cores or local_cores()) as pool:
         try:
@@ -122,7 +122,7 @@ def sample(model: "pm.Model", starts: Sequence[Draw], settings: Sampling, seed: 
     return Samples(_tree(model, values, chains), seconds)
 
 
-def _run_chain(run: _Run, chain: int, seed: int) -> dict[str, np.ndarray]:
+def _run_chain(run: _Sampled, chain: int, seed: int) -> dict[str, np.ndarray]:
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 

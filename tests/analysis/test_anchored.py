@@ -138,7 +138,7 @@ def test_the_verdict_follows_the_topics_final_numbers(demo_fit):
 
 
 def test_a_large_survey_sheds_candidates_on_a_sample_but_is_fitted_whole(demo, monkeypatch):
-    monkeypatch.setattr("surveytopics.analysis.answers.MOST_REFITTED", 700)
+    monkeypatch.setattr("surveytopics.analysis.inputs.answers.MOST_REFITTED", 700)
     fit = st.MoU(embeddings=False).fit(demo)
     assert fit.coder.shares[1:].min() >= 0.01
     np.testing.assert_allclose(fit.coder.shares, fit.shares()["share"], atol=1e-4)

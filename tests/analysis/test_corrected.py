@@ -16,7 +16,7 @@ from surveytopics.analysis.estimation.corrected import Correction, Draw, covered
 from surveytopics.analysis.estimation.estimate import difference_table, homogeneity_table, share_table
 from surveytopics.analysis.estimation.evidence import Sample
 from surveytopics.analysis.estimation.variance import Variance
-from surveytopics.analysis.people.chances import check_chances, draw_with
+from surveytopics.analysis.human.chances import check_chances, draw_with
 from surveytopics.preprocess.design import Design
 
 NOBODY = np.zeros(0, int)

@@ -16,12 +16,12 @@ from matplotlib.text import Text
 
 import surveytopics as st
 from surveytopics.analysis import figures
-from surveytopics.analysis.checks.refits import numbered_like
+from surveytopics.analysis.diagnostics.refits import numbered_like
 from surveytopics.analysis.figures.areas import TILES
 from surveytopics.analysis.figures.marks import round_ticks
 from surveytopics.analysis.figures.palette import OTHER_COLOUR, topic_colour
 from surveytopics.analysis.figures.style import WIDTH, wrapped
-from surveytopics.analysis.figures.summary import file_names
+from surveytopics.analysis.report.folder_figures import file_names
 
 WOMEN, MEN = {"gender": "Woman"}, {"gender": "Man"}
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import surveytopics as st
-from surveytopics.analysis import fitting
+from surveytopics.analysis.coders import teacher
 from surveytopics.analysis.estimation import groups
-from surveytopics.analysis.stages import Stages
-from surveytopics.analysis.teaching import teacher
-from surveytopics.analysis.teaching.fitting import fit_with_codes
+from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.pipeline import fitting
+from surveytopics.analysis.pipeline.teaching import fit_with_codes
 from surveytopics.preprocess import limits
 
 FRAME = st.Codebook.from_keywords({"Rent": "rent", "Crime": "crime"}, complete=True)

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 import surveytopics as st
-from surveytopics.analysis.people.codes import PeopleCodes
-from surveytopics.analysis.people.draws import blank_sheet
-from surveytopics.analysis.people.reading import labels_in, read_sheets
-from surveytopics.analysis.people.stamp import code_print
+from surveytopics.analysis.codings.human_codes import HumanCodes
+from surveytopics.analysis.codings.stamp import code_print
+from surveytopics.analysis.human.draws import blank_sheet
+from surveytopics.analysis.human.sheets import labels_in, read_sheets
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.respondents import respondents_of
 
@@ -44,7 +44,7 @@ def drawn(rows, *earlier, chance=0.1):
 
 def test_labels_numbers_and_other_are_read_and_stored():
     people = read(sheet({7: " rent | PARKS", 2: "Other", 5: "2.0"}))
-    coded = PeopleCodes.from_record(json.loads(json.dumps(people.record()))).resolve(FRAME)
+    coded = HumanCodes.from_record(json.loads(json.dumps(people.record()))).resolve(FRAME)
     assert coded.rows.tolist() == [2, 5, 7] and coded.known.all()
     assert coded.mentions.astype(int).tolist() == [[0, 0, 0], [0, 1, 0], [1, 0, 1]]
     assert labels_in([sheet({1: "b|a", 2: "other", 3: "B", 4: "b"})]) == ["a", "b"]
@@ -139,7 +139,7 @@ def test_a_check_holds_for_a_part_of_its_answers_but_not_for_others():
         return respondents_of(st.Survey(table, "text", "id", where={"region": list(regions)}))
 
     rows = among(0, 1).modelled[::3]
-    check = blank_sheet(among(0, 1), FRAME, PeopleCodes(), rows, np.full(200, 1 / 3)).assign(code="Rent")
+    check = blank_sheet(among(0, 1), FRAME, HumanCodes(), rows, np.full(200, 1 / 3)).assign(code="Rent")
     assert read(check, people=among(1)).checks()
     with pytest.raises(st.InputError, match="other rows"):
         read(check, people=among(1, 2))
@@ -191,7 +191,7 @@ def test_a_number_is_not_given_to_another_code_with_the_same_fingerprint():
         if labels.setdefault(mark := code_print(label), label) != label
     )
     alike = frame(*twins, "Rent")
-    filled = blank_sheet(PEOPLE, alike, PeopleCodes(), np.arange(3)).assign(code=["1", "2", "3"])
+    filled = blank_sheet(PEOPLE, alike, HumanCodes(), np.arange(3)).assign(code=["1", "2", "3"])
     assert read(filled, codebook=alike).resolve(alike).mentions.argmax(axis=1).tolist() == [0, 1, 2]
     with pytest.raises(st.InputError, match="No code is called '1', '2'"):
         read(filled, codebook=frame("Rent", *twins))

@@ -9,8 +9,9 @@ import pytest
 from typer.testing import CliRunner
 
 import surveytopics as st
-from surveytopics.analysis.codebook import Entry
-from surveytopics.analysis.coders.semantic import naming, reading
+from surveytopics.analysis.coders.semantic import naming
+from surveytopics.analysis.codes.codebook import Entry
+from surveytopics.analysis.inputs import clause_vectors
 from surveytopics.cli import app
 from surveytopics.preprocess.text import encoder
 from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
@@ -46,8 +47,8 @@ def offline(monkeypatch):
     def refuse(*_):
         raise EncoderUnavailableError("There is no network.")
 
-    monkeypatch.setattr(reading, "load_encoder", refuse)
-    monkeypatch.setattr(reading.Pin, "find", refuse)
+    monkeypatch.setattr(clause_vectors, "load_encoder", refuse)
+    monkeypatch.setattr(clause_vectors.Pin, "find", refuse)
 
 
 def test_the_demos_true_themes_are_found(fit):
@@ -187,7 +188,7 @@ def test_a_refit_encodes_nothing_and_saved_results_open_without_the_encoder(stre
     monkeypatch.delattr(encoder.Encoder, "encode")
     assert len(st.MoU(2).fit(survey_of(STREETS)).codebook.entries) == 2
     folder = streets.save(tmp_path, report=False)
-    monkeypatch.delattr(reading.PinnedEncoder, "encode")
+    monkeypatch.delattr(clause_vectors.PinnedEncoder, "encode")
     pd.testing.assert_frame_equal(st.load(folder).mentions(), streets.mentions())
 
 
@@ -218,8 +219,8 @@ def test_predict_notices_a_changed_encoder(tmp_path):
 
 
 def test_the_shortcut_for_large_files_is_stored_and_agrees_with_the_encoder(demo, fit, tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MOST_ENCODED", 100)
-    monkeypatch.setattr(reading, "SHORTCUT_CLAUSES", 300)
+    monkeypatch.setattr(clause_vectors, "MOST_ENCODED", 100)
+    monkeypatch.setattr(clause_vectors, "SHORTCUT_CLAUSES", 300)
     quick = st.MoU(codebook=fit.codebook).fit(demo)
     assert (quick.answers()["label"] == fit.answers()["label"])[fit.answers()["label"].notna()].mean() > 0.95
     monkeypatch.undo()

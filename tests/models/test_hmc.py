@@ -14,7 +14,7 @@ from scipy.special import logsumexp, roots_jacobi, softmax
 
 from surveytopics.models.hierarchical import hierarchical_mixture
 from surveytopics.models.hmc import posterior, run
-from surveytopics.models.hmc.chain import Chain, Problem, Start, disperse
+from surveytopics.models.hmc.chain import Chain, SamplingProblem, Start, disperse
 from surveytopics.models.hmc.density import TAIL, word_coordinates
 from surveytopics.models.hmc.transition import STATISTICS
 from surveytopics.models.logit.regressors import Regressors
@@ -68,7 +68,7 @@ def test_density_and_gradient_are_the_plain_models(topics, hierarchical, per_top
     model = remove_value_transforms(model)
     plain = model.compile_fn(model.logp(), inputs=model.value_vars, mode=pytensor.compile.Mode("py", None))
     patterns = merge_identical(counts, weights, regressors and cells)
-    chain = chain_of(Problem(patterns, regressors, priors), topics)
+    chain = chain_of(SamplingProblem(patterns, regressors, priors), topics)
 
     def stated(x, effects):
         """PyMC's density, carried over to the sampler's coordinates."""
@@ -125,7 +125,7 @@ def assert_matches_quadrature(shares, words, priors, allowed=None):
     [(Priors(), None), (Priors(0.4, 2), None), (Priors(), np.array([[1, 0], [0, 1], [1, 1], [0, 1]], bool))],
 )
 def test_posterior_matches_quadrature_with_fractional_weights(priors, allowed):
-    draws = chain_of(Problem(TINY, None, priors, allowed), 2).draw(40_000)
+    draws = chain_of(SamplingProblem(TINY, None, priors, allowed), 2).draw(40_000)
     assert_matches_quadrature(draws.shares[None], draws.phi[None], priors, allowed)
 
 
@@ -156,7 +156,9 @@ def test_hierarchical_posterior_matches_importance_sampling(priors):
         return np.column_stack([sizes, np.tanh(effects[:, :, 1]), spread, phi[:, 2, 0], np.log(variances[:, 0, 0])])
 
     expected = summaries(effects, phi, variances)
-    draws = chain_of(Problem(merge_identical(TINY_COUNTS, TINY_WEIGHTS, cells), regressors, priors), 3).draw(30_000)
+    draws = chain_of(SamplingProblem(merge_identical(TINY_COUNTS, TINY_WEIGHTS, cells), regressors, priors), 3).draw(
+        30_000
+    )
     found, mean = summaries(draws.effects, draws.phi, draws.variances), mass @ expected
     error = np.hypot(
         array_stats.mcse(found[None], chain_axis=0, draw_axis=1), np.sqrt(mass**2 @ (expected - mean) ** 2)
@@ -214,11 +216,14 @@ def test_only_the_seed_changes_the_draws(survey):
 
 
 def test_swapped_labels_are_matched_and_thinned_words_stay_with_their_draws(survey, monkeypatch):
-    problem, shares = Problem(merge_identical(survey[0], np.ones(900)), None, Priors()), np.array([0.2, 0.5, 0.3])
+    problem, shares = (
+        SamplingProblem(merge_identical(survey[0], np.ones(900)), None, Priors()),
+        np.array([0.2, 0.5, 0.3]),
+    )
     starts = [Start(shares[o], WORDS[o], np.log(shares[o] / shares[o[-1]])[None], 1.0) for o in ([0, 1, 2], [1, 2, 0])]
 
     def doubled():
-        chains = run.Run(problem, starts, QUICK, 1)
+        chains = run.ChainRun(problem, starts, QUICK, 1)
         chains.begin()
         first = chains.draws.shares.copy()
         chains.double()

@@ -11,7 +11,7 @@ from scipy.stats import nbinom
 
 from surveytopics.models.lda import LdaTopics, batches, rows
 from surveytopics.models.lda.documents import Documents, usable_documents
-from surveytopics.models.lda.sampler import Chain
+from surveytopics.models.lda.sampler import GibbsChain
 from surveytopics.models.lda.start import Cvb0
 from surveytopics.models.lda.word_prior import word_prior_posterior
 from surveytopics.models.simulate import simulate_lda
@@ -20,7 +20,7 @@ from surveytopics.models.simulate import simulate_lda
 def new_chain(counts, weights, alpha, eta):
     phi = np.full((len(alpha), counts.shape[1]), 1 / counts.shape[1])
     start = LdaTopics(phi, np.array(alpha), np.ones(len(alpha)), eta, 0, True, 1.0)
-    return Chain(usable_documents(counts, weights), start, np.random.default_rng(0))
+    return GibbsChain(usable_documents(counts, weights), start, np.random.default_rng(0))
 
 
 @njit

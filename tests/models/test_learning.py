@@ -8,10 +8,10 @@ from sklearn.kernel_ridge import KernelRidge
 
 from surveytopics.models.learning import decisions
 from surveytopics.models.learning.choice import Candidates, sample_by_size
-from surveytopics.models.learning.features import Encoded, Space
+from surveytopics.models.learning.features import Encoded, FeatureSpace
 from surveytopics.models.learning.learner import learn
 from surveytopics.models.learning.ridge import INTERCEPT, NOISE, Ridge, kernel
-from surveytopics.models.learning.start import Start
+from surveytopics.models.learning.start import Guess
 from surveytopics.preprocess.text.ngrams import words_and_ngrams
 
 THEMES = {
@@ -34,9 +34,9 @@ def invented(size=300, dimensions=8, seed=0):
     themes = np.concatenate([themes for _, themes in answers.values()])
     clause_vectors = (centres[themes] + rng.normal(size=(len(themes), dimensions))).astype(np.float32)
     encoded = Encoded(list(answers), [c for own, _ in answers.values() for c in own], counts, clause_vectors)
-    space = Space.of(encoded)
+    space = FeatureSpace.of(encoded)
     features = space.features(encoded)
-    start = Start.of(space.likeness([[name] for name in THEMES], centres.astype(np.float32)), features)
+    start = Guess.of(space.likeness([[name] for name in THEMES], centres.astype(np.float32)), features)
     return features, start, np.array([np.isin(range(3), themes) for _, themes in answers.values()], float)
 
 

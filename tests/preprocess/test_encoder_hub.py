@@ -16,7 +16,7 @@ from huggingface_hub import constants, hf_hub_download
 from typer.testing import CliRunner
 
 import surveytopics as st
-from surveytopics.analysis.coders.semantic.reading import PinnedEncoder
+from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder
 from surveytopics.cli import app
 from surveytopics.preprocess.text.encoder import load_encoder
 from surveytopics.preprocess.text.encoder_files import ENGLISH_ENCODER, PINNED_REVISIONS

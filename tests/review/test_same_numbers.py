@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import surveytopics as st
-from surveytopics.analysis.coders.semantic.reading import PinnedEncoder
+from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files import shell
 from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError

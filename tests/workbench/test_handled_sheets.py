@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 import surveytopics as st
-from surveytopics.analysis.people import randomness
-from surveytopics.analysis.people.cells import CellReader, labels_in_cells
+from surveytopics.analysis.human import randomness
+from surveytopics.analysis.human.cells import CellReader, labels_in_cells
 
 KEYWORDS = {"Crime": "crime", "Housing": "rents", "Roads": "potholes", "Schools": "teachers"}
 MISSED = {"Crime": "thefts", "Housing": "landlords", "Roads": "tarmac", "Schools": "classrooms"}
@@ -159,7 +159,7 @@ def test_chosen_answers_are_no_random_sample(town):
 def test_random_samples_of_ones_own_are_taken(fit, town):
     for seed in range(10):
         own = town.sample(20 + 15 * seed, random_state=seed).rename(columns={"truth": "code"}).sort_values("code")
-        (sheet,) = fit.with_check(own[["id", "code"]]).coding.people_codes.sheets
+        (sheet,) = fit.with_check(own[["id", "code"]]).coding.human_codes.sheets
         assert sheet.chances == pytest.approx(len(own) / len(town))
 
 

@@ -10,8 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 import surveytopics as st
-from surveytopics.analysis import fitting
-from surveytopics.analysis.coders.semantic.reading import PinnedEncoder
+from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder
+from surveytopics.analysis.pipeline import fitting
 from surveytopics.cli import app
 from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
 from surveytopics.series import cache, output

@@ -8,7 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 import surveytopics as st
-from surveytopics.analysis.teaching import teacher, texts
+from surveytopics.analysis.coders import teacher
+from surveytopics.analysis.inputs import distinct_texts
 from surveytopics.cli import app
 
 THINGS = {
@@ -117,7 +118,7 @@ def test_row_order_changes_nothing(taught):
 
 def test_a_survey_larger_than_the_sample_is_taught_in_blocks(monkeypatch):
     monkeypatch.setattr(teacher, "_SAMPLED", 150)
-    monkeypatch.setattr(texts, "BLOCK", 100)
+    monkeypatch.setattr(distinct_texts, "BLOCK", 100)
     fit = fitted(TABLE[["id", "code"]][:120])
     assert agreement(fit) > 0.95 and not set(fit.teaching_sample(60)["text"]) & set(TABLE["text"][:120])
     assert fit.predict(TABLE)["label"].equals(fit.answers()["label"])

@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from surveytopics.analysis.checks import validation
 from surveytopics.analysis.estimation.groups import Columns
 from surveytopics.analysis.estimation.measures import Sums
-from surveytopics.analysis.people import accuracy, sampling
-from surveytopics.analysis.people.reading import Source
-from surveytopics.analysis.result import Result
+from surveytopics.analysis.human import accuracy, sampling, validation
+from surveytopics.analysis.human.columns import SheetSource
+from surveytopics.analysis.pipeline.result import Result
 
 
 class Checking:
@@ -79,7 +78,7 @@ class Checking:
         """
         return validation.validation_sample(self._result.coding, size, seed)
 
-    def validate(self, coded: Source, *, width: float | None = None) -> validation.Validation:
+    def validate(self, coded: SheetSource, *, width: float | None = None) -> validation.Validation:
         """A person's `agreement` with the machine, `kappa`, their `confusion`, and a `table` of corrected shares.
 
         Parameters

@@ -9,8 +9,8 @@ from surveytopics.analysis.estimation.banner import make_banner
 from surveytopics.analysis.estimation.groups import Columns, Description
 from surveytopics.analysis.estimation.measures import Sums
 from surveytopics.analysis.estimation.small_areas import small_areas
-from surveytopics.analysis.result import Result
-from surveytopics.analysis.waves import compare_waves
+from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.waves.comparison import compare_waves
 from surveytopics.preprocess.respondents import respondents_of
 from surveytopics.preprocess.survey import Survey
 

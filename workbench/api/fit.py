@@ -9,26 +9,26 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from surveytopics.analysis import prediction
-from surveytopics.analysis.checks import refits
-from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.coder import Coder
-from surveytopics.analysis.coding import Coding
+from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.diagnostics import refits
 from surveytopics.analysis.estimation.groups import Columns
 from surveytopics.analysis.export.banner_book import write_banner
 from surveytopics.analysis.export.coded_answers import writer_for
-from surveytopics.analysis.people.reading import Source
+from surveytopics.analysis.human.columns import SheetSource
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.pipeline.teaching import teaching_sample, with_check, with_teaching
 from surveytopics.analysis.report.page import notebook_html, write_report
-from surveytopics.analysis.result import Result
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.teaching.fitting import teaching_sample, with_check, with_teaching
+from surveytopics.analysis.tables import prediction
+from surveytopics.api.bayesian import BayesianChecks
 from surveytopics.api.checking import Checking
 from surveytopics.api.estimates import Estimates
 from surveytopics.api.lda import LdaTables
+from surveytopics.api.listings import Listings
 from surveytopics.api.plots import Plots
-from surveytopics.api.reading import Reading
 from surveytopics.api.regression import Regressions
-from surveytopics.api.workflow import Workflow
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.writing import checksum, write_file
 from surveytopics.preprocess.survey import Survey
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables):
+class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, LdaTables):
     """What `MoU.fit` and `load` give. Each table is a DataFrame, whose `attrs` name the population and answer rate.
 
     Examples
@@ -144,7 +144,7 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
         """
         return teaching_sample(self._result, size)
 
-    def taught(self, *sheets: Source) -> "Fit":
+    def taught(self, *sheets: SheetSource) -> "Fit":
         """This fit's codes, applied by a coder that has learnt from a person's. Their own codes stand.
 
         Parameters
@@ -159,7 +159,7 @@ class Fit(Estimates, Regressions, Reading, Checking, Workflow, Plots, LdaTables)
         """
         return Fit(with_teaching(self._result, sheets))
 
-    def with_check(self, *sheets: Source) -> "Fit":
+    def with_check(self, *sheets: SheetSource) -> "Fit":
         """The same fit with its shares corrected by a person's codes of a random sample. Nothing is fitted again.
 
         Parameters

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from surveytopics.analysis.coders.lda import LdaCoder
-from surveytopics.analysis.prediction import later_wave
-from surveytopics.analysis.reading import beside_ids
-from surveytopics.analysis.result import Result
+from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.tables.listings import beside_ids
+from surveytopics.analysis.tables.prediction import later_wave
 from surveytopics.models import lda
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.respondents import respondents_of

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from surveytopics.analysis import fitting
-from surveytopics.analysis.checks.topic_number import TopicChoice, choose_topics
 from surveytopics.analysis.coders import coder_for, coder_named
-from surveytopics.analysis.people.reading import Source
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.stages import Progress, Stages
-from surveytopics.analysis.teaching.fitting import fit_with_codes
+from surveytopics.analysis.diagnostics.topic_number import TopicChoice, choose_topics
+from surveytopics.analysis.human.columns import SheetSource
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.analysis.inputs.stages import Progress, Stages
+from surveytopics.analysis.pipeline import fitting
+from surveytopics.analysis.pipeline.teaching import fit_with_codes
 from surveytopics.api.fit import Fit
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.survey import Survey
@@ -77,7 +77,7 @@ class MoU(Settings):
         seed: int = 0,
         *,
         by: str | Sequence[str] = (),
-        coded: Source | Sequence[Source] = (),
+        coded: SheetSource | Sequence[SheetSource] = (),
         codes: str | Sequence[str] = (),
         progress: Progress | None = None,
     ) -> Fit:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Concatenate
 import pandas as pd
 
 from surveytopics.analysis import figures
+from surveytopics.api.bayesian import BayesianChecks
 from surveytopics.api.checking import Checking
 from surveytopics.api.estimates import Estimates
-from surveytopics.api.reading import Reading
+from surveytopics.api.listings import Listings
 from surveytopics.api.regression import Regressions
-from surveytopics.api.workflow import Workflow
 
 if TYPE_CHECKING:
     from surveytopics.analysis.figures.style import Page
@@ -59,9 +59,9 @@ class Plots:
     plot_coefficients = _twin(Regressions.coefficients, "draw_coefficients")
     plot_marginal_effects = _twin(Regressions.marginal_effects, "draw_marginal_effects")
 
-    plot_top_words = _twin(Reading.top_words, "draw_top_words", _with_shares)
-    plot_stability = _twin(Reading.stability, "draw_stability")
+    plot_top_words = _twin(Listings.top_words, "draw_top_words", _with_shares)
+    plot_stability = _twin(Listings.stability, "draw_stability")
     plot_validate = _twin(Checking.validate, "draw_validation", lambda _, validation: validation.table)
-    plot_trace = _twin(Reading.trace, "draw_trace")
-    plot_match_refit = _twin(Reading.match_refit, "draw_refit")
-    plot_predictive_check = _twin(Workflow.predictive_check, "draw_predictive_check")
+    plot_trace = _twin(Listings.trace, "draw_trace")
+    plot_match_refit = _twin(Listings.match_refit, "draw_refit")
+    plot_predictive_check = _twin(BayesianChecks.predictive_check, "draw_predictive_check")

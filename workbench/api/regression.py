@@ -8,7 +8,7 @@ from surveytopics.analysis.estimation import effects
 from surveytopics.analysis.estimation.corrected_measures import CorrectedMentions
 from surveytopics.analysis.estimation.logistic import regress
 from surveytopics.analysis.estimation.measures import Mentions, Sums
-from surveytopics.analysis.result import Result
+from surveytopics.analysis.pipeline.result import Result
 
 
 class Regressions:

@@ -77,5 +77,5 @@ def summarise_people(fitted: "Fit") -> None:
         say("They are no random sample, so the shares are not corrected. Draw a check with `sample`.")
     for pair in fitted.agreement().query("topic.isna()").itertuples():
         say(f"{pair.first} and {pair.second} share {pair.coded:,} answers: F1 {pair.f1:.2f}, kappa {pair.kappa:.2f}.")
-    for note in coding.people_codes.notes:
+    for note in coding.human_codes.notes:
         say(note)

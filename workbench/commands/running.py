@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from surveytopics.analysis.stages import Stages
-from surveytopics.analysis.teaching.fitting import fit_with_codes
-from surveytopics.analysis.writing import percent
+from surveytopics.analysis.coders.prose import percent
+from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.pipeline.teaching import fit_with_codes
 from surveytopics.api.fit import Fit
 from surveytopics.api.models import MoU
 from surveytopics.commands.checking import summarise_people
@@ -66,7 +66,7 @@ def _summarise(fitted: Fit, out: Path) -> None:
     if table is not main:
         uncoded = percent(fitted.coding.no_code("mentions"))
         say(f"An answer can hold several topics, so mentions can add up to more than 100%. {uncoded} fit no topic.")
-    if fitted.coding.people_codes:
+    if fitted.coding.human_codes:
         summarise_people(fitted)
     say(f"Rows: {', '.join(f'{n:,} {status}' for status, n in fitted.statuses()[['status', 'n']].to_numpy())}.")
     diagnostics = [fitted.diagnostics.get(name) for name in ("number_of_topics", "verdict")]

@@ -10,8 +10,8 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedCo
 from rich.table import Table
 from rich.text import Text
 
-from surveytopics.analysis import stages
-from surveytopics.analysis.writing import percent
+from surveytopics.analysis.coders.prose import percent
+from surveytopics.analysis.inputs import stages
 
 
 def say(message: str) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from surveytopics.analysis.answers import Answers, distinct_form
+from surveytopics.analysis.inputs.answers import Answers, distinct_form
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.respondents import Respondents
 from surveytopics.review.work import Answer

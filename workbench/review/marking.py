@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from surveytopics.analysis.people.sampling import check_sample
-from surveytopics.analysis.teaching.teacher import MOST_TAUGHT
+from surveytopics.analysis.coders.teacher import MOST_TAUGHT
+from surveytopics.analysis.human.sampling import check_sample
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.limits import MAX_CHECKS, refuse_beyond
 from surveytopics.review.desk import Desk
@@ -39,7 +39,7 @@ def drawing_steps(desk: Desk) -> list[Step]:
     coding, number = desk.view.result.coding, max(desk.work.rounds, default=0) + 1
     sheet = check_sample(coding, ROUND_SIZE, seed=number)
     drawn = list(zip(sheet["id"], sheet["text"], strict=True))
-    left_out = [desk.roster.answer(row) for row in coding.people_codes.settled(coding.frame)]
+    left_out = [desk.roster.answer(row) for row in coding.human_codes.settled(coding.frame)]
     round = Round(dict(zip(drawn, sheet["chance"].tolist(), strict=True)), left_out, desk.ids, len(coding.answers))
     checked = {item: own.checked for item, own in desk.marked.items() if own.checked.known >= desk.ids}
     known = {answer: checked[item] for answer in drawn if (item := _item(desk, answer)) in checked}

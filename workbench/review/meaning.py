@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from surveytopics.analysis import fitting
-from surveytopics.analysis.codebook import Entry
-from surveytopics.analysis.coders.semantic.reading import Reading
+from surveytopics.analysis.coders.teacher import Teacher
+from surveytopics.analysis.codes.codebook import Entry
 from surveytopics.analysis.estimation.evidence import main_topics
-from surveytopics.analysis.result import Result
-from surveytopics.analysis.stages import Stages
-from surveytopics.analysis.teaching.teacher import Teacher
+from surveytopics.analysis.inputs.clause_vectors import Reading
+from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.pipeline import fitting
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.preprocess.errors import InputError
 
 _FEWEST_UNCODED = 10

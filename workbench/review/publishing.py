@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.result import Result
-from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.preprocess.files.shell import recorded_commands
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.files.writing import write_files
@@ -30,7 +30,7 @@ def digest(result: Result) -> str:
     """The same for two fits that hold the same frame and codes of the same answers."""
     people = result.respondents
     answers = pd.util.hash_pandas_object(pd.DataFrame({"id": people.ids, "text": people.main_text.to_numpy()}))
-    sheets = [sheet.record() for sheet in result.people_codes.sheets]
+    sheets = [sheet.record() for sheet in result.human_codes.sheets]
     found = hashlib.sha256(json.dumps([result.coder.frame.table().to_csv(), sheets]).encode())
     for array in (answers.to_numpy(), result.coding.mentions):
         found.update(array.tobytes())

@@ -3,26 +3,26 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from surveytopics.analysis import fitting
-from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.cleaning_notes import cleaning_notes
-from surveytopics.analysis.codebook import Codebook, Entry
-from surveytopics.analysis.coder import Coder
 from surveytopics.analysis.coders import coder_for
 from surveytopics.analysis.coders.anchored import AnchoredCoder
+from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.coders.teacher import Lesson, Teacher
+from surveytopics.analysis.codes.codebook import Codebook, Entry
 from surveytopics.analysis.estimation.covariates import Covariates
-from surveytopics.analysis.people.reading import read_sheets
-from surveytopics.analysis.result import Result, Run
-from surveytopics.analysis.settings import Settings
-from surveytopics.analysis.stages import Stages
-from surveytopics.analysis.teaching.fitting import (
+from surveytopics.analysis.human.sheets import read_sheets
+from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.cleaning_notes import cleaning_notes
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.pipeline import fitting
+from surveytopics.analysis.pipeline.result import Result, Run
+from surveytopics.analysis.pipeline.teaching import (
     admitting_coded,
     fit_untaught,
     lesson_result,
     new_teacher,
     untaught_settings,
 )
-from surveytopics.analysis.teaching.teacher import Lesson, Teacher
 from surveytopics.models.parallel import one_blas_thread
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed
@@ -120,9 +120,9 @@ class Refitter:
     def _taught(self, applied: _Applied, sheets: Sheets) -> tuple[Result, Lesson]:
         teacher = self._teacher_of(applied)
         run, people = self._run_and_people(applied, teacher.answers)
-        people_codes = read_sheets(sheets.coded, sheets.checked, people, applied.frame)
-        lesson = teacher.teach(applied.frame, people_codes.teaching(applied.frame))
-        return lesson_result(run, people, teacher, lesson, people_codes, applied.prepared.covariates), lesson
+        human_codes = read_sheets(sheets.coded, sheets.checked, people, applied.frame)
+        lesson = teacher.teach(applied.frame, human_codes.teaching(applied.frame))
+        return lesson_result(run, people, teacher, lesson, human_codes, applied.prepared.covariates), lesson
 
     def _run_and_people(self, applied: _Applied, answers: Answers) -> tuple[Run, Respondents]:
         """If the encoder could not be fetched, they say so, and the recorded command then does without it too."""

@@ -10,9 +10,9 @@ from threading import Condition, RLock, Thread
 import numpy as np
 from filelock import FileLock, Timeout
 
-from surveytopics.analysis.result import Result
-from surveytopics.analysis.stages import Stages
-from surveytopics.analysis.teaching.teacher import Teacher
+from surveytopics.analysis.coders.teacher import Teacher
+from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.preprocess.errors import InputError
 from surveytopics.review import publishing
 from surveytopics.review.catalogue import Roster
@@ -287,7 +287,7 @@ class Review:
             not self.meanings or self.meanings.reading is not teacher.texts.reading
         ):
             self.meanings = Meanings(teacher.texts.reading, teacher.answers.rows)
-        lesson = view.lesson or teacher.teach(work.frame, view.result.people_codes.teaching(work.frame))
+        lesson = view.lesson or teacher.teach(work.frame, view.result.human_codes.teaching(work.frame))
         passed = view.catalogue.rows[view.catalogue.examples[Desk(work, view, self.roster).passed_over]]
         size = int(np.clip(len(view.catalogue) // 2000, *_QUEUE))
         self._show(replace(view, lesson=lesson, queue=teacher.choose(lesson, size, passed).tolist()))

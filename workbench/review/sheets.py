@@ -9,11 +9,11 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codebook import OTHER
-from surveytopics.analysis.people.codes import PeopleCodes, Sheet
-from surveytopics.analysis.people.draws import MOST_NEW_ANSWERS, sample_print
-from surveytopics.analysis.people.stamp import Stamp, code_print, fingerprint, tally_of
-from surveytopics.analysis.result import Result
+from surveytopics.analysis.codes.codebook import OTHER
+from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet
+from surveytopics.analysis.codings.stamp import Stamp, code_print, fingerprint, tally_of
+from surveytopics.analysis.human.draws import MOST_NEW_ANSWERS, sample_print
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.review.catalogue import Roster
 from surveytopics.review.work import UNMARKED, Mark, Place, Round, Step, Work, frame_step, marks_step, round_step
 
@@ -119,11 +119,11 @@ class _Writer:
 
 def starting_steps(result: Result, roster: Roster) -> list[Step]:
     """The steps that make a result's frame, and any people's codes that it holds, the whole of the work."""
-    frame, sheets = result.coder.frame, result.people_codes.sheets
+    frame, sheets = result.coder.frame, result.human_codes.sheets
     steps, files = [{"kind": "reset"}, frame_step(frame)], _file_names(sheets)
     ids = np.array([entry.id for entry in frame.entries], object)
     numbers = {"": 0}
-    for number, own in enumerate(result.people_codes.checks(), 1):
+    for number, own in enumerate(result.human_codes.checks(), 1):
         numbers[own[0].draw] = number
         steps.append(round_step(number, _round_of(own, result, roster)))
     places: dict[Place, list[Sheet]] = {}
@@ -131,7 +131,7 @@ def starting_steps(result: Result, roster: Roster) -> list[Step]:
         round = 0 if sheet.chances is None else numbers[sheet.draw]
         places.setdefault(Place(files[sheet.name, sheet.teaches], sheet.teaches, round), []).append(sheet)
     for place, own in places.items():
-        coded = PeopleCodes(tuple(own)).resolve(frame)
+        coded = HumanCodes(tuple(own)).resolve(frame)
         marks = {
             roster.answer(row): Mark(frozenset(ids[codes]), frozenset(ids[known]))
             for row, codes, known in zip(coded.rows, coded.mentions, coded.known, strict=True)
@@ -147,7 +147,7 @@ def _round_of(sheets: Sequence[Sheet], result: Result, roster: Roster) -> Round:
         if sheet.chances is not None
         for row, chance in zip(sheet.rows, sheet.chances, strict=True)
     }
-    draws = replace(result.coding.placed_codes, people=PeopleCodes(tuple(sheets))).draws
+    draws = replace(result.coding.placed_codes, people=HumanCodes(tuple(sheets))).draws
     entries = result.coder.frame.entries
     offered = frozenset(entries[place].id for draw in draws for place in np.flatnonzero(draw.covers))
     return Round(chances, [roster.answer(row) for row in sheets[0].left_out], offered, len(result.answers))

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.taught import TaughtCoder
+from surveytopics.analysis.coders.teacher import Lesson
+from surveytopics.analysis.codes.codebook import Codebook
 from surveytopics.analysis.estimation.shares import shares
-from surveytopics.analysis.people.accuracy import accuracy, checks_needed
-from surveytopics.analysis.result import Result
-from surveytopics.analysis.teaching.teacher import Lesson
+from surveytopics.analysis.human.accuracy import accuracy, checks_needed
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.review.catalogue import Catalogue
 from surveytopics.review.replies import Accuracy, CheckedShare, CheckedShares, ChecksNeeded, Share, Shares, Tables
 
@@ -56,7 +56,7 @@ def _tables(result: Result) -> Tables:
     uncoded = np.count_nonzero(~coding.mentions.any(axis=1))
     codes, nets = _by_code(result, _records(mentions, Share))
     tables = Tables(shares=Shares(codes=codes, nets=nets), note=mentions.attrs["note"], uncoded=int(uncoded))
-    if coding.people_codes and coding.placed_codes.draws:
+    if coding.human_codes and coding.placed_codes.draws:
         if len(result.respondents.texts) > 1:
             mentions = shares(coding.measure("mentions", None, coding.checked_columns))
         rates = accuracy(coding)

@@ -11,11 +11,11 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML, display
 
-from surveytopics.analysis.checks.refits import numbered_like
+from surveytopics.analysis.diagnostics.refits import numbered_like
 from surveytopics.analysis.figures.style import Page, save_figure
-from surveytopics.analysis.figures.summary import file_names
-from surveytopics.analysis.fitting import fit_survey
-from surveytopics.analysis.stages import Stages
+from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.pipeline.fitting import fit_survey
+from surveytopics.analysis.report.folder_figures import file_names
 from surveytopics.analysis.studies.paper_simulation import paper_simulation
 from surveytopics.api.fit import Fit, load
 from surveytopics.api.models import MoU

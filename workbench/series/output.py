@@ -9,8 +9,8 @@ import pandas as pd
 
 from surveytopics.analysis import figures
 from surveytopics.analysis.figures.style import Page, save_figure
-from surveytopics.analysis.figures.summary import file_names, summary_figures
-from surveytopics.analysis.result import Result
+from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.report.folder_figures import file_names, summary_figures
 from surveytopics.api.fit import Fit, load
 from surveytopics.preprocess.errors import InputError
 from surveytopics.series.pages import index_html

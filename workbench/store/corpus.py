@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from surveytopics.analysis.coder import Stored
+from surveytopics.analysis.coders.coder import Stored
 from surveytopics.preprocess.corpus import Corpus, Lexicon
 from surveytopics.preprocess.text.cleaning import Cleaning
 from surveytopics.preprocess.text.stemmed import StemmedLexicon

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from surveytopics.analysis.coder import Stored
+from surveytopics.analysis.coders.coder import Stored
 
 
 def migrated(old: Stored, draws_per_chain: int | None) -> Stored:

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.coder import Stored
+from surveytopics.analysis.coders.coder import Stored
+from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.preprocess.text.tokens import as_arrow
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """The respondents and their design, as they are stored."""
 
-from surveytopics.analysis.coder import Stored
+from surveytopics.analysis.coders.coder import Stored
 from surveytopics.preprocess.design import Design, Replicates, Stage
 from surveytopics.preprocess.respondents import Respondents, Source
 

@@ -12,15 +12,15 @@ from pathlib import Path
 import pandas as pd
 
 from surveytopics import __version__
-from surveytopics.analysis import reading
-from surveytopics.analysis.checks.stability import with_stability
+from surveytopics.analysis.diagnostics.stability import with_stability
 from surveytopics.analysis.estimation.effects import coefficients, marginal_effects
 from surveytopics.analysis.estimation.shares import shares
-from surveytopics.analysis.people.accuracy import accuracy, agreement
+from surveytopics.analysis.human.accuracy import accuracy, agreement
+from surveytopics.analysis.inputs.spelling_table import spelling
+from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.page import write_report
-from surveytopics.analysis.result import Result
-from surveytopics.analysis.spelling_table import spelling
-from surveytopics.analysis.stages import Stages
+from surveytopics.analysis.tables import listings
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.store import format1
@@ -96,8 +96,8 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
         "encoder": result.coder.stored().get("encoder"),
         "inputs": source.checksums,
         **result.coding.base.described(pd.DataFrame()).attrs,
-        "respondents": reading.statuses(result.respondents).set_index("status")["n"].to_dict(),
-        "notes": [*source.notes, *result.people_codes.notes],
+        "respondents": listings.statuses(result.respondents).set_index("status")["n"].to_dict(),
+        "notes": [*source.notes, *result.human_codes.notes],
         "diagnostics": result.coder.diagnostics,
         "seconds": {**run.seconds, **stages.seconds},
     }
@@ -107,7 +107,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
 
 def _tables(result: Result) -> dict[str, pd.DataFrame]:
     coding, main, mentions = result.coding, result.coding.measure(), result.coding.measure("mentions")
-    overall, words = shares(main), reading.top_words(result).groupby("topic")["word"].agg(", ".join)
+    overall, words = shares(main), listings.top_words(result).groupby("topic")["word"].agg(", ".join)
     everyone = overall.assign(variable="(all)", level="(all)", answer_rate=overall.attrs["answer_rate"])
     if result.run.stability is not None:
         everyone = everyone.assign(found_again=result.run.stability["found_again"])
@@ -118,12 +118,12 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
     has_fixed = result.regression is not None and bool(result.regression.covariates.terms)
     tables = {
         "topics": overall.assign(top_words=overall["topic"].map(words))[TOPIC_COLUMNS],
-        "answers": reading.answers(coding)[["id", "status", "topic", "probability"]],
+        "answers": listings.answers(coding)[["id", "status", "topic", "probability"]],
         "groups": estimates[len(overall) :][GROUP_COLUMNS],
         "estimates": estimates.assign(population=overall.attrs["population"]),
         "codebook": coding.frame.table(),
         "spelling": spelling(result.answers.corpus.lexicon),
-        "codes": reading.codes(coding),
+        "codes": listings.codes(coding),
         "mentions": shares(mentions),
         "group_mentions": pd.concat(group_mentions) if group_mentions else None,
         "coefficients": coefficients(coding.machine_topics, coding.position(1)) if has_fixed else None,
@@ -131,7 +131,7 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
         "topic_path": result.coder.path,
         "topic_choice": result.run.topic_choice,
     }
-    if coding.people_codes:
+    if coding.human_codes:
         between_people = agreement(coding)
         tables |= {"accuracy": accuracy(coding), "agreement": between_people if len(between_people) else None}
     return {name: table for name, table in tables.items() if table is not None}
@@ -139,7 +139,7 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
 
 def _draw(result: Result, folder: Path) -> None:
     from surveytopics.analysis.figures.style import save_png
-    from surveytopics.analysis.figures.summary import summary_figures
+    from surveytopics.analysis.report.folder_figures import summary_figures
 
     folder.mkdir()
     for name, page in summary_figures(result, _DRAWN_WORDS):

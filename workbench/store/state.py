@@ -3,14 +3,14 @@
 from dataclasses import asdict, fields, replace
 from typing import TYPE_CHECKING, Any
 
-from surveytopics.analysis.answers import Answers
-from surveytopics.analysis.codebook import Codebook, Entry
-from surveytopics.analysis.coder import CODERS, Stored
+from surveytopics.analysis.coders.coder import CODERS, Stored
+from surveytopics.analysis.codes.codebook import Codebook, Entry
+from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.estimation.hierarchy import Regression
-from surveytopics.analysis.people.codes import PeopleCodes
-from surveytopics.analysis.result import Result, Run
-from surveytopics.analysis.settings import Settings
+from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.analysis.pipeline.result import Result, Run
 from surveytopics.models.logit.prevalence import Prevalence
 from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.preprocess.errors import InputError
@@ -43,7 +43,7 @@ def stored_result(result: Result) -> Stored:
         "topic_path": coder.path,
         "word_bounds": coder.word_bounds,
         "regression": result.regression and _stored_regression(result.regression),
-        "people_codes": result.people_codes.record(),
+        "people_codes": result.human_codes.record(),
     }
 
 
@@ -63,8 +63,8 @@ def restored_result(stored: Stored, draws: "xr.DataTree | None", seconds: dict[s
     by, tables = tuple(stored["by"]), (stored["stability"], stored["topic_choice"])
     run = Run(settings, stored["seed"], by, stored["command"], seconds, *tables, dict(stored.get("renamed", ())))
     regression = stored["regression"] and _restored_regression(stored["regression"])
-    people_codes = PeopleCodes.from_record(stored["people_codes"]) if "people_codes" in stored else PeopleCodes()
-    return Result(run, people, replace(answers, features=stored["features"]), coder, regression, people_codes)
+    human_codes = HumanCodes.from_record(stored["people_codes"]) if "people_codes" in stored else HumanCodes()
+    return Result(run, people, replace(answers, features=stored["features"]), coder, regression, human_codes)
 
 
 def stored_settings(settings: Settings) -> dict[str, Any]:

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from surveytopics.analysis.codebook import OTHER, Codebook, Entry
-from surveytopics.analysis.coders.keywords import keywords_in
 from surveytopics.analysis.coders.labels import unlabelled
 from surveytopics.analysis.coders.semantic import finding, frames, naming
-from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, SMALLEST_SHARE, Searched
-from surveytopics.analysis.coders.semantic.reading import Reading
+from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, SMALLEST_SHARE, SearchedClauses
+from surveytopics.analysis.codes.codebook import OTHER, Codebook, Entry
+from surveytopics.analysis.codes.keywords import keywords_in
+from surveytopics.analysis.inputs.clause_vectors import Reading
 from surveytopics.models.semantic.mixture import MENTION_SCORE, fit_directions
 from surveytopics.models.semantic.search import RELATED
 from surveytopics.models.semantic.space import unit
@@ -32,7 +32,7 @@ def build_frame(
     if further == 0 and all(entry.vectors for entry in entries):
         return Codebook(tuple(entries), complete=True), ""
 
-    searched, lexicon = Searched.of(reading, weights), reading.lexicon
+    searched, lexicon = SearchedClauses.of(reading, weights), reading.lexicon
     described = np.array([frames.description_vector(e, reading) for e in entries if not e.vectors], np.float32)
     if any(entry.vectors for entry in entries):
         entries = [_with_keywords(entry, searched) for entry in entries]
@@ -66,7 +66,7 @@ def named(frame: Codebook, reading: Reading, weights: np.ndarray) -> Codebook:
     found = np.flatnonzero([entry.automatic for entry in frame.entries])
     if not len(found):
         return frame
-    searched, entries = Searched.of(reading, weights), list(frame.entries)
+    searched, entries = SearchedClauses.of(reading, weights), list(frame.entries)
     anchors = keywords_in(frame, reading.lexicon).anchors
     members = _members(searched, entries, anchors)[:, found]
     taken = {OTHER, *(fold(name) for entry in entries if not entry.automatic for name in (entry.label, entry.net))}
@@ -80,7 +80,7 @@ def named(frame: Codebook, reading: Reading, weights: np.ndarray) -> Codebook:
     return replace(frame, entries=tuple(entries))
 
 
-def _members(searched: Searched, entries: list[Entry], anchors: np.ndarray) -> np.ndarray:
+def _members(searched: SearchedClauses, entries: list[Entry], anchors: np.ndarray) -> np.ndarray:
     """(clauses, codes): the codes whose keywords a clause holds, or else the one whose vector it is most like."""
     encoder, dimensions = searched.reading.reader.encoder, searched.vectors.shape[1]
     scores = np.zeros((len(searched.ids), len(entries)))
@@ -93,7 +93,9 @@ def _members(searched: Searched, entries: list[Entry], anchors: np.ndarray) -> n
     )
 
 
-def _given_members(searched: Searched, entries: list[Entry], anchors: np.ndarray, described: np.ndarray) -> np.ndarray:
+def _given_members(
+    searched: SearchedClauses, entries: list[Entry], anchors: np.ndarray, described: np.ndarray
+) -> np.ndarray:
     if not entries:
         return np.zeros((len(searched.ids), 0), bool)
     members = _members(searched, entries, anchors)
@@ -110,7 +112,7 @@ def _given_members(searched: Searched, entries: list[Entry], anchors: np.ndarray
     return members
 
 
-def _with_keywords(entry: Entry, searched: Searched) -> Entry:
+def _with_keywords(entry: Entry, searched: SearchedClauses) -> Entry:
     """A found theme's keyword outscores any likeness, so a code that is added beside such themes needs its own."""
     if entry.vectors or entry.keywords:
         return entry
@@ -118,7 +120,7 @@ def _with_keywords(entry: Entry, searched: Searched) -> Entry:
     return replace(entry, keywords=tuple(searched.reading.lexicon.vocabulary[term] for term in terms))
 
 
-def _large_themes(searched: Searched, found: np.ndarray, *, any_given: bool) -> tuple[np.ndarray, str]:
+def _large_themes(searched: SearchedClauses, found: np.ndarray, *, any_given: bool) -> tuple[np.ndarray, str]:
     """Sizes are judged by the clauses that a theme's direction would take."""
     directions = fit_directions(searched.vectors, searched.weights, found, searched.space)
     shares, people = searched.reach(found & (searched.vectors @ directions.T > MENTION_SCORE))
@@ -134,7 +136,9 @@ def _large_themes(searched: Searched, found: np.ndarray, *, any_given: bool) -> 
     return found[:, [largest]], f"No topic is {rule}. The largest, with {counted(people[largest], 'answer')}, is shown."
 
 
-def _directions(searched: Searched, members: np.ndarray, entries: list[Entry], described: np.ndarray) -> np.ndarray:
+def _directions(
+    searched: SearchedClauses, members: np.ndarray, entries: list[Entry], described: np.ndarray
+) -> np.ndarray:
     """A code's description joins the clauses, so that a code which nobody raised still has a meaning."""
     vectors, weights = searched.vectors, searched.weights
     if len(described):

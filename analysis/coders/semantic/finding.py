@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from surveytopics.analysis.coders.semantic.reading import Reading, priority_sample
+from surveytopics.analysis.inputs.clause_vectors import Reading, priority_sample
 from surveytopics.models.semantic import search
 from surveytopics.models.semantic.mixture import LEAST_SCORE, MENTION_SCORE
 from surveytopics.models.semantic.space import Space, in_context, owners, unit
@@ -35,7 +35,7 @@ _MOST_KEYWORDS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Searched:
+class SearchedClauses:
     """One row for each clause of each distinct answer. A very large survey gives a sample of its answers."""
 
     reading: Reading
@@ -89,7 +89,7 @@ class Searched:
         return self.answer_shares @ has, self.answer_people @ has
 
 
-def find_themes(searched: Searched, free: np.ndarray, wanted: int | None) -> np.ndarray:
+def find_themes(searched: SearchedClauses, free: np.ndarray, wanted: int | None) -> np.ndarray:
     """(clauses, themes): the members of `wanted` themes among the `free` clauses, or of as many as are distinct."""
     rows, space = np.flatnonzero(free & searched.meaningful), searched.space
     if not len(rows) or wanted == 0:
@@ -107,7 +107,7 @@ def find_themes(searched: Searched, free: np.ndarray, wanted: int | None) -> np.
     return members | (_by_their_words(searched.terms, members) & (free & ~members.any(axis=1))[:, None])
 
 
-def _smoothed(searched: Searched, rows: np.ndarray, stay: np.ndarray) -> np.ndarray:
+def _smoothed(searched: SearchedClauses, rows: np.ndarray, stay: np.ndarray) -> np.ndarray:
     """The slowest step of a search, and the same for every number of topics, so the latest are kept."""
     kept, key = searched.reading.smoothed, tuple(each.tobytes() for each in (searched.ids, searched.owners, rows, stay))
     if (found := dict(kept.copy()).get(key)) is None:
@@ -138,7 +138,7 @@ def _by_their_words(terms: csr_array, members: np.ndarray) -> np.ndarray:
     return (terms @ (uses > _MOSTLY * uses.sum(axis=1, keepdims=True)) == sizes) & (sizes > 0)
 
 
-def _kept_apart(searched: Searched, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _kept_apart(searched: SearchedClauses, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pins for the clauses that are one common word, where the encoder finds two alike that people tell apart.
 
     They do so by listing both in one answer at least half as often as chance would, or by saying the opposite.
@@ -170,14 +170,14 @@ def _kept_apart(searched: Searched, rows: np.ndarray) -> tuple[np.ndarray, np.nd
     return pins, apart[np.ix_(pinned, pinned)]
 
 
-def are_remarks(searched: Searched, members: np.ndarray) -> np.ndarray:
+def are_remarks(searched: SearchedClauses, members: np.ndarray) -> np.ndarray:
     """The themes that open no answer and are mostly stop words, as "and that is bad" is."""
     opens = members[np.diff(searched.owners, prepend=-1) > 0].any(axis=0)
     words, terms = searched.reading.clauses.lengths[searched.ids], np.diff(searched.terms.indptr)
     return ~opens & (words @ members >= 3 * (terms @ members))
 
 
-def are_vague(searched: Searched, members: np.ndarray) -> np.ndarray:
+def are_vague(searched: SearchedClauses, members: np.ndarray) -> np.ndarray:
     """The themes of which no label would be true: their clauses are little alike, and few hold a word of their own."""
     terms, parts = searched.terms, members * searched.weights[:, None]
     common = searched.people @ terms >= FEWEST_PEOPLE
@@ -187,7 +187,7 @@ def are_vague(searched: Searched, members: np.ndarray) -> np.ndarray:
     return (lengths < _LOOSE * sizes) & (with_own < _FEW_OWN_WORDS * sizes)
 
 
-def described_members(searched: Searched, descriptions: np.ndarray) -> np.ndarray:
+def described_members(searched: SearchedClauses, descriptions: np.ndarray) -> np.ndarray:
     """(clauses, codes): each clause goes to the description that it and its neighbours are most like, if to any."""
     vectors, space = unit(searched.vectors), searched.space
     neighbours = search.neighbourhood(search.components(vectors), vectors, searched.people, space)
@@ -197,7 +197,7 @@ def described_members(searched: Searched, descriptions: np.ndarray) -> np.ndarra
     return (likeness.argmax(axis=1)[:, None] == np.arange(len(descriptions))) & related & searched.meaningful[:, None]
 
 
-def words_meaning(searched: Searched, description: np.ndarray) -> np.ndarray:
+def words_meaning(searched: SearchedClauses, description: np.ndarray) -> np.ndarray:
     """The survey's words that say much the same as a description, the nearest first."""
     used = np.unique(searched.terms.indices)
     likeness = searched.reading.word_vectors(used) @ description
@@ -210,7 +210,7 @@ def coded_as(scores: np.ndarray) -> np.ndarray:
     return (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])) & (scores > LEAST_SCORE)
 
 
-def find_keywords(searched: Searched, directions: np.ndarray, taken: np.ndarray) -> list[np.ndarray]:
+def find_keywords(searched: SearchedClauses, directions: np.ndarray, taken: np.ndarray) -> list[np.ndarray]:
     """For each theme, the words that mean it alone. `taken` words are no one's.
 
     Nearly all of a keyword's clauses have the theme, or most of them are that word and no other.

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, Searched
+from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, SearchedClauses
 from surveytopics.models.semantic.search import RELATED
 from surveytopics.models.semantic.space import unit
 from surveytopics.preprocess.files.columns import fold
@@ -24,7 +24,7 @@ _USUAL = 0.8
 _LEAST_GAIN = 0.07
 
 
-def label_parts(searched: Searched, members: np.ndarray, taken: set[str]) -> list[list[str]]:
+def label_parts(searched: SearchedClauses, members: np.ndarray, taken: set[str]) -> list[list[str]]:
     """For each theme, up to three words or phrases. None stands in two labels, or is among `taken`.
 
     A word goes to the theme that uses it most, and counts by how many of the theme's clauses it adds, by the part of
@@ -69,7 +69,7 @@ def label_parts(searched: Searched, members: np.ndarray, taken: set[str]) -> lis
     return labels
 
 
-def _wordings(searched: Searched) -> tuple[list[str], list[set[str]], csr_array]:
+def _wordings(searched: SearchedClauses) -> tuple[list[str], list[set[str]], csr_array]:
     """The clauses' terms and the words within their phrases; each one's roots; and which clauses hold which."""
     lexicon, used = searched.reading.lexicon, np.unique(searched.terms.indices)
     stopped = stop_words(lexicon.cleaning.language) | word_list("filler", lexicon.cleaning.language)
@@ -85,7 +85,7 @@ def _wordings(searched: Searched) -> tuple[list[str], list[set[str]], csr_array]
     return list(wordings), [{*each.split(), *roots.get(each, ())} for each in wordings], (searched.terms @ holds).sign()
 
 
-def propose_nets(searched: Searched, members: np.ndarray) -> list[np.ndarray]:
+def propose_nets(searched: SearchedClauses, members: np.ndarray) -> list[np.ndarray]:
     """Sets of themes that differ from the other themes in the same direction.
 
     Linkage is the average over answers, so that a small theme cannot draw a large one away from its like.
@@ -104,7 +104,7 @@ def propose_nets(searched: Searched, members: np.ndarray) -> list[np.ndarray]:
     return [np.flatnonzero(net) for net in nets if net.sum() > 1]
 
 
-def _phrase(searched: Searched, rows: np.ndarray, word: str) -> str:
+def _phrase(searched: SearchedClauses, rows: np.ndarray, word: str) -> str:
     """The longest run of words around `word` that nearly all its uses share, if it begins and ends with content."""
     vocabulary = searched.reading.lexicon.vocabulary
     terms = [word, *(vocabulary[term] for term in np.unique(searched.terms[rows].indices))]
@@ -122,7 +122,7 @@ def _phrase(searched: Searched, rows: np.ndarray, word: str) -> str:
     return readable(longest, searched.reading.lexicon.cleaning.language)
 
 
-def _commonest_clause(searched: Searched, rows: np.ndarray) -> str:
+def _commonest_clause(searched: SearchedClauses, rows: np.ndarray) -> str:
     """Empty if too few people wrote it for it to be shown."""
     people = np.bincount(searched.ids[rows], searched.people[rows], 1)
     words = searched.reading.clauses.texts[int(people.argmax())].as_py().split()

@@ -1,0 +1,150 @@
+"""Teaching a coder, and choosing the answers that would teach it most."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.coders.taught import Opinions, TaughtCoder, opinions_of, opinions_under, rounded_chances
+from surveytopics.analysis.codes.codebook import Codebook, Entry
+from surveytopics.analysis.codings.human_codes import Coded
+from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.clause_vectors import Reader
+from surveytopics.analysis.inputs.distinct_texts import Texts
+from surveytopics.models.learning import decisions
+from surveytopics.models.learning.choice import Candidates, sample_by_size, uncertainty
+from surveytopics.models.learning.features import Features, FeatureSpace
+from surveytopics.models.learning.learner import BALLAST, is_pointed, learn
+from surveytopics.models.learning.start import Guess
+from surveytopics.preprocess import limits
+
+MOST_TAUGHT = 10_000  # distinct answers; learning takes time as the cube of their number
+MOST_CHOSEN = 2_000
+_SAMPLED = 10_000  # distinct answers that stand for a larger survey
+_CANDIDATES = 3_000
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    coder: TaughtCoder
+    answers: np.ndarray  # the positions of those that it learnt from
+    held_out: np.ndarray  # their chances, each with its own codes left out
+    sample_chances: np.ndarray  # of the teacher's sample
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    """It reads a survey's answers once. After that `teach` and `choose` are quick, under any frame."""
+
+    answers: Answers
+    reader: Reader | None
+    untaught: Coder | None
+    texts: Texts
+    opinions: Opinions | None
+    space: FeatureSpace
+    sample: np.ndarray  # among the texts
+    sample_sizes: np.ndarray  # the respondents that each stands for
+    sample_features: Features
+    _starts: dict[tuple[tuple[str, ...], ...], Guess] = field(default_factory=dict)  # of the last frame
+
+    @classmethod
+    def of(cls, answers: Answers, reader: Reader | None, untaught: Coder | None) -> Self:
+        texts = Texts.of(answers, reader)
+        opinions = opinions_of(untaught, texts.read(answers), texts.examples)
+        sample, sizes = sample_by_size(texts.keys, np.bincount(texts.of_answer), _SAMPLED)
+        encoded = texts.encoded(sample)
+        space = FeatureSpace.of(encoded)
+        return cls(answers, reader, untaught, texts, opinions, space, sample, sizes, space.features(encoded))
+
+    def starting_from(self, untaught: Coder | None) -> Self:
+        """With another untaught coder of the same answers, which reads them as the present one does."""
+        opinions = opinions_of(untaught, self.texts.read(self.answers), self.texts.examples)
+        return replace(self, untaught=untaught, opinions=opinions)
+
+    def teach(self, frame: Codebook, coded: Coded) -> Lesson:
+        """`coded` has input rows, as `HumanCodes.teaching` gives them. It may have none."""
+        kept = np.isin(coded.rows, self.answers.rows)
+        answers = np.searchsorted(self.answers.rows, coded.rows[kept])
+        texts, of_answer = np.unique(self.texts.of_answer[answers], return_inverse=True)
+        refuse_too_many_taught(len(set(self.texts.keys[texts])))
+        codes, ballast = np.where(coded.known, coded.mentions, np.nan)[kept], None
+        if is_pointed(coded.known[kept]).any():
+            sampled = self.sample[sample_by_size(self.sample_features.keys, self.sample_sizes, BALLAST)[0]]
+            texts, of_used = np.unique(np.r_[texts[of_answer], sampled], return_inverse=True)
+            of_answer, ballast = np.split(of_used, [len(of_answer)])
+        opinions = opinions_under(frame, self.opinions, texts)
+        learner, held_out = learn(self._features(texts), self._start(frame), of_answer, codes, opinions, ballast)
+        chances = learner.probabilities(self.sample_features, opinions_under(frame, self.opinions, self.sample))
+        tilts = decisions.balancing_tilts(chances, self.sample_sizes, len(learner.coded_keys))
+        facts = {"converged": True, "taught": len(answers)}
+        coder = TaughtCoder(frame, self.reader, self.space, learner, tilts, self.untaught, facts=facts)
+        return Lesson(coder, answers, held_out, chances)
+
+    def scored(self, lesson: Lesson) -> Answers:
+        """The answers with the features that the lesson's coder scores them by. Its time grows with their number."""
+        coder, by_text = lesson.coder, lesson.sample_chances
+        if len(self.sample) < len(self.texts):
+            blocks = [
+                coder.learner.probabilities(self._features(block), opinions_under(coder.frame, self.opinions, block))
+                for block in self.texts.blocks()
+            ]
+            by_text = np.concatenate(blocks)
+        chances = by_text[self.texts.of_answer]
+        chances[lesson.answers] = lesson.held_out
+        places = coder.learner.coded_places(self.texts.keys)[self.texts.of_answer]
+        return replace(self.answers, features={"held_out": rounded_chances(chances), "coded_places": places})
+
+    def choose(self, lesson: Lesson, size: int, skipped: np.ndarray) -> np.ndarray:
+        """The input rows to code next, the most useful first. No text is that of another, or of a `skipped` row.
+
+        There are fewer than `size` if the answers run out.
+        """
+        refuse_too_many_chosen(size)
+        keys, done = self.sample_features.keys, self.texts.of_answer[np.isin(self.answers.rows, skipped)]
+        offered = ~np.isin(keys, self.texts.keys[done]) & ~pd.Index(keys).duplicated()
+        places, sizes, candidates = self._usual_candidates
+        if offered[places].sum() < min(3 * size, offered.sum()):
+            places, sizes, candidates = self._candidates(np.flatnonzero(offered), max(3 * size, _CANDIDATES))
+        coded = self._features(np.unique(self.texts.of_answer[lesson.answers]))
+        mass = sizes * uncertainty(lesson.sample_chances[places], len(coded), size)
+        chosen = self.sample[places[candidates.choose(size, mass, coded.answers, offered[places])]]
+        return self.answers.rows[self.texts.examples[chosen]]
+
+    @cached_property
+    def _usual_candidates(self) -> tuple[np.ndarray, np.ndarray, Candidates]:
+        return self._candidates(np.arange(len(self.sample)), _CANDIDATES)
+
+    def _candidates(self, among: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray, Candidates]:
+        chosen, sizes = sample_by_size(self.sample_features.keys[among], self.sample_sizes[among], most)
+        return among[chosen], sizes, Candidates.of(self.sample_features.answers.take(among[chosen]))
+
+    def _features(self, texts: np.ndarray) -> Features:
+        if len(self.sample) == len(self.texts) or not len(texts):
+            return self.sample_features.take(texts)
+        return self.space.features(self.texts.encoded(texts))
+
+    def _start(self, frame: Codebook) -> Guess:
+        if (names := tuple(map(_names, frame.entries))) not in self._starts:
+            texts = [name for own in names for name in own]
+            vectors = self.reader.word_vectors(texts) if self.reader else np.zeros((len(texts), 0), np.float32)
+            self._starts.clear()
+            self._starts[names] = Guess.of(self.space.likeness(names, vectors), self.sample_features)
+        return self._starts[names]
+
+
+def refuse_too_many_taught(distinct: int) -> None:
+    advice = "Teach with fewer, and give the rest with --checked if they are a random sample."
+    limits.refuse_beyond(MOST_TAUGHT, distinct, "distinct coded answers", advice)
+
+
+def refuse_too_many_chosen(size: int) -> None:
+    limits.refuse_beyond(MOST_CHOSEN, size, "answers to choose at once", "Code some, fit again, and choose more.")
+
+
+def _names(code: Entry) -> tuple[str, ...]:
+    """The label alone, and with all else that the frame says of the code."""
+    fuller = ". ".join(filter(None, [code.label, code.description, ", ".join(code.keywords)]))
+    return code.label.lower(), fuller.lower()

@@ -1,0 +1,1 @@
+"""The code frame, and what its keywords stand for."""

@@ -1,0 +1,136 @@
+"""How good the coding is, and what more checks would buy."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet
+from surveytopics.analysis.estimation.corrected import draw_weights, expansions
+from surveytopics.analysis.estimation.corrected_measures import CorrectedMentions
+from surveytopics.analysis.estimation.estimate import Estimate, share_table
+from surveytopics.analysis.estimation.groups import Columns, grouping, level_estimates
+from surveytopics.analysis.estimation.measures import Measure
+from surveytopics.analysis.estimation.shares import shares
+from surveytopics.preprocess.errors import InputError
+
+ALL_CODES = "all codes"
+
+
+def accuracy(coding: Coding) -> pd.DataFrame:
+    """With a check, the rates are of its random sample alone, weighted. Without one they describe the coded answers."""
+    placed = coding.placed_codes
+    if not len(placed.coded.rows):
+        raise InputError("No person has coded any of these answers. Draw some with `sample`.")
+    coded, (keys, parts) = placed.coded, coding.codes_and_nets
+    stands_for = 1.0 * ~(~coded.known @ parts)
+    if placed.draws:
+        draws, stands_for = [draw.of_unions(parts) for draw in placed.draws], np.zeros_like(stands_for)
+        for draw, part in zip(draws, draw_weights(draws, len(coding.answers)), strict=True):
+            stands_for[np.searchsorted(coded.rows, draw.drawn)] += part / draw.chances[:, None]
+    weights, is_used = stands_for * coding.answers.weights[coded.rows, None], stands_for > 0
+    machine, person = placed.machine[coded.rows] @ parts, coded.mentions @ parts
+    is_code = (keys["kind"] == "code").to_numpy()
+
+    def totals(sizes: np.ndarray) -> list[np.ndarray]:
+        return [_with_total((sizes * marks).sum(axis=0), is_code) for marks in (machine & person, machine, person)]
+
+    both, by_machine, by_person = totals(is_used)
+    return _with_last_row(keys).assign(
+        coded=np.append(is_used.sum(axis=0), is_used[:, is_code].any(axis=1).sum()),
+        mentions=by_person,
+        by_machine=by_machine,
+        by_both=both,
+        **agreement_rates(*totals(weights)),
+        basis="random check" if placed.draws else "coded answers",
+    )
+
+
+def agreement_rates(both: np.ndarray, by_machine: np.ndarray, by_person: np.ndarray) -> dict[str, np.ndarray]:
+    """Precision, recall and F1, from how often each gave a code. A rate of nothing is NaN."""
+    with np.errstate(invalid="ignore"):
+        return {"precision": both / by_machine, "recall": both / by_person, "f1": 2 * both / (by_machine + by_person)}
+
+
+def agreement(coding: Coding) -> pd.DataFrame:
+    """Between each pair of files that code some of the same answers, unweighted. It is empty if none do."""
+    files: dict[str, list[Sheet]] = {}
+    for sheet in coding.human_codes.sheets:
+        files.setdefault(sheet.name, []).append(sheet)
+    coded = {name: HumanCodes(tuple(sheets)).resolve(coding.frame) for name, sheets in files.items()}
+    tables, every = [], np.ones(len(coding.frame.entries), bool)
+    keys = _with_last_row(coding.topics.query("topic > 0"))
+    for (first_name, first), (second_name, second) in combinations(coded.items(), 2):
+        shared, one, two = np.intersect1d(first.rows, second.rows, return_indices=True)
+        if not len(shared):
+            continue
+        known = first.known[one] & second.known[two]
+        a, b = first.mentions[one] & known, second.mentions[two] & known
+        cells, both, by_first, by_second = (_with_total(marks.sum(axis=0), every) for marks in (known, a & b, a, b))
+        disagreed = by_first + by_second - 2 * both
+        with np.errstate(invalid="ignore", divide="ignore"):
+            by_chance = by_first + by_second - 2 * by_first * by_second / cells
+            by_chance[-1] = np.nansum(by_chance[:-1])
+            rates = {"f1": agreement_rates(both, by_first, by_second)["f1"], "kappa": 1 - disagreed / by_chance}
+        counts = {"coded": np.append(cells[:-1], len(shared)), "both": both, "disagreed": disagreed}
+        tables.append(keys.assign(first=first_name, second=second_name, **counts, **rates))
+    return pd.concat(tables, ignore_index=True) if tables else keys.iloc[:0]
+
+
+def checks_needed(measure: Measure, width: float, by: Columns | None = None) -> pd.DataFrame:
+    """`more_checks` are drawn from everyone. It is empty where coding every answer would not do."""
+    if not 0 < width < 1:
+        raise InputError(f"The width is {width!r}, but must lie between 0 and 1: 0.04 is ±2 points.")
+    if not isinstance(measure, CorrectedMentions):
+        raise InputError("These shares are not corrected by a check, so nothing says what more checks would buy.")
+    corrected, uncorrected = (
+        [each.overall] if by is None else level_estimates(each, grouping(measure.base, by), "direct", to_compare=False)
+        for each in (measure, measure.uncorrected)
+    )
+    table, draws = shares(measure, by, "direct"), measure.correction.draws
+    checked = np.sum([len(draw.drawn) * draw.covers for draw in draws], axis=0)
+    remaining = len(measure.base.rows) - len(expansions(draws, len(measure.base.rows))[0])
+    pairs = zip(corrected, uncorrected, strict=True)
+    more, narrowest = np.hstack([_more_checks(*pair, checked, remaining, width) for pair in pairs])
+    keys = table[[name for name in ("variable", "level", "topic", "label", "share") if name in table]]
+    found = {"width": table["upper"] - table["lower"], "narrowest": narrowest, "more_checks": pd.array(more, "Int64")}
+    return keys.assign(**found)
+
+
+def _more_checks(
+    estimate: Estimate, uncorrected: Estimate, checked: np.ndarray, remaining: int, width: float
+) -> np.ndarray:
+    """With n checked of N, the variance due to coding is in proportion to 1 / n - 1 / N.
+
+    What remains with all N is the survey's own, at the effective size that the machine's codes show.
+    """
+    if not estimate.people:
+        return np.full((2, len(checked)), np.nan)
+    share = estimate.shares.clip(0, 1)
+    remainder = share * (1 - share) / share_table(uncorrected)["n_eff"].to_numpy()
+    errors, variance = estimate.errors, (estimate.deviations**2).sum(axis=0)
+    assert errors is not None
+
+    def width_with(more: np.ndarray) -> np.ndarray:
+        ratio = checked / np.maximum(checked + more, 1) * (1 - more / max(remaining, 1))
+        se = np.sqrt(ratio * variance + (1 - ratio) * remainder)
+        table = share_table(replace(estimate, deviations=se[None], errors=errors.scaled(ratio)))
+        return (table["upper"] - table["lower"]).to_numpy()
+
+    too_few, enough = np.full(len(checked), -1), np.full(len(checked), remaining)
+    narrowest = width_with(enough)
+    while (unsettled := enough - too_few > 1).any():
+        middle = np.maximum((too_few + enough) // 2, 0)
+        suffices = width_with(middle) <= width
+        too_few, enough = np.where(unsettled & ~suffices, middle, too_few), np.where(suffices, middle, enough)
+    return np.array([np.where(errors.corrected & (narrowest <= width), enough, np.nan), narrowest])
+
+
+def _with_last_row(keys: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({"topic": pd.array([*keys["topic"], None], "Int64"), "label": [*keys["label"], ALL_CODES]})
+
+
+def _with_total(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    return np.append(values, values[counted].sum())

@@ -1,0 +1,113 @@
+"""The columns of a person's sheet. Codes may stand in several, and none of those may be overlooked."""
+
+import re
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.codes.codebook import OTHER, Codebook
+from surveytopics.analysis.human.cells import CellReader, name_key
+from surveytopics.analysis.human.ticks import NO, UNKNOWN, YES, read_ticks, refuse_half_filled
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import as_text, find_column, fold_header, listed, matching_columns, name_rows
+from surveytopics.preprocess.files.formats import read_table
+from surveytopics.preprocess.files.spreadsheet import restore_texts
+from surveytopics.preprocess.files.table import distinct_names
+
+type SheetSource = str | PathLike[str] | pd.DataFrame
+
+_OPTIONAL = ("text", "draw", "chance", "left_out_of")
+_CODES = re.compile(r"(first|second|third|\d(st|nd|rd|th)|further|extra|additional)?codes?\W*(\d+|[a-c])?\W*")
+_UNNAMED = re.compile(r"(column|unnamed:)\d+|")
+
+
+def read_cells_of(source: SheetSource, name: str) -> pd.DataFrame:
+    """Every column as text, with the known ones under their own names."""
+    table = source if isinstance(source, pd.DataFrame) else read_table(source, expected=["id", "code"])
+    table = table.set_axis(distinct_names(table.columns), axis=1).reset_index(drop=True)
+    keys = ["id", *(key for key in _OPTIONAL if matching_columns(table.columns, key))]
+    known = {find_column(table.columns, key, f"column in {name} called"): key for key in keys}
+    return pd.DataFrame({known.get(header, header): as_text(cells).str.strip() for header, cells in table.items()})
+
+
+def code_headers(table: pd.DataFrame) -> list[str]:
+    """`code`, `code2`, `Code 3` and the like."""
+    named = matching_columns(table.columns, "code")
+    return [header for header in table if header in named or _CODES.fullmatch(fold_header(header))]
+
+
+def read_columns(source: SheetSource, name: str, codebook: Codebook) -> tuple[pd.DataFrame, list[str]]:
+    """The known columns, with all of a row's codes joined in `code`, and notes on the other columns."""
+    table, reader = read_cells_of(source, name), CellReader(codebook)
+    headers = code_headers(table)
+    others = [header for header in table if header not in ("id", *_OPTIONAL, *headers)]
+    ticked = _ticked(table[others], name, reader, alone=not any((table[header] != "").any() for header in headers))
+    if not headers and not ticked:
+        find_column(table.columns, "code", f"column in {name} called")
+    after_codes = table.columns[table.columns.get_loc(headers[0]) :] if headers else []
+    headers += [
+        header
+        for header in others
+        if header in after_codes and _UNNAMED.fullmatch(fold_header(header)) and reader.found(table[header]).any()
+    ]
+    for header in headers[1:]:
+        if _repeats(reader.found(table[header]), reader.found(table[headers[0]])):
+            raise InputError(
+                f"The column {header!r} of {name} mostly repeats {headers[0]!r}, so it seems to be a second person's. "
+                "Give each person's codes in a file of their own."
+            )
+    first, *further = [*(table[header] for header in headers), *ticked.values()]
+    codes = first
+    for cells in further:
+        codes = (codes + "|" + restore_texts(cells)).str.strip("|")
+    unused = table[[header for header in others if header not in headers and header not in ticked]]
+    notes = _notes_on_unused(unused, reader.found(codes), name, codebook) if unused.shape[1] else []
+    if ticked:
+        notes.append(f"The columns {listed(ticked)} of {name} were read as codes.")
+    return table[[key for key in ("id", *_OPTIONAL) if key in table]].assign(code=codes), notes
+
+
+def _ticked(table: pd.DataFrame, name: str, reader: CellReader, *, alone: bool) -> dict[str, pd.Series]:
+    """The columns that are named after a code and say yes or no to it, as cells with that name."""
+    ticks = {}
+    for header in table:
+        if (name_key(header).isdigit() and not alone) or len(reader.places(header) or ()) != 1:
+            continue
+        meanings = read_ticks(table[header].mask(table[header].map(name_key) == name_key(header), "1"))
+        if (meanings != UNKNOWN).all():
+            ticks[header] = meanings
+        elif name_key(header) != OTHER and (alone or np.isin(meanings, (YES, NO)).any()):
+            raise InputError(
+                f"The column {header!r} of {name} is named after a code, but is neither yes nor no in "
+                f"{name_rows(meanings == UNKNOWN)}. Write 1 and 0, or rename the column if it holds no codes."
+            )
+    if ticks and alone:
+        refuse_half_filled(ticks, f" of {name}")
+        present = reader.found(pd.Series(list(ticks), dtype="str")).any(axis=0)
+        if absent := [label for label, found in zip(reader.labels, present, strict=True) if not found]:
+            raise InputError(f"{name} has a column for some codes, but none for {listed(absent)}. Add theirs.")
+    nothing = OTHER if alone else ""
+    return {
+        header: pd.Series(np.select([meanings == YES, meanings == NO], [header, nothing], ""), dtype="str")
+        for header, meanings in ticks.items()
+    }
+
+
+def _notes_on_unused(table: pd.DataFrame, used: np.ndarray, name: str, codebook: Codebook) -> list[str]:
+    """A column that mostly repeats the codes is somebody else's opinion. Any other may hold forgotten ones."""
+    reader, notes = CellReader(codebook, numbers={}), []
+    for header, cells in table.items():
+        found = reader.found(cells.mask(cells.str.fullmatch(r"[\d\s\pP]*"), ""))
+        if not (adds := (found & ~used).any(axis=1)).any():
+            continue
+        fact = f"The column {header!r} of {name} names further codes in {name_rows(adds)}"
+        if not _repeats(found, used):
+            raise InputError(f"{fact}. Move them to 'code' or 'code2' if they count, and otherwise delete the column.")
+        notes.append(f"{fact}. They are not used, since it mostly repeats 'code'.")
+    return notes
+
+
+def _repeats(found: np.ndarray, first: np.ndarray) -> bool:
+    """One row that names a code twice is a slip, so it takes several."""
+    return bool((found & first).any(axis=1).sum() > max(found.any(axis=1).sum() / 2, 2))

@@ -1,0 +1,266 @@
+"""Reading people's sheets, `id,text,code,draw,chance`, of which only `id` and `code` are needed.
+
+A sheet whose rows are coded in any order also has `left_out_of`: the numbers of the checks that left each row out.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet, rows_of
+from surveytopics.analysis.codings.stamp import Stamp, code_print
+from surveytopics.analysis.human.cells import labels_in_cells, read_cells, split_cell
+from surveytopics.analysis.human.columns import SheetSource, code_headers, read_cells_of, read_columns
+from surveytopics.analysis.human.draws import place_draws
+from surveytopics.preprocess import limits
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import as_text, listed, match_ids, name_rows, parse_numbers
+from surveytopics.preprocess.files.spreadsheet import restore_texts
+from surveytopics.preprocess.respondents import Respondents
+
+# A spreadsheet changes a few texts, such as those that look like dates. Another wave changes most.
+_MOST_CHANGED_TEXTS = 0.2
+_ONE_DRAW = "The rows of one sample must have the same `draw`."
+
+
+def labels_in(sources: Sequence[SheetSource]) -> list[str]:
+    """The labels that people used, for a survey without a codebook."""
+    tables = [read_cells_of(source, "the sheet") for source in sources]
+    if not all(map(code_headers, tables)):
+        raise InputError("The sheet has no column 'code'. If it has a column for each code, list them with --codebook.")
+    return labels_in_cells(pd.concat([table[header] for table in tables for header in code_headers(table)]))
+
+
+def read_sheets(
+    coded: Sequence[SheetSource],
+    checked: Sequence[SheetSource],
+    respondents: Respondents,
+    codebook: Codebook,
+    earlier: HumanCodes | None = None,
+    coding_with: Callable[[HumanCodes], Coding] | None = None,
+    *,
+    by_topic: bool = False,
+) -> HumanCodes:
+    """The `coded` sheets teach, and their rows with a chance are a check too. The `checked` ones only check.
+
+    One of those without chances must pass for a simple random sample, or for one of each topic if `by_topic`.
+    `coding_with` gives the coding under some of the codes, against which checks are vetted. The result includes the
+    `earlier` codes, but a sheet replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`.
+    """
+    earlier, sources = earlier or HumanCodes(), [*coded, *checked]
+    refuse_too_many_sheets(len(sources))
+    files = [
+        _File(name, source, respondents, codebook, teaches=place < len(coded))
+        for place, (source, name) in enumerate(zip(sources, _names(sources, earlier), strict=True))
+    ]
+    once: dict[tuple[str, str, bool], Sheet] = {}
+    for sheet in (sheet for file in files for sheet in file.sheets()):
+        once.setdefault((sheet.name, sheet.draw, sheet.chances is None), sheet)
+    new = list(once.values())
+    kept = [sheet for sheet in earlier.sheets if not any(_replaces(other, sheet) for other in new)]
+    checks = {sheet.draw or sheet.name for sheet in kept + new if sheet.chances is not None}
+    limits.refuse_beyond(limits.MAX_CHECKS, len(checks), "random samples", _ONE_DRAW)
+    notes = [*earlier.notes, *(note for file in files for note in file.gaps(kept + new))]
+    said = _said_left_out(files)
+    placed, draw_notes = place_draws(kept + new, len(kept), respondents, said, coding_with, by_topic=by_topic)
+    notes += draw_notes + [note for file in files for note in file.overruled(HumanCodes(placed))]
+    return HumanCodes(placed, tuple(dict.fromkeys(notes)))
+
+
+def refuse_too_many_sheets(count: int) -> None:
+    limits.refuse_beyond(limits.MAX_SHEETS, count, "sheets", "Put their rows into fewer files.")
+
+
+class _File:
+    """Every array has one entry for each of the file's rows, so that messages can name them."""
+
+    def __init__(
+        self, name: str, source: SheetSource, respondents: Respondents, codebook: Codebook, *, teaches: bool
+    ) -> None:
+        table, self.notes = read_columns(source, name, codebook)
+        self.name, self.table, self.codebook, self.teaches = name, table, codebook, teaches
+        self.used = ((table["id"] != "") | (table["code"] != "")).to_numpy()
+        self.rows = self._match(respondents)
+        self._refuse_other_answers(respondents)
+        self.answered = self.used & np.isin(self.rows, respondents.modelled)
+        self.draws = table["draw"].to_numpy(object) if "draw" in table else np.full(len(table), "", object)
+        limits.refuse_beyond(limits.MAX_SHEETS, len(set(self.draws)), f"draws in {name}", _ONE_DRAW)
+        self.mentions, self.filled = read_cells(table["code"], codebook, name, _numbers(set(self.draws), codebook))
+        if not self.filled.any():
+            raise InputError(f"No answer in {name} has a code. Fill in the column 'code'.")
+        draw_of_row, draws = pd.factorize(self.draws)
+        self.purposes = np.array([stamp.purpose if stamp else "" for stamp in map(Stamp.read, draws)])[draw_of_row]
+        self.chances = self._chances()
+        self.random = ~np.isnan(self.chances) | (self.purposes == "check") | (not teaches)
+
+    def sheets(self) -> list[Sheet]:
+        keys = pd.DataFrame({"draw": self.draws, "random": self.random})[self.filled]
+        return [self._sheet(part.index.to_numpy()) for _, part in keys.groupby(["draw", "random"], sort=False)]
+
+    def gaps(self, sheets: Sequence[Sheet]) -> list[str]:
+        """Notes on the rows that are not used. A gap in a check is refused, unless another file fills it."""
+        blank = self.answered & ~self.filled
+        for draw in set(self.draws[blank]):
+            shared = rows_of([sheet for sheet in sheets if sheet.draw == draw]) if draw else self.rows[self.filled]
+            blank &= (self.draws != draw) | ~np.isin(self.rows, shared)
+        if (blank & self.random).any():
+            raise InputError(
+                f"The code is blank in {name_rows(blank & self.random)} of {self.name}. Code every answer of a check, "
+                "with 'other' if no code applies: leaving out the hard ones would bias the shares."
+            )
+        notes = list(self.notes)
+        offers = {frozenset(sheet.code_ids) for sheet in sheets if sheet.name == self.name}
+        later = [code.label for code in self.codebook.entries if any(code.id not in offer for offer in offers)]
+        if later and len(offers) == 1:
+            notes.append(f"{self.name} says nothing of {listed(later)}, added or split after it was drawn.")
+        elif later:
+            notes.append(f"Some rows of {self.name} decide only some of the codes, and leave the rest to the machine.")
+        if blank.any():
+            notes.append(f"The code is blank in {name_rows(blank)} of {self.name}, which are left to the machine.")
+        if (outside := self.filled & ~self.answered).any():
+            notes.append(f"The codes in {name_rows(outside)} of {self.name} belong to no answer that this fit counts.")
+        return notes
+
+    def overruled(self, people: HumanCodes) -> list[str]:
+        standing, differs = people.resolve(self.codebook), np.zeros(len(self.rows), bool)
+        places = np.searchsorted(standing.rows, self.rows[self.filled])
+        differs[self.filled] = ((standing.mentions[places] != self.mentions[self.filled]) & standing.known[places]).any(
+            axis=1
+        )
+        if not differs.any():
+            return []
+        return [
+            f"The codes in {name_rows(differs)} of {self.name} conflict with another sheet's, and count as a second "
+            "person's. A check's codes stand, and otherwise those of the sheet given first."
+        ]
+
+    def _match(self, respondents: Respondents) -> np.ndarray:
+        ids = restore_texts(self.table["id"])
+        of_row, distinct = pd.factorize(ids)
+        rows = match_ids(pd.Series(distinct, dtype="str"), pd.Series(respondents.ids, dtype="str"))[of_row]
+        if (lost := self.used & (rows < 0)).any():
+            raise InputError(
+                f"The ids {listed(ids[lost])} in {name_rows(lost)} of {self.name} match no respondent. "
+                f"The survey's ids look like {listed(respondents.ids[:3])}. Name their column with --id."
+            )
+        return rows
+
+    def _refuse_other_answers(self, respondents: Respondents) -> None:
+        if "text" not in self.table:
+            return
+        theirs, ours = _skeleton(self.table["text"]), _skeleton(as_text(respondents.main_text.iloc[self.rows]))
+        shown = self.used & (theirs != "")
+        changed = shown & (theirs != ours)
+        moved = changed & pd.Series(theirs).isin(ours[changed]).to_numpy()
+        if changed.sum() > max(_MOST_CHANGED_TEXTS * shown.sum(), 1) or moved.sum() > 1:
+            raise InputError(
+                f"The texts in {name_rows(changed)} of {self.name} are not those respondents' answers. Codes do not "
+                "carry over to another wave or question. If the survey's rows were reordered, name its ids with --id. "
+                "If a column of the sheet was sorted on its own, undo that."
+            )
+
+    def _chances(self) -> np.ndarray:
+        cells = self.table["chance"] if "chance" in self.table else pd.Series("", self.table.index, dtype="str")
+        chances, other = parse_numbers(cells.str.removesuffix("%").str.replace(",", "."), ".")  # None has thousands.
+        chances[cells.str.endswith("%")] /= 100
+        if (wrong := other | (chances <= 0) | (chances > 1)).any():
+            raise InputError(
+                f"The chance in {name_rows(wrong)} of {self.name} is not a number above 0 and at most 1. If a "
+                "spreadsheet changed those that `sample` wrote, delete the column to have them worked out again."
+            )
+        missing = self.used & np.isnan(chances)
+        if (posing := (self.purposes == "teach") & self.used & (~missing | (not self.teaches))).any():
+            raise InputError(
+                f"The answers in {name_rows(posing)} of {self.name} were chosen for teaching, so they are no random "
+                "sample. Give them with --coded and without chances, and draw a check with `sample`."
+            )
+        needed = np.isin(self.draws, list(set(self.draws[~np.isnan(chances)]) - {""}))
+        if (lost := missing & (needed | (not self.teaches and not np.isnan(chances).all()))).any():
+            raise InputError(
+                f"The chance is missing in {name_rows(lost)} of {self.name}. A check needs the chances that `sample` "
+                "wrote. Answers chosen for teaching have none, and go with --coded."
+            )
+        return chances
+
+    def _sheet(self, places: np.ndarray) -> Sheet:
+        _, first, of_place = np.unique(self.rows[places], return_index=True, return_inverse=True)
+        differs = (self.mentions[places] != self.mentions[places[first[of_place]]]).any(axis=1)
+        if differs.any():
+            rows = np.isin(np.arange(len(self.rows)), places[np.isin(of_place, of_place[differs])])
+            raise InputError(
+                f"The ids {listed(self.table['id'][rows].unique())} have conflicting codes in {name_rows(rows)} of "
+                f"{self.name}. Keep one row for each, with several labels joined by |. A second person's codes go in "
+                "a file of their own."
+            )
+        places = places[np.sort(first)]
+        draw, mentions = str(self.draws[places[0]]), self.mentions[places]
+        offered = _offered(Stamp.read(draw), self.codebook, mentions.any(axis=0))
+        code_ids = tuple(code.id for code, kept in zip(self.codebook.entries, offered, strict=True) if kept)
+        sheet = Sheet(self.name, self.rows[places], code_ids, mentions[:, offered], self.teaches, draw)
+        return replace(sheet, chances=self.chances[places]) if self.random[places[0]] else sheet
+
+
+def _said_left_out(files: Sequence[_File]) -> dict[str, np.ndarray]:
+    rows: dict[str, list[int]] = {}
+    for file in files:
+        for row, cell in zip(file.rows, file.table.get("left_out_of", ()), strict=False):
+            for number in split_cell(cell):
+                rows.setdefault(number, []).append(row)
+    return {number: np.unique(own) for number, own in rows.items()}
+
+
+def _offered(stamp: Stamp | None, codebook: Codebook, used: np.ndarray) -> np.ndarray:
+    """The codes that the person could choose from: those of the draw's codebook, and any that they brought."""
+    if stamp is None:
+        return np.ones(len(used), bool)
+    entries = codebook.entries
+    listed_then = np.array([any(map(stamp.offered, (code.id, *code.former))) for code in entries])
+    gone = set(stamp.code_prints) - {code_print(name) for code in entries for name in (code.id, *code.former)}
+    # If a few codes have gone, they were split, and a label on the sheet may mean more than it does now.
+    was_split = 0 < len(gone) <= len(stamp.code_prints) / 2
+    return listed_then if was_split else listed_then | used
+
+
+def _numbers(draws: set[str], codebook: Codebook) -> dict[int, int] | None:
+    """A number means the topic that had it when the answers were drawn. If draws differ on that, it means nothing."""
+    stamps = [stamp for stamp in map(Stamp.read, draws) if stamp]
+    prints = tuple(code_print(code.id) for code in codebook.entries)
+    if not stamps or {stamp.code_prints for stamp in stamps} == {prints}:
+        return None
+    places: dict[str, set[int]] = {}
+    for place, code in enumerate(codebook.entries):
+        for name in (code.id, *code.former):
+            places.setdefault(code_print(name), set()).add(place)
+    # Prints are short, so two codes can have the same one.
+    place_of = {mark: min(own) for mark, own in places.items() if len(own) == 1}
+    numbered = enumerate(zip(*(stamp.code_prints for stamp in stamps), strict=False), 1)
+    return {number: place_of[then[0]] for number, then in numbered if len(set(then)) == 1 and then[0] in place_of}
+
+
+def _skeleton(texts: pd.Series) -> np.ndarray:
+    """What is left of a text however it was saved."""
+    return texts.str.lower().str.replace(r"[^\pL\pN]", "", regex=True).to_numpy(object)
+
+
+def _replaces(new: Sheet, old: Sheet) -> bool:
+    return (new.name, new.draw) == (old.name, old.draw) and bool(np.isin(old.rows, new.rows).all())
+
+
+def _names(sources: Sequence[SheetSource], earlier: HumanCodes) -> list[str]:
+    """A file goes by its own name, and by its folder's too if another has that name."""
+    paths = {Path(source).resolve() for source in sources if not isinstance(source, pd.DataFrame)}
+    before, names = len({sheet.name for sheet in earlier.sheets}), []
+    for source in sources:
+        if isinstance(source, pd.DataFrame):
+            first = next(place for place, other in enumerate(sources) if other is source)
+            names.append(source.attrs.get("name", f"sheet {before + first + 1}"))
+        else:
+            path = Path(source).resolve()
+            shared = sum(other.name == path.name for other in paths) > 1
+            names.append(f"{path.parent.name}/{path.name}" if shared else path.name)
+    return names

@@ -1,0 +1,16 @@
+"""What a user should know about how the answers were read."""
+
+from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.codes.keywords import absent_keywords
+from surveytopics.preprocess.corpus import Corpus
+from surveytopics.preprocess.text.languages import LANGUAGES
+
+
+def cleaning_notes(codebook: Codebook | None, corpus: Corpus) -> list[str]:
+    notes = []
+    if corpus.lexicon.language_detected:
+        language = LANGUAGES[corpus.lexicon.cleaning.language].title()
+        notes.append(f"The answers were read as {language}. If they are in another language, give --language.")
+    if codebook and (absent := absent_keywords(codebook, corpus)):
+        notes.append(f"No answer holds these keywords of the codebook: {', '.join(map(repr, absent))}.")
+    return notes

@@ -1,0 +1,1 @@
+"""Tables that list the words and the answers of a result."""

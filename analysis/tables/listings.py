@@ -1,0 +1,125 @@
+"""Tables for reading a fit: its words, its answers, and what became of each respondent."""
+
+import numpy as np
+import pandas as pd
+
+from surveytopics.analysis.coders.labels import frex
+from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.inputs.answers import distinct_form
+from surveytopics.analysis.pipeline.result import Result
+from surveytopics.preprocess import limits
+from surveytopics.preprocess.corpus import ANSWERED
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.respondents import Respondents
+
+REASONS = {
+    ANSWERED: "Answered, and coded",
+    "blank": "Left the answer blank",
+    "nonanswer": 'Gave a non-answer, such as "don\'t know" or a missing code',
+    "no_words": "Answered, but cleaning left no word, which the paper's model needs",
+    "not_asked": "Was not asked the question",
+    "outside_domain": "Is outside the chosen population",
+    "zero_weight": "Has a weight of zero",
+    "unmatched": "Has no match in the joined file",
+    "uncoded": "Answered, but has no code among those made elsewhere",
+}
+_EXAMINED_ANSWERS = 50_000
+
+
+def top_words(result: Result, words: int = 10, by: str = "probability") -> pd.DataFrame:
+    """`n` counts the respondents who used the word."""
+    if by not in ("probability", "frex"):
+        raise InputError(f"Words are ranked by 'probability' or 'frex', not by {by!r}.")
+    limits.require_count("The number of words", words, 1)
+    coder, coding, corpus = result.coder, result.coding, result.answers.corpus
+    probabilities, vocabulary = coder.word_probabilities(result.answers), np.array(corpus.vocabulary, dtype=object)
+    users = np.bincount(corpus.counts.indices, minlength=len(vocabulary))
+    tables = []
+    for position, (number, label) in enumerate(zip(coding.numbers, coding.labels, strict=True)):
+        own = np.flatnonzero(probabilities[position] * users)
+        scores = frex(probabilities[:, own], position)
+        ranked = np.argsort(-(scores if by == "frex" else probabilities[position, own]), kind="stable")[:words]
+        top = own[ranked]
+        table = {"topic": number, "label": label, "rank": np.arange(len(top)) + 1, "word": vocabulary[top]}
+        table |= {"probability": probabilities[position, top], "frex": scores[ranked], "n": users[top]}
+        if coder.word_bounds is not None:
+            table |= dict(zip(("lower", "upper"), coder.word_bounds[:, position, top], strict=True))
+        tables.append(pd.DataFrame(table))
+    return coding.base.described(pd.concat(tables))
+
+
+def answers(coding: Coding, *, probabilities: bool = False) -> pd.DataFrame:
+    chances, main = coding.probabilities, coding.main
+    columns = {"topic": pd.array(coding.numbers[main], "Int64"), "probability": chances.max(axis=1, initial=0)}
+    columns["label"] = pd.Categorical.from_codes(main, coding.labels)
+    if probabilities:
+        columns |= {f"p_{number}": column for number, column in zip(coding.numbers, chances.T, strict=True)}
+    return beside_ids(coding, pd.DataFrame(columns))
+
+
+def codes(coding: Coding, *, nets: bool = False) -> pd.DataFrame:
+    """Each input row's id, and a 0/1 column for each code, which is empty if the row has no answer."""
+    measure = coding.counted_mentions
+    keys = measure.keys if nets else measure.keys.query("kind == 'code'")
+    unanswered = np.ones(len(coding.respondents.ids), bool)
+    unanswered[measure.base.rows] = False
+    values = np.zeros((len(keys), len(unanswered)), np.int8)
+    values[:, measure.base.rows] = measure.values.T[: len(keys)]
+    columns = [pd.Series(pd.arrays.IntegerArray(column, unanswered)) for column in values]
+    names = [label if kind == "code" else f"Net: {label}" for label, kind in keys[["label", "kind"]].to_numpy()]
+    return pd.concat([pd.Series(coding.respondents.ids), *columns], axis=1).set_axis(["id", *names], axis=1)
+
+
+def beside_ids(coding: Coding, table: pd.DataFrame) -> pd.DataFrame:
+    """A table whose index gives positions among the answers, with every input row's id and status."""
+    rows = pd.DataFrame({"id": coding.respondents.ids, "status": coding.respondents.status})
+    return rows.join(table.set_axis(coding.answers.rows[table.index])).reset_index(drop=True)
+
+
+def leading_topics(coding: Coding, each: int = 3) -> pd.DataFrame:
+    limits.require_count("The number of leading topics", each, 1)
+    order = np.argsort(-coding.probabilities.round(9), axis=1, kind="stable")[:, :each]
+    proportions = np.take_along_axis(coding.probabilities, order, axis=1)
+    answer, rank = np.nonzero(proportions)
+    leading = order[answer, rank]
+    columns = {
+        "rank": pd.array(rank + 1, "Int64"),
+        "topic": pd.array(coding.numbers[leading], "Int64"),
+        "label": pd.Categorical.from_codes(leading, coding.labels),
+        "proportion": proportions[answer, rank],
+    }
+    return beside_ids(coding, pd.DataFrame(columns, answer))
+
+
+def examples(coding: Coding, each: int = 5) -> pd.DataFrame:
+    """Typical answers are the commonest of a topic's sure ones. Borderline ones are those that it barely won."""
+    rows = coding.answers.sample(_EXAMINED_ANSWERS)
+    chances, best, respondents = coding.probabilities[rows], coding.main[rows], coding.answers.rows[rows]
+    texts, labels = coding.answers.texts.iloc[rows].reset_index(drop=True), np.array(coding.labels, dtype=object)
+    second = np.where(best[:, None] == np.arange(len(labels)), -1, chances.round(9)).argmax(axis=1)
+    table = pd.DataFrame(
+        {
+            "topic": coding.numbers[best],
+            "label": labels[best],
+            "id": coding.respondents.ids[respondents],
+            "text": texts.str.strip(),
+            "probability": chances.max(axis=1),
+            "runner_up": labels[second],
+            "form": distinct_form(texts),
+        }
+    )
+    table = table.assign(n=table.groupby(["topic", "form"])["id"].transform("size")).drop_duplicates(["topic", "form"])
+    sure = table["probability"] >= 0.8 * table.groupby("topic")["probability"].transform("max")
+    typical = table[sure].sort_values(["n", "probability"], ascending=False, kind="stable").groupby("topic").head(each)
+    rest = table.drop(typical.index).query("probability < 0.9")
+    borderline = rest.sort_values("probability", kind="stable").groupby("topic").head(each)
+    table = pd.concat([typical.assign(kind="typical"), borderline.assign(kind="borderline")])
+    return table.drop(columns="form").sort_values("topic", kind="stable").reset_index(drop=True)
+
+
+def statuses(people: Respondents) -> pd.DataFrame:
+    """How many rows were coded, and how many were left out for each reason."""
+    rows = pd.DataFrame({"status": people.status, "weight": people.design.weights / people.design.weights.sum()})
+    table = rows.groupby("status")["weight"].agg(n="size", weighted_share="sum")
+    table = table.loc[[status for status in REASONS if status in table.index]].reset_index()
+    return table.assign(reason=table["status"].map(REASONS))

@@ -1,1 +1,0 @@
-"""People's codes as the source of a fit: teaching a coder, choosing what to code, and codes made elsewhere."""

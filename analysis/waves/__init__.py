@@ -1,0 +1,1 @@
+"""Several surveys under one frame."""

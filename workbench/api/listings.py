@@ -1,0 +1,139 @@
+"""A fit's tables for reading and checking its topics."""
+
+import pandas as pd
+
+from surveytopics.analysis.diagnostics import refits
+from surveytopics.analysis.diagnostics.stability import stability
+from surveytopics.analysis.inputs.spelling_table import spelling
+from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.tables import listings
+
+
+class Listings:
+    _result: Result
+
+    def top_words(self, words: int = 10, by: str = "probability") -> pd.DataFrame:
+        """Each topic's leading words. `n` counts the respondents who used the word.
+
+        Parameters
+        ----------
+        words, by
+            How many, and whether by "probability" or by "frex", which favours the words that set a topic apart.
+
+        Examples
+        --------
+        >>> table = fit.top_words(5, by="frex")
+        """
+        return listings.top_words(self._result, words, by)
+
+    def answers(self, *, probabilities: bool = False) -> pd.DataFrame:
+        """Each input row's id, status and main topic.
+
+        Parameters
+        ----------
+        probabilities
+            Whether to add `p_0`, `p_1` and so on, for every topic.
+
+        Examples
+        --------
+        >>> table = fit.answers(probabilities=True)
+        """
+        return listings.answers(self._result.coding, probabilities=probabilities)
+
+    def codes(self, *, nets: bool = False) -> pd.DataFrame:
+        """Each input row's id, and a 0/1 column for each code that it mentions in any text column.
+
+        Parameters
+        ----------
+        nets
+            Whether each net gets a column too.
+
+        Examples
+        --------
+        >>> table = fit.codes()
+        """
+        return listings.codes(self._result.coding, nets=nets)
+
+    def leading_topics(self, each: int = 3) -> pd.DataFrame:
+        """Each answer's largest topics by rank. A row that was not modelled appears once, with no topic.
+
+        Parameters
+        ----------
+        each
+            How many topics an answer gets at most.
+
+        Examples
+        --------
+        >>> table = fit.leading_topics(2)
+        """
+        return listings.leading_topics(self._result.coding, each)
+
+    def examples(self, each: int = 5) -> pd.DataFrame:
+        """Each topic's typical answers, which are the commonest of its sure ones, and those that it barely won.
+
+        Parameters
+        ----------
+        each
+            How many of each kind.
+
+        Examples
+        --------
+        >>> table = fit.examples(3)
+        """
+        return listings.examples(self._result.coding, each)
+
+    def statuses(self) -> pd.DataFrame:
+        """How many rows were coded, and how many were left out for each reason.
+
+        Examples
+        --------
+        >>> table = fit.statuses()
+        """
+        return listings.statuses(self._result.respondents)
+
+    def spelling(self) -> pd.DataFrame:
+        """Each word that was respelled, its correction, and how often it was typed.
+
+        Examples
+        --------
+        >>> table = fit.spelling()
+        """
+        return spelling(self._result.answers.corpus.lexicon)
+
+    def stability(self, resamples: int = 10, seeds: int = 0) -> pd.DataFrame:
+        """How often each topic is found again, and how far its answers overlap with those of its best match.
+
+        Parameters
+        ----------
+        resamples, seeds
+            How many refits to make on random halves of the PSUs, and how many on all of them with other seeds. The
+            default method draws nothing at random, so every seed gives it the same topics.
+
+        Examples
+        --------
+        >>> table = fit.stability(resamples=2)
+        """
+        return stability(self._result, resamples, seeds)
+
+    def trace(self) -> pd.DataFrame:
+        """Every draw of every topic's share, with the topics matched across chains.
+
+        Examples
+        --------
+        >>> table = st.MoU(2, method="paper", sampling=st.Sampling(chains=2, draws=20)).fit(survey).trace()
+        """
+        return refits.trace(self._result.coding)
+
+    def match_refit(self, refit: "Listings") -> pd.DataFrame:
+        """Each topic's share beside that of its match in another fit, and the weighted Jaccard index of their answers.
+
+        Parameters
+        ----------
+        refit
+            A fit of the same answers with the same number of topics.
+
+        Examples
+        --------
+        >>> table = fit.match_refit(st.MoU(8, weighted=False).fit(survey))
+        """
+        return refits.match_refit(self._result.coding, refit._result.coding)
