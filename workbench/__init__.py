@@ -8,7 +8,7 @@ __version__ = "0.4.0"
 # This file runs on every import of the package, `--help` included, so each name is loaded when it is first used.
 _HOMES = {
     "Cleaning": "preprocess.text.cleaning",
-    "Codebook": "analysis.codes.codebook",
+    "Codebook": "analysis.codebook",
     "Coder": "analysis.coders.coder",
     "Fit": "api.fit",
     "HierarchicalMoU": "api.models",

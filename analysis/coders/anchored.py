@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.coder import CODERS, Coder, Stored
 from surveytopics.analysis.coders.labels import label_by_keywords, unlabelled
 from surveytopics.analysis.coders.prose import Writing
@@ -15,10 +16,9 @@ from surveytopics.analysis.coders.topic_model import (
     mixture_sentences,
     refuse_too_many_topics,
 )
-from surveytopics.analysis.codes.codebook import Codebook
-from surveytopics.analysis.codes.keywords import keywords_in
 from surveytopics.analysis.estimation.evidence import main_topics
 from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.keywords import keywords_in
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.models.anchored.anchors import Keywords, find_anchors, searched_answers

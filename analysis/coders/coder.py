@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.prose import Writing
-from surveytopics.analysis.codes.codebook import Codebook
 from surveytopics.analysis.codings.predictions import Predictions
 from surveytopics.analysis.estimation.evidence import Evidence, main_topics
 from surveytopics.analysis.inputs.answers import Answers

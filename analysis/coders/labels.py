@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from surveytopics.analysis.codes.codebook import OTHER, Codebook, Entry
+from surveytopics.analysis.codebook import OTHER, Codebook, Entry
 from surveytopics.preprocess.corpus import Corpus
 from surveytopics.preprocess.files.columns import fold
 

@@ -11,10 +11,10 @@ from surveytopics.analysis.coders.coder import Stored
 from surveytopics.analysis.coders.labels import label_by_words, telling_words
 from surveytopics.analysis.coders.prose import Writing
 from surveytopics.analysis.coders.topic_model import TopicModel, refuse_too_many_topics
-from surveytopics.analysis.codes.keywords import keyword_mentions
 from surveytopics.analysis.estimation.estimate import Estimate
 from surveytopics.analysis.estimation.evidence import Evidence, Sample
 from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.keywords import keyword_mentions
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.models import lda
 from surveytopics.preprocess.files.columns import counted

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.labels import label_by_words, telling_words
 from surveytopics.analysis.coders.prose import Writing
@@ -16,7 +17,6 @@ from surveytopics.analysis.coders.topic_model import (
     mixture_sentences,
     refuse_too_many_topics,
 )
-from surveytopics.analysis.codes.codebook import Codebook
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.inputs.stages import Stages

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.coder import CODERS, NO_CODE_APPLIES, Coder, Stored
 from surveytopics.analysis.coders.prose import Writing
 from surveytopics.analysis.coders.themes import ThemeCoder
-from surveytopics.analysis.codes.codebook import Codebook, Entry
 from surveytopics.analysis.codings.predictions import Predictions
 from surveytopics.analysis.estimation.evidence import Scores, main_topics
 from surveytopics.analysis.inputs.answers import Answers

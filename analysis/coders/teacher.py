@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.taught import Opinions, TaughtCoder, opinions_of, opinions_under, rounded_chances
-from surveytopics.analysis.codes.codebook import Codebook, Entry
 from surveytopics.analysis.codings.human_codes import Coded
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.clause_vectors import Reader

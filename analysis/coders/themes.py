@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 from scipy.special import logsumexp
 
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.anchored import AnchoredCoder
 from surveytopics.analysis.coders.coder import Coder, Stored
 from surveytopics.analysis.coders.prose import Writing
 from surveytopics.analysis.coders.semantic.building import build_frame, named
 from surveytopics.analysis.coders.semantic.frames import code_answers, encoder_for
 from surveytopics.analysis.coders.topic_model import TopicModel, mixture_sentences, refuse_too_many_topics
-from surveytopics.analysis.codes.codebook import Codebook
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
 from surveytopics.analysis.estimation.hierarchy import regression_weights
 from surveytopics.analysis.inputs.answers import Answers

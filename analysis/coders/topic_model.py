@@ -11,10 +11,10 @@ import numpy as np
 
 from surveytopics.analysis.coders.coder import Coder, Stored
 from surveytopics.analysis.coders.prose import Writing
-from surveytopics.analysis.codes.keywords import keyword_mentions
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
 from surveytopics.analysis.estimation.hierarchy import regression_weights
 from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.inputs.keywords import keyword_mentions
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.models.anchored.em import topic_words

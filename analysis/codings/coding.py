@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codes.codebook import OTHER, Codebook
+from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.codings.placed import PlacedCodes
 from surveytopics.analysis.codings.predictions import Predictions

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.codebook import Codebook
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.human_codes import Coded, HumanCodes, Sheet
 from surveytopics.analysis.codings.stamp import Stamp
 from surveytopics.analysis.estimation.corrected import Draw

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codes.codebook import OTHER, Codebook
+from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.analysis.human.separators import MARKS, parts_of, separate
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError

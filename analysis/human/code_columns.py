@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codes.codebook import OTHER, Codebook, Entry
+from surveytopics.analysis.codebook import OTHER, Codebook, Entry
 from surveytopics.analysis.human.cells import labels_in_cells, name_key, read_cells
 from surveytopics.analysis.human.ticks import BLANK, NO, UNKNOWN, YES, read_ticks, refuse_half_filled
 from surveytopics.preprocess import limits

@@ -6,7 +6,7 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codes.codebook import OTHER, Codebook
+from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.analysis.human.cells import CellReader, name_key
 from surveytopics.analysis.human.ticks import NO, UNKNOWN, YES, read_ticks, refuse_half_filled
 from surveytopics.preprocess.errors import InputError

@@ -7,7 +7,7 @@ from itertools import chain, combinations, islice
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet, rows_of
 from surveytopics.analysis.codings.stamp import Stamp, code_print, fingerprint, tally_of

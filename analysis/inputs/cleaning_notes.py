@@ -1,7 +1,7 @@
 """What a user should know about how the answers were read."""
 
-from surveytopics.analysis.codes.codebook import Codebook
-from surveytopics.analysis.codes.keywords import absent_keywords
+from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.inputs.keywords import absent_keywords
 from surveytopics.preprocess.corpus import Corpus
 from surveytopics.preprocess.text.languages import LANGUAGES
 

@@ -6,7 +6,7 @@ from numbers import Integral
 from os import PathLike
 from typing import Any
 
-from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.models.priors import Priors
 from surveytopics.preprocess import limits

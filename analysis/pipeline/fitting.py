@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from surveytopics.analysis.coders import coder_for
 from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.themes import ThemeCoder, with_reading_of
-from surveytopics.analysis.codes.keywords import protected_in
 from surveytopics.analysis.estimation.covariates import Covariates, encode, learn_covariates, split_terms
 from surveytopics.analysis.estimation.hierarchy import fit_regression
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.cleaning_notes import cleaning_notes
+from surveytopics.analysis.inputs.keywords import protected_in
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.pipeline.origins import stamped

@@ -9,8 +9,8 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.coder import Coder
-from surveytopics.analysis.codes.codebook import Codebook, Entry
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.preprocess.respondents import Respondents
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.taught import TaughtCoder, is_pinned_down
 from surveytopics.analysis.coders.teacher import (
@@ -18,7 +19,6 @@ from surveytopics.analysis.coders.teacher import (
 )
 from surveytopics.analysis.coders.themes import ThemeCoder, with_reading_of
 from surveytopics.analysis.coders.topic_model import refuse_answers_by_topics
-from surveytopics.analysis.codes.codebook import OTHER, Codebook
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.estimation.covariates import Covariates

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from surveytopics.analysis.codes.codebook import OTHER, Entry
+from surveytopics.analysis.codebook import OTHER, Entry
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.estimation.measures import Base
 from surveytopics.analysis.pipeline.origins import has_automatic_label, has_automatic_net

@@ -18,7 +18,7 @@ def python_for(result: Result) -> str:
         del arguments["inference"]
     lines = ["import surveytopics as st"]
     if settings.frame is not None:
-        lines.append("from surveytopics.analysis.codes.codebook import Entry")
+        lines.append("from surveytopics.analysis.codebook import Entry")
     sheets = result.human_codes.sheets
     given = {
         "by": list(run.by),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codes.codebook import OTHER
+from surveytopics.analysis.codebook import OTHER
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.measures import Measure, share_note

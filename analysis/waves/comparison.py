@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.diagnostics.stability import home_advantage

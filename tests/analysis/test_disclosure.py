@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 from scipy.sparse import csr_array
 
 import surveytopics as st
-from surveytopics.analysis.codes.codebook import Codebook, Entry
+from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.report.content import Content
 from surveytopics.analysis.report.page import report_html
 from surveytopics.analysis.report.suppression import adding_up, withheld_cells, withheld_parts

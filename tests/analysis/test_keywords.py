@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as strategy
 
 import surveytopics as st
-from surveytopics.analysis.codes.keywords import absent_keywords, keyword_mentions, protected_in
+from surveytopics.analysis.inputs.keywords import absent_keywords, keyword_mentions, protected_in
 from surveytopics.preprocess.corpus import build_corpus
 
 

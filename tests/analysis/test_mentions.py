@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import surveytopics as st
-from surveytopics.analysis.codes.codebook import Entry
+from surveytopics.analysis.codebook import Entry
 
 FRAME = "label,keywords,net\nRent,rent,Costs\nFood,food,costs\nCrime,crime,\nother,,\n"
 

@@ -9,8 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 import surveytopics as st
+from surveytopics.analysis.codebook import Entry
 from surveytopics.analysis.coders.semantic import naming
-from surveytopics.analysis.codes.codebook import Entry
 from surveytopics.analysis.inputs import clause_vectors
 from surveytopics.cli import app
 from surveytopics.preprocess.text import encoder

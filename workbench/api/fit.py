@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.coder import Coder
-from surveytopics.analysis.codes.codebook import Codebook
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.diagnostics import refits
 from surveytopics.analysis.estimation.groups import Columns

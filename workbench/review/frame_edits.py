@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from surveytopics.analysis.codes.codebook import OTHER, Codebook, Entry
+from surveytopics.analysis.codebook import OTHER, Codebook, Entry
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted, fold
 from surveytopics.preprocess.limits import MAX_TOPICS, refuse_beyond

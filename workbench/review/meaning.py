@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from surveytopics.analysis.codebook import Entry
 from surveytopics.analysis.coders.teacher import Teacher
-from surveytopics.analysis.codes.codebook import Entry
 from surveytopics.analysis.estimation.evidence import main_topics
 from surveytopics.analysis.inputs.clause_vectors import Reading
 from surveytopics.analysis.inputs.stages import Stages

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.preprocess.files.shell import recorded_commands

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders import coder_for
 from surveytopics.analysis.coders.anchored import AnchoredCoder
 from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.teacher import Lesson, Teacher
-from surveytopics.analysis.codes.codebook import Codebook, Entry
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.human.sheets import read_sheets
 from surveytopics.analysis.inputs.answers import Answers

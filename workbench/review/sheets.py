@@ -9,7 +9,7 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codes.codebook import OTHER
+from surveytopics.analysis.codebook import OTHER
 from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet
 from surveytopics.analysis.codings.stamp import Stamp, code_print, fingerprint, tally_of
 from surveytopics.analysis.human.draws import MOST_NEW_ANSWERS, sample_print

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.teacher import Lesson
-from surveytopics.analysis.codes.codebook import Codebook
 from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.human.accuracy import accuracy, checks_needed
 from surveytopics.analysis.pipeline.result import Result

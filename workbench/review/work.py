@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple, Self
 
-from surveytopics.analysis.codes.codebook import Codebook, Entry
+from surveytopics.analysis.codebook import Codebook, Entry
 
 type Answer = tuple[str, str]
 type Step = dict[str, Any]

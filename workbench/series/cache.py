@@ -36,7 +36,14 @@ def code_version() -> str:
     digest = hashlib.sha256(repr([version(name) for name in LIBRARIES]).encode())
     patterns = {
         "surveytopics": ("api/models.py", "store/*.py"),
-        "surveytopics.analysis": ("cod*/**/*.py", "inputs/*.py", "pipeline/*.py", "estimation/*.py", "studies/*.py"),
+        "surveytopics.analysis": (
+            "*.py",
+            "cod*/**/*.py",
+            "inputs/*.py",
+            "pipeline/*.py",
+            "estimation/*.py",
+            "studies/*.py",
+        ),
         "surveytopics.models": ("**/*.py",),
         "surveytopics.preprocess": ("**/*.py",),
         "surveytopics.data": ("words/*.txt",),

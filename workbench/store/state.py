@@ -3,8 +3,8 @@
 from dataclasses import asdict, fields, replace
 from typing import TYPE_CHECKING, Any
 
+from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.coder import CODERS, Stored
-from surveytopics.analysis.codes.codebook import Codebook, Entry
 from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.estimation.hierarchy import Regression

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from surveytopics.analysis.codebook import OTHER, Codebook, Entry
 from surveytopics.analysis.coders.labels import unlabelled
 from surveytopics.analysis.coders.semantic import finding, frames, naming
 from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, SMALLEST_SHARE, SearchedClauses
-from surveytopics.analysis.codes.codebook import OTHER, Codebook, Entry
-from surveytopics.analysis.codes.keywords import keywords_in
 from surveytopics.analysis.inputs.clause_vectors import Reading
+from surveytopics.analysis.inputs.keywords import keywords_in
 from surveytopics.models.semantic.mixture import MENTION_SCORE, fit_directions
 from surveytopics.models.semantic.search import RELATED
 from surveytopics.models.semantic.space import unit

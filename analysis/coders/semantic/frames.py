@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.analysis.codes.codebook import Codebook, Entry
-from surveytopics.analysis.codes.keywords import keywords_in
+from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder, Reading
+from surveytopics.analysis.inputs.keywords import keywords_in
 from surveytopics.models.semantic.mixture import answer_evidence, with_keywords
 from surveytopics.models.semantic.space import in_context, unit
 from surveytopics.preprocess.errors import InputError

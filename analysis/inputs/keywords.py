@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.analysis.codes.codebook import Codebook
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.models.anchored.anchors import Keywords
 from surveytopics.preprocess.corpus import OOV, Corpus, Lexicon
 from surveytopics.preprocess.text.cleaning import Cleaning

@@ -1,1 +1,0 @@
-"""The code frame, and what its keywords stand for."""
