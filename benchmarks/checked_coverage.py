@@ -123,13 +123,13 @@ class Study:
             rows, base = people.draw(rng)
             at_random = 1 * (rng.random(len(rows)) < 0.3)  # a group that does not differ, for the test's false alarms
             for name, measure in self.corrections(rows, base, rng):
-                groups = list(measure.group_estimates(people.groups[rows], GROUPS))
+                groups = list(measure.group_estimates(people.groups[rows], GROUPS, people.groups[rows]))
                 gaps = [difference_table(groups[one], groups[two]) for one, two in PAIRS]
                 table = pd.concat(
                     [share_table(measure.overall, *groups), *(g.rename(columns={"difference": "share"}) for g in gaps)]
                 )
                 held, unflagged = (table["lower"] <= truth) & (truth <= table["upper"]), table["flag"] == ""
-                alike = list(measure.group_estimates(at_random, [0, 1]))
+                alike = list(measure.group_estimates(at_random, [0, 1], at_random))
                 rejected = homogeneity_table(alike, measure.overall.df)["p_value"].to_numpy()[1:] < 0.05
                 found = [held, table["upper"] - table["lower"], table["share"] - truth, unflagged, held & unflagged]
                 totals[name] = totals.get(name, 0) + np.array([*found, np.resize(rejected, len(truth))], float)

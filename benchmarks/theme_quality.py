@@ -61,7 +61,7 @@ def ours(rows: pd.DataFrame, topics: int, *, embeddings: bool) -> Codes:
 
 
 def shortcut(rows: pd.DataFrame, topics: int) -> Codes:
-    clauses = len(fitted(st.MoU(1), rows).coding.answers.features["reading"].clauses.texts)
+    clauses = len(fitted(st.MoU(1), rows).coding.answers.reading.clauses.texts)
     with patch.multiple(clause_vectors, MOST_ENCODED=0, SHORTCUT_CLAUSES=clauses // 3):
         return ours(rows, topics, embeddings=True)
 

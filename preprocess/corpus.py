@@ -53,6 +53,12 @@ class Corpus:
             answers.flatten().to_numpy(), answers.offsets.to_numpy(), self.status[rows], self.unseen[rows], self.lexicon
         )
 
+    def followed_by(self, other: "Corpus") -> "Corpus":
+        """`other` was read with this one's lexicon."""
+        starts = np.append(self.starts, other.starts[1:] + self.starts[-1])
+        terms, status, unseen = (np.append(getattr(self, n), getattr(other, n)) for n in ("terms", "status", "unseen"))
+        return Corpus(terms, starts, status, unseen, self.lexicon)
+
 
 def count_terms(terms: np.ndarray, starts: np.ndarray, columns: int) -> csr_array:
     counts = csr_array(

@@ -22,6 +22,10 @@ class Replicates:
     around_estimate: bool  # R's mse: centre on the full-sample estimate, not on the replicates' mean
     degrees_of_freedom: int
 
+    def weights_of(self, rows: np.ndarray) -> np.ndarray:
+        """They are too many to copy for a `repeated` design, whose rows go round them again."""
+        return self.weights[rows % len(self.weights)]
+
 
 @dataclass(frozen=True, eq=False)
 class Stage:
@@ -68,6 +72,19 @@ class Design:
     @property
     def stages(self) -> tuple[Stage, ...]:
         return Stage(self.strata, self.psus, self.sampling_fractions), *self.later_stages
+
+    def repeated(self, rows: int, times: int) -> "Design":
+        """The first `rows`, so many times over. A respondent's rows stay in one unit, which pairs them."""
+
+        def again(values: np.ndarray) -> np.ndarray:
+            return values[:rows] if times == 1 else np.tile(values[:rows], times)
+
+        stages = tuple(
+            Stage(again(each.strata), again(each.units), each.sampling_fractions) for each in self.later_stages
+        )
+        ranks = None if self.row_ranks is None else (self.row_ranks[:rows] + rows * np.arange(times)[:, None]).ravel()
+        arrays = again(self.weights), again(self.strata), again(self.psus), self.sampling_fractions
+        return Design(*arrays, self.lonely_psu, self.replicates, stages, ranks, self.panel_places)
 
 
 def read_design(

@@ -30,6 +30,7 @@ from surveytopics.preprocess.files.columns import (
 from surveytopics.preprocess.files.joining import read_joined
 from surveytopics.preprocess.files.table import Table
 from surveytopics.preprocess.labelled import column_labels, read_answers
+from surveytopics.preprocess.questions import ids_within, read_questions
 from surveytopics.preprocess.replicates import full_weights, jackknife_units, read_replicates, replicate_columns
 from surveytopics.preprocess.weights import read_weights
 
@@ -44,7 +45,7 @@ class Survey:
     frame
         One row per respondent. It is never changed, and its index is ignored.
     text
-        The column of answers, or several, of which the first is the main one.
+        The column of answers, or one for each of several questions. Main topics are of the first, unless you ask.
     id, weight, strata, psu
         Column names, in any case or spacing. PSUs are numbered within strata.
     fpc
@@ -65,6 +66,8 @@ class Survey:
         Whom the shares describe, as in "adult citizens of the United States".
     question
         The question's wording, for titles. By default the text column's label or header, if it has one.
+    question_column
+        The column with each row's question, in a file with a row for each answer. An id may then repeat.
     synthetic
         Whether the data are made up. Tables and figures then say so.
     decimal
@@ -74,6 +77,8 @@ class Survey:
     ----------
     ids, texts, design
         Ids as strings, answers by column ("" for none), and the `Design`.
+    questions
+        Each row's question, if a column gives it.
     exclusions
         "", or why the row is not modelled: unmatched, zero_weight, outside_domain or not_asked.
     columns, options
@@ -110,6 +115,7 @@ class Survey:
         mse: bool = False,
         decimal: str | None = None,
         question: str | None = None,
+        question_column: str | None = None,
     ) -> None:
         table = frame if isinstance(frame, Table) else Table.from_frame(frame)
         if decimal not in (None, ".", ","):
@@ -130,7 +136,18 @@ class Survey:
         self.columns["replicates"] = replicate_columns(table.frame.columns, replicates, self._used_columns())
         self.labels = column_labels(table) | ({self.columns["text"][0]: question} if question else {})
 
-        ids = as_ids(self._decoded(*given["id"])) if given["id"] else as_text(pd.Series(np.arange(len(self)) + 1))
+        self.questions: pd.Series | None = None
+        if question_column is not None:
+            if len(answers) > 1:
+                raise InputError("With --question-column each row holds one answer, so give --text once.")
+            self.questions = read_questions(self.levels(question_column).values)
+            self.columns["question_column"] = self._column(question_column, "question column").name
+        if not given["id"]:
+            ids = as_text(pd.Series(np.arange(len(self)) + 1))
+        elif self.questions is None:
+            ids = as_ids(self._decoded(*given["id"]))
+        else:
+            ids = ids_within(self._decoded(*given["id"]), self.questions)
         self.ids: np.ndarray = ids.to_numpy(dtype=object)
         self.texts: dict[str, pd.Series] = {}
         for column in answers:
@@ -163,10 +180,12 @@ class Survey:
                 given["psu"] = [jackknife_units(matrix)]
         elif any(option is not None for option in (replicate_method, fay, replicate_scale, replicate_scales)):
             raise InputError("A replicate method needs the columns of replicate weights. Name them with --replicates.")
+        # Without PSUs the respondent is the unit, in however many rows.
+        respondents = [ids.rename(self.columns["id"])] if not given["psu"] and not ids.is_unique else []
         self.design, notes = read_design(
             weights,
             given["strata"],
-            given["psu"],
+            given["psu"] or respondents,
             given["fpc"],
             lonely_psu=lonely_psu,
             needed=needed,
@@ -306,6 +325,8 @@ class Survey:
         """Each row's place when they are sorted by what they hold. Only rows that hold the same fall back on the id."""
         groups = (self._groupings[name].values.cat.codes for name in sorted(self._groupings))
         keys = [weights.astype(np.float32), *self.texts.values(), self.exclusions == "", *groups, ids]
+        if self.questions is not None:
+            keys.insert(1, self.questions.astype(str))
         table = pa.table({str(place): key for place, key in enumerate(keys)}).combine_chunks()
         return np.argsort(pc.sort_indices(table, [(name, "ascending") for name in table.column_names]).to_numpy())
 
@@ -351,7 +372,8 @@ def read_survey(
     >>> own = st.read_survey("synthetic.csv", text="text", id="id", weight="weight", strata="stratum", psu="psu")
     """
     staged = [name for role in ("strata", "psu") for name in as_list(settings.get(role)) if name is not None]
-    named = [*as_list(text), id, settings.get("weight"), *(part for name in staged for part in _stage_names(name))]
+    named = [*as_list(text), id, settings.get("weight"), settings.get("question_column")]
+    named += [part for name in staged for part in _stage_names(name)]
     expected = [name for name in named if name is not None]
     table = read_joined(path, join, id, join_id, sheet=sheet, encoding=encoding, expected=expected)
     survey = Survey(table, text, id, **settings)

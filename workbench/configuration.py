@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from surveytopics.analysis.coders import coder_named
+from surveytopics.analysis.coders import method_named
 from surveytopics.analysis.inputs.spelling_table import read_corrections
 from surveytopics.api.models import MoU
 from surveytopics.models.nuts.sampling import Sampling
@@ -27,7 +27,7 @@ def given(options: Options, *names: str) -> dict[str, Any]:
 
 
 def model_from(options: Options) -> MoU:
-    kinds = {name: value.lower() for name, value in given(options, "method", "intervals", "inference").items()}
+    kinds = {name: value.lower() for name, value in given(options, "method", "base", "intervals", "inference").items()}
     return MoU(
         **kinds,
         **given(options, "topics", "codebook", "fixed", "random", "alpha", "eta", "max_words"),
@@ -48,7 +48,7 @@ def cleaning_from(options: Options, method: str) -> Cleaning:
     changes |= dict.fromkeys(options.get("skip", ()), False)
     if "spelling" in options:
         changes["corrections"] = read_corrections(options["spelling"])
-    return replace(coder_named(method).cleaning, **changes)
+    return replace(method_named(method).cleaning, **changes)
 
 
 def sampling_from(options: Options) -> Sampling:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.coders.coder import CODERS, Coder, Stored
+from surveytopics.analysis.coders.coder import Stored
 from surveytopics.analysis.coders.labels import label_by_keywords, unlabelled
-from surveytopics.analysis.coders.prose import Writing
+from surveytopics.analysis.coders.prose import Prose
 from surveytopics.analysis.coders.relatives import Relatives
 from surveytopics.analysis.coders.topic_model import (
     SMALLEST_SHARE,
@@ -39,29 +39,53 @@ _READ_ANSWERS = 20_000  # to label the topics
 
 
 @dataclass(frozen=True, eq=False)
-class AnchoredCoder(WordMixture):
+class AnchoredMixture(WordMixture):
+    def labelled(self, answers: Answers) -> Self:
+        read = answers.take(answers.sample(_READ_ANSWERS))
+        main = main_topics(self.score(read).probabilities())
+        probabilities = self.word_probabilities(answers)[1:]
+        return replace(self, frame=label_by_keywords(self.frame, probabilities, read.corpus, main, read.weights))
+
+    def stored(self) -> Stored:
+        leeway = self.words.leeway
+        return {**super().stored(), "leeway": None if leeway is None else [leeway.related, leeway.neutral]}
+
+    @classmethod
+    def restored(cls, stored: Stored, **common: Any) -> Self:
+        coder, leeway = super().restored(stored, **common), stored.get("leeway")
+        return coder if leeway is None else replace(coder, words=replace(coder.words, leeway=Leeway(*leeway)))
+
+    def describe(self, writing: Prose) -> str:
+        number, given = len(self.frame.entries), len(writing.settings.frame.entries) if writing.settings.frame else 0
+        source = "came from a codebook" if given else "were found in the answers"
+        if 0 < given < number:
+            source += f" for {given} of the topics, and were found in the answers for the rest"
+        model = (
+            f"We fitted a mixture of unigrams {writing.cite('Nigam et al., 2000')} with {counted(number, 'topic')}, "
+            'a class "other" and a background distribution of words that all topics share. '
+            f"Each topic was anchored by keywords, which {source}."
+        )
+        if self.words.leeway is not None:
+            model += (
+                " An answer could have a topic only if it held one of that topic's keywords or related words, or held "
+                "nothing but rare words and words that accompany all topics."
+            )
+        if not self.words.background.any():
+            # Only a result of format 1 can be such a fit.
+            model += " That fit was the start for the final one, with no background and every word open to every topic."
+        return " ".join(filter(None, [model, self.number_sentence(), *mixture_sentences(writing)]))
+
+
+@dataclass(frozen=True, eq=False)
+class AnchoredCoder(AnchoredMixture):
     name = "anchored"
-    reviewable = True
     takes = ("codebook", "embeddings", "fixed", "random")
-    inferences = ("mode", "nuts")
     quick_to_refit = True
     frame_repeats_fit = True
 
     @classmethod
-    def for_settings(cls, settings: Settings) -> type[Coder]:
-        return CODERS["themes"] if settings.embeddings else cls
-
-    @classmethod
-    def prepare(cls, settings: Settings, answers: Answers, stages: Stages) -> Answers:
-        if settings.frame and (bare := [entry.label for entry in settings.frame.entries if not entry.keywords]):
-            raise InputError(
-                f"To be coded from words, a topic needs at least one keyword. Give one for {listed(bare)}, "
-                "or teach the coder with --coded."
-            )
-        return answers
-
-    @classmethod
     def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
+        refuse_bare_topics(settings.frame)
         refuse_too_many_topics(settings, answers)
         codebook, lexicon = settings.frame, answers.corpus.lexicon
         wanted = None if settings.topics == "auto" else int(settings.topics)
@@ -115,21 +139,6 @@ class AnchoredCoder(WordMixture):
         people = np.bincount(main, patterns.repeats, len(self.shares))
         return ((self.shares >= SMALLEST_SHARE) & (people >= FEWEST_ANSWERS))[1:]
 
-    def labelled(self, answers: Answers) -> Self:
-        read = answers.take(answers.sample(_READ_ANSWERS))
-        main = main_topics(self.score(read).probabilities())
-        probabilities = self.word_probabilities(answers)[1:]
-        return replace(self, frame=label_by_keywords(self.frame, probabilities, read.corpus, main, read.weights))
-
-    def stored(self) -> Stored:
-        leeway = self.words.leeway
-        return {**super().stored(), "leeway": None if leeway is None else [leeway.related, leeway.neutral]}
-
-    @classmethod
-    def restored(cls, stored: Stored, **common: Any) -> Self:
-        coder, leeway = super().restored(stored, **common), stored.get("leeway")
-        return coder if leeway is None else replace(coder, words=replace(coder.words, leeway=Leeway(*leeway)))
-
     def to_pymc(self, settings: Settings, answers: Answers, regressors: Regressors | None) -> "pm.Model":
         from surveytopics.models.anchored.graph import anchored_mixture
 
@@ -152,25 +161,13 @@ class AnchoredCoder(WordMixture):
         patterns, mode = self.patterns_in_cells(answers, regressors), AnchoredFit(self.words, self.shares, True)
         return patterns, mode, regressors
 
-    def describe(self, writing: Writing) -> str:
-        number, given = len(self.frame.entries), len(writing.settings.frame.entries) if writing.settings.frame else 0
-        source = "came from a codebook" if given else "were found in the answers"
-        if 0 < given < number:
-            source += f" for {given} of the topics, and were found in the answers for the rest"
-        model = (
-            f"We fitted a mixture of unigrams {writing.cite('Nigam et al., 2000')} with {counted(number, 'topic')}, "
-            'a class "other" and a background distribution of words that all topics share. '
-            f"Each topic was anchored by keywords, which {source}."
+
+def refuse_bare_topics(frame: Codebook | None) -> None:
+    if frame and (bare := [entry.label for entry in frame.entries if not entry.keywords]):
+        raise InputError(
+            f"To be coded from words, a topic needs at least one keyword. Give one for {listed(bare)}, "
+            "or teach the coder with --coded."
         )
-        if self.words.leeway is not None:
-            model += (
-                " An answer could have a topic only if it held one of that topic's keywords or related words, or held "
-                "nothing but rare words and words that accompany all topics."
-            )
-        if not self.words.background.any():
-            # Only a result of format 1 can be such a fit.
-            model += " That fit was the start for the final one, with no background and every word open to every topic."
-        return " ".join(filter(None, [model, self.number_sentence(), *mixture_sentences(writing)]))
 
 
 def _reason(candidates: int, large: np.ndarray, given: int) -> str:

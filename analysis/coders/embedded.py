@@ -5,15 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from surveytopics.analysis.coders.anchored import AnchoredCoder
+from surveytopics.analysis.coders.anchored import AnchoredMixture
 from surveytopics.analysis.coders.coder import Stored
-from surveytopics.analysis.coders.prose import Writing
+from surveytopics.analysis.coders.prose import Prose
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
 from surveytopics.analysis.inputs.answers import Answers, distinct_form
-from surveytopics.analysis.inputs.settings import Settings
-from surveytopics.models.mixture.patterns import merge_identical
+from surveytopics.models.mixture.patterns import Patterns, merge_identical
 from surveytopics.models.semantic.space import unit
-from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.text.encoder import load_encoder
 from surveytopics.preprocess.text.encoder_files import ENGLISH_ENCODER
 
@@ -23,25 +21,24 @@ _BLOCK = 50_000  # every working copy of a million answers' vectors would take 1
 
 
 @dataclass(frozen=True, eq=False)
-class EmbeddedCoder(AnchoredCoder):
+class EmbeddedCoder(AnchoredMixture):
     """The anchored mixture, times a von Mises-Fisher density of the mean of an answer's and its words' vectors."""
 
     encoder: str
     centre: np.ndarray
     word_vectors: np.ndarray  # (words, dimensions)
     directions: np.ndarray  # (topics, dimensions), without "other"
+    fitted_offsets: np.ndarray  # the `_offsets` of the answers that it was fitted to
 
     name = "embedded"
-    quick_to_refit = False
-    frame_repeats_fit = False
 
-    @classmethod
-    def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
-        raise InputError('The method "embedded" only opens stored results. Use "themes".')
+    def score(self, answers: Answers) -> MixtureEvidence:
+        return self.evidence(answers, *_patterns(answers, self._offsets(answers)))
 
-    def kept_features(self, answers: Answers) -> Stored:
-        if "log_offsets" in answers.features:
-            return {"log_offsets": answers.features["log_offsets"]}
+    def fitted_patterns(self, fitted: Answers) -> tuple[Patterns, np.ndarray]:
+        return _patterns(fitted, self.fitted_offsets)
+
+    def _offsets(self, answers: Answers) -> np.ndarray:
         encoder, corpus = replace(load_encoder(self.encoder), pooling="mean", prompt=""), answers.corpus
         offsets = np.zeros((len(answers), 1 + len(self.directions)), np.float32)
         for rows in (slice(first, first + _BLOCK) for first in range(0, len(answers), _BLOCK)):
@@ -50,18 +47,9 @@ class EmbeddedCoder(AnchoredCoder):
             cosines = unit(unit(sentences - self.centre) + unit(words)).astype(float) @ self.directions.T
             offsets[rows, 1:] = (_CONCENTRATION * (cosines - _OTHER_COSINE)).round(3)
         offsets[np.diff(corpus.starts) + corpus.unseen == 0, 1:] = -np.inf
-        return {"log_offsets": offsets}
+        return offsets
 
-    def score(self, answers: Answers) -> MixtureEvidence:
-        offsets = self.kept_features(answers)["log_offsets"]
-        kinds = np.unique(offsets, axis=0, return_inverse=True)[1]
-        patterns = merge_identical(answers.corpus.counts, answers.weights, kinds)
-        return self.evidence(answers, patterns, offsets[patterns.examples])
-
-    def reordered(self, order: np.ndarray) -> Self:
-        return replace(super().reordered(order), directions=self.directions[order[1:] - 1])
-
-    def describe(self, writing: Writing) -> str:
+    def describe(self, writing: Prose) -> str:
         # Another encoder's name may be a path on the researcher's machine.
         name = f" ({self.encoder})" if self.encoder == ENGLISH_ENCODER or not writing.public else ""
         return (
@@ -73,9 +61,15 @@ class EmbeddedCoder(AnchoredCoder):
 
     def stored(self) -> Stored:
         vectors = {"centre": self.centre, "word_vectors": self.word_vectors, "directions": self.directions}
-        return {**super().stored(), "encoder": self.encoder, **vectors}
+        return {**super().stored(), "encoder": self.encoder, "fitted_offsets": self.fitted_offsets, **vectors}
 
     @classmethod
     def restored(cls, stored: Stored, **common: Any) -> Self:
-        own = {name: stored[name] for name in ("encoder", "centre", "word_vectors", "directions")}
+        own = {name: stored[name] for name in ("encoder", "centre", "word_vectors", "directions", "fitted_offsets")}
         return super().restored(stored, **own, **common)
+
+
+def _patterns(answers: Answers, offsets: np.ndarray) -> tuple[Patterns, np.ndarray]:
+    kinds = np.unique(offsets, axis=0, return_inverse=True)[1]
+    patterns = merge_identical(answers.corpus.counts, answers.weights, kinds)
+    return patterns, offsets[patterns.examples]

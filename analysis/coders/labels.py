@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from surveytopics.analysis.codebook import OTHER, Codebook, Entry
+from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.preprocess.corpus import Corpus
 from surveytopics.preprocess.files.columns import fold
 
@@ -65,6 +67,13 @@ def _labelled(frame: Codebook, label: Callable[[int], Label], probabilities: np.
             meanings.add(meant(free[0] if free else parts))
             entries[position] = replace(entry, label=text, id="")
     return Codebook(tuple(entries), complete=True)
+
+
+def word_frequencies(answers: Answers, main: np.ndarray, topics: int) -> np.ndarray:
+    """(topics, words): the frequencies of the words in the answers that have each `main` topic."""
+    by_topic = csr_array((answers.weights, (main, np.arange(len(main)))), (topics, len(main)))
+    counts = (by_topic @ answers.corpus.counts).toarray()
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
 
 
 def frex(probabilities: np.ndarray, topic: int) -> np.ndarray:

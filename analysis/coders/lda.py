@@ -1,18 +1,18 @@
 """Survey-weighted latent Dirichlet allocation, in which each answer mixes topics."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from functools import cache
+from types import MappingProxyType
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from surveytopics.analysis.coders.coder import Stored
 from surveytopics.analysis.coders.labels import label_by_words, telling_words
-from surveytopics.analysis.coders.prose import Writing
+from surveytopics.analysis.coders.prose import Prose
 from surveytopics.analysis.coders.topic_model import TopicModel, refuse_too_many_topics
-from surveytopics.analysis.estimation.estimate import Estimate
-from surveytopics.analysis.estimation.evidence import Evidence, Sample
+from surveytopics.analysis.estimation.evidence import Evidence, Proportions, Sample
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.keywords import keyword_mentions
 from surveytopics.analysis.inputs.settings import Settings
@@ -26,50 +26,20 @@ _FITTING = {
 
 
 @dataclass(frozen=True, eq=False)
-class Proportions(Evidence):
-    """Each answer's proportions code it. Other scores, whose mean is unbiased, give a group's shares."""
-
-    topics: lda.LdaTopics
-    counts: csr_array
-
-    score_name = "proportion"
-
-    def probabilities(self, prior: np.ndarray | None = None) -> np.ndarray:
-        return _with_other(lda.document_proportions(self.topics, self.counts), self.counts)
-
-    @cached_property
-    def scores(self) -> np.ndarray:
-        return _with_other(lda.share_scores(self.topics, self.counts), self.counts)
-
-    def shares(self, sample: Sample, weights: np.ndarray) -> Estimate:
-        estimate = sample.mean(self.scores, weights)
-        # Unbiased scores can average below zero in a small group.
-        shares = np.maximum(estimate.shares, 0)
-        shares /= shares.sum()
-        through_words = np.pad(lda.share_errors(self.topics, shares[1:]), ((0, 0), (1, 0)))
-        return replace(estimate, shares=shares, deviations=np.vstack([estimate.deviations, through_words]))
-
-    @property
-    def allows_for_fitting(self) -> bool:
-        return self.topics.confusions is not None
-
-    def held_fixed(self) -> Self:
-        return replace(self, topics=replace(self.topics, confusions=None))
-
-
-@dataclass(frozen=True, eq=False)
 class LdaCoder(TopicModel):
     topics: lda.LdaTopics
 
     name = "lda"
-    takes = ("alpha", "eta")
+    takes = ()
+    options = MappingProxyType({"alpha": None, "eta": None})
     inferences = tuple(_FITTING)
-    share_of = "what they said"
-    other_note = (
-        "These are the answers that cleaning left without words. They are no opinion, and they stay in the total."
-    )
-    share_note = (
-        "LDA lets an answer mix topics, so a share is the topic’s mean part of an answer, and is no share of people."
+    wording = replace(
+        TopicModel.wording,
+        share_of="what they said",
+        other_note="These are the answers that cleaning left without words. They are no opinion, and they stay in the "
+        "total.",
+        share_note="LDA lets an answer mix topics, so a share is the topic’s mean part of an answer, and is no share "
+        "of people.",
     )
 
     @classmethod
@@ -79,24 +49,24 @@ class LdaCoder(TopicModel):
         from surveytopics.models.lda_variational import fit_lda
 
         refuse_too_many_topics(settings, answers)
-        counts, weights, eta = answers.corpus.counts, answers.weights, settings.eta
+        counts, weights, priors = answers.corpus.counts, answers.weights, settings.options
         number, path, facts = settings.topics, None, dict[str, Any]()
         if number == "auto":
             held_out = answers.folds(5, seed) == 0
-            path = sweep_topics(counts, weights, ~held_out, held_out, alpha=settings.alpha, eta=eta, seed=seed)
+            path = sweep_topics(counts, weights, ~held_out, held_out, seed=seed, **priors)
             number = path["topics"][path["chosen"]].item()
             reason = f"{number} is the smallest number of topics within 1% of the lowest held-out perplexity."
             if number == path["topics"].max():
                 reason += " No more were tried, and more may predict better."
             facts["number_of_topics"] = reason
         fit = fit_lda_gibbs if settings.inference == "gibbs" else fit_lda
-        topics = fit(counts, weights, int(number), alpha=settings.alpha, eta=eta, seed=seed)
+        topics = fit(counts, weights, int(number), seed=seed, **priors)
         verdict = f"The fit {'settled' if topics.converged else 'had not settled'} after {topics.sweeps} sweeps."
         if topics.fitted_fraction < 1:
             verdict += (
                 f" To save memory the topics were learned from {topics.fitted_fraction:.0%} of the distinct answers."
             )
-        shares = weights @ Proportions(topics, counts).scores / weights.sum()
+        shares = weights @ _with_other(lda.share_scores(topics, counts), counts) / weights.sum()
         frame = telling_words(topics.word_probabilities, shares[1:], answers.corpus)
         return cls(frame, shares, topics, facts=facts | {"verdict": verdict, "converged": topics.converged}, path=path)
 
@@ -104,7 +74,17 @@ class LdaCoder(TopicModel):
         return replace(self, frame=label_by_words(self.frame, self.topics.word_probabilities, answers.corpus))
 
     def score(self, answers: Answers) -> Proportions:
-        return Proportions(self.topics, answers.corpus.counts, mentions=keyword_mentions(self.frame, answers.corpus))
+        counts, mentions = answers.corpus.counts, keyword_mentions(self.frame, answers.corpus)
+        proportions = cache(lambda: _with_other(lda.document_proportions(self.topics, counts), counts))
+        return Proportions(_with_other(lda.share_scores(self.topics, counts), counts), proportions, mentions=mentions)
+
+    def allowing_for_fit(self, evidence: list[Evidence], fitted: Answers, sample: Sample) -> list[Evidence]:
+        if self.topics.confusions is None:
+            return evidence
+        return [replace(cast(Proportions, own), fitting_errors=self._share_errors) for own in evidence]
+
+    def _share_errors(self, shares: np.ndarray) -> np.ndarray:
+        return np.pad(lda.share_errors(self.topics, shares[1:]), ((0, 0), (1, 0)))
 
     def word_probabilities(self, answers: Answers) -> np.ndarray:
         return np.pad(self.topics.word_probabilities, ((1, 0), (0, 0)))
@@ -122,7 +102,7 @@ class LdaCoder(TopicModel):
             topics = replace(topics, confusions=old.confusions[:, named][:, :, named])
         return replace(super().reordered(order), topics=topics)
 
-    def describe(self, writing: Writing) -> str:
+    def describe(self, writing: Prose) -> str:
         number = counted(len(self.frame.entries), "topic")
         sentences = [
             f"We fitted latent Dirichlet allocation {writing.cite('Blei et al., 2003')} with {number}.",

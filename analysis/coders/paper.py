@@ -1,6 +1,7 @@
 """The survey-weighted mixture of unigrams of Pais, Holan and Parker, with their priors."""
 
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -8,11 +9,11 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.labels import label_by_words, telling_words
-from surveytopics.analysis.coders.prose import Writing
+from surveytopics.analysis.coders.prose import Prose
 from surveytopics.analysis.coders.topic_model import (
     SMALLEST_SHARE,
+    TopicModel,
     WordMixture,
     mixture_sentences,
     refuse_too_many_topics,
@@ -27,6 +28,7 @@ from surveytopics.models.mixture.sensitivity import Sensitivity, word_sensitivit
 from surveytopics.models.mixture.word_model import WordModel
 from surveytopics.models.nuts.convergence import LARGE_SD_CHANGE, close_rivals, rival_warning
 from surveytopics.models.predictive import Generative
+from surveytopics.models.priors import Priors
 from surveytopics.models.vocabulary import MOST_WORDS, RARE, choose_terms, term_counts, term_names
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
@@ -49,29 +51,36 @@ class PaperCoder(WordMixture):
     modes: "Modes | None" = field(default=None, kw_only=True)  # for the sampler to start from; not stored
 
     name = "paper"
-    takes = (
-        *("fixed", "random", "alpha", "eta", "max_words"),
-        *("fixed_variance", "random_variance_prior", "variance_per_topic"),
+    takes = ("fixed", "random")
+    options = MappingProxyType(
+        dict.fromkeys(("alpha", "eta", "max_words", "fixed_variance", "random_variance_prior", "variance_per_topic"))
     )
     inferences = ("nuts", "mode")
     sampling_libraries = ("arviz_base", "arviz_stats.base")
     cleaning = Cleaning.paper()
     has_other = False
-    paper_priors = True
-    other_note = (
-        "The paper’s model has no such class. It gives every answer to one of the topics, whether or not any fits."
+    pools_columns = False  # its pseudo-likelihood has one answer of each respondent
+    wording = replace(
+        TopicModel.wording,
+        other_note="The paper’s model has no such class. It gives every answer to one of the topics, whether or not "
+        "any fits.",
     )
 
     @classmethod
-    def for_settings(cls, settings: Settings) -> type[Coder]:
-        if settings.variance_per_topic and not (settings.inference == "nuts" and settings.random):
+    def refuse_wrong_options(cls, settings: Settings) -> None:
+        super().refuse_wrong_options(settings)
+        fixed, random = map(settings.options.get, ("fixed_variance", "random_variance_prior"))
+        if settings.options.get("variance_per_topic") and not (settings.inference == "nuts" and settings.random):
             raise InputError('variance_per_topic needs inference="nuts" and a random effect.')
-        if settings.fixed_variance is not None and not _are_positive(settings.fixed_variance, ()):
-            raise InputError(f"fixed_variance is {settings.fixed_variance!r}, but must be a number above 0.")
-        if settings.random_variance_prior is not None and not _are_positive(settings.random_variance_prior, (2,)):
+        if fixed is not None and not _are_positive(fixed, ()):
+            raise InputError(f"fixed_variance is {fixed!r}, but must be a number above 0.")
+        if random is not None and not _are_positive(random, (2,)):
             raise InputError("random_variance_prior must be a shape and a scale above 0, such as (0.1, 0.1).")
         _most_words(settings)
-        return cls
+
+    @classmethod
+    def effect_priors(cls, settings: Settings) -> Priors:
+        return priors_in(settings)
 
     @classmethod
     def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
@@ -79,7 +88,7 @@ class PaperCoder(WordMixture):
         terms = choose_terms(answers.corpus.counts, _most_words(settings))
         patterns = merge_identical(term_counts(answers.patterns.counts, terms), answers.patterns.weights)
         modes, path = _search(settings, patterns, seed)
-        best, priors = modes.best, settings.priors
+        best, priors = modes.best, priors_in(settings)
         verdict = [
             "This is the best mode that EM found; no draws were taken.",
             *rival_warning(*close_rivals(modes.rivals)),
@@ -102,7 +111,7 @@ class PaperCoder(WordMixture):
         assert self.modes is not None
         counts, names = self._terms(answers)
         patterns = merge_identical(counts, answers.weights, None if regressors is None else regressors.cells)
-        drawn = sample_paper(patterns, self.modes, regressors, settings.priors, settings.sampling, seed, names)
+        drawn = sample_paper(patterns, self.modes, regressors, priors_in(settings), settings.sampling, seed, names)
         stages.seconds |= drawn.seconds
         words, *bounds = (replace(self.words, own=own) for own in (drawn.word_probabilities, *drawn.word_bounds))
         shares = np.asarray(drawn.draws["posterior"]["topic_shares"]).mean(axis=(0, 1))
@@ -135,8 +144,8 @@ class PaperCoder(WordMixture):
 
         (counts, names), topics = self._terms(answers), len(self.shares)
         if regressors is None:
-            return mixture_of_unigrams(counts, answers.weights, names, topics, settings.priors)
-        return hierarchical_mixture(counts, answers.weights, names, topics, settings.priors, regressors)
+            return mixture_of_unigrams(counts, answers.weights, names, topics, priors_in(settings))
+        return hierarchical_mixture(counts, answers.weights, names, topics, priors_in(settings), regressors)
 
     def generative_model(self, settings: Settings, answers: Answers, regressors: Regressors | None) -> Generative:
         if self.draws is None or "words" not in self.draws.children:
@@ -145,9 +154,9 @@ class PaperCoder(WordMixture):
         if len(names) == 1:
             raise InputError("The model has only one term, so it predicts every answer exactly.")
         sizes = np.bincount(self.words.term_of_word)
-        return Generative(counts, answers.weights, names, sizes, regressors, settings.priors, self.draws)
+        return Generative(counts, answers.weights, names, sizes, regressors, priors_in(settings), self.draws)
 
-    def describe(self, writing: Writing) -> str:
+    def describe(self, writing: Prose) -> str:
         priors = f"{self.words.eta:g} on the words"
         if self.draws is None or not writing.settings.is_hierarchical:
             priors = f"{self.words.share_prior:g} on the shares and {priors}"
@@ -171,6 +180,13 @@ class PaperCoder(WordMixture):
         return term_counts(answers.corpus.counts, terms), term_names(answers.corpus.vocabulary, terms)
 
 
+def priors_in(settings: Settings) -> Priors:
+    given = {name: settings.options.get(name) for name in ("alpha", "eta", "fixed_variance", "variance_per_topic")}
+    given["random_shape"], given["random_scale"] = settings.options.get("random_variance_prior") or (None, None)
+    known: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    return Priors(**known)
+
+
 def _frame(words: WordModel, shares: np.ndarray, answers: Answers) -> Codebook:
     return telling_words(topic_words(words, answers.corpus.counts, answers.weights), shares, answers.corpus)
 
@@ -181,11 +197,12 @@ def _are_positive(values: Any, shape: tuple[int, ...]) -> bool:
 
 
 def _most_words(settings: Settings) -> int:
-    given = str(MOST_WORDS if settings.max_words is None else settings.max_words).strip().lower()
+    asked = settings.options.get("max_words")
+    given = str(MOST_WORDS if asked is None else asked).strip().lower()
     if given == "all":
         return limits.MAX_VOCABULARY
     if not given.isdecimal() or int(given) < 1:
-        raise InputError(f"max_words is {settings.max_words!r}, but must be a whole number from 1, or 'all'.")
+        raise InputError(f"max_words is {asked!r}, but must be a whole number from 1, or 'all'.")
     return int(given)
 
 
@@ -197,7 +214,7 @@ def _search(settings: Settings, patterns: Patterns, seed: int) -> tuple["Modes",
         if settings.inference == "nuts":
             size, advice = topics * patterns.counts.shape[1], "Use fewer topics, or a smaller max_words."
             limits.refuse_beyond(limits.MAX_SAMPLED_PARAMETERS, size, "word probabilities to sample", advice)
-        return search_modes(patterns, topics, alpha=settings.priors.alpha, eta=settings.priors.eta, seed=seed)
+        return search_modes(patterns, topics, alpha=priors_in(settings).alpha, eta=priors_in(settings).eta, seed=seed)
 
     if settings.topics != "auto":
         return search(int(settings.topics)), None
@@ -226,7 +243,7 @@ def _mode_facts(modes: "Modes", names: list[str]) -> list[dict[str, Any]]:
 def _effect_priors(settings: Settings) -> str:
     if not settings.is_hierarchical:
         return ""
-    priors = settings.priors
+    priors = priors_in(settings)
     fixed = f"Fixed effects had normal priors of variance {priors.fixed_variance:g}"
     if not settings.random:
         return f"{fixed}."

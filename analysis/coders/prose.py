@@ -24,8 +24,27 @@ WORKS = {
 }
 
 
+NO_CODE_APPLIES = (
+    "These are the answers to which no code applies. They are not one opinion, and they stay in the total."
+)
+
+
 @dataclass(frozen=True)
-class Writing:
+class Wording:
+    """The words of tables and the report for what differs between coders."""
+
+    coded_by: str = "machine"  # or "elsewhere"
+    share_of: str = "those who answered"
+    other_note: str = (
+        "These are the answers that fit no topic: rare subjects, and answers that say little. They are not one "
+        "opinion, and they stay in the total."
+    )
+    share_note: str = ""
+    mention_note: str = "An answer mentions its main topic, and any other that the coder finds in it."
+
+
+@dataclass(frozen=True)
+class Prose:
     """A `public` paragraph must name no file or folder. `cite` collects the `references`."""
 
     settings: Settings

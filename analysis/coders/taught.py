@@ -1,4 +1,4 @@
-"""The coder that a person has taught. `teaching/teacher.py` makes it."""
+"""The coder that a person has taught. `teacher.py` makes it."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
@@ -6,20 +6,18 @@ from typing import Any, Self
 import numpy as np
 
 from surveytopics.analysis.codebook import Codebook, Entry
-from surveytopics.analysis.coders.coder import CODERS, NO_CODE_APPLIES, Coder, Stored
-from surveytopics.analysis.coders.prose import Writing
+from surveytopics.analysis.coders.coder import CODERS, Coder, Stored
+from surveytopics.analysis.coders.prose import NO_CODE_APPLIES, Prose, Wording
 from surveytopics.analysis.coders.themes import ThemeCoder
-from surveytopics.analysis.codings.predictions import Predictions
+from surveytopics.analysis.codings.scoring import Predictions, Scoring
 from surveytopics.analysis.estimation.evidence import Scores, main_topics
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.clause_vectors import SHORTCUT_CLAUSES, PinnedEncoder, Reader
 from surveytopics.analysis.inputs.distinct_texts import Texts
-from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.models.learning import decisions
 from surveytopics.models.learning.features import FeatureSpace, Linear
 from surveytopics.models.learning.learner import Learner
 from surveytopics.models.learning.start import Guess
-from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
 
 _MENTION_PART = 0.75  # of an untaught coder's opinion of a code; the rest is its chance of being the main topic
@@ -27,8 +25,6 @@ _MENTION_PART = 0.75  # of an untaught coder's opinion of a code; the rest is it
 
 @dataclass(frozen=True, eq=False)
 class TaughtCoder(Coder):
-    """The fit's own answers carry two features: chances that are `held_out`, and their texts' `coded_places`."""
-
     reader: Reader | None
     space: FeatureSpace
     learner: Learner
@@ -36,25 +32,22 @@ class TaughtCoder(Coder):
     untaught: Coder | None  # codes by the frame's keywords and vectors, and is where the learner starts
 
     name = "taught"
-    reviewable = True
     finds_topics = False
-    other_note = NO_CODE_APPLIES
-    mention_note = "An answer mentions each code that a person gave it, or else that the taught coder finds in it."
+    wording = Wording(
+        other_note=NO_CODE_APPLIES,
+        mention_note="An answer mentions each code that a person gave it, or else that the taught coder finds in it.",
+    )
 
-    @classmethod
-    def for_settings(cls, settings: Settings) -> type[Coder]:
-        raise InputError("To teach a coder, give a person's codes with --coded, and name no method.")
+    def score(self, answers: Answers) -> Scores:
+        return self._decided(self._chances(answers))
 
-    @classmethod
-    def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
-        raise InputError("A taught coder learns from a person's codes, so it cannot be fitted to answers alone.")
+    def own_scoring(self, held_out: np.ndarray, coded_places: np.ndarray) -> Scoring:
+        """Of the answers that it was taught with, from their chances and the places of their texts among the coded."""
+        predictions = Predictions(held_out[:, 1:], decisions.mentions(decisions.tilted(held_out, self.tilts)))
+        return Scoring(self._decided(rounded_chances(self.learner.with_coded(held_out, coded_places))), predictions)
 
-    def chances(self, answers: Answers) -> np.ndarray:
+    def _chances(self, answers: Answers) -> np.ndarray:
         """(answers, 1 + codes): the chance that the person would write "other", and each code."""
-        if "held_out" in answers.features:
-            return rounded_chances(
-                self.learner.with_coded(answers.features["held_out"], answers.features["coded_places"])
-            )
         if not len(answers):
             return np.empty((0, len(self.tilts)), np.float32)
         texts = Texts.of(answers, self.reader)
@@ -67,20 +60,13 @@ class TaughtCoder(Coder):
         )
         return rounded_chances(np.concatenate(list(blocks)))[texts.of_answer]
 
-    def score(self, answers: Answers) -> Scores:
-        chances = decisions.tilted(self.chances(answers), self.tilts)
+    def _decided(self, chances: np.ndarray) -> Scores:
+        chances = decisions.tilted(chances, self.tilts)
         mentions = decisions.mentions(chances)
         chances[mentions.any(axis=1), 0] = 0
         return Scores(chances / chances.sum(axis=1, keepdims=True), mentions=mentions)
 
-    def predictions(self, answers: Answers) -> Predictions:
-        chances = answers.features["held_out"]
-        return Predictions(chances[:, 1:], decisions.mentions(decisions.tilted(chances, self.tilts)))
-
-    def kept_features(self, answers: Answers) -> Stored:
-        return answers.features
-
-    def describe(self, writing: Writing) -> str:
+    def describe(self, writing: Prose) -> str:
         features, start = "character n-grams", "the codes' labels and descriptions"
         if self.reader is not None:
             encoder = self.reader.encoder
@@ -101,7 +87,8 @@ class TaughtCoder(Coder):
         if self.reader is None:
             return self
         reader = replace(self.reader, encoder=self.reader.encoder.copied_to(folder))
-        return replace(self, reader=reader, untaught=self.untaught and self.untaught.with_encoder_in(folder))
+        untaught = self.untaught.with_encoder_in(folder) if isinstance(self.untaught, ThemeCoder) else self.untaught
+        return replace(self, reader=reader, untaught=untaught)
 
     def stored(self) -> Stored:
         reader, learner, untaught = self.reader, self.learner, self.untaught

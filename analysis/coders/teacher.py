@@ -11,6 +11,7 @@ from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.taught import Opinions, TaughtCoder, opinions_of, opinions_under, rounded_chances
 from surveytopics.analysis.codings.human_codes import Coded
+from surveytopics.analysis.codings.scoring import Scoring
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.clause_vectors import Reader
 from surveytopics.analysis.inputs.distinct_texts import Texts
@@ -83,8 +84,8 @@ class Teacher:
         coder = TaughtCoder(frame, self.reader, self.space, learner, tilts, self.untaught, facts=facts)
         return Lesson(coder, answers, held_out, chances)
 
-    def scored(self, lesson: Lesson) -> Answers:
-        """The answers with the features that the lesson's coder scores them by. Its time grows with their number."""
+    def scorings(self, lesson: Lesson, starts: np.ndarray) -> tuple[Scoring, ...]:
+        """Of each text column. The later ones begin at `starts` among the answers."""
         coder, by_text = lesson.coder, lesson.sample_chances
         if len(self.sample) < len(self.texts):
             blocks = [
@@ -95,7 +96,7 @@ class Teacher:
         chances = by_text[self.texts.of_answer]
         chances[lesson.answers] = lesson.held_out
         places = coder.learner.coded_places(self.texts.keys)[self.texts.of_answer]
-        return replace(self.answers, features={"held_out": rounded_chances(chances), "coded_places": places})
+        return tuple(map(coder.own_scoring, np.split(rounded_chances(chances), starts), np.split(places, starts)))
 
     def choose(self, lesson: Lesson, size: int, skipped: np.ndarray) -> np.ndarray:
         """The input rows to code next, the most useful first. No text is that of another, or of a `skipped` row.

@@ -1,20 +1,19 @@
 """The default method: a sentence encoder reads each clause, and an answer has the themes of its clauses."""
 
-import logging
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import logsumexp
 
 from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.coders.anchored import AnchoredCoder
-from surveytopics.analysis.coders.coder import Coder, Stored
-from surveytopics.analysis.coders.prose import Writing
+from surveytopics.analysis.coders.coder import Stored
+from surveytopics.analysis.coders.labels import word_frequencies
+from surveytopics.analysis.coders.prose import Prose, Wording
 from surveytopics.analysis.coders.semantic.building import build_frame, named
-from surveytopics.analysis.coders.semantic.frames import code_answers, encoder_for
+from surveytopics.analysis.coders.semantic.frames import code_answers
 from surveytopics.analysis.coders.topic_model import TopicModel, mixture_sentences, refuse_too_many_topics
-from surveytopics.analysis.estimation.evidence import MixtureEvidence
+from surveytopics.analysis.estimation.evidence import MixtureEvidence, main_topics
 from surveytopics.analysis.estimation.hierarchy import regression_weights
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.clause_vectors import SHORTCUT_CLAUSES, PinnedEncoder, Reader, Reading
@@ -25,9 +24,6 @@ from surveytopics.models.mixture.group_shares import solve_shares
 from surveytopics.models.mixture.patterns import Patterns, merge_identical
 from surveytopics.models.semantic.mixture import distinct_rows, likelihoods
 from surveytopics.preprocess.files.columns import counted, listed
-from surveytopics.preprocess.text.clauses import split_clauses
-from surveytopics.preprocess.text.encoder import default_encoder
-from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -38,16 +34,6 @@ _SENTENCE_BERT = (
 )
 
 
-@dataclass(frozen=True)
-class _NoEncoder:
-    """In place of the answers' reading, when they are to be coded from words."""
-
-    note: str
-
-    def __getitem__(self, rows: np.ndarray) -> Self:
-        return self
-
-
 @dataclass(frozen=True, eq=False)
 class ThemeCoder(TopicModel):
     """The frame holds each theme's keywords and vector, which are all that scores an answer."""
@@ -55,45 +41,16 @@ class ThemeCoder(TopicModel):
     reader: Reader
 
     name = "themes"
-    reviewable = True
     takes = ("codebook", "embeddings", "fixed", "random")
-    inferences = ("mode", "nuts")
     quick_to_refit = True
     frame_repeats_fit = True
-    mention_note = "An answer mentions every topic of which one of its clauses has a keyword or the meaning."
-
-    @classmethod
-    def for_settings(cls, settings: Settings) -> type[Coder]:
-        frame = settings.frame
-        keywords_alone = frame and not _needs_encoder(frame) and not any(entry.description for entry in frame.entries)
-        if settings.embeddings is False or (settings.embeddings is None and keywords_alone):
-            return AnchoredCoder.for_settings(settings)
-        return cls
-
-    @classmethod
-    def prepare(cls, settings: Settings, answers: Answers, stages: Stages) -> Answers:
-        if "reading" in answers.features:
-            return answers
-        lexicon = answers.corpus.lexicon
-        model = settings.embeddings if isinstance(settings.embeddings, str) else None
-        try:
-            with stages("embedding"):
-                encoder = encoder_for(settings.frame, model, default_encoder(lexicon.cleaning.language))
-                reading = Reading.to_fit(answers.texts, lexicon, encoder)
-        except EncoderUnavailableError as error:
-            if settings.embeddings or (settings.frame and _needs_encoder(settings.frame)):
-                raise
-            note = f"The answers were coded from their words alone, as --no-embeddings does. {error}"
-            logging.getLogger("surveytopics").warning(note)
-            return replace(answers, features={"reading": _NoEncoder(note)})
-        return replace(answers, features={"reading": reading})
+    wording = Wording(
+        mention_note="An answer mentions every topic of which one of its clauses has a keyword or the meaning."
+    )
 
     @classmethod
     def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
-        reading = answers.features["reading"]
-        if isinstance(reading, _NoEncoder):
-            from_words = AnchoredCoder.fit(settings, answers, seed)
-            return cast(Self, replace(from_words, facts={**from_words.facts, "without_encoder": reading.note}))
+        reading = _reading_of(answers)
         refuse_too_many_topics(settings, answers)
         wanted = None if settings.topics == "auto" else int(settings.topics)
         frame, reason = build_frame(reading, answers.weights, settings.frame, wanted)
@@ -108,37 +65,29 @@ class ThemeCoder(TopicModel):
         return replace(even, shares=shares / shares.sum())
 
     def labelled(self, answers: Answers) -> Self:
-        return replace(self, frame=named(self.frame, answers.features["reading"], answers.weights))
+        return replace(self, frame=named(self.frame, _reading_of(answers), answers.weights))
 
     def score(self, answers: Answers) -> MixtureEvidence:
-        kept, columns = self.kept_features(answers), np.argsort(self._kept_order)
-        examples, of_answer = distinct_rows(kept["log_ratios"])
-        chances = likelihoods(kept["log_ratios"][examples][:, columns])
-        return MixtureEvidence(chances, of_answer, self.shares, mentions=kept["mentions"][:, columns])
-
-    def kept_features(self, answers: Answers) -> Stored:
-        """Each answer's evidence, so that saved results open without the encoder."""
-        if "log_ratios" in answers.features:
-            return answers.features
-        reading, lexicon = answers.features.get("reading"), answers.corpus.lexicon
-        if not isinstance(reading, Reading) or reading.reader is not self.reader:
-            reading = Reading.by(self.reader, split_clauses(answers.texts, lexicon), lexicon)
-        entries = tuple(self.frame.entries[position] for position in self._kept_order)
+        reading, order = _reading_of(answers.read_by(self.reader)), scoring_order(self.frame)
+        entries = tuple(self.frame.entries[position] for position in order)
         if (key := tuple((entry.keywords, entry.vectors) for entry in entries)) != reading.scored.get("key"):
             reading.scored.update(key=key, evidence=code_answers(Codebook(entries), reading))
-        log_ratios, mentions, of_answer = reading.scored["evidence"]
-        return {"log_ratios": log_ratios[of_answer], "mentions": mentions[of_answer]}
+        log_ratios, mentions, clauses = reading.scored["evidence"]
+        evidence = self.evidence(log_ratios[clauses.of_answer], mentions[clauses.of_answer])
+        return replace(evidence, clauses=replace(clauses, numbers=clauses.numbers[:, np.argsort(order)]))
 
-    @property
-    def _kept_order(self) -> np.ndarray:
-        """An order of the themes that no renumbering or renaming changes."""
-        return np.argsort([entry.vectors[0] for entry in self.frame.entries], kind="stable")
+    def evidence(self, log_ratios: np.ndarray, mentions: np.ndarray) -> MixtureEvidence:
+        """From each answer's, in `scoring_order`."""
+        (examples, of_answer), columns = distinct_rows(log_ratios), np.argsort(scoring_order(self.frame))
+        chances = likelihoods(log_ratios[examples][:, columns])
+        return MixtureEvidence(chances, of_answer, self.shares, mentions=mentions[:, columns])
 
     def held_out(self, answers: Answers, tested: np.ndarray, seed: int) -> float:
         """Under a mixture of unigrams with each topic's word frequencies among the other answers."""
         counts, weights = answers.corpus.counts, answers.weights
         frequencies = (weights * ~tested) @ counts + 0.5
-        own = self.word_probabilities(answers.take(np.flatnonzero(~tested)))
+        trained = answers.take(np.flatnonzero(~tested))
+        own = word_frequencies(trained, main_topics(self.score(trained).probabilities()), len(self.shares))
         words = 0.9 * own + 0.1 * frequencies / frequencies.sum()
         return float(weights[tested] @ logsumexp(counts[tested] @ np.log(words).T + np.log(self.shares), axis=1))
 
@@ -168,7 +117,7 @@ class ThemeCoder(TopicModel):
         examples = patterns.examples
         return replace(patterns, cells=cells[examples]), evidence.likelihoods[evidence.of_answer[examples]]
 
-    def describe(self, writing: Writing) -> str:
+    def describe(self, writing: Prose) -> str:
         encoder, number = self.reader.encoder, len(self.frame.entries)
         given = len(writing.settings.frame.entries) if writing.settings.frame else 0
         source = "came from a codebook" if given else "were found by clustering the clauses"
@@ -204,12 +153,14 @@ class ThemeCoder(TopicModel):
         return cls(shares=stored["shares"], reader=reader, **common)
 
 
-def with_reading_of(coder: Coder | None, answers: Answers) -> Answers:
-    """So that further fits to a stored result's answers use its encoder, whatever that name means by now."""
-    reader = getattr(coder, "reader", None)
-    if reader is None or "reading" in answers.features:
-        return answers
-    return replace(answers, features={"reading": Reading.to_fit(answers.texts, answers.corpus.lexicon, reader.encoder)})
+def scoring_order(frame: Codebook) -> np.ndarray:
+    """An order of the themes that no renumbering or renaming changes."""
+    return np.argsort([entry.vectors[0] for entry in frame.entries], kind="stable")
+
+
+def _reading_of(answers: Answers) -> Reading:
+    assert answers.reading is not None
+    return answers.reading
 
 
 def _unused_columns(frame: Codebook | None) -> str:
@@ -222,5 +173,5 @@ def _unused_columns(frame: Codebook | None) -> str:
     )
 
 
-def _needs_encoder(frame: Codebook) -> bool:
+def needs_encoder(frame: Codebook) -> bool:
     return any(entry.vectors or not entry.keywords for entry in frame.entries)

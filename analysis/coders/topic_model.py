@@ -8,10 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from surveytopics.analysis.coders.coder import Coder, Stored
-from surveytopics.analysis.coders.prose import Writing
-from surveytopics.analysis.estimation.evidence import MixtureEvidence
+from surveytopics.analysis.coders.prose import Prose, Wording
+from surveytopics.analysis.estimation.evidence import Evidence, FittedWords, MixtureEvidence, Sample
 from surveytopics.analysis.estimation.hierarchy import regression_weights
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.keywords import keyword_mentions
@@ -24,6 +25,7 @@ from surveytopics.models.mixture.patterns import Patterns, merge_identical
 from surveytopics.models.mixture.sensitivity import Sensitivity, word_sensitivity
 from surveytopics.models.mixture.word_model import WordModel, likelihoods, log_likelihood
 from surveytopics.models.nuts.sampling import Draw, Sampling, sample
+from surveytopics.models.priors import Priors
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
@@ -57,25 +59,59 @@ def refuse_answers_by_topics(answers: int, topics: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class TopicModel(Coder):
+    """A coder that searches for its topics, and may sample them. `fit` searches, and the pipeline does the rest."""
+
     shares: np.ndarray  # (topics,), in the fitted answers
+    path: pd.DataFrame | None = field(default=None, kw_only=True)  # what was seen on the way to the number of topics
+    draws: "xr.DataTree | None" = field(default=None, kw_only=True)
+    word_bounds: np.ndarray | None = field(default=None, kw_only=True)  # (2, topics, words), the central 95%
     convergence: "Convergence | None" = field(default=None, kw_only=True)  # of the draws, until the fit is saved
 
+    inferences: ClassVar[tuple[str, ...]] = ("mode", "nuts")  # the first is the default
+    pools_columns: ClassVar[bool] = True  # if not, the first text column alone gives the words and the topics
+    quick_to_refit: ClassVar[bool] = False  # if so, stability is measured unasked
+    frame_repeats_fit: ClassVar[bool] = False  # whether a fit with its own frame as the codebook gives it again
     sampling_libraries: ClassVar[tuple[str, ...]] = ("nutpie", "pymc")  # imported first, to be timed apart
-    mention_note: ClassVar[str] = "An answer mentions its main topic, and every topic of which it has a keyword."
+    wording = Wording(mention_note="An answer mentions its main topic, and every topic of which it has a keyword.")
 
-    def finish(
+    @classmethod
+    def refuse_wrong_options(cls, settings: Settings) -> None:
+        if not all(0 < value < np.inf for value in map(settings.options.get, ("alpha", "eta")) if value is not None):
+            raise InputError("alpha and eta must be above 0.")
+
+    @classmethod
+    def effect_priors(cls, settings: Settings) -> Priors | None:
+        """For the effects of covariates. None stands for the usual ones."""
+        return None
+
+    def with_draws(
         self, settings: Settings, answers: Answers, regressors: Regressors | None, seed: int, stages: Stages
     ) -> Self:
-        coder = self
-        if settings.inference == "nuts":
-            with stages("import"):
-                for library in self.sampling_libraries:
-                    import_module(library)
-            stages.progress("sampling", 0, 1)
-            sampling = replace(settings.sampling, progress=partial(stages.progress, "sampling"))
-            coder = coder.sampled(replace(settings, sampling=sampling), answers, regressors, seed, stages)
-        with stages("labels"):
-            return coder.ranked(coder.reported_shares(settings, answers)).labelled(answers)
+        with stages("import"):
+            for library in self.sampling_libraries:
+                import_module(library)
+        stages.progress("sampling", 0, 1)
+        sampling = replace(settings.sampling, progress=partial(stages.progress, "sampling"))
+        return self.sampled(replace(settings, sampling=sampling), answers, regressors, seed, stages)
+
+    def named(self, settings: Settings, answers: Answers) -> Self:
+        """With the topics ranked and labelled, which a check of stability does without."""
+        return self.ranked(self.reported_shares(settings, answers)).labelled(answers)
+
+    def allowing_for_fit(self, evidence: list[Evidence], fitted: Answers, sample: Sample) -> list[Evidence]:
+        """The evidence of each text column, with variances that allow for the topics having come from `fitted`."""
+        return evidence
+
+    def word_probabilities(self, answers: Answers) -> np.ndarray | None:
+        """(topics, words), if the model has any of its own."""
+        return None
+
+    @abstractmethod
+    def held_out(self, answers: Answers, tested: np.ndarray, seed: int) -> float:
+        """The weighted log chance of the words of the `tested` answers, which the fit did not see."""
+
+    def to_pymc(self, settings: Settings, answers: Answers, regressors: Regressors | None) -> "pm.Model":
+        raise InputError(f"The method {self.name!r} is fitted without PyMC.")
 
     def sampled(
         self, settings: Settings, answers: Answers, regressors: Regressors | None, seed: int, stages: Stages
@@ -109,6 +145,7 @@ class TopicModel(Coder):
         return self.reordered(np.r_[:first, first + np.argsort(-shares[first:].round(9), kind="stable")])
 
     def reordered(self, order: np.ndarray) -> Self:
+        """With its topics renumbered. `order` lists their positions, and leaves "other" first."""
         first, draws = int(self.has_other), self.draws
         if draws is not None:
             draws = draws.map_over_datasets(partial(_with_topics_in, order))
@@ -142,13 +179,22 @@ class WordMixture(TopicModel):
         return self.evidence(answers, answers.patterns, None)
 
     def evidence(self, answers: Answers, patterns: Patterns, log_offsets: np.ndarray | None) -> MixtureEvidence:
-        return MixtureEvidence(
-            likelihoods(self.words, patterns.counts, log_offsets),
-            patterns.of_answer,
-            self.shares,
-            partial(self.sensitivity, patterns, log_offsets),
-            mentions=keyword_mentions(self.frame, answers.corpus),
-        )
+        chances = likelihoods(self.words, patterns.counts, log_offsets)
+        mentions = keyword_mentions(self.frame, answers.corpus)
+        return MixtureEvidence(chances, patterns.of_answer, self.shares, mentions=mentions)
+
+    def allowing_for_fit(self, evidence: list[Evidence], fitted: Answers, sample: Sample) -> list[Evidence]:
+        patterns, log_offsets = self.fitted_patterns(fitted)
+        words = FittedWords(partial(self.sensitivity, patterns, log_offsets), patterns.of_answer, sample)
+        allowing, first = list(evidence), 0
+        for place, own in enumerate(evidence):
+            if isinstance(own, MixtureEvidence) and first < len(fitted):
+                allowing[place], first = replace(own, fitted=words, first_fitted=first), first + len(own.of_answer)
+        return allowing
+
+    def fitted_patterns(self, fitted: Answers) -> tuple[Patterns, np.ndarray | None]:
+        """And what else than its words adds to each one's log-likelihoods."""
+        return fitted.patterns, None
 
     def sensitivity(self, patterns: Patterns, log_offsets: np.ndarray | None) -> Sensitivity:
         return word_sensitivity(self.words, patterns, self.shares, log_offsets)
@@ -175,7 +221,7 @@ class WordMixture(TopicModel):
         """Distinct answers within the covariates' cells, as the PyMC models take them."""
         if regressors is None:
             return replace(answers.patterns, cells=np.zeros_like(answers.patterns.cells))
-        weights = regression_weights(answers.weights, regressors, paper=self.paper_priors)
+        weights = regression_weights(answers.weights, regressors, paper=False)
         pairs = answers.patterns.of_answer * len(regressors.fixed) + regressors.cells
         patterns = merge_identical(answers.corpus.counts, weights, pairs)
         return replace(patterns, cells=regressors.cells[patterns.examples])
@@ -214,7 +260,7 @@ def _with_topics_in(order: np.ndarray, group: "xr.Dataset") -> "xr.Dataset":
     return group.isel(topic=order).assign_coords(topic=group["topic"].values)
 
 
-def mixture_sentences(writing: Writing, sampler: str = "") -> list[str]:
+def mixture_sentences(writing: Prose, sampler: str = "") -> list[str]:
     """How a mixture was weighted and fitted, and what its shares are. `sampler` names any other than PyMC's NUTS."""
     settings, sampling = writing.settings, writing.settings.sampling
     weights = "All answers had the same weight."

@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codebook import OTHER, Codebook
+from surveytopics.analysis.codings.any_column import AnyColumn
 from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.codings.placed import PlacedCodes
-from surveytopics.analysis.codings.predictions import Predictions
+from surveytopics.analysis.codings.scoring import Predictions
+from surveytopics.analysis.estimation.among_all import AmongAll
+from surveytopics.analysis.estimation.by_column import ByColumn
 from surveytopics.analysis.estimation.check import Check
 from surveytopics.analysis.estimation.corrected_measures import CorrectedMainTopics, CorrectedMentions
 from surveytopics.analysis.estimation.evidence import Evidence, Scores, main_topics
@@ -22,7 +25,8 @@ from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError, require_choice
 from surveytopics.preprocess.files.columns import as_list, find_column, fold
-from surveytopics.preprocess.respondents import Respondents, read_answers
+from surveytopics.preprocess.questions import QUESTION
+from surveytopics.preprocess.respondents import Respondents
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -31,16 +35,30 @@ MANY_WITH_SEVERAL_CODES = 0.2
 
 
 @dataclass(frozen=True, eq=False)
+class Further:
+    """The text columns after the first."""
+
+    names: tuple[str, ...]
+    coding: Callable[[str], "Coding"]
+    stacked: Respondents | None  # with every column; None for a result that kept only what follows
+    mentions: tuple[np.ndarray, np.ndarray] | None = None  # rows with any answer, and the codes that these columns add
+
+
+@dataclass(frozen=True, eq=False)
 class Coding:
-    """Arrays by topic follow `numbers`, which begin with 0 for "other" if there is one."""
+    """Of one text column. Arrays by topic follow `numbers`, which begin with 0 for "other" if there is one.
+
+    The first column's coding holds those of the `further` ones, and measures them too.
+    """
 
     respondents: Respondents
     answers: Answers  # those of the respondents who are modelled
     frame: Codebook
-    score: Callable[[Answers], Evidence]
+    evidence: Evidence
     has_other: bool = True
     weighted: bool = True
     intervals: str = "design"
+    of_all: bool = False  # whether shares are of everyone who was asked
     by: tuple[str, ...] = ()  # the columns whose groups the saved tables and the report show
     regression: Regression | None = None
     draws: "xr.DataTree | None" = None
@@ -48,6 +66,8 @@ class Coding:
     coded_by: str = "machine"  # or "elsewhere", where people's codes do not stand
     human_codes: HumanCodes = field(default_factory=HumanCodes)
     predictions: Predictions | None = None  # if the coder learnt from them
+    further: Further | None = None
+    _measures: dict[object, Measure] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def numbers(self) -> np.ndarray:
@@ -79,10 +99,6 @@ class Coding:
         return keys["label"][position], (np.flatnonzero(parts[:, position]) + 1).tolist()
 
     @cached_property
-    def evidence(self) -> Evidence:
-        return self.score(self.answers)
-
-    @cached_property
     def probabilities(self) -> np.ndarray:
         """(answers, topics). A person's code stands for that answer, here and in `main` and `mentions`."""
         if not self.human_codes:
@@ -96,7 +112,8 @@ class Coding:
             return np.empty((0, len(self.numbers)))
         if self.regression is None:
             return self.evidence.probabilities()
-        return self.evidence.probabilities(self.regression.shares(self.base.model_columns))
+        columns = self._base(self.answers.rows, []).model_columns
+        return self.evidence.probabilities(self.regression.shares(columns))
 
     @cached_property
     def main(self) -> np.ndarray:
@@ -148,31 +165,57 @@ class Coding:
 
         Corrected mentions also come before main topics that the check cannot correct.
         """
-        mentions_are_corrected = isinstance(self.measure("mentions"), CorrectedMentions)
-        if mentions_are_corrected and not isinstance(self.measure(), CorrectedMainTopics):
+        if self._mentions.are_corrected.any() and not self._main_topics.are_corrected.any():
             return "mentions"
-        several = np.average(self.mentions.sum(axis=1) > 1, weights=self.answers.weights)
-        return "mentions" if several >= MANY_WITH_SEVERAL_CODES else "main"
+        several = np.concatenate([column.mentions.sum(axis=1) > 1 for column in self.questions])
+        weights = np.concatenate([column.respondents.design.weights[column.answers.rows] for column in self.questions])
+        return (
+            "mentions"
+            if np.average(several, weights=weights if self.weighted else None) >= MANY_WITH_SEVERAL_CODES
+            else "main"
+        )
 
     @cached_property
     def is_coded_by_people(self) -> bool:
         return bool(self.human_codes and np.isin(self.answers.rows, self.human_codes.settled(self.frame)).all())
 
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return (*self.respondents.text_columns, *(self.further.names if self.further else ()))
+
+    @property
+    def table_columns(self) -> list[str]:
+        """The columns whose groups the saved tables show, with the question if there are several."""
+        return [*self.base.group_columns, *[QUESTION] * (len(self.questions) > 1)]
+
+    def column(self, name: str) -> "Coding":
+        name = find_column(self.text_columns, name, "text column")
+        return self if self.further is None or name not in self.further.names else self.further.coding(name)
+
+    @property
+    def questions(self) -> list["Coding"]:
+        """The codings of the text columns that were coded one by one."""
+        return list(map(self.column, self.text_columns)) if self.further and self.further.stacked else [self]
+
     @cached_property
     def base(self) -> Base:
-        base = self._base(self.answers.rows)
-        if not self.human_codes:
-            return base
-        checked = self.placed_codes.checked
-        return replace(base, coded_by="people" if self.is_coded_by_people else self.coded_by, checked=checked)
+        base = self._base(self.answers.rows, [self])
+        if len((source := self.respondents.source).columns["text"]) > 1:
+            return replace(base, pooled=f"They are of the question {source.label(self.text_columns[0])!r} alone.")
+        if (questions := self.respondents.questions) is not None:
+            return replace(
+                base,
+                pooled=f"Answers to all {questions.nunique()} questions are pooled, unless a table is by question.",
+            )
+        return base
 
     def measure(self, of: str = "main", sums: Sums | None = None, columns: Sequence[str] | None = None) -> Measure:
         """What a table estimates: the main topics or the mentions in these text `columns`, or `sums` of them."""
         require_choice("measure", of, ("main", "mentions"))
         if of == "main":
-            measure = self._main_topics
+            measure = self._among(self._main_topics)
         else:
-            measure = self._corrected_mentions if columns is None else self._corrected(self._mentions_in(columns))
+            measure = self._among(self._mentions if columns is None else self._mentions_in(as_list(columns)))
         if sums is None:
             return measure
         limits.refuse_beyond(limits.MAX_SUMS, len(sums), "sums", "Ask for fewer at a time.")
@@ -183,31 +226,45 @@ class Coding:
             raise InputError("Each sum needs at least one topic.")
         return measure.summed(parts)
 
-    @cached_property
-    def counted_mentions(self) -> Mentions:
-        """Of the codes and nets, uncorrected, among the people with an answer in any text column."""
-        return self._mentions_in(list(self.respondents.texts))
+    def no_code(self, of: str) -> Measure:
+        """The answers that have no code, as a table of this measure has them."""
+        return self.measure(of, {OTHER: range(1, len(self.frame.entries) + 1)}).complement()
 
     @property
-    def checked_columns(self) -> list[str]:
-        """The text columns that people's codes are of."""
-        return list(self.respondents.texts)[:1]
+    def checked_columns(self) -> tuple[str, ...] | None:
+        """For `measure`: all the text columns if a check corrects their union, and otherwise the first."""
+        return None if self._mentions.are_corrected.any() else self.text_columns[:1]
 
-    def applied_to(self, people: Respondents, regression: Regression | None = None) -> "Coding":
-        """Other respondents under the same coder, which stays as it is."""
-        people, corpus = read_answers(people, self.answers.corpus.lexicon, need_words=not self.has_other)
-        answers = Answers.of(people, corpus, self.weighted)
-        return replace(self.held_fixed(), respondents=people, answers=answers, by=(), regression=regression)
-
-    def held_fixed(self) -> "Coding":
-        """The coder alone, without people's codes, and with variances that take it as given."""
-        alone = replace(self, draws=None, human_codes=HumanCodes(), predictions=None)
-        return replace(alone, score=lambda answers: self.score(answers).held_fixed())
+    @property
+    def counted_mentions(self) -> Mentions:
+        """Of the codes and nets, uncorrected, among the people with an answer in any text column."""
+        counted = self._mentions.uncorrected if isinstance(self._mentions, CorrectedMentions) else self._mentions
+        assert isinstance(counted, Mentions)
+        return counted
 
     @cached_property
     def machine_topics(self) -> MainTopics:
         """The main topics without people's codes."""
         return MainTopics(self.base, self.topics, self.evidence, self.regression, self.draws)
+
+    @cached_property
+    def check(self) -> Check | None:
+        """None unless a random sample corrects this column's shares."""
+        if not self.human_codes or self.is_coded_by_people or not (placed := self.placed_codes).draws:
+            return None
+        predictions, codes = self._predicted_mentions, len(self.frame.entries)
+        if self.predictions is None and placed.has_single_codes:
+            predictions = self.numbers[self.machine_main, None] == np.arange(1, codes + 1)
+        family, coded = Family(self._nets, placed.has_single_codes), placed.coded
+        return Check(self.base.sample, predictions, placed.draws, self.mentions, coded.rows, coded.known, family)
+
+    @property
+    def _nets(self) -> np.ndarray:
+        return self.codes_and_nets[1][:, len(self.frame.entries) :]
+
+    @property
+    def _predicted_mentions(self) -> np.ndarray:
+        return self._machine_mentions if self.predictions is None else self.predictions.probabilities
 
     @cached_property
     def _main_topics(self) -> Measure:
@@ -224,50 +281,77 @@ class Coding:
         return CorrectedMainTopics(self.base, self.topics, measure, self.check, topics[main], topics[:, self.numbers])
 
     @cached_property
-    def check(self) -> Check | None:
-        """None unless a random sample corrects the shares."""
-        if not self.human_codes or self.is_coded_by_people or not (placed := self.placed_codes).draws:
-            return None
-        codes = len(self.frame.entries)
-        if self.predictions is not None:
-            predictions = self.predictions.probabilities
-        elif placed.has_single_codes:
-            predictions = self.numbers[self.machine_main, None] == np.arange(1, codes + 1)
-        else:
-            predictions = self._machine_mentions
-        family, coded = Family(self.codes_and_nets[1][:, codes:], placed.has_single_codes), placed.coded
-        return Check(self.base.sample, predictions, placed.draws, self.mentions, coded.rows, coded.known, family)
-
-    def no_code(self, of: str) -> float:
-        """The share of the answers that have no code, as a table of this measure has it."""
-        return float(1 - self.measure(of, {"any code": range(1, len(self.frame.entries) + 1)}).overall.shares[0])
+    def _own_mentions(self) -> Measure:
+        return self._measure_of(self.base, self.mentions, self.check)
 
     @cached_property
-    def _corrected_mentions(self) -> Measure:
-        return self._corrected(self.counted_mentions)
+    def _mentions(self) -> Measure:
+        return self._mentions_in(self.text_columns)
 
-    def _mentions_in(self, columns: Sequence[str]) -> Mentions:
-        people = self.respondents
-        mentioned = np.zeros((len(people.ids), len(self.frame.entries)), bool)
-        answered = np.zeros(len(people.ids), bool)
-        texts = {name: people.texts[find_column(people.texts, name, "text column")] for name in as_list(columns)}
-        for name, text in texts.items():
-            coding = self if text is people.main_text else self.applied_to(replace(people, texts={name: text}))
-            mentioned[coding.answers.rows] |= coding.mentions
-            answered[coding.answers.rows] = True
+    def _mentions_in(self, columns: Sequence[str]) -> Measure:
+        names = list(dict.fromkeys(find_column(self.text_columns, name, "text column") for name in columns))
+        if len(names) == 1:
+            return self.column(names[0])._own_mentions
+        if not names or self.further is None:
+            raise InputError("Name at least one text column.")
+        pooled = f"A person counts once for a code, in whichever of the {len(names)} questions they raised it."
+        if self.further.mentions is not None and len(names) == len(self.text_columns):
+            rows, mentions = self.further.mentions[0], self.further.mentions[1].copy()
+            mentions[np.searchsorted(rows, self.answers.rows)] |= self.mentions
+            return self._measure_of(replace(self._base(rows, []), pooled=pooled), mentions, None)
+        codings = list(map(self.column, names))
+        union = AnyColumn([coding.placed_codes for coding in codings])
+        base, check = replace(self._base(union.rows, codings), pooled=pooled), None
+        if base.checked and base.coded_by != "people":
+            check = union.check(base.sample, [coding._predicted_mentions for coding in codings], self._nets)
+        return self._measure_of(base, union.mentions, check)
+
+    def _measure_of(self, base: Base, mentions: np.ndarray, check: Check | None) -> Measure:
         keys, parts = self.codes_and_nets
-        is_main_text = all(text is people.main_text for text in texts.values())
-        base = self.base if is_main_text else self._base(np.flatnonzero(answered))
-        return Mentions(base, keys, unions(mentioned[answered], parts))
+        counted = Mentions(base, keys, unions(mentions, parts))
+        return counted if check is None else CorrectedMentions.of(counted, check, parts)
 
-    def _corrected(self, counted: Mentions) -> Measure:
-        """People's codes are of the first text column, so they correct no union of several."""
-        if self.check is None or counted.base is not self.base:
-            return counted
-        return CorrectedMentions.of(counted, self.check, self.codes_and_nets[1])
+    def _among(self, measure: Measure) -> Measure:
+        return self._known(measure, AmongAll.of) if self.of_all else measure
 
-    def _base(self, rows: np.ndarray) -> Base:
-        covariates = self.regression.covariates if self.regression else None
+    def _by_question(self, of: str) -> Measure:
+        return self._known(of, self._stacked)
+
+    def _stacked(self, of: str) -> Measure:
+        assert self.further is not None and self.further.stacked is not None
+        own = (coding._main_topics if of == "main" else coding._own_mentions for coding in self.questions)
+        columns = {place: self._among(measure) for place, measure in enumerate(own) if len(measure.base.rows)}
+        bases, size = {place: each.base for place, each in columns.items()}, len(self.respondents.ids)
+        rows = np.concatenate([base.rows + place * size for place, base in bases.items()])
+        answered = np.concatenate([coding.answers.rows + place * size for place, coding in enumerate(self.questions)])
+        base = replace(
+            self._base(rows, self.questions),
+            respondents=self.further.stacked,
+            by=(QUESTION,),
+            covariates=None,
+            answered=answered if self.of_all else None,
+            by_question=None,
+        )
+        return ByColumn(base, next(iter(columns.values())).keys, list(columns.values()))
+
+    def _known[Key](self, key: Key, make: Callable[[Key], Measure]) -> Measure:
+        """Measures keep the estimates that they have made, so each is made once."""
+        if key not in self._measures:
+            self._measures[key] = make(key)
+        return self._measures[key]
+
+    def _base(self, rows: np.ndarray, codings: Sequence["Coding"]) -> Base:
+        """`codings` are those whose answers it counts."""
+        by_people = codings and all(coding.is_coded_by_people or not len(coding.answers) for coding in codings)
         return Base(
-            self.respondents, rows, self.weighted, self.intervals, self.by, covariates, self.caution, self.coded_by
+            self.respondents,
+            rows,
+            self.weighted,
+            self.intervals,
+            self.by,
+            self.regression.covariates if self.regression else None,
+            self.caution,
+            "people" if by_people else self.coded_by,
+            sum(coding.placed_codes.checked for coding in codings if coding.human_codes),
+            by_question=self._by_question if self.further and self.further.stacked else None,
         )

@@ -1,7 +1,7 @@
 """People's codes, kept against the ids of the codes, so that they outlast renames and merges."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ class Coded:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """The answers of one file that come from one draw."""
+    """The answers of one file that come from one draw and one text column, and that one person coded."""
 
     name: str
     rows: np.ndarray  # input rows, in the file's order
@@ -30,6 +30,14 @@ class Sheet:
     draw: str = ""
     chances: np.ndarray | None = None  # (rows,), only in a random sample
     left_out: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # input rows that had no chance in it
+    coder: str = ""  # the person's name, if the sheet gives it
+
+    @property
+    def person(self) -> str:
+        return self.coder or self.name
+
+    def shifted(self, rows: int) -> "Sheet":
+        return replace(self, rows=self.rows + rows, left_out=self.left_out + rows)
 
     def resolve(self, codebook: Codebook) -> Coded:
         becomes = np.array([[old in (code.id, *code.former) for code in codebook.entries] for old in self.code_ids])
@@ -47,7 +55,7 @@ class Sheet:
             "draw": self.draw,
             "chances": None if self.chances is None else self.chances.tolist(),
             "left_out": self.left_out.tolist(),
-        }
+        } | ({"coder": self.coder} if self.coder else {})
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
@@ -63,6 +71,7 @@ class Sheet:
             record["draw"],
             None if record["chances"] is None else np.array(record["chances"], float),
             np.array(record["left_out"], int),
+            record.get("coder", ""),
         )
 
 
@@ -76,11 +85,20 @@ class HumanCodes:
     def __bool__(self) -> bool:
         return bool(self.sheets)
 
+    @property
+    def by_precedence(self) -> list[Sheet]:
+        return sorted(self.sheets, key=lambda sheet: sheet.chances is None)
+
+    def column(self, place: int, input_rows: int) -> "HumanCodes":
+        """Those of one text column, by input row."""
+        own = (sheet for sheet in self.sheets if sheet.rows[0] // input_rows == place)
+        return replace(self, sheets=tuple(sheet.shifted(-place * input_rows) for sheet in own))
+
     def resolve(self, codebook: Codebook) -> Coded:
         """One row for each coded answer, in the order of the input."""
         rows = rows_of(self.sheets)
         mentions, known = np.zeros((2, len(rows), len(codebook.entries)), bool)
-        for sheet in sorted(self.sheets, key=lambda sheet: sheet.chances is None):
+        for sheet in self.by_precedence:
             coded, places = sheet.resolve(codebook), np.searchsorted(rows, sheet.rows)
             mentions[places] |= coded.mentions & ~known[places]
             known[places] |= coded.known

@@ -32,14 +32,30 @@ class PlacedCodes:
     @cached_property
     def mentions(self) -> np.ndarray:
         """The machine's, with people's in their place."""
+        if not self.people:
+            return self.machine
         mentions, coded = self.machine.copy(), self.coded
         mentions[coded.rows] = np.where(coded.known, coded.mentions, self.machine[coded.rows])
         return mentions
 
     @cached_property
+    def named_draws(self) -> dict[str, Draw]:
+        """A draw has one name in every text column."""
+        draws = {}
+        for sheets in self.people.checks():
+            stamp, own = Stamp.read(sheets[0].draw), sheets[0]
+            name = f"check{stamp.number}" if stamp else own.name if own.draw.startswith("own-") else own.draw
+            draws[own.draw if name in draws else name] = self._draw(sheets)
+        return {name: draw for name, draw in draws.items() if len(draw.drawn) and draw.covers.any()}
+
+    @property
     def draws(self) -> list[Draw]:
-        draws = [self._draw(sheets) for sheets in self.people.checks()]
-        return [draw for draw in draws if len(draw.drawn) and draw.covers.any()]
+        return list(self.named_draws.values())
+
+    @property
+    def settled(self) -> np.ndarray:
+        """The positions of the answers for which people decided every code."""
+        return self.coded.rows[self.coded.known.all(axis=1)]
 
     def among_answers(self, coded: Coded) -> Coded:
         kept = np.isin(coded.rows, self.answer_rows)

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
+from surveytopics.analysis.coders.paper import PaperCoder
 from surveytopics.analysis.estimation.covariates import encode
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.models.mixture.patterns import merge_identical, scale_weights
@@ -29,7 +30,7 @@ SHOWN_WORDS, SHOWN_ALONE, SHOWN_PAIRS = 6, 3, 4
 def log_likelihood(result: Result) -> "xr.DataTree":
     import xarray as xr
 
-    model, people = _generative(result), result.respondents
+    model, people = _generative(result), result.coding.respondents
     advice = "Compare the models on a sample of the survey."
     limits.refuse_beyond(MOST_TERMS // FEWEST_DRAWS, len(model.weights), "answers to cross-validate", advice)
     posterior = model.posterior(MOST_TERMS // len(model.weights))
@@ -52,9 +53,9 @@ def loo(result: Result) -> "ELPDData":
     """
     import arviz_stats
 
-    tree, people = log_likelihood(result), result.respondents
+    tree, people = log_likelihood(result), result.coding.respondents
     weights, weighted = scale_weights(people.design.weights[people.modelled]), tree["log_likelihood"].dataset["answers"]
-    found, plain = arviz_stats.loo(tree, pointwise=True), weighted.values / result.answers.weights
+    found, plain = arviz_stats.loo(tree, pointwise=True), weighted.values / result.fitted_answers.weights
     scores = weights * logsumexp(found.log_weights.transpose(*weighted.dims).values + plain, axis=(0, 1))
     within_sample = weights * (logsumexp(plain, axis=(0, 1)) - np.log(found.n_samples))
     return replace(
@@ -92,12 +93,14 @@ def predictive_check(result: Result, replications: int, seed: int) -> pd.DataFra
 
 
 def _generative(result: Result) -> Generative:
-    regressors, people = None, result.respondents
+    if not isinstance(result.coder, PaperCoder):
+        raise InputError(f'This check needs method="paper", and the method of this fit is {result.coder.name!r}.')
+    regressors, people = None, result.coding.respondents
     if result.regression is not None:
         covariates = result.regression.covariates
         columns = {name: people.covariate(name).iloc[people.modelled] for name in covariates.columns}
         regressors = encode(covariates, columns, result.regression.coefficients.shape[1])
-    return result.coder.generative_model(result.run.settings, result.answers, regressors)
+    return result.coder.generative_model(result.run.settings, result.fitted_answers, regressors)
 
 
 def _statistics(

@@ -9,7 +9,7 @@ import pandas as pd
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.diagnostics.stability import overlaps
 from surveytopics.analysis.estimation.shares import shares
-from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.pipeline.result import Result, score_columns
 from surveytopics.preprocess.errors import InputError
 
 
@@ -45,9 +45,12 @@ def match_refit(coding: Coding, refit: Coding) -> pd.DataFrame:
 def numbered_like(refit: Result, coding: Coding) -> Result:
     """`refit` with each topic in the place of its match in `coding`. Each keeps its own label."""
     order = _matching(coding, refit.coding)[0]
-    coder = refit.coder.reordered(order)
+    if refit.topic_model is None:
+        raise InputError(f"The topics of the method {refit.coder.name!r} cannot be renumbered.")
+    coder = refit.topic_model.reordered(order)
+    scorings = score_columns(coder, refit.answers, refit.respondents)
     regression = refit.regression and refit.regression.reordered(order)
-    return replace(refit, run=replace(refit.run, stability=None), coder=coder, regression=regression)
+    return replace(refit, run=replace(refit.run, stability=None), coder=coder, scorings=scorings, regression=regression)
 
 
 def _matching(coding: Coding, refit: Coding) -> tuple[np.ndarray, np.ndarray]:

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from surveytopics.analysis.coders import coder_for
+from surveytopics.analysis.coders import method_for, searched
 from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.coders.themes import ThemeCoder
 from surveytopics.analysis.estimation.evidence import main_topics
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.settings import Settings
-from surveytopics.analysis.inputs.stages import Stages
-from surveytopics.analysis.pipeline.fitting import with_features
+from surveytopics.analysis.pipeline.preparing import Prepared
 from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.models.parallel import run_tasks
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
@@ -86,12 +87,14 @@ def home_advantage(result: Result, of: str) -> np.ndarray:
 
 def _can_refit_halves(result: Result) -> bool:
     """Quickly enough to do so unasked, and with at least two PSUs to divide."""
-    return result.coder.quick_to_refit and bool(np.ptp(result.answers.psus))
+    return bool(result.topic_model and result.topic_model.quick_to_refit and np.ptp(result.answers.psus))
 
 
 def _halves(result: Result, count: int) -> tuple[Answers, list[np.ndarray]]:
     """The answers to refit, and their positions in halves of the PSUs. Each two halves make a whole."""
-    answers = with_features(result.search, result.answers.thinned(), Stages(), result.coder)
+    answers = result.fitted_answers.thinned()
+    if method_for(result.search) is ThemeCoder and answers.reading is None:
+        answers = Pipeline.after(result).encoded(result.search, Prepared(result.respondents, answers, None)).answers
     splits = [answers.folds(2, result.run.seed + split) for split in range(-(-count // 2))]
     return answers, [np.flatnonzero(splits[half // 2] == half % 2) for half in range(count)]
 
@@ -113,6 +116,6 @@ def _jaccard(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.n
 def _refitted_members(answers: Answers, of: str, task: tuple[Settings, np.ndarray, int]) -> np.ndarray:
     settings, rows, seed = task
     try:
-        return _members(coder_for(settings).fit(settings, answers.take(rows), seed), answers, of)
+        return _members(searched(settings, answers.take(rows), seed), answers, of)
     except InputError:  # the half has too few distinct answers, so it finds nothing
         return np.zeros((len(answers), 1), bool)

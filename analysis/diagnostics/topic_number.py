@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis import figures
-from surveytopics.analysis.coders import coder_for
+from surveytopics.analysis.coders import searched
 from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.coders.labels import word_frequencies
+from surveytopics.analysis.coders.topic_model import TopicModel
 from surveytopics.analysis.diagnostics.stability import overlaps, topics_by
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.settings import Settings
@@ -42,7 +44,7 @@ def choose_topics(
     limits.require_count("The number of folds", folds, 2, limits.MAX_FOLDS)
     for number in [] if candidates is None else candidates:
         limits.require_count("A number of topics to measure", number, 1, limits.MAX_TOPICS)
-    automatic = coder_for(settings).fit(replace(settings, topics="auto"), answers, seed)
+    automatic = searched(replace(settings, topics="auto"), answers, seed)
     chosen = len(automatic.frame.entries)
     answers = answers.thinned()
     if candidates is None:
@@ -61,19 +63,20 @@ def _measures(
     settings: Settings, answers: Answers, fold_of_answer: np.ndarray, fitted: dict[int, Coder], seed: int, number: int
 ) -> dict[str, float]:
     settings = replace(settings, topics=number)
-    method, counts = coder_for(settings), answers.corpus.counts
-    coder = fitted.get(number) or method.fit(settings, answers, seed)
+    counts = answers.corpus.counts
+    coder = fitted.get(number) or searched(settings, answers, seed)
     named, ours = slice(int(coder.has_other), None), topics_by(coder, answers)
     shares = getattr(coder, "shares", np.bincount(ours, answers.weights, number + coder.has_other) / len(answers))
     held_out, agreement = 0.0, []
     for fold in np.unique(fold_of_answer):
         tested = fold_of_answer == fold
-        trained = method.fit(settings, answers.take(np.flatnonzero(~tested)), seed)
-        held_out += trained.held_out(answers, tested, seed)
+        trained = searched(settings, answers.take(np.flatnonzero(~tested)), seed)
+        held_out += trained.held_out(answers, tested, seed) if isinstance(trained, TopicModel) else np.nan
         found = overlaps(ours, topics_by(trained, answers), answers.weights, len(shares))
         agreement.append(found[named].max(axis=1).mean())
 
-    probabilities = coder.word_probabilities(answers)[named]
+    own = coder.word_probabilities(answers) if isinstance(coder, TopicModel) else None
+    probabilities = (word_frequencies(answers, ours, len(shares)) if own is None else own)[named]
     top = [np.argsort(-row, kind="stable")[: min(_TOP_WORDS, np.count_nonzero(row))] for row in probabilities]
     exclusivity = [
         (row[words] / probabilities[:, words].sum(axis=0)).mean()

@@ -50,6 +50,11 @@ class CodingErrors:
             step=self.step * ratio,
         )
 
+    def times(self, factor: float) -> "CodingErrors":
+        """Of the shares times a factor."""
+        squares = {name: getattr(self, name) * factor**2 for name in ("variance", "missed", "invented")}
+        return replace(self, **squares, step=self.step * factor, sampling_step=self.sampling_step * factor)
+
     @property
     def unseen_se(self) -> np.ndarray:
         """What a test must add, so that its error of coding is at least that of an interval where none was seen."""

@@ -113,6 +113,21 @@ class Correction:
         draws = [draw.of_unions(first) for draw in self.draws]
         return Correction(self.sample, self.predictions[:, :count], draws, self.is_whole[:count])
 
+    def within(self, sample: Sample, places: np.ndarray) -> "Correction":
+        """With these answers at `places` in a larger sample, whose other members are known to have no code."""
+        predictions = np.zeros((len(sample.weights), self.predictions.shape[1]))
+        predictions[places], others = self.predictions, np.setdiff1d(np.arange(len(predictions)), places)
+        draws = [
+            replace(
+                draw,
+                drawn=places[draw.drawn],
+                left_out=np.append(places[draw.left_out], others),
+                left_out_codes=np.pad(draw.left_out_codes, ((0, len(others)), (0, 0))),
+            )
+            for draw in self.draws
+        ]
+        return Correction(sample, predictions, draws, self.is_whole)
+
     def _deviations(self, by_design: np.ndarray, found: Sequence["_Terms"]) -> np.ndarray:
         """The design's variance of the corrected codes holds a variance of checking, but not the right one.
 

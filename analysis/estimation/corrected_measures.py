@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 
 from surveytopics.analysis.estimation.check import Check
@@ -42,10 +41,15 @@ class CorrectedMentions(Measure):
     def estimate(self, weights: np.ndarray) -> Estimate:
         return replace(self.correction.estimate(weights), shares=self._shares(weights, np.zeros(len(weights), int))[0])
 
-    def group_estimates(self, group_of_answer: np.ndarray, wanted: Sequence[int]) -> Iterator[Estimate]:
+    def group_estimates(
+        self, group_of_answer: np.ndarray, wanted: Sequence[int], cells: np.ndarray
+    ) -> Iterator[Estimate]:
         weights = self.base.sample.weights
-        shares = self._shares(weights, group_of_answer + 1)[1:]
-        return (replace(self.correction.estimate(weights * (group_of_answer == g)), shares=shares[g]) for g in wanted)
+        cells = np.unique(cells, return_inverse=True)[1]
+        shares = self._shares(weights, cells)
+        for group in wanted:
+            own = weights * (group_of_answer == group)
+            yield replace(self.correction.estimate(own), shares=np.bincount(cells, own) @ shares / own.sum())
 
     def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
         return self.uncorrected.model_estimates(groups, small_area=small_area)
@@ -67,11 +71,9 @@ class CorrectedMentions(Measure):
         rest = np.maximum(sizes - settled.sum(axis=1)[:, None], 0) * np.where(flipped, 1 - rates, rates)
         return (settled @ (self.codes @ self.parts) + rest) / np.maximum(sizes, 1e-300)
 
-    def _coded_by(self, table: pd.DataFrame) -> np.ndarray:
-        if "estimator" in table:
-            return super()._coded_by(table)
-        each = self.correction.is_whole  # a test, whose first row is of all the codes
-        return np.where(np.append(each.all(), each), "corrected", self.base.coded_by)
+    @property
+    def are_corrected(self) -> np.ndarray:
+        return self.correction.is_whole
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,6 +35,10 @@ class Estimate:
         errors = self.errors and self.errors.combine(matrix)
         return replace(self, shares=self.shares @ matrix, deviations=self.deviations @ matrix, errors=errors)
 
+    def complement(self) -> "Estimate":
+        errors = self.errors and replace(self.errors, missed=self.errors.invented, invented=self.errors.missed)
+        return replace(self, shares=1 - self.shares, deviations=-self.deviations, errors=errors)
+
     def apart(self) -> "Estimate":
         """With the standard errors alone. That serves a table of shares, but no sum, difference or test."""
         return replace(self, deviations=np.linalg.norm(self.deviations, axis=0, keepdims=True))
@@ -66,7 +70,9 @@ def _share_columns(estimate: Estimate) -> dict[str, Any]:
     # Doubt about the coding does not vanish with the share, so a share within a standard error of 0 or 1 is taken to
     # be that far away. If there is no such doubt either, the variance says nothing of the sample's size.
     nearest = np.minimum(np.maximum(np.minimum(shares, 1 - shares), se), 0.5)
-    effective = np.where(nearest > 1e-6, nearest * (1 - nearest) / np.maximum(se**2, 1e-300), estimate.kish_size)
+    effective = np.where(
+        (nearest > 1e-6) & (se > 1e-9), nearest * (1 - nearest) / np.maximum(se**2, 1e-300), estimate.kish_size
+    )
     # Ten effective answers are a relative standard error of about 30%.
     sparse = np.minimum(shares, 1 - shares) * np.minimum(effective, estimate.kish_size) < FEWEST_ANSWERS
     if estimate.from_draws:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from surveytopics.analysis.estimation.estimate import Estimate
+from surveytopics.analysis.estimation.mention_clauses import MentionClauses
 from surveytopics.analysis.estimation.variance import Contributions, Variance, condensing, kish_size
 from surveytopics.models.mixture.group_shares import responsibilities, share_effects, solve_shares
 from surveytopics.models.mixture.sensitivity import Sensitivity
@@ -24,16 +25,11 @@ class Sample:
     variance: Variance
     intervals: str = "design"
 
-    def estimate(
-        self, shares: np.ndarray, weights: np.ndarray, own: Contributions, through_words: Contributions | None = None
-    ) -> Estimate:
+    def estimate(self, shares: np.ndarray, weights: np.ndarray, own: Contributions) -> Estimate:
         """From the group's `weights` (0 outside it) and the answers' contributions."""
         members = weights > 0
         df = np.inf if self.intervals == "posterior" else self.variance.degrees_of_freedom(members)
-        deviations = self._deviations(own, weights)
-        if through_words is not None:
-            deviations += self._deviations(through_words)
-        size = kish_size(weights)
+        deviations, size = self.deviations(own, weights), kish_size(weights)
         return Estimate(shares, deviations, int(members.sum()), size, weights.sum(), df, interval=self.intervals)
 
     @one_blas_thread
@@ -42,7 +38,7 @@ class Sample:
         means = weights @ values / weights.sum()
         return self.estimate(means, weights, Contributions.of(weights / weights.sum(), values[weights != 0] - means))
 
-    def _deviations(self, contributions: Contributions, ratio_of: np.ndarray | None = None) -> np.ndarray:
+    def deviations(self, contributions: Contributions, ratio_of: np.ndarray | None = None) -> np.ndarray:
         if self.intervals == "posterior":
             return contributions.summed(self._independent_answers)
         return self.variance.deviations(contributions, ratio_of)
@@ -63,6 +59,7 @@ class Evidence(ABC):
     """`mentions` is boolean (answers, codes), without "other". An answer's main topic counts as one in any case."""
 
     mentions: np.ndarray | None = field(default=None, kw_only=True)
+    clauses: MentionClauses | None = field(default=None, kw_only=True)  # None if answers were read whole
 
     score_name: ClassVar[str] = "probability"
 
@@ -78,10 +75,6 @@ class Evidence(ABC):
     def allows_for_fitting(self) -> bool:
         """Whether the variances include the movement of the coder's own parameters."""
         return False
-
-    def held_fixed(self) -> Self:
-        """For answers that the coder was not fitted to."""
-        return self
 
     def as_mixture(self) -> "MixtureEvidence":
         """As the hierarchical model takes it. By default each answer's main topic is certain."""
@@ -99,6 +92,8 @@ class Scores(Evidence):
         (answers, 1 + codes), with "other" first. An answer's largest marks its main topic.
     mentions
         Boolean (answers, codes), for any further codes that an answer has.
+    clauses
+        The clause that showed each mention, if the coder knows. By default it is the whole answer.
 
     Examples
     --------
@@ -119,13 +114,88 @@ class Scores(Evidence):
 
 
 @dataclass(frozen=True, eq=False)
+class EqualParts(Evidence):
+    """The codes of an answer come in no order, so none of them is more its main topic than another."""
+
+    score_name = "part"
+
+    def probabilities(self, prior: np.ndarray | None = None) -> np.ndarray:
+        return self._topics / self._topics.sum(axis=1, keepdims=True)
+
+    def shares(self, sample: Sample, weights: np.ndarray) -> Estimate:
+        return sample.mean(self._parts, weights)
+
+    def as_mixture(self) -> "MixtureEvidence":
+        """The main topic is known to be one of the answer's codes."""
+        patterns, of_answer = np.unique(self._topics, axis=0, return_inverse=True)
+        sizes = self._parts.sum(axis=0) + 0.5
+        return MixtureEvidence(patterns.astype(float), of_answer, sizes / sizes.sum())
+
+    @cached_property
+    def _topics(self) -> np.ndarray:
+        assert self.mentions is not None
+        return np.column_stack([~self.mentions.any(axis=1), self.mentions])
+
+    @cached_property
+    def _parts(self) -> np.ndarray:
+        return self.probabilities()
+
+
+@dataclass(frozen=True, eq=False)
+class Proportions(Evidence):
+    """Each answer's proportions of the topics code it. Other scores, whose mean is unbiased, give a group's shares."""
+
+    scores: np.ndarray
+    find_proportions: Callable[[], np.ndarray]  # they are slow, and shares do without them
+    fitting_errors: Callable[[np.ndarray], np.ndarray] | None = None  # the deviations of shares that the topics add
+
+    score_name = "proportion"
+
+    def probabilities(self, prior: np.ndarray | None = None) -> np.ndarray:
+        return self.find_proportions()
+
+    def shares(self, sample: Sample, weights: np.ndarray) -> Estimate:
+        estimate = sample.mean(self.scores, weights)
+        # Unbiased scores can average below zero in a small group.
+        shares = np.maximum(estimate.shares, 0)
+        shares /= shares.sum()
+        further = [] if self.fitting_errors is None else [self.fitting_errors(shares)]
+        return replace(estimate, shares=shares, deviations=np.vstack([estimate.deviations, *further]))
+
+    @property
+    def allows_for_fitting(self) -> bool:
+        return self.fitting_errors is not None
+
+
+@dataclass(frozen=True, eq=False)
+class FittedWords:
+    """How the answers that a mixture was fitted to move its word distributions, and so any estimate."""
+
+    find_sensitivity: Callable[[], Sensitivity]
+    pattern_of_answer: np.ndarray
+    sample: Sample  # of those answers
+
+    def deviations(self, patterns: np.ndarray, *rows: np.ndarray) -> np.ndarray:
+        """The arguments are `Sensitivity.influence`'s."""
+        weights, derivatives = self.sample.weights, self._sensitivity.influence(patterns, *rows)
+        # The weights have a fixed sum.
+        derivatives -= np.bincount(self.pattern_of_answer, weights) @ derivatives / weights.sum()
+        return self.sample.deviations(Contributions.of(weights, derivatives, self.pattern_of_answer))
+
+    @cached_property
+    def _sensitivity(self) -> Sensitivity:
+        return self.find_sensitivity()
+
+
+@dataclass(frozen=True, eq=False)
 class MixtureEvidence(Evidence):
-    """What each distinct answer says about its topic. `find_sensitivity` is None if the topics were fixed before."""
+    """What each distinct answer says about its topic. Without `fitted`, variances take the topics as given."""
 
     likelihoods: np.ndarray  # (patterns, topics)
     of_answer: np.ndarray
     pooled_shares: np.ndarray
-    find_sensitivity: Callable[[], Sensitivity] | None = None
+    fitted: FittedWords | None = None
+    first_fitted: int = 0  # where these answers begin among the fitted ones
 
     @classmethod
     def certain(cls, topic_of_answer: np.ndarray, topics: int) -> Self:
@@ -144,31 +214,27 @@ class MixtureEvidence(Evidence):
         posterior = responsibilities(likelihoods, shares)
         del likelihoods  # a copy, and in a large survey a large one
         effects = share_effects(posterior, pattern_weights, shares)
-        through_words = self.through_words(
-            sample, given, pattern_weights, posterior, np.zeros_like(given), effects[None]
-        )
+        further = self.through_words(given, pattern_weights, posterior, np.zeros_like(given), effects[None])
         posterior -= shares
         own = Contributions.of(weights, posterior @ effects, row_of_pattern[self.of_answer])
-        return sample.estimate(shares, weights, own, through_words)
+        estimate = sample.estimate(shares, weights, own)
+        if further is None:
+            return estimate
+        if len(further) != len(estimate.deviations):  # a posterior's are by answer, and other questions have others
+            return replace(estimate, deviations=np.vstack([estimate.deviations, further]))
+        return replace(estimate, deviations=estimate.deviations + further)
 
-    def through_words(self, sample: Sample, *rows: np.ndarray) -> Contributions | None:
-        """Each answer's contribution by way of the word distributions. `rows` are `Sensitivity.influence`'s."""
-        if self._sensitivity is None:
+    def through_words(self, patterns: np.ndarray, *rows: np.ndarray) -> np.ndarray | None:
+        """The deviations by way of the word distributions. The arguments are `Sensitivity.influence`'s."""
+        if self.fitted is None:
             return None
-        weights, derivatives = sample.weights, self._sensitivity.influence(*rows)
-        derivatives -= np.bincount(self.of_answer, weights) @ derivatives / weights.sum()  # weights have a fixed sum
-        return Contributions.of(weights, derivatives, self.of_answer)
+        among_fitted = np.zeros(len(self.likelihoods), int)
+        among_fitted[self.of_answer] = self.fitted.pattern_of_answer[self.first_fitted :][: len(self.of_answer)]
+        return self.fitted.deviations(among_fitted[patterns], *rows)
 
     @property
     def allows_for_fitting(self) -> bool:
-        return self.find_sensitivity is not None
-
-    def held_fixed(self) -> Self:
-        return replace(self, find_sensitivity=None)
+        return self.fitted is not None
 
     def as_mixture(self) -> Self:
         return self
-
-    @cached_property
-    def _sensitivity(self) -> Sensitivity | None:
-        return None if self.find_sensitivity is None else self.find_sensitivity()

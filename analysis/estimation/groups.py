@@ -28,6 +28,7 @@ class Grouping:
     names: list[str]
     levels: list[tuple[str, ...]]
     of_row: np.ndarray  # (input rows,), -1 where the combination is outside the population
+    cells: np.ndarray  # `of_row`, before any levels were pooled or left out
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self.of_row == position for position in range(len(self.levels)))
@@ -35,7 +36,7 @@ class Grouping:
     def only(self, positions: Sequence[int]) -> "Grouping":
         """With these levels alone, in this order."""
         of_row = pd.Index(positions).get_indexer(self.of_row)
-        return Grouping(self.names, [self.levels[position] for position in positions], of_row)
+        return Grouping(self.names, [self.levels[position] for position in positions], of_row, self.cells)
 
 
 def is_cut(base: Base, name: str) -> bool:
@@ -62,6 +63,10 @@ def level_column(base: Base, name: str) -> pd.Series:
     return as_levels(column)
 
 
+def names_in(by: Columns | Grouping) -> list[str]:
+    return by.names if isinstance(by, Grouping) else as_list(by)
+
+
 def grouping(base: Base, by: Columns | Grouping) -> Grouping:
     if isinstance(by, Grouping):
         return by
@@ -74,7 +79,7 @@ def grouping(base: Base, by: Columns | Grouping) -> Grouping:
     limits.refuse_beyond(limits.MAX_LEVELS, len(present), "groups", "Cross fewer variables.")
     labels = [column.iloc[eligible[first]].tolist() for column in columns]
     of_row = np.where(np.isin(codes, present), np.searchsorted(present, codes), -1)
-    return Grouping([str(column.name) for column in columns], list(zip(*labels, strict=True)), of_row)
+    return Grouping([str(column.name) for column in columns], list(zip(*labels, strict=True)), of_row, of_row)
 
 
 def uses_model(measure: Measure, names: Sequence[str], estimator: str) -> bool:
@@ -104,7 +109,7 @@ def level_estimates(measure: Measure, groups: Grouping, estimator: str, *, to_co
         described = [sampled_group(base, chosen, chosen, {}) for chosen in members]
         found = measure.model_estimates(described, small_area=_names_area(base, groups.names))
     else:
-        direct = measure.group_estimates(level_of_answer, np.flatnonzero(answered).tolist())
+        direct = measure.group_estimates(level_of_answer, np.flatnonzero(answered).tolist(), groups.cells[base.rows])
         found = [estimate.apart() if are_apart else estimate for estimate in direct]
     nobody, each = of_nobody(found[0]), iter(found)
     estimates = [next(each) if has_answers else nobody for has_answers in answered]
@@ -132,9 +137,9 @@ def _direct_estimate(measure: Measure, conditions: Mapping[str, list[Any]]) -> E
         if len(wanted) == 1 and not is_cut(base, name):
             cells[place] = base.covariate(name)
     cell_of_answer = cells.groupby(list(cells), dropna=False).ngroup().to_numpy()
-    if cell_of_answer.max() >= limits.MAX_LEVELS or np.ptp(cell_of_answer[members]):
+    if cell_of_answer.max() >= limits.MAX_LEVELS:
         cell_of_answer = members.astype(int)
-    return next(measure.group_estimates(cell_of_answer, [cell_of_answer[members.argmax()]]))
+    return next(measure.group_estimates(members.astype(int), [1], cell_of_answer))
 
 
 def describe(description: Description) -> str:

@@ -222,12 +222,10 @@ class ModelEstimator:
         scores -= logit.weights @ scores / logit.weights.sum()
         patterns = np.zeros(len(posterior), int)
         patterns[row_of_answer] = evidence.of_answer
-        parts = (
-            Contributions.of(self._regression.weights, scores, row_of_answer),
-            evidence.through_words(self._sample, patterns, logit.weights, posterior, logit.cells, effects),
-            composition,
-        )
-        return np.sum([self._sample.variance.deviations(part) for part in parts if part is not None], axis=0)
+        own = Contributions.of(self._regression.weights, scores, row_of_answer)
+        deviations = [self._sample.variance.deviations(part) for part in (own, composition) if part is not None]
+        through_words = evidence.through_words(patterns, logit.weights, posterior, logit.cells, effects)
+        return np.sum(deviations if through_words is None else [*deviations, through_words], axis=0)
 
     def _shrinkage(self, gradient: np.ndarray) -> np.ndarray:
         """The deviations of the prior's pull. Without them, a level with few people would seem the best known."""

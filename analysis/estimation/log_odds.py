@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from surveytopics.analysis.estimation.corrected import Correction
+from surveytopics.analysis.estimation.corrected import Correction, expansions
 from surveytopics.preprocess.errors import InputError
 
 UNSEEN_ERRORS = 0.5  # in each level, as in Gart's interval for an odds ratio
@@ -37,10 +37,12 @@ def solve_corrected(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Also gives the rows of any group that the check corrects to 0 or 1 or beyond, where there are no log odds.
 
-    Such a group gets the mentions that its codes and predictions suggest, up to the weight of half a checked answer.
+    As in the tables, such a group keeps the codes that people gave it. If they gave none, it gets half an answer,
+    unless nothing suggests that anybody has the code.
     """
     outcomes, unsure = correction.corrected_codes[:, 0].copy(), np.zeros(len(x), bool)
     suggested = np.maximum(mentioned, correction.predictions[:, 0]), np.minimum(mentioned, correction.predictions[:, 0])
+    is_coded = np.isin(np.arange(len(x)), expansions(correction.draws, len(x))[0])
     while True:
         try:
             return solve(x, outcomes, weights), unsure
@@ -50,8 +52,10 @@ def solve_corrected(
                 raise
         own = weights * rows
         is_rare = np.average(outcomes, weights=own) < 0.5
-        rare = (suggested[0] if is_rare else 1 - suggested[1]).clip(0, 1)
-        rare *= min(1, correction.steps(own)[0] / 2 / max(np.average(rare, weights=own), 1e-300))
+        rare = is_coded * (mentioned if is_rare else 1 - mentioned)
+        if not own @ rare:
+            rare = (suggested[0] if is_rare else 1 - suggested[1]).clip(0, 1)
+            rare *= min(1, own.sum() / np.count_nonzero(own) / 2 / max(own @ rare, 1e-300))
         outcomes[rows], unsure = (rare if is_rare else 1 - rare)[rows], unsure | rows
 
 

@@ -11,11 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from surveytopics.analysis.estimation.among_all import AmongAll
+from surveytopics.analysis.estimation.by_column import ByColumn
+from surveytopics.analysis.estimation.corrected import Correction
 from surveytopics.analysis.estimation.corrected_measures import CorrectedMentions
 from surveytopics.analysis.estimation.covariates import as_levels, encode, learn_covariates, split_terms
 from surveytopics.analysis.estimation.estimate import FEWEST_ANSWERS, coefficient_table
 from surveytopics.analysis.estimation.log_odds import UnboundedError, solve, solve_corrected, unseen_errors
-from surveytopics.analysis.estimation.measures import Base, Mentions, beside
+from surveytopics.analysis.estimation.measures import Base, Measure, Mentions, beside
 from surveytopics.models.parallel import one_blas_thread
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.covariates import amounts
@@ -24,13 +27,14 @@ from surveytopics.preprocess.files.columns import cell_text, counted, fold, list
 
 
 @one_blas_thread
-def regress(measure: Mentions | CorrectedMentions, on: Sequence[str], reference: Mapping[str, object]) -> pd.DataFrame:
-    """`measure` has one share. People who lack a covariate are left out, but stay in the design."""
-    base, counted_codes = measure.base, measure.uncorrected if isinstance(measure, CorrectedMentions) else measure
-    assert isinstance(counted_codes, Mentions)
-    correction = measure.correction if isinstance(measure, CorrectedMentions) else None
+def regress(measure: Measure, on: Sequence[str], reference: Mapping[str, object]) -> pd.DataFrame:
+    """`measure` has one share of mentions. People who lack a covariate are left out, but stay in the design."""
+    measure = measure.across(
+        name for term in split_terms(on, list(measure.base.respondents.covariates)) for name in term
+    )
+    base, (mentioned, correction) = measure.base, _outcomes(measure)
     terms, x, complete, references = _design(base, on, reference)
-    weights, mentioned = base.sample.weights * complete, counted_codes.values[:, 0].astype(float)
+    weights = base.sample.weights * complete
     try:
         if correction is None:
             outcomes, coefficients, unsure = mentioned, solve(x, mentioned, weights), np.zeros(len(x), bool)
@@ -66,11 +70,30 @@ def regress(measure: Mentions | CorrectedMentions, on: Sequence[str], reference:
         sentences.append(f"Levels are compared with {', '.join(references)}.")
     if unsure.any():
         levels = listed(_levels_of(unsure, base, on, complete)) or "some group"
-        sentences.append(f"The check is too small to give a share in {levels}. Rely on the intervals alone.")
+        sentences.append(f"The check is too small to give log odds in {levels}. Rely on the intervals alone.")
     if left_out := int(np.count_nonzero(~complete)):
         sentences.append(f"{counted(left_out, 'answer')} without all the covariates could not be used.")
     table.attrs |= {"note": " ".join([*sentences, table.attrs["note"]]), "left_out": left_out}
     return table
+
+
+def _outcomes(measure: Measure) -> tuple[np.ndarray, Correction | None]:
+    """Whether each of the base's rows has the code, and any correction of that."""
+    match measure:
+        case CorrectedMentions():
+            return _outcomes(measure.uncorrected)[0], measure.correction
+        case AmongAll():
+            own, correction = _outcomes(measure.answering)
+            mentioned = np.zeros(len(measure.base.rows))
+            mentioned[measure.places] = own
+            return mentioned, correction and correction.within(measure.base.sample, measure.places)
+        case ByColumn():
+            columns, corrections = zip(*map(_outcomes, measure.columns), strict=True)
+            if any(corrections):
+                raise InputError("Each text column has a check of its own, so use `compare` for the questions.")
+            return np.concatenate(columns), None
+    assert isinstance(measure, Mentions)
+    return measure.values[:, 0].astype(float), None
 
 
 def _design(

@@ -1,7 +1,7 @@
 """What a table estimates, and among whom. Every table gets its estimates from a `Measure`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -16,6 +16,8 @@ from surveytopics.analysis.estimation.hierarchy import Group, ModelEstimator, Re
 from surveytopics.analysis.estimation.variance import Variance
 from surveytopics.models.mixture.patterns import scale_weights
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import fold
+from surveytopics.preprocess.questions import QUESTION
 from surveytopics.preprocess.respondents import Respondents
 
 if TYPE_CHECKING:
@@ -30,9 +32,11 @@ _CODED_BY = {
 }
 
 
-def share_note(population: str, answer_rate: str, synthetic: bool) -> str:
+def share_note(population: str, answer_rate: str, synthetic: bool, *, of_all: bool = False, pooled: str = "") -> str:
     note = f"Shares of those who answered ({answer_rate}) among {population}."
-    return f"Synthetic data. {note}" if synthetic else note
+    if of_all:
+        note = f"Shares of everyone who was asked ({answer_rate} answered) among {population}."
+    return " ".join(filter(None, ["Synthetic data." * synthetic, note, pooled]))
 
 
 def beside(keys: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
@@ -50,7 +54,7 @@ class Base:
     """The people of whom a share is a share."""
 
     respondents: Respondents
-    rows: np.ndarray  # of those who answered
+    rows: np.ndarray  # of those who answered, or of all who were asked
     weighted: bool
     intervals: str
     by: tuple[str, ...]
@@ -58,6 +62,9 @@ class Base:
     caution: str
     coded_by: str = "machine"  # or "elsewhere", or "people" if they coded every answer
     checked: int = 0  # the answers of any random sample that a person coded
+    answered: np.ndarray | None = None  # their rows, if the base is of all who were asked
+    pooled: str = ""  # with several questions, a sentence on which of them the shares are of
+    by_question: "Callable[[str], Measure] | None" = None  # with several text columns, a measure of each in turn
 
     @cached_property
     def survey_weights(self) -> np.ndarray:
@@ -88,7 +95,14 @@ class Base:
         """The weighted share who answered, among the eligible people of a group of input rows."""
         people = self.respondents
         weights = (people.design.weights if self.weighted else 1.0) * people.eligible * group
-        return float(weights[self.rows].sum() / weights.sum())
+        if self.answered is None:
+            return float(weights[self.rows].sum() / weights.sum())
+        return float(weights[self.answered].sum() / max(weights[self.rows].sum(), 1e-300))
+
+    def note(self, population: str, answer_rate: str) -> str:
+        """Whom the shares describe."""
+        synthetic = self.respondents.source.synthetic
+        return share_note(population, answer_rate, synthetic, of_all=self.answered is not None, pooled=self.pooled)
 
     def coding_note(self, coded_by: Iterable[str]) -> str:
         """Who coded the answers behind some rows, from their `coded_by`."""
@@ -105,7 +119,7 @@ class Base:
         labelled = [*self.group_columns, *table.columns, *(table["variable"].unique() if "variable" in table else ())]
         table.attrs["question"] = source.question
         table.attrs["labels"] = {name: source.labels[name] for name in labelled if name in source.labels}
-        table.attrs["note"] = share_note(self.population, f"{rate:.0%}", source.synthetic)
+        table.attrs["note"] = self.note(self.population, f"{rate:.0%}")
         if self.caution:
             table.attrs["caution"] = f"Caution: {self.caution}"
         return table
@@ -125,8 +139,13 @@ class Measure(ABC):
     def estimate(self, weights: np.ndarray) -> Estimate:
         """The direct estimate under these `weights`, one for each of the base's rows."""
 
-    def group_estimates(self, group_of_answer: np.ndarray, wanted: Sequence[int]) -> Iterator[Estimate]:
-        """The direct estimates of some groups. Groups are numbered from 0, and -1 is none of them."""
+    def group_estimates(
+        self, group_of_answer: np.ndarray, wanted: Sequence[int], cells: np.ndarray
+    ) -> Iterator[Estimate]:
+        """The direct estimates of some groups. Groups are numbered from 0, and -1 is none of them.
+
+        `cells` are the answers' groups before any were pooled or left out, among which corrected shares are reconciled.
+        """
         return (self.estimate(self.base.sample.weights * (group_of_answer == group)) for group in wanted)
 
     @abstractmethod
@@ -140,6 +159,25 @@ class Measure(ABC):
     @cached_property
     def overall(self) -> Estimate:
         return self.estimate(self.base.sample.weights)
+
+    def complement(self) -> "Measure":
+        """The answers that do not count towards each share."""
+        return _Complement(self.base, self.keys, self)
+
+    @property
+    def are_corrected(self) -> np.ndarray:
+        """For each share, whether a check corrects it."""
+        return np.zeros(len(self.keys), bool)
+
+    def across(self, names: Iterable[str]) -> "Measure":
+        """The measure to group by these columns. Several text columns are stacked if the question is among them."""
+        if self.base.by_question is None or QUESTION not in map(fold, names):
+            return self
+        stacked = self.base.by_question(self.name)
+        if stacked.keys.equals(self.keys):
+            return stacked
+        topics = ([int(number) for number in str(topic).split("+")] for topic in self.keys["topic"])
+        return stacked.summed(dict(zip(self.keys["label"], topics, strict=True)))
 
     def table(self, *estimates: Estimate) -> pd.DataFrame:
         """The estimates' shares, one below the other."""
@@ -156,13 +194,46 @@ class Measure(ABC):
         return table
 
     def _coded_by(self, table: pd.DataFrame) -> np.ndarray:
-        is_corrected = table["estimator"] == "corrected" if "estimator" in table else np.zeros(len(table), bool)
-        return np.where(is_corrected, "corrected", self.base.coded_by)
+        if "estimator" in table:
+            return np.where(table["estimator"] == "corrected", "corrected", self.base.coded_by)
+        each = self.are_corrected  # a test, whose first row is of all the shares
+        return np.where(np.append(each.all(), each), "corrected", self.base.coded_by)
 
     def _sums(self, parts: Mapping[str, Sequence[int]]) -> tuple[pd.DataFrame, np.ndarray]:
         """The keys of the sums, and a boolean (keys, sums) of their parts."""
         keys = pd.DataFrame({"topic": ["+".join(map(str, part)) for part in parts.values()], "label": list(parts)})
         return keys, np.column_stack([self.keys["topic"].isin(part) for part in parts.values()])
+
+
+@dataclass(frozen=True, eq=False)
+class _Complement(Measure):
+    of: Measure
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.of.name
+
+    @property
+    def are_corrected(self) -> np.ndarray:
+        return self.of.are_corrected
+
+    def estimate(self, weights: np.ndarray) -> Estimate:
+        return self.of.estimate(weights).complement()
+
+    def group_estimates(
+        self, group_of_answer: np.ndarray, wanted: Sequence[int], cells: np.ndarray
+    ) -> Iterator[Estimate]:
+        return map(Estimate.complement, self.of.group_estimates(group_of_answer, wanted, cells))
+
+    def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
+        return list(map(Estimate.complement, self.of.model_estimates(groups, small_area=small_area)))
+
+    def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
+        return self.of.summed(parts).complement()
+
+    def across(self, names: Iterable[str]) -> Measure:
+        stacked = self.of.across(names)
+        return self if stacked is self.of else stacked.complement()
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,7 @@ from surveytopics.analysis.estimation.groups import (
     described_estimates,
     grouping,
     level_estimates,
+    names_in,
 )
 from surveytopics.analysis.estimation.measures import Measure, beside
 from surveytopics.preprocess import limits
@@ -33,6 +34,7 @@ def shares(measure: Measure, by: Columns | Grouping | None = None, estimator: st
     """By groups, the levels are stacked under `variable` and `level`, and each grouping column appears too."""
     if by is None:
         return group_shares(measure, {}, estimator).drop(columns="group")
+    measure = measure.across(names_in(by))
     groups = grouping(measure.base, by)
 
     def repeated(values: Sequence[object]) -> np.ndarray:
@@ -47,7 +49,7 @@ def shares(measure: Measure, by: Columns | Grouping | None = None, estimator: st
 
 
 def group_shares(measure: Measure, group: Description, estimator: str = "auto") -> pd.DataFrame:
-    everyone = not group and estimator == "auto"
+    measure, everyone = measure.across(group), not group and estimator == "auto"
     table = measure.table(measure.overall if everyone else described_estimates(measure, [group], estimator)[0])
     table.insert(0, "group", describe(group))
     return measure.described(table)
@@ -56,11 +58,13 @@ def group_shares(measure: Measure, group: Description, estimator: str = "auto") 
 def compare(
     measure: Measure, first: Description, second: Description, estimator: str = "auto", adjust: str | None = None
 ) -> pd.DataFrame:
+    measure = measure.across([*first, *second])
     one, two = described_estimates(measure, [first, second], estimator)
     return differences(measure, [(describe(first), one, describe(second), two)], adjust)
 
 
 def pairwise(measure: Measure, by: Columns, estimator: str = "auto", adjust: str | None = None) -> pd.DataFrame:
+    measure = measure.across(names_in(by))
     groups = grouping(measure.base, by)
     advice = "Combine them, or compare two at a time."
     limits.refuse_beyond(limits.MAX_PAIRED_GROUPS, len(groups.levels), "groups to compare in pairs", advice)
@@ -92,6 +96,7 @@ def homogeneity_test(measure: Measure, by: Columns | Grouping) -> pd.DataFrame:
 
     Levels with few people are left out if two others remain, since their noise would drown the rest.
     """
+    measure = measure.across(names_in(by))
     groups = grouping(measure.base, by)
     levels = dict(_known_levels(measure, groups, "direct"))
     small = [level for level, estimate in levels.items() if estimate.kish_size < FEWEST_PEOPLE]

@@ -119,7 +119,7 @@ class Variance:
     @cached_property
     def _multipliers(self) -> np.ndarray:
         assert self._design.replicates is not None
-        return self._design.replicates.weights[self._rows] / self._design.weights[self._rows, None]
+        return self._design.replicates.weights_of(self._rows) / self._design.weights[self._rows, None]
 
 
 @dataclass(frozen=True, eq=False)

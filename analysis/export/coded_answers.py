@@ -66,7 +66,10 @@ def _coded(coding: Coding, text: bool) -> _Exported:
         "label": "Label of the main topic",
         "probability": f"{measure} of the main topic",
     } | {f"p_{number}": f"{measure} of topic {number}: {label}" for number, label in topics.items()}
-    keys, mentions = coding.codes_and_nets[0], listings.codes(coding, nets=True).iloc[:, 1:]
+    keys, mentions = (
+        coding.codes_and_nets[0],
+        listings.codes(coding, nets=True).iloc[:, -len(coding.codes_and_nets[0]) :],
+    )
     indicators = {_variable(*key): key for key in keys[["kind", "topic", "label"]].itertuples(index=False)}
     table = pd.concat([table, mentions.set_axis(list(indicators), axis=1)], axis=1)
     descriptions |= {name: f"Mentions the {kind}: {label}" for name, (kind, _, label) in indicators.items()}

@@ -6,8 +6,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet
+from surveytopics.analysis.estimation.among_all import AmongAll
 from surveytopics.analysis.estimation.corrected import draw_weights, expansions
 from surveytopics.analysis.estimation.corrected_measures import CorrectedMentions
 from surveytopics.analysis.estimation.estimate import Estimate, share_table
@@ -20,19 +22,16 @@ ALL_CODES = "all codes"
 
 
 def accuracy(coding: Coding) -> pd.DataFrame:
-    """With a check, the rates are of its random sample alone, weighted. Without one they describe the coded answers."""
-    placed = coding.placed_codes
-    if not len(placed.coded.rows):
+    """Over all the questions. With a check, the rates are of its random sample alone, weighted.
+
+    Without one they describe the coded answers.
+    """
+    codings = [column for column in coding.questions if len(column.placed_codes.coded.rows)]
+    if not codings:
         raise InputError("No person has coded any of these answers. Draw some with `sample`.")
-    coded, (keys, parts) = placed.coded, coding.codes_and_nets
-    stands_for = 1.0 * ~(~coded.known @ parts)
-    if placed.draws:
-        draws, stands_for = [draw.of_unions(parts) for draw in placed.draws], np.zeros_like(stands_for)
-        for draw, part in zip(draws, draw_weights(draws, len(coding.answers)), strict=True):
-            stands_for[np.searchsorted(coded.rows, draw.drawn)] += part / draw.chances[:, None]
-    weights, is_used = stands_for * coding.answers.weights[coded.rows, None], stands_for > 0
-    machine, person = placed.machine[coded.rows] @ parts, coded.mentions @ parts
-    is_code = (keys["kind"] == "code").to_numpy()
+    checked, keys = [column for column in codings if column.placed_codes.draws], coding.codes_and_nets[0]
+    weights, machine, person = map(np.vstack, zip(*map(_compared, checked or codings), strict=True))
+    is_used, is_code = weights > 0, (keys["kind"] == "code").to_numpy()
 
     def totals(sizes: np.ndarray) -> list[np.ndarray]:
         return [_with_total((sizes * marks).sum(axis=0), is_code) for marks in (machine & person, machine, person)]
@@ -44,8 +43,22 @@ def accuracy(coding: Coding) -> pd.DataFrame:
         by_machine=by_machine,
         by_both=both,
         **agreement_rates(*totals(weights)),
-        basis="random check" if placed.draws else "coded answers",
+        basis="random check" if checked else "coded answers",
     )
+
+
+def _compared(coding: Coding) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each is (coded answers, codes and nets): the weight that counts, the machine's codes, and the person's."""
+    placed, parts = coding.placed_codes, coding.codes_and_nets[1]
+    coded = placed.coded
+    stands_for = 1.0 * ~(~coded.known @ parts)
+    if placed.draws:
+        draws, stands_for = [draw.of_unions(parts) for draw in placed.draws], np.zeros_like(stands_for)
+        for draw, part in zip(draws, draw_weights(draws, len(coding.answers)), strict=True):
+            stands_for[np.searchsorted(coded.rows, draw.drawn)] += part / draw.chances[:, None]
+    if coding.weighted:
+        stands_for *= coding.respondents.design.weights[coding.answers.rows[coded.rows], None]
+    return stands_for, placed.machine[coded.rows] @ parts, coded.mentions @ parts
 
 
 def agreement_rates(both: np.ndarray, by_machine: np.ndarray, by_person: np.ndarray) -> dict[str, np.ndarray]:
@@ -54,14 +67,14 @@ def agreement_rates(both: np.ndarray, by_machine: np.ndarray, by_person: np.ndar
         return {"precision": both / by_machine, "recall": both / by_person, "f1": 2 * both / (by_machine + by_person)}
 
 
-def agreement(coding: Coding) -> pd.DataFrame:
-    """Between each pair of files that code some of the same answers, unweighted. It is empty if none do."""
+def agreement(human_codes: HumanCodes, frame: Codebook) -> pd.DataFrame:
+    """Between each pair of people that code some of the same answers, unweighted. It is empty if none do."""
     files: dict[str, list[Sheet]] = {}
-    for sheet in coding.human_codes.sheets:
-        files.setdefault(sheet.name, []).append(sheet)
-    coded = {name: HumanCodes(tuple(sheets)).resolve(coding.frame) for name, sheets in files.items()}
-    tables, every = [], np.ones(len(coding.frame.entries), bool)
-    keys = _with_last_row(coding.topics.query("topic > 0"))
+    for sheet in human_codes.sheets:
+        files.setdefault(sheet.person, []).append(sheet)
+    coded = {name: HumanCodes(tuple(sheets)).resolve(frame) for name, sheets in files.items()}
+    tables, every = [], np.ones(len(frame.entries), bool)
+    keys = _with_last_row(pd.DataFrame({"topic": np.arange(len(every)) + 1, "label": frame.labels}))
     for (first_name, first), (second_name, second) in combinations(coded.items(), 2):
         shared, one, two = np.intersect1d(first.rows, second.rows, return_indices=True)
         if not len(shared):
@@ -83,17 +96,20 @@ def checks_needed(measure: Measure, width: float, by: Columns | None = None) -> 
     """`more_checks` are drawn from everyone. It is empty where coding every answer would not do."""
     if not 0 < width < 1:
         raise InputError(f"The width is {width!r}, but must lie between 0 and 1: 0.04 is ±2 points.")
-    if not isinstance(measure, CorrectedMentions):
+    answering = measure.answering if isinstance(measure, AmongAll) else measure
+    if not isinstance(answering, CorrectedMentions):
         raise InputError("These shares are not corrected by a check, so nothing says what more checks would buy.")
+    counted = answering.uncorrected if answering is measure else AmongAll.of(answering.uncorrected)
     corrected, uncorrected = (
         [each.overall] if by is None else level_estimates(each, grouping(measure.base, by), "direct", to_compare=False)
-        for each in (measure, measure.uncorrected)
+        for each in (measure, counted)
     )
-    table, draws = shares(measure, by, "direct"), measure.correction.draws
+    table, draws = shares(measure, by, "direct"), answering.correction.draws
     checked = np.sum([len(draw.drawn) * draw.covers for draw in draws], axis=0)
-    remaining = len(measure.base.rows) - len(expansions(draws, len(measure.base.rows))[0])
+    remaining = len(answering.base.rows) - len(expansions(draws, len(answering.base.rows))[0])
     pairs = zip(corrected, uncorrected, strict=True)
     more, narrowest = np.hstack([_more_checks(*pair, checked, remaining, width) for pair in pairs])
+    more = np.ceil(more * max(answering.base.checked / checked.max(), 1))  # a respondent may have several answers
     keys = table[[name for name in ("variable", "level", "topic", "label", "share") if name in table]]
     found = {"width": table["upper"] - table["lower"], "narrowest": narrowest, "more_checks": pd.array(more, "Int64")}
     return keys.assign(**found)

@@ -17,7 +17,7 @@ from surveytopics.preprocess.files.table import distinct_names
 
 type SheetSource = str | PathLike[str] | pd.DataFrame
 
-_OPTIONAL = ("text", "draw", "chance", "left_out_of")
+_OPTIONAL = ("question", "text", "draw", "chance", "left_out_of", "coder")
 _CODES = re.compile(r"(first|second|third|\d(st|nd|rd|th)|further|extra|additional)?codes?\W*(\d+|[a-c])?\W*")
 _UNNAMED = re.compile(r"(column|unnamed:)\d+|")
 

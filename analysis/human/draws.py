@@ -28,29 +28,31 @@ def blank_sheet(
     rows: np.ndarray,
     chances: np.ndarray | None = None,
 ) -> pd.DataFrame:
-    """A sheet of the input `rows`, which were drawn from those not yet settled. Without chances it is for teaching."""
-    settled = people.settled(codebook)
+    """A sheet of the `rows`, which were drawn from those not yet settled. Without chances it is for teaching.
+
+    Each text column has a stamp of its own, so that its answers can be checked by themselves.
+    """
     stamps = [Stamp.read(sheet.draw) for sheet in people.sheets]
-    stamp = Stamp(
-        "teach" if chances is None else "check",
-        max((stamp.number for stamp in stamps if stamp), default=0) + 1,
-        len(rows),
-        len(respondents.modelled),
-        len(settled),
-        fingerprint(respondents.ids[settled]),
-        sample_print(respondents, rows),
-        tuple(code_print(code.id) for code in codebook.entries),
-        None if chances is None else tally_of(dict(zip(respondents.ids[rows], chances, strict=True))),
-    )
-    return pd.DataFrame(
-        {
-            "id": respondents.ids[rows],
-            "text": respondents.main_text.iloc[rows].to_numpy(),
-            "code": "",
-            "draw": str(stamp),
-            "chance": np.nan if chances is None else chances,
-        }
-    )
+    number, draws = max((stamp.number for stamp in stamps if stamp), default=0) + 1, np.empty(len(rows), object)
+    columns, input_rows = np.divmod(rows, respondents.input_rows)
+    for place in np.unique(columns):
+        column, own = respondents.column(place), columns == place
+        settled, drawn = people.column(place, respondents.input_rows).settled(codebook), input_rows[own]
+        stamp = Stamp(
+            "teach" if chances is None else "check",
+            number,
+            len(drawn),
+            len(column.modelled),
+            len(settled),
+            fingerprint(column.keys[settled]),
+            sample_print(column, drawn),
+            tuple(code_print(code.id) for code in codebook.entries),
+            None if chances is None else tally_of(dict(zip(column.keys[drawn], chances[own], strict=True))),
+        )
+        draws[own] = str(stamp)
+    question = {} if respondents.questions is None else {"question": respondents.questions.iloc[rows].to_numpy(object)}
+    answers = {"id": respondents.ids[rows], **question, "text": respondents.main_text.iloc[rows].to_numpy()}
+    return pd.DataFrame(answers | {"code": "", "draw": draws, "chance": np.nan if chances is None else chances})
 
 
 def place_draws(
@@ -110,7 +112,7 @@ def _named(sheet: Sheet, respondents: Respondents) -> Sheet:
     """A sample without a name is known by its answers, so two people's sheets of it are one draw."""
     if sheet.chances is None or Stamp.read(sheet.draw) or (sheet.draw and not np.isnan(sheet.chances).all()):
         return sheet
-    return replace(sheet, draw=f"own-{fingerprint(respondents.ids[sheet.rows])}")
+    return replace(sheet, draw=f"own-{fingerprint(respondents.keys[sheet.rows])}")
 
 
 def _confirm(stamp: Stamp, sheets: Sequence[Sheet], respondents: Respondents) -> list[str]:
@@ -155,7 +157,7 @@ def _left_out(
     earlier = [sheet for sheet in sheets if (other := Stamp.read(sheet.draw)) is None or other.number < stamp.number]
     settled = rows_of([sheet for sheet in earlier if set(map(code_print, sheet.code_ids)) >= set(stamp.code_prints)])
     for rows in chain([settled if said is None else said], islice(_candidates(earlier, stamp.left_out), _MOST_TRIES)):
-        if len(rows) == stamp.left_out and fingerprint(respondents.ids[rows]) == stamp.left_out_print:
+        if len(rows) == stamp.left_out and fingerprint(respondents.keys[rows]) == stamp.left_out_print:
             return rows
     return None
 
@@ -197,4 +199,4 @@ def _refuse_teaching(sheet: Sheet, others: Sequence[Sheet]) -> None:
 
 def sample_print(respondents: Respondents, rows: np.ndarray) -> str:
     texts = as_text(respondents.main_text.iloc[rows])
-    return fingerprint(f"{id} {' '.join(text.split())}" for id, text in zip(respondents.ids[rows], texts, strict=True))
+    return fingerprint(f"{id} {' '.join(text.split())}" for id, text in zip(respondents.keys[rows], texts, strict=True))

@@ -1,10 +1,12 @@
 """Reading people's sheets, `id,text,code,draw,chance`, of which only `id` and `code` are needed.
 
-A sheet whose rows are coded in any order also has `left_out_of`: the numbers of the checks that left each row out.
+With several questions a sheet also has `question`, and `coder` can say who coded each row. A sheet whose rows are
+coded in any order has `left_out_of`: the numbers of the checks that left each row out.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +19,10 @@ from surveytopics.analysis.codings.stamp import Stamp, code_print
 from surveytopics.analysis.human.cells import labels_in_cells, read_cells, split_cell
 from surveytopics.analysis.human.columns import SheetSource, code_headers, read_cells_of, read_columns
 from surveytopics.analysis.human.draws import place_draws
+from surveytopics.analysis.human.matching import rows_on_sheet, skeleton
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files.columns import as_text, listed, match_ids, name_rows, parse_numbers
+from surveytopics.preprocess.files.columns import as_text, listed, name_rows, parse_numbers
 from surveytopics.preprocess.files.spreadsheet import restore_texts
 from surveytopics.preprocess.respondents import Respondents
 
@@ -42,15 +45,15 @@ def read_sheets(
     respondents: Respondents,
     codebook: Codebook,
     earlier: HumanCodes | None = None,
-    coding_with: Callable[[HumanCodes], Coding] | None = None,
+    codings_with: Callable[[HumanCodes], Sequence[Coding]] | None = None,
     *,
     by_topic: bool = False,
 ) -> HumanCodes:
     """The `coded` sheets teach, and their rows with a chance are a check too. The `checked` ones only check.
 
     One of those without chances must pass for a simple random sample, or for one of each topic if `by_topic`.
-    `coding_with` gives the coding under some of the codes, against which checks are vetted. The result includes the
-    `earlier` codes, but a sheet replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`.
+    `codings_with` gives each text column's coding under some of the codes, to vet checks against. The result includes
+    the `earlier` codes, but a sheet replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`.
     """
     earlier, sources = earlier or HumanCodes(), [*coded, *checked]
     refuse_too_many_sheets(len(sources))
@@ -58,18 +61,38 @@ def read_sheets(
         _File(name, source, respondents, codebook, teaches=place < len(coded))
         for place, (source, name) in enumerate(zip(sources, _names(sources, earlier), strict=True))
     ]
-    once: dict[tuple[str, str, bool], Sheet] = {}
+    once: dict[tuple, Sheet] = {}
     for sheet in (sheet for file in files for sheet in file.sheets()):
-        once.setdefault((sheet.name, sheet.draw, sheet.chances is None), sheet)
+        column = sheet.rows[0] // respondents.input_rows
+        once.setdefault((sheet.name, sheet.coder, sheet.draw, column, sheet.chances is None), sheet)
     new = list(once.values())
     kept = [sheet for sheet in earlier.sheets if not any(_replaces(other, sheet) for other in new)]
     checks = {sheet.draw or sheet.name for sheet in kept + new if sheet.chances is not None}
-    limits.refuse_beyond(limits.MAX_CHECKS, len(checks), "random samples", _ONE_DRAW)
+    limits.refuse_beyond(limits.MAX_CHECKS * len(respondents.text_columns), len(checks), "random samples", _ONE_DRAW)
     notes = [*earlier.notes, *(note for file in files for note in file.gaps(kept + new))]
-    said = _said_left_out(files)
-    placed, draw_notes = place_draws(kept + new, len(kept), respondents, said, coding_with, by_topic=by_topic)
-    notes += draw_notes + [note for file in files for note in file.overruled(HumanCodes(placed))]
-    return HumanCodes(placed, tuple(dict.fromkeys(notes)))
+    sheets, said = kept + new, _said_left_out(files)
+    for place in range(len(respondents.text_columns)):
+        first, size = place * respondents.input_rows, respondents.input_rows
+        own = [number for number, sheet in enumerate(sheets) if sheet.rows[0] // size == place]
+        placed, draw_notes = place_draws(
+            [sheets[number].shifted(-first) for number in own],
+            sum(number < len(kept) for number in own),
+            respondents.column(place),
+            {number: rows[rows // size == place] - first for number, rows in said.items()},
+            codings_with and partial(_column_coding, codings_with, place, first),
+            by_topic=by_topic,
+        )
+        notes += draw_notes
+        for number, sheet in zip(own, placed, strict=True):
+            sheets[number] = sheet.shifted(first)
+    notes += [note for file in files for note in file.overruled(HumanCodes(tuple(sheets)))]
+    return HumanCodes(tuple(sheets), tuple(dict.fromkeys(notes)))
+
+
+def _column_coding(
+    codings_with: Callable[[HumanCodes], Sequence[Coding]], place: int, first: int, codes: HumanCodes
+) -> Coding:
+    return codings_with(HumanCodes(tuple(sheet.shifted(first) for sheet in codes.sheets)))[place]
 
 
 def refuse_too_many_sheets(count: int) -> None:
@@ -87,6 +110,10 @@ class _File:
         self.used = ((table["id"] != "") | (table["code"] != "")).to_numpy()
         self.rows = self._match(respondents)
         self._refuse_other_answers(respondents)
+        self.columns = self.rows // respondents.input_rows
+        self.coders = table["coder"].to_numpy(object) if "coder" in table else np.full(len(table), "", object)
+        if len(respondents.text_columns) > 1 and not {"question", "text"} & set(table):
+            self.notes.append(f"{name} names no question, so its codes are of {respondents.text_columns[0]!r}.")
         self.answered = self.used & np.isin(self.rows, respondents.modelled)
         self.draws = table["draw"].to_numpy(object) if "draw" in table else np.full(len(table), "", object)
         limits.refuse_beyond(limits.MAX_SHEETS, len(set(self.draws)), f"draws in {name}", _ONE_DRAW)
@@ -99,8 +126,8 @@ class _File:
         self.random = ~np.isnan(self.chances) | (self.purposes == "check") | (not teaches)
 
     def sheets(self) -> list[Sheet]:
-        keys = pd.DataFrame({"draw": self.draws, "random": self.random})[self.filled]
-        return [self._sheet(part.index.to_numpy()) for _, part in keys.groupby(["draw", "random"], sort=False)]
+        keys = pd.DataFrame({"draw": self.draws, "random": self.random, "column": self.columns, "coder": self.coders})
+        return [self._sheet(part.index.to_numpy()) for _, part in keys[self.filled].groupby(list(keys), sort=False)]
 
     def gaps(self, sheets: Sequence[Sheet]) -> list[str]:
         """Notes on the rows that are not used. A gap in a check is refused, unless another file fills it."""
@@ -141,8 +168,7 @@ class _File:
 
     def _match(self, respondents: Respondents) -> np.ndarray:
         ids = restore_texts(self.table["id"])
-        of_row, distinct = pd.factorize(ids)
-        rows = match_ids(pd.Series(distinct, dtype="str"), pd.Series(respondents.ids, dtype="str"))[of_row]
+        rows = rows_on_sheet(self.table, respondents, self.name)
         if (lost := self.used & (rows < 0)).any():
             raise InputError(
                 f"The ids {listed(ids[lost])} in {name_rows(lost)} of {self.name} match no respondent. "
@@ -153,7 +179,7 @@ class _File:
     def _refuse_other_answers(self, respondents: Respondents) -> None:
         if "text" not in self.table:
             return
-        theirs, ours = _skeleton(self.table["text"]), _skeleton(as_text(respondents.main_text.iloc[self.rows]))
+        theirs, ours = skeleton(self.table["text"]), skeleton(as_text(respondents.main_text.iloc[self.rows]))
         shown = self.used & (theirs != "")
         changed = shown & (theirs != ours)
         moved = changed & pd.Series(theirs).isin(ours[changed]).to_numpy()
@@ -195,13 +221,21 @@ class _File:
             raise InputError(
                 f"The ids {listed(self.table['id'][rows].unique())} have conflicting codes in {name_rows(rows)} of "
                 f"{self.name}. Keep one row for each, with several labels joined by |. A second person's codes go in "
-                "a file of their own."
+                "a file of their own, or under their name in a column `coder`."
             )
         places = places[np.sort(first)]
         draw, mentions = str(self.draws[places[0]]), self.mentions[places]
         offered = _offered(Stamp.read(draw), self.codebook, mentions.any(axis=0))
         code_ids = tuple(code.id for code, kept in zip(self.codebook.entries, offered, strict=True) if kept)
-        sheet = Sheet(self.name, self.rows[places], code_ids, mentions[:, offered], self.teaches, draw)
+        sheet = Sheet(
+            self.name,
+            self.rows[places],
+            code_ids,
+            mentions[:, offered],
+            self.teaches,
+            draw,
+            coder=self.coders[places[0]],
+        )
         return replace(sheet, chances=self.chances[places]) if self.random[places[0]] else sheet
 
 
@@ -242,13 +276,10 @@ def _numbers(draws: set[str], codebook: Codebook) -> dict[int, int] | None:
     return {number: place_of[then[0]] for number, then in numbered if len(set(then)) == 1 and then[0] in place_of}
 
 
-def _skeleton(texts: pd.Series) -> np.ndarray:
-    """What is left of a text however it was saved."""
-    return texts.str.lower().str.replace(r"[^\pL\pN]", "", regex=True).to_numpy(object)
-
-
 def _replaces(new: Sheet, old: Sheet) -> bool:
-    return (new.name, new.draw) == (old.name, old.draw) and bool(np.isin(old.rows, new.rows).all())
+    return (new.name, new.coder, new.draw) == (old.name, old.coder, old.draw) and bool(
+        np.isin(old.rows, new.rows).all()
+    )
 
 
 def _names(sources: Sequence[SheetSource], earlier: HumanCodes) -> list[str]:

@@ -77,7 +77,7 @@ class DrawnSample:
     def _adds_up(self, stamp: Stamp, rounding: float) -> bool:
         if stamp.tally is None or np.isnan(self.given).any():
             return False
-        tally = tally_of(dict(zip(self.respondents.ids[self.rows], self.given, strict=True)))
+        tally = tally_of(dict(zip(self.respondents.keys[self.rows], self.given, strict=True)))
         return abs(tally - stamp.tally) <= 2 + 2 * rounding / TALLY_UNIT
 
     def _refuse_changed_chances(self, stamp: Stamp) -> None:

@@ -1,17 +1,17 @@
 """The modelled answers as a coder takes them, and their division into samples and folds."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.inputs.clause_vectors import Reader, Reading
 from surveytopics.models.mixture.patterns import Patterns, merge_identical, scale_weights
 from surveytopics.preprocess.corpus import Corpus
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.respondents import Respondents
+from surveytopics.preprocess.text.clauses import split_clauses
 
 MOST_REFITTED = 20_000  # the answers that a search with many fits uses
 
@@ -27,14 +27,19 @@ class Answers:
     strata: np.ndarray
     psus: np.ndarray
     ranks: np.ndarray  # an order that follows from the rows' contents, whatever their order in the file
-    features: Mapping[str, Any] = field(default_factory=dict)  # a coder's own, each indexed by answer
+    questions: np.ndarray  # numbered from 0
+    reading: Reading | None = None  # their clauses' vectors, if an encoder has read them
 
     @classmethod
     def of(cls, people: Respondents, corpus: Corpus, weighted: bool) -> "Answers":
         design, rows = people.design, people.modelled
         weights = scale_weights(design.weights[rows]) if weighted and len(rows) else np.ones(len(rows))
         texts = people.main_text.iloc[rows].reset_index(drop=True)
-        return cls(rows, texts, corpus, weights, design.strata[rows], design.psus[rows], design.ranks_of(rows))
+        questions = (
+            np.zeros(len(rows), np.int8) if people.questions is None else people.questions.cat.codes.to_numpy()[rows]
+        )
+        units = design.strata[rows], design.psus[rows]
+        return cls(rows, texts, corpus, weights, *units, design.ranks_of(rows), questions)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -48,12 +53,28 @@ class Answers:
             self.rows[chosen],
             self.texts.iloc[chosen].reset_index(drop=True),
             self.corpus.take(chosen),
-            scale_weights(self.weights[chosen]),
+            scale_weights(self.weights[chosen]) if len(chosen) else self.weights[chosen],
             self.strata[chosen],
             self.psus[chosen],
             self.ranks[chosen],
-            {name: values[chosen] for name, values in self.features.items()},
+            self.questions[chosen],
+            self.reading and self.reading[chosen],
         )
+
+    def column(self, place: int, input_rows: int) -> "Answers":
+        """Those of one text column, with input rows."""
+        first, end = np.searchsorted(self.rows, [place * input_rows, (place + 1) * input_rows])
+        if place == 0 and end == len(self):
+            return self
+        own = self.take(np.arange(first, end))
+        return replace(own, rows=own.rows - place * input_rows)
+
+    def read_by(self, reader: Reader) -> "Answers":
+        """With their clauses' vectors, which are worked out unless this very reader has given them."""
+        if self.reading is not None and self.reading.reader is reader:
+            return self
+        lexicon = self.corpus.lexicon
+        return replace(self, reading=Reading.by(reader, split_clauses(self.texts, lexicon), lexicon))
 
     def sample(self, most: int) -> np.ndarray:
         """The positions of all the answers, or of a random `most` of them, whatever the order of the file."""

@@ -112,7 +112,7 @@ class Reading:
     clauses: Clauses
     encoded: np.ndarray | None
     smoothed: deque = field(default_factory=partial(deque, maxlen=_KEPT_SEARCHES))  # shared with subsets of the answers
-    scored: dict = field(default_factory=dict, init=False)  # the last frame's evidence, which is asked for often
+    scored: dict = field(default_factory=dict, init=False)  # the last frame's evidence, which a fit asks for twice
 
     @classmethod
     def by(cls, reader: Reader, clauses: Clauses, lexicon: Lexicon) -> Self:

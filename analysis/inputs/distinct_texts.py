@@ -29,10 +29,8 @@ class Texts:
     @classmethod
     def of(cls, answers: Answers, reader: Reader | None) -> Self:
         of_answer, distinct = pd.factorize(answers.texts, sort=True)
-        reading, lexicon = answers.features.get("reading"), answers.corpus.lexicon
-        if not isinstance(reading, Reading) or reading.reader is not reader:
-            reading = Reading.by(reader, split_clauses(answers.texts, lexicon), lexicon) if reader else None
-        clauses = reading.clauses if reading else split_clauses(answers.texts, lexicon)
+        reading = answers.read_by(reader).reading if reader else None
+        clauses = reading.clauses if reading else split_clauses(answers.texts, answers.corpus.lexicon)
         order = np.argsort(answers.ranks)
         examples = order[np.unique(of_answer[order], return_index=True)[1]]
         return cls(distinct_form(pd.Series(distinct, dtype="str")), of_answer, examples, clauses, reading)
@@ -45,8 +43,8 @@ class Texts:
         return len(self.examples)
 
     def read(self, answers: Answers) -> Answers:
-        """The same answers with this reading alone, which an untaught coder can share."""
-        return replace(answers, features={"reading": self.reading} if self.reading else {})
+        """The same answers with this reading, which an untaught coder can share."""
+        return replace(answers, reading=self.reading)
 
     def blocks(self) -> Iterator[np.ndarray]:
         return (np.arange(first, min(first + BLOCK, len(self))) for first in range(0, len(self), BLOCK))

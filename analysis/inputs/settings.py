@@ -1,6 +1,6 @@
 """Everything that describes a model before it meets a survey."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral
 from os import PathLike
@@ -8,7 +8,6 @@ from typing import Any
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.models.nuts.sampling import Sampling
-from surveytopics.models.priors import Priors
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError, require_choice
 from surveytopics.preprocess.text.cleaning import Cleaning
@@ -16,12 +15,13 @@ from surveytopics.preprocess.text.cleaning import Cleaning
 
 @dataclass(frozen=True)
 class Settings:
-    """`MoU` explains each field. Their names are the API's keywords, and are stored as such."""
+    """Those that every method shares. `MoU` explains each. Their names are the API's keywords, and are stored so."""
 
     topics: int | str = "auto"
     _: KW_ONLY
     method: str = "themes"
     weighted: bool = True
+    base: str = "answered"
     intervals: str = "design"
     inference: str = ""
     language: str | None = None
@@ -30,13 +30,8 @@ class Settings:
     embeddings: bool | str | None = None
     fixed: Sequence[str] = ()
     random: Sequence[str] = ()
-    variance_per_topic: bool = False
-    alpha: float | None = None
-    eta: float | None = None
-    fixed_variance: float | None = None
-    random_variance_prior: tuple[float, float] | None = None
-    max_words: int | str | None = None
     sampling: Sampling = field(default_factory=Sampling)
+    options: Mapping[str, Any] = field(default_factory=dict)  # the method's own
 
     def __post_init__(self) -> None:
         tidied = {
@@ -48,16 +43,9 @@ class Settings:
         for name, value in tidied.items():
             object.__setattr__(self, name, value)
         require_choice("kind of interval", self.intervals, ("design", "posterior"))
-        if not all(0 < value < float("inf") for value in (self.alpha, self.eta) if value is not None):
-            raise InputError("alpha and eta must be above 0.")
-
-    @property
-    def priors(self) -> Priors:
-        """Those of the paper's model."""
-        shape, scale = self.random_variance_prior or (None, None)
-        given: dict[str, Any] = {"alpha": self.alpha, "eta": self.eta, "fixed_variance": self.fixed_variance}
-        given |= {"random_shape": shape, "random_scale": scale, "variance_per_topic": self.variance_per_topic}
-        return Priors(**{name: value for name, value in given.items() if value is not None})
+        require_choice("base", self.base, ("answered", "all"))
+        if self.base == "all" and self.is_hierarchical:
+            raise InputError("The hierarchical model is of those who answered. Leave out --base all, or its effects.")
 
     @property
     def is_hierarchical(self) -> bool:

@@ -5,36 +5,35 @@ from dataclasses import replace
 
 import numpy as np
 
-from surveytopics.analysis.coders import coder_named
+from surveytopics.analysis.coders import method_named
 from surveytopics.analysis.coders.given import GivenCodes
 from surveytopics.analysis.coders.topic_model import refuse_answers_by_topics
-from surveytopics.analysis.estimation.hierarchy import fit_regression
+from surveytopics.analysis.codings.scoring import Scoring
+from surveytopics.analysis.estimation.evidence import EqualParts
 from surveytopics.analysis.human.code_columns import code_columns, read_code_columns
-from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.inputs.stages import Stages
-from surveytopics.analysis.pipeline import fitting
-from surveytopics.analysis.pipeline.result import Result, Run
+from surveytopics.analysis.pipeline.preparing import Prepared, cleaning_for
 from surveytopics.preprocess.corpus import ANSWERED, build_corpus
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted, listed, name_rows
-from surveytopics.preprocess.respondents import UNCODED
-from surveytopics.preprocess.survey import Survey
+from surveytopics.preprocess.respondents import UNCODED, Respondents
 
 
 def count_codes(
-    settings: Settings, survey: Survey, names: Sequence[str], seed: int, by: Sequence[str], stages: Stages
-) -> Result:
+    settings: Settings, people: Respondents, names: Sequence[str], stages: Stages
+) -> tuple[Prepared, GivenCodes, Scoring]:
     refuse_search(settings, "--codes")
-    people = fitting.respondents_for(settings, survey, by)
-    if len(people.texts) > 1:
+    if len(people.text_columns) > 1:
         raise InputError("Codes made elsewhere belong to one answer. Give --text once.")
+    survey = people.survey
+    assert survey is not None
     asked, columns = people.asked, code_columns(survey, names)
     read = read_code_columns(survey, columns, settings.frame, people.status == ANSWERED)
     frame, codes, filled = read.frame, read.codes, read.filled.copy()
     refuse_answers_by_topics(int(filled.sum()), len(frame.entries))
     with stages("cleaning"):
-        corpus = build_corpus(people.main_text.iloc[asked], fitting.cleaning_for(settings))
+        corpus = build_corpus(people.main_text.iloc[asked], cleaning_for(settings))
     # Survey tools write zeros for those who gave no answer. The text shows who did, unless most coded rows lack one.
     has_answer, unticked = corpus.status == ANSWERED, read.unticked[asked]
     if 2 * (has_answer & ~unticked).sum() > (~unticked).sum():
@@ -54,28 +53,19 @@ def count_codes(
             f"{name_rows(uncoded)}. Where no code applies, write 'other'."
         )
     codes = codes[people.modelled]
-    answers = Answers.of(people, corpus.take(np.flatnonzero(filled[asked])), settings.weighted)
-    answers = replace(answers, features={"codes": codes})
     facts = {
         "code_columns": [name if yes is None else f"{name}={yes}" for name, yes in columns.items()],
         "uncoded": int(uncoded.sum()),
         "several_codes": bool((codes.sum(axis=1) > 1).any()),
     }
     coder = GivenCodes(replace(frame, complete=True), facts={"converged": True, **facts})
-    covariates = fitting.covariates_for(settings, people, answers)
-    regressors = fitting.regressors_for(covariates, people, coder)
-    regression = None
-    if covariates is not None and regressors is not None:
-        regression = fit_regression(
-            covariates, regressors, coder.score(answers).as_mixture(), answers.weights, None, paper=None
-        )
-    run = Run(settings, seed, fitting.group_names(survey, by), seconds=stages.seconds)
-    return Result(run, people, answers, coder, regression)
+    prepared = Prepared.of(settings, people, corpus.take(np.flatnonzero(filled[asked])))
+    return prepared, coder, Scoring(EqualParts(mentions=codes))
 
 
 def refuse_search(settings: Settings, option: str, *, topics_allowed: bool = False) -> None:
     """Settings that steer the search for topics would be ignored."""
-    if not coder_named(settings.method).has_other or settings.inference != "mode":
+    if not method_named(settings.method).has_other or settings.inference != "mode":
         raise InputError(f"{option} takes the place of a topic model. Leave out --method and --inference.")
     if settings.topics != "auto" and not topics_allowed:
         raise InputError(f"With {option}, the codes are the codebook's or the person's. Leave out --topics.")

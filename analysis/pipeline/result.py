@@ -3,20 +3,26 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.coders.coder import Coder
-from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.coders.topic_model import TopicModel
+from surveytopics.analysis.codings.coding import Coding, Further
 from surveytopics.analysis.codings.human_codes import HumanCodes
+from surveytopics.analysis.codings.scoring import Scoring
+from surveytopics.analysis.estimation.evidence import Sample, Scores
 from surveytopics.analysis.estimation.hierarchy import Regression
-from surveytopics.analysis.human.columns import SheetSource
-from surveytopics.analysis.human.sheets import read_sheets
+from surveytopics.analysis.estimation.variance import Variance
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.pipeline.origins import search_settings
-from surveytopics.preprocess.respondents import Respondents
+from surveytopics.preprocess.respondents import Respondents, read_answers
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,51 +40,130 @@ class Run:
 
 
 @dataclass(frozen=True, eq=False)
+class UnscoredColumns:
+    """The further text columns of a result of format 1 or 2, which kept at most their union with the first."""
+
+    texts: Mapping[str, pd.Series]
+    mentions: tuple[np.ndarray, np.ndarray] | None  # as in `Further`
+
+
+@dataclass(frozen=True, eq=False)
 class Result:
+    """The respondents, the answers and people's codes hold every text column, one below the other."""
+
     run: Run
     respondents: Respondents
     answers: Answers
     coder: Coder
-    regression: Regression | None = None
+    scorings: Sequence[Scoring]  # one for each text column
+    regression: Regression | None = None  # of the first
     human_codes: HumanCodes = field(default_factory=HumanCodes)
+    is_fitted: bool = True  # False if the coder is taken as given, in variances too
+    unscored: UnscoredColumns | None = None
 
     def with_run(self, **changes: Any) -> "Result":
         """With another record of the run. The estimates that were already made are kept."""
         result = replace(self, run=replace(self.run, **changes))
-        vars(result)["coding"] = self.coding
+        vars(result)["codings"] = self.codings
         return result
 
     def reworded(self, question: str | None = None, population: str | None = None) -> "Result":
         source = self.respondents.source.reworded(question, population)
         return replace(self, respondents=replace(self.respondents, source=source))
 
-    def with_check(self, sheets: Sequence[SheetSource]) -> "Result":
-        """With further people's codes, which teach nothing."""
-        frame, earlier = self.coder.frame, self.human_codes
-        human_codes = read_sheets([], sheets, self.respondents, frame, earlier, lambda _: self.coding)
-        return replace(self, human_codes=human_codes)
+    def applied_to(self, people: Respondents, regression: Regression | None = None) -> "Result":
+        """Other respondents under the same coder, which stays as it is."""
+        people, corpus = read_answers(people, self.answers.corpus.lexicon, need_words=not self.coder.has_other)
+        answers = Answers.of(people, corpus, self.run.settings.weighted)
+        scorings = score_columns(self.coder, answers, people)
+        return Result(replace(self.run, by=()), people, answers, self.coder, scorings, regression, is_fitted=False)
+
+    def held_fixed(self) -> "Result":
+        """The coder alone, without people's codes, and with variances that take it as given."""
+        scorings = [Scoring(scoring.evidence) for scoring in self.scorings]
+        return replace(self, scorings=scorings, human_codes=HumanCodes(), is_fitted=False)
 
     @cached_property
     def search(self) -> Settings:
         """The settings that found the topics, perhaps in the earlier fit that wrote this one's codebook."""
         return search_settings(self.coder, self.run.settings, self.respondents)
 
+    @property
+    def topic_model(self) -> TopicModel | None:
+        return self.coder if isinstance(self.coder, TopicModel) else None
+
+    @property
+    def draws(self) -> "xr.DataTree | None":
+        return self.topic_model.draws if self.topic_model and self.is_fitted else None
+
     @cached_property
+    def fitted_answers(self) -> Answers:
+        """Those that the topics were found in."""
+        return fitted_part(type(self.coder), self.answers, self.respondents)
+
+    @property
     def coding(self) -> Coding:
-        coder, settings, diagnostics = self.coder, self.run.settings, self.coder.diagnostics
-        return Coding(
-            self.respondents,
-            self.answers,
-            coder.frame,
-            coder.score,
-            has_other=coder.has_other,
-            weighted=settings.weighted,
-            intervals=settings.intervals,
-            by=self.run.by,
-            regression=self.regression,
-            draws=coder.draws,
-            coded_by=coder.coded_by,
-            human_codes=self.human_codes,
-            predictions=coder.predictions(self.answers),
-            caution="" if diagnostics.get("converged", True) else diagnostics["verdict"],
+        """The first text column's, which holds the others."""
+        return self.codings[0]
+
+    @cached_property
+    def codings(self) -> list[Coding]:
+        """One for each text column."""
+        coder, settings, people = self.coder, self.run.settings, self.respondents
+        evidence, diagnostics = [scoring.evidence for scoring in self.scorings], coder.diagnostics
+        if self.topic_model and self.is_fitted:
+            fitted = self.fitted_answers
+            sample = Sample(fitted.weights, Variance(people.design, fitted.rows), settings.intervals)
+            evidence = self.topic_model.allowing_for_fit(evidence, fitted, sample)
+        first, *further = (
+            Coding(
+                people.column(place),
+                self.answers.column(place, people.input_rows),
+                coder.frame,
+                evidence[place],
+                has_other=coder.has_other,
+                weighted=settings.weighted,
+                intervals=settings.intervals,
+                of_all=settings.base == "all",
+                by=self.run.by,
+                coded_by=coder.wording.coded_by,
+                human_codes=self.human_codes.column(place, people.input_rows),
+                predictions=scoring.predictions,
+                caution="" if diagnostics.get("converged", True) else diagnostics["verdict"],
+            )
+            for place, scoring in enumerate(self.scorings)
         )
+        others = None
+        if further:
+            by_name = dict(zip(people.text_columns[1:], further, strict=True))
+            others = Further(tuple(by_name), by_name.__getitem__, people)
+        elif self.unscored:
+            others = Further(tuple(self.unscored.texts), self._unscored_coding, None, self.unscored.mentions)
+        return [replace(first, regression=self.regression, draws=self.draws, further=others), *further]
+
+    def _unscored_coding(self, name: str) -> Coding:
+        """Only a table of that column alone needs it, and so needs the coder."""
+        assert self.unscored is not None
+        if name not in self._scored_late:
+            people = self.respondents.with_texts({name: self.unscored.texts[name]})
+            self._scored_late[name] = self.applied_to(people).coding
+        return self._scored_late[name]
+
+    @cached_property
+    def _scored_late(self) -> dict[str, Coding]:
+        return {}
+
+
+def score_columns(coder: Coder, answers: Answers, people: Respondents) -> list[Scoring]:
+    """The one place where a coder is asked for the codes that tables use."""
+    columns = (answers.column(place, people.input_rows) for place in range(len(people.text_columns)))
+    nobody = Scores(np.zeros((0, len(coder.frame.entries) + coder.has_other)))
+    return [Scoring(coder.score(column) if len(column) else nobody) for column in columns]
+
+
+def pools_columns(method: type[Coder]) -> bool:
+    return not issubclass(method, TopicModel) or method.pools_columns
+
+
+def fitted_part(method: type[Coder], answers: Answers, people: Respondents) -> Answers:
+    return answers if pools_columns(method) else answers.column(0, people.input_rows)

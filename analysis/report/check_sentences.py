@@ -1,6 +1,6 @@
 """The methods paragraph's sentences on people's codes."""
 
-from surveytopics.analysis.coders.prose import Writing
+from surveytopics.analysis.coders.prose import Prose
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.estimation.corrected import covered
 from surveytopics.analysis.human.accuracy import accuracy
@@ -12,21 +12,25 @@ _TANGO = (
 )
 
 
-def describe_check(coding: Coding, writing: Writing) -> str:
-    if not coding.human_codes:
+def describe_check(coding: Coding, writing: Prose) -> str:
+    columns = [column for column in coding.questions if column.human_codes]
+    if not columns:
         return ""
-    placed = coding.placed_codes
-    if coding.is_coded_by_people:
+    if coding.measure("mentions").base.coded_by == "people":
         return "People coded every answer, and the shares count their codes."
-    if not placed.draws:
-        return f"People coded {len(placed.coded.rows):,} answers, but no random sample to correct the shares."
-    what = "mentions" if len(coding.respondents.texts) == 1 else "mentions in the first text column alone"
+    if not (checked := sum(column.placed_codes.checked for column in columns)):
+        coded = sum(len(column.placed_codes.coded.rows) for column in columns)
+        return f"People coded {coded:,} answers, but no random sample to correct the shares."
+    placed = next(column.placed_codes for column in columns if column.placed_codes.draws)
+    what = "mentions"
+    if len(coding.text_columns) > 1 and coding.checked_columns:
+        what += " in each question that was checked, but not in the questions together,"
     if placed.has_single_codes:
         what += " and of main topics"
     if not covered(placed.draws).all():
         what += ", but for codes that were added since,"
     return (
-        f"A person coded a random sample of {placed.checked:,} answers, on which the "
+        f"A person coded a random sample of {checked:,} answers, on which the "
         f"machine's F1 was {accuracy(coding)['f1'].iloc[-1]:.2f}. The shares of {what} were corrected by the two-phase "
         f"regression estimator {writing.cite('Särndal et al., 1992', _SARNDAL)}. Their standard errors include both "
         "phases, and their intervals are score intervals that allow for errors which the sample did not show "

@@ -102,10 +102,10 @@ class Content:
 
     def statuses(self) -> list[Row]:
         """The coded rows come first. A public report has no weighted shares, which would give small counts away."""
-        table = listings.statuses(self.result.respondents)
+        table = listings.statuses(self.coding.respondents)
         if not self.public:
             return table.to_dict("records")
-        people, withheld = self.result.respondents, table["n"].to_numpy() < FEWEST_RESPONDENTS
+        people, withheld = self.coding.respondents, table["n"].to_numpy() < FEWEST_RESPONDENTS
         # The answer rate gives the total of those who are eligible and have no coded answer.
         unanswered = table["status"].isin(set(people.status[people.eligible]) - {ANSWERED}).to_numpy()
         withheld[unanswered] = withheld_parts(table["n"].to_numpy()[unanswered])

@@ -20,7 +20,8 @@ def summary_figures(result: Result, words: int) -> Iterator[tuple[str, Page]]:
         yield "top_words", figures.draw_top_words(listings.top_words(result, words))
     for column, name in file_names(coding.base.group_columns).items():
         yield f"shares_by_{name}", figures.draw_shares(shares(headline, column))
-    if (choice := result.coder.path if result.run.topic_choice is None else result.run.topic_choice) is not None:
+    path = result.topic_model.path if result.topic_model else None
+    if (choice := path if result.run.topic_choice is None else result.run.topic_choice) is not None:
         chosen = choice.assign(chosen=choice["topics"] == coding.numbers[-1])
         yield "topic_choice", figures.draw_topic_choice(coding.base.described(chosen))
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from surveytopics.analysis.coders.prose import Writing, series
+from surveytopics.analysis.coders.prose import Prose, series
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.report.check_sentences import describe_check
 from surveytopics.analysis.report.comparisons import Comparison
@@ -29,7 +29,7 @@ _CONDITIONAL = "They are conditional on the chosen topics, and do not reflect th
 def methods(content: Content, groups: list[Comparison]) -> tuple[str, list[str]]:
     """The paragraph and its references."""
     result, coding, study = content.result, content.coding, anes_study(content.coding.respondents.source)
-    writing = Writing(result.search, result.run.seed, not np.ptp(coding.answers.weights), content.public)
+    writing = Prose(result.search, result.run.seed, not np.ptp(coding.answers.weights), content.public)
     headline, question = content.headline, content.source.question
     rate = headline.answer_rate if writing.equal_weights else f"{headline.answer_rate}, weighted"
     asked = f" to “{question}”" if question else ""
@@ -116,7 +116,7 @@ def _hierarchy(coding: Coding) -> str:
     return f"{text}. For it the weights were scaled to sum to Kish's effective sample size{within}."
 
 
-def _intervals(coding: Coding, writing: Writing) -> str:
+def _intervals(coding: Coding, writing: Prose) -> str:
     overall, design, columns = coding.measure().overall, coding.respondents.design, coding.respondents.source.columns
     if coding.intervals == "posterior":
         kind = "central intervals of the pseudo-posterior"
@@ -144,7 +144,7 @@ def _intervals(coding: Coding, writing: Writing) -> str:
     )
 
 
-def _groups(groups: list[Comparison], writing: Writing) -> Iterator[str]:
+def _groups(groups: list[Comparison], writing: Prose) -> Iterator[str]:
     if direct := series([group.name for group in groups if not group.from_model]):
         yield f"Shares by {direct} were estimated directly, from each group's own answers."
     if modelled := series([group.name for group in groups if group.from_model]):

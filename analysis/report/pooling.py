@@ -51,7 +51,7 @@ def pooled(base: Base, column: str, count: Callable[[np.ndarray], tuple[int, np.
     labels = np.where(in_pool, name, np.where(tiny, MISSING, names))
     levels = sorted(dict.fromkeys(labels), key=lambda label: (label == MISSING, label == name))
     of_row = np.where(groups.of_row < 0, -1, pd.Index(levels).get_indexer(labels)[groups.of_row])
-    shown = Grouping(groups.names, [(level,) for level in levels], of_row)
+    shown = Grouping(groups.names, [(level,) for level in levels], of_row, groups.cells)
     return Pooled(shown, parts, unknown, members, unnamed, name if chosen.any() else "")
 
 

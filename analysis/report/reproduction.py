@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import MISSING, fields, is_dataclass, replace
 from typing import Any
 
+from surveytopics.analysis.coders import inferences_of, method_named
+from surveytopics.analysis.coders.lda import LdaCoder
+from surveytopics.analysis.coders.paper import PaperCoder
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.methods import anes_study
@@ -14,8 +17,10 @@ def python_for(result: Result) -> str:
     """`...` stands for what the results do not record."""
     run, settings = result.run, result.run.settings
     arguments = _changed(replace(settings, sampling=replace(settings.sampling, cores=None, progress=None)))
-    if settings.inference == result.coder.inferences[0]:
+    if settings.inference == inferences_of(method_named(settings.method))[0]:
         del arguments["inference"]
+    if method_named(settings.method) in (PaperCoder, LdaCoder) and arguments.pop("options", ""):
+        arguments |= {name: _code(value) for name, value in settings.options.items()}  # `MoU` has these as keywords
     lines = ["import surveytopics as st"]
     if settings.frame is not None:
         lines.append("from surveytopics.analysis.codebook import Entry")

@@ -10,7 +10,7 @@ import pandas as pd
 from surveytopics.analysis.codebook import OTHER
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.estimation import shares
-from surveytopics.analysis.estimation.measures import Measure, share_note
+from surveytopics.analysis.estimation.measures import Measure
 from surveytopics.analysis.report.disclosure import Disclosure, public_population
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 
@@ -45,14 +45,14 @@ class Tables:
 
     def note(self, rows: Iterable[Row]) -> str:
         """Whom the rows describe, and who coded them."""
-        note = share_note(self.population, self.answer_rate, self.base.respondents.source.synthetic)
+        note = self.base.note(self.population, self.answer_rate)
         return f"{note} {self.base.coding_note(row['coded_by'] for row in rows if has_figure(row))}"
 
     def figures(self, make: Callable[[Measure], pd.DataFrame]) -> list[Row]:
         """`make`'s table of shares, differences or tests, with the rows for no code. Nothing is withheld yet."""
         tables = [make(self.measure)]
-        if self._any_code is not None:
-            tables.append(_complement(make(self._any_code).dropna(subset="topic")))
+        if self._no_code is not None:
+            tables.append(make(self._no_code).dropna(subset="topic").assign(topic=0))
         return [row for table in tables for row in table.to_dict("records")]
 
     def rows(self, figures: Iterable[Row], withheld: np.ndarray | None = None) -> list[Row]:
@@ -98,22 +98,10 @@ class Tables:
         return self.figures(shares.shares)
 
     @cached_property
-    def _any_code(self) -> Measure | None:
+    def _no_code(self) -> Measure | None:
         """Main topics have "other" among them already."""
-        if self.of == "main" or not self._coding.has_other:
-            return None
-        return self._coding.measure(self.of, {"any code": range(1, len(self._coding.frame.entries) + 1)})
+        return None if self.of == "main" or not self._coding.has_other else self._coding.no_code(self.of)
 
 
 def has_figure(row: Row) -> bool:
     return not row["withheld"] and row["flag"] != "no sample"
-
-
-def _complement(table: pd.DataFrame) -> pd.DataFrame:
-    """From the rows for any code to those for none. A test is the same for both."""
-    changed = {name: 1 - table[name] for name in ("share", "share_1", "share_2") if name in table}
-    if "difference" in table:
-        changed |= {"difference": -table["difference"], "lower": -table["upper"], "upper": -table["lower"]}
-    elif "share" in table:
-        changed |= {"lower": 1 - table["upper"], "upper": 1 - table["lower"]}
-    return table.assign(topic=0, **changed)

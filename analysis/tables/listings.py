@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.coders.labels import frex
+from surveytopics.analysis.coders.labels import frex, word_frequencies
 from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.estimation.evidence import main_topics
 from surveytopics.analysis.inputs.answers import distinct_form
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.corpus import ANSWERED
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.questions import QUESTION
 from surveytopics.preprocess.respondents import Respondents
 
 REASONS = {
@@ -31,8 +33,8 @@ def top_words(result: Result, words: int = 10, by: str = "probability") -> pd.Da
     if by not in ("probability", "frex"):
         raise InputError(f"Words are ranked by 'probability' or 'frex', not by {by!r}.")
     limits.require_count("The number of words", words, 1)
-    coder, coding, corpus = result.coder, result.coding, result.answers.corpus
-    probabilities, vocabulary = coder.word_probabilities(result.answers), np.array(corpus.vocabulary, dtype=object)
+    coding, model, corpus = result.coding, result.topic_model, result.fitted_answers.corpus
+    probabilities, vocabulary = word_probabilities(result), np.array(corpus.vocabulary, dtype=object)
     users = np.bincount(corpus.counts.indices, minlength=len(vocabulary))
     tables = []
     for position, (number, label) in enumerate(zip(coding.numbers, coding.labels, strict=True)):
@@ -42,10 +44,18 @@ def top_words(result: Result, words: int = 10, by: str = "probability") -> pd.Da
         top = own[ranked]
         table = {"topic": number, "label": label, "rank": np.arange(len(top)) + 1, "word": vocabulary[top]}
         table |= {"probability": probabilities[position, top], "frex": scores[ranked], "n": users[top]}
-        if coder.word_bounds is not None:
-            table |= dict(zip(("lower", "upper"), coder.word_bounds[:, position, top], strict=True))
+        if model and model.word_bounds is not None:
+            table |= dict(zip(("lower", "upper"), model.word_bounds[:, position, top], strict=True))
         tables.append(pd.DataFrame(table))
     return coding.base.described(pd.concat(tables))
+
+
+def word_probabilities(result: Result) -> np.ndarray:
+    """(topics, words): the model's own, or else the frequencies of the words in each topic's answers."""
+    if result.topic_model and (own := result.topic_model.word_probabilities(result.fitted_answers)) is not None:
+        return own
+    main = [main_topics(scoring.evidence.probabilities()) for scoring in result.scorings]
+    return word_frequencies(result.answers, np.concatenate(main), len(result.coding.numbers))
 
 
 def answers(coding: Coding, *, probabilities: bool = False) -> pd.DataFrame:
@@ -67,12 +77,41 @@ def codes(coding: Coding, *, nets: bool = False) -> pd.DataFrame:
     values[:, measure.base.rows] = measure.values.T[: len(keys)]
     columns = [pd.Series(pd.arrays.IntegerArray(column, unanswered)) for column in values]
     names = [label if kind == "code" else f"Net: {label}" for label, kind in keys[["label", "kind"]].to_numpy()]
-    return pd.concat([pd.Series(coding.respondents.ids), *columns], axis=1).set_axis(["id", *names], axis=1)
+    rows = _row_names(coding.respondents)
+    return pd.concat([rows, *columns], axis=1).set_axis([*rows, *names], axis=1)
+
+
+def mentions(coding: Coding, coder: str) -> pd.DataFrame:
+    """A row for each answer and code, with the clause that showed it, and the person or the `coder` who gave it."""
+    tables = []
+    for column in coding.questions:
+        people, frame, clauses = column.respondents, column.frame, column.evidence.clauses
+        answer, code = np.nonzero(column.mentions)
+        rows, source = column.answers.rows[answer], np.full(len(answer), coder, object)
+        for sheet in reversed(column.human_codes.by_precedence):
+            source[np.isin(rows, sheet.rows) & sheet.resolve(frame).known[0][code]] = sheet.person
+        texts = column.answers.texts.to_numpy(object)[answer]
+        clause = texts if clauses is None else clauses.of(answer, code)
+        question = people.text_columns[0] if people.questions is None else people.questions.to_numpy(object)[rows]
+        table = {
+            "id": people.ids[rows],
+            "question": question,
+            "topic": code + 1,
+            "label": np.array(frame.labels, object)[code],
+        }
+        tables.append(pd.DataFrame(table | {"clause": np.where(clause == "", texts, clause), "source": source}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _row_names(people: Respondents) -> pd.DataFrame:
+    """Where ids may repeat, the question tells the rows apart."""
+    question = {} if people.questions is None else {QUESTION: people.questions.to_numpy(object)}
+    return pd.DataFrame({"id": people.ids, **question})
 
 
 def beside_ids(coding: Coding, table: pd.DataFrame) -> pd.DataFrame:
     """A table whose index gives positions among the answers, with every input row's id and status."""
-    rows = pd.DataFrame({"id": coding.respondents.ids, "status": coding.respondents.status})
+    rows = _row_names(coding.respondents).assign(status=coding.respondents.status)
     return rows.join(table.set_axis(coding.answers.rows[table.index])).reset_index(drop=True)
 
 

@@ -1,9 +1,16 @@
 """Apply a fit to new answers."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.coders.embedded import EmbeddedCoder
+from surveytopics.analysis.coders.taught import TaughtCoder
+from surveytopics.analysis.coders.themes import ThemeCoder
 from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.tables import listings
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed, matching_columns
@@ -11,23 +18,32 @@ from surveytopics.preprocess.respondents import Respondents, respondents_of
 from surveytopics.preprocess.survey import Survey
 
 
-def predict(coding: Coding, survey: Survey, *, probabilities: bool = False) -> pd.DataFrame:
+def predict(result: Result, survey: Survey, *, probabilities: bool = False) -> pd.DataFrame:
     """A hierarchical fit uses the new rows' covariates, or the overall shares if the rows have none of them."""
-    needed = coding.regression.covariates.columns if coding.regression else []
+    needed = result.regression.covariates.columns if result.regression else []
     absent = [name for name in needed if not matching_columns(survey.column_names, name)]
     if 0 < len(absent) < len(needed):
         raise InputError(f"The new answers lack {listed(absent)}. Give all of the model's covariates, or none.")
-    new = coding.applied_to(respondents_of(survey), None if absent else coding.regression)
+    new = result.applied_to(respondents_of(survey).column(0), None if absent else result.regression).coding
     table = listings.answers(new, probabilities=probabilities)
     table.attrs["unseen_word_rate"] = unseen_word_rate(new)
     return table
 
 
-def later_wave(coding: Coding, people: Respondents) -> Coding:
-    later = coding.applied_to(people)
-    if not len(later.answers):
+def later_wave(result: Result, people: Respondents) -> Result:
+    later = result.applied_to(people)
+    if not len(later.coding.answers):
         raise InputError("The other survey has no answer that these topics can code.")
     return later
+
+
+def with_encoder_in(result: Result, folder: str) -> Result:
+    """With its coder reading any sentence encoder from a copy."""
+    if not Path(folder).expanduser().is_dir():
+        raise InputError(f"The encoder {folder!r} is not a folder. Name a copy of the fit's encoder.")
+    if isinstance(result.coder, ThemeCoder | TaughtCoder | EmbeddedCoder):
+        return replace(result, coder=result.coder.with_encoder_in(folder))
+    return result
 
 
 def unseen_word_rate(coding: Coding) -> float:

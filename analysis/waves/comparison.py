@@ -14,10 +14,8 @@ from surveytopics.analysis.estimation import variance
 from surveytopics.analysis.estimation.estimate import Estimate
 from surveytopics.analysis.estimation.measures import Measure, Sums
 from surveytopics.analysis.estimation.shares import differences
-from surveytopics.analysis.inputs.settings import Settings
-from surveytopics.analysis.inputs.stages import Stages
-from surveytopics.analysis.pipeline.fitting import fit_prepared, prepare_people
 from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.analysis.tables.prediction import later_wave, unseen_word_rate
 from surveytopics.preprocess.files.columns import as_list, match_ids
 from surveytopics.preprocess.respondents import Respondents
@@ -28,17 +26,17 @@ def compare_waves(
 ) -> pd.DataFrame:
     """The later wave's shares less the earlier one's."""
     people = later.respondents if isinstance(later, Result) else later
-    applied = later_wave(earlier.coding, people)
-    codings, how = _codings(earlier, later, applied, of)
-    own_fit = later if isinstance(later, Result) and codings[1] is later.coding else None
-    shared = _shared_rows(earlier.respondents, people)
-    codings, pairs = _paired(codings, shared)
-    first, second = _measures(*codings, of, sums)
+    applied = later_wave(earlier, people)
+    results, how = _results(earlier, later, applied, of)
+    own_fit = later if isinstance(later, Result) and results[1] is later else None
+    shared = _shared_rows(earlier.respondents.column(0), people.column(0))
+    results, pairs = _paired(results, shared)
+    first, second = _measures(results[0].coding, results[1].coding, of, sums)
     one, two = first.overall, second.overall
     # A person's share beside a machine's would pass their disagreement off as a change.
     in_both = _checked(first) & _checked(second)
     if (_checked(first) != _checked(second)).any():
-        one_alone, two_alone = (replace(each, human_codes=HumanCodes()) for each in codings)
+        one_alone, two_alone = (replace(each, human_codes=HumanCodes()).coding for each in results)
         by_machine = _measures(one_alone, two_alone, of, sums)
         one, two = (
             _corrected_in(in_both, own, other.overall) for own, other in zip((one, two), by_machine, strict=True)
@@ -67,7 +65,7 @@ def compare_waves(
     table.attrs["note"] += f" In the later wave {rates[1]:.0%} answered. {how} {pairing}"
     table.attrs["synthetic"] |= people.source.synthetic
     return table.assign(
-        unseen_word_rate=unseen_word_rate(applied),
+        unseen_word_rate=unseen_word_rate(applied.coding),
         answer_rate=rates[0],
         later_answer_rate=rates[1],
         paired=paired,
@@ -75,26 +73,29 @@ def compare_waves(
     )
 
 
-def _codings(
-    earlier: Result, later: Result | Respondents, applied: Coding, of: str
-) -> tuple[tuple[Coding, Coding], str]:
+def _results(
+    earlier: Result, later: Result | Respondents, applied: Result, of: str
+) -> tuple[tuple[Result, Result], str]:
     """Each wave gets the shares of its own fit under the frame, so that one frame gives one number for a wave."""
     own_fits = "Each wave has the shares of its own fit under the one frame."
     settings, frame = earlier.run.settings, earlier.coder.frame
     if isinstance(later, Result) and _codes(later.coder.frame) == _codes(frame):
         own = later.coding
         # A taught coder is more than its frame. Unchecked, two coders' disagreement would pass for a change.
-        one_rule = earlier.coder.frame_repeats_fit and later.coder.frame_repeats_fit
+        one_rule = _frame_repeats_fit(earlier) and _frame_repeats_fit(later)
         comparable = one_rule or all(_checked(each.measure(of)).all() for each in (earlier.coding, own))
         if comparable and (own.weighted, own.intervals) == (settings.weighted, settings.intervals):
-            return (earlier.coding, own), own_fits
-    if not earlier.coder.frame_repeats_fit:
-        return (earlier.coding.held_fixed(), applied), "Both waves were coded by the earlier fit."
+            return (earlier, later), own_fits
+    if not _frame_repeats_fit(earlier):
+        return (earlier.held_fixed(), applied), "Both waves were coded by the earlier fit."
     pooled: dict[str, Any] = {"topics": "auto", "codebook": frame, "fixed": (), "random": (), "inference": "mode"}
-    settings = Settings(**{**vars(settings), **pooled})
+    settings = replace(settings, **pooled)
     people = later.respondents if isinstance(later, Result) else later
-    refit = fit_prepared(settings, *prepare_people(settings, people, Stages()), earlier.run.seed, Stages())
-    return (earlier.coding, refit.coding), own_fits
+    return (earlier, Pipeline(people, earlier.run.seed).run(settings)), own_fits
+
+
+def _frame_repeats_fit(result: Result) -> bool:
+    return bool(result.topic_model and result.topic_model.frame_repeats_fit)
 
 
 def _codes(frame: Codebook) -> set[tuple[str, frozenset[str]]]:
@@ -159,29 +160,29 @@ def _shared_rows(earlier: Respondents, later: Respondents) -> np.ndarray:
     return pairs[earlier.eligible[pairs[:, 0]] & later.eligible[pairs[:, 1]]]
 
 
-def _paired(codings: tuple[Coding, Coding], shared: np.ndarray) -> tuple[tuple[Coding, Coding], np.ndarray]:
-    """The codings to estimate from, and (pairs, 2): the rows of their deviations that belong together.
+def _paired(results: tuple[Result, Result], shared: np.ndarray) -> tuple[tuple[Result, Result], np.ndarray]:
+    """The results to estimate from, and (pairs, 2): the rows of their deviations that belong together.
 
     A PSU or replicate that both waves have is such a pair, and so counts in their covariance. Ids that are equal only
     by chance do no harm, because their covariance is then 0 on average.
     """
-    designs = [coding.respondents.design for coding in codings]
+    designs = [result.respondents.design for result in results]
     replicates = [each.replicates and (each.replicates.method, len(each.replicates.factors)) for each in designs]
-    if not len(shared) or codings[0].intervals != "design" or replicates[0] != replicates[1]:
-        return codings, shared[:0]
+    if not len(shared) or results[0].run.settings.intervals != "design" or replicates[0] != replicates[1]:
+        return results, shared[:0]
     if replicates[0]:
-        return codings, np.tile(np.arange(replicates[0][1])[:, None], 2)
+        return results, np.tile(np.arange(replicates[0][1])[:, None], 2)
     units = pd.DataFrame({"one": designs[0].psus[shared[:, 0]], "two": designs[1].psus[shared[:, 1]]})
     by_people = units.value_counts().reset_index().sort_values(["count", "one", "two"], ascending=False)
     pairs = by_people.drop_duplicates("one").drop_duplicates("two")[["one", "two"]].to_numpy()
     sizes = [sum(stage.units.max() + 1 for stage in design.stages) for design in designs]
     if max(sizes) <= variance.MOST_DEVIATIONS:
-        return codings, pairs
+        return results, pairs
     # So many units are pooled, and a pair must then fall into the same pool with the same sign.
     both = np.arange(sizes[0]), _places(sizes[0], sizes[1], pairs)
     one, two = (
-        replace(coding, respondents=replace(coding.respondents, design=replace(design, panel_places=places)))
-        for coding, design, places in zip(codings, designs, both, strict=True)
+        replace(result, respondents=replace(result.respondents, design=replace(design, panel_places=places)))
+        for result, design, places in zip(results, designs, both, strict=True)
     )
     return (one, two), np.tile(np.arange(variance.MOST_DEVIATIONS)[:, None], 2)
 

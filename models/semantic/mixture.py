@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import linalg
+from scipy.sparse import csr_array
 
 from surveytopics.models.semantic.space import Space, owners
 
@@ -49,6 +50,16 @@ def answer_evidence(scores: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray,
     place = (1 + earlier - earlier[starts[:-1]][owners(starts)]).astype(np.float32)
     ratios = np.exp(CONCENTRATION * (np.maximum(scores, -1) - LEAST_SCORE)) / place[:, None] ** _ORDER_POWER
     return np.log(np.add.reduceat(ratios, starts[:-1])), np.logical_or.reduceat(scores > MENTION_SCORE, starts[:-1])
+
+
+def best_clauses(scores: np.ndarray, ids: np.ndarray, starts: np.ndarray) -> csr_array:
+    """(answers, themes): 1 more than the id of the clause that is most like the theme, if any is like it at all."""
+    clauses, themes = np.nonzero(scores > LEAST_SCORE)
+    cells = owners(starts)[clauses] * scores.shape[1] + themes
+    order = np.argsort(-scores[clauses, themes], kind="stable")
+    cells, first = np.unique(cells[order], return_index=True)
+    entries = (ids[clauses[order[first]]] + 1).astype(np.int32), np.divmod(cells, scores.shape[1])
+    return csr_array(entries, (len(starts) - 1, scores.shape[1]))
 
 
 def likelihoods(log_ratios: np.ndarray) -> np.ndarray:

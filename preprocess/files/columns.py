@@ -196,7 +196,8 @@ def as_ids(column: pd.Series, where: str = "") -> pd.Series:
         repeated = ids.duplicated(keep=False).to_numpy()
         raise InputError(
             f"The id column {column.name!r} has duplicate ids ({listed(ids[repeated].unique())}) in "
-            f"{name_rows(repeated)}{where}. Each respondent needs one row and an id of their own."
+            f"{name_rows(repeated)}{where}. Each respondent needs one row and an id of their own. If a file has a "
+            "row for each answer, name the column of questions with --question-column."
         )
     return ids
 

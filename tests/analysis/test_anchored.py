@@ -19,26 +19,31 @@ def survey_of(frame):
     return st.Survey(frame, "text", "id", "weight", "stratum", "psu")
 
 
-def test_the_demo_recovers_the_true_shares_and_needs_the_weights_for_it(demo_fit, frame):
-    table = beside_truth(demo_fit)
+@pytest.fixture(scope="module")
+def one_question(frame):
+    return st.MoU(8, embeddings=False).fit(survey_of(frame), seed=1)
+
+
+def test_the_demo_recovers_the_true_shares_and_needs_the_weights_for_it(one_question, frame):
+    table = beside_truth(one_question)
     assert (table["weighted"] - table["true share"]).abs().max() < 0.02
     assert (table["unweighted"] - table["true share"]).abs().max() > 0.1
-    shares = demo_fit.shares()
-    themes = pd.crosstab(demo_fit.answers()["topic"], frame["true_theme"]).idxmax(axis=1)
+    shares = one_question.shares()
+    themes = pd.crosstab(one_question.answers()["topic"], frame["true_theme"]).idxmax(axis=1)
     truth = table.set_index("theme")["true share"][themes].to_numpy()
     assert themes.is_unique and (shares["lower"] <= truth).all() and (truth <= shares["upper"]).all()
     assert shares["share"].sum() == pytest.approx(1) and shares["share"][1:].is_monotonic_decreasing
 
 
-def test_seed_row_order_and_the_weights_unit_change_nothing(frame, demo_fit):
+def test_seed_row_order_and_the_weights_unit_change_nothing(frame, one_question):
     shuffled = frame.assign(weight=frame["weight"] * 1234.5).sample(frac=1, random_state=0)
     other = st.MoU(8, embeddings=False).fit(survey_of(shuffled), seed=7)
-    pd.testing.assert_frame_equal(other.shares(), demo_fit.shares(), rtol=1e-5)
+    pd.testing.assert_frame_equal(other.shares(), one_question.shares(), rtol=1e-5)
     assert (
         other.answers()
         .set_index("id")["topic"]
-        .loc[demo_fit.answers()["id"]]
-        .equals(demo_fit.answers().set_index("id")["topic"])
+        .loc[one_question.answers()["id"]]
+        .equals(one_question.answers().set_index("id")["topic"])
     )
 
 
@@ -137,9 +142,9 @@ def test_the_verdict_follows_the_topics_final_numbers(demo_fit):
     assert renumbered["unsettled_topics"] == (1, 2) and "topics 1, 2 (" in renumbered["verdict"]
 
 
-def test_a_large_survey_sheds_candidates_on_a_sample_but_is_fitted_whole(demo, monkeypatch):
+def test_a_large_survey_sheds_candidates_on_a_sample_but_is_fitted_whole(frame, monkeypatch):
     monkeypatch.setattr("surveytopics.analysis.inputs.answers.MOST_REFITTED", 700)
-    fit = st.MoU(embeddings=False).fit(demo)
+    fit = st.MoU(embeddings=False).fit(survey_of(frame))
     assert fit.coder.shares[1:].min() >= 0.01
     np.testing.assert_allclose(fit.coder.shares, fit.shares()["share"], atol=1e-4)
 

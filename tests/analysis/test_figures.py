@@ -21,6 +21,7 @@ from surveytopics.analysis.figures.areas import TILES
 from surveytopics.analysis.figures.marks import round_ticks
 from surveytopics.analysis.figures.palette import OTHER_COLOUR, topic_colour
 from surveytopics.analysis.figures.style import WIDTH, wrapped
+from surveytopics.analysis.pipeline.result import score_columns
 from surveytopics.analysis.report.folder_figures import file_names
 
 WOMEN, MEN = {"gender": "Woman"}, {"gender": "Man"}
@@ -133,7 +134,8 @@ def test_waves_validation_draws_and_the_choice_of_topics_have_figures(fit):
 
 def test_a_refit_takes_the_numbers_of_its_matches(fit):
     pooled = replace(fit._result, regression=None)
-    shuffled = st.Fit(replace(pooled, coder=fit.coder.reordered(np.array([0, 3, 1, 2]))))
+    coder = fit.coder.reordered(np.array([0, 3, 1, 2]))
+    shuffled = st.Fit(replace(pooled, coder=coder, scorings=score_columns(coder, pooled.answers, pooled.respondents)))
     shuffled = shuffled.rename({1: "a", 2: "b", 3: "c"})
     match = fit.match_refit(shuffled)
     assert list(match["refit_topic"]) == [0, 2, 3, 1] and match["overlap"].min() > 0.9

@@ -7,9 +7,7 @@ import pytest
 import surveytopics as st
 from surveytopics.analysis.coders import teacher
 from surveytopics.analysis.estimation import groups
-from surveytopics.analysis.inputs.stages import Stages
-from surveytopics.analysis.pipeline import fitting
-from surveytopics.analysis.pipeline.teaching import fit_with_codes
+from surveytopics.analysis.pipeline import steps
 from surveytopics.preprocess import limits
 
 FRAME = st.Codebook.from_keywords({"Rent": "rent", "Crime": "crime"}, complete=True)
@@ -82,12 +80,12 @@ def test_the_limits_that_are_costly_to_reach(fit, limit, call, message, monkeypa
 
 
 def test_a_sheet_is_refused_before_the_fit(monkeypatch):
-    monkeypatch.setattr(fitting, "prepare_people", None)
+    monkeypatch.setattr(steps, "prepare", None)
     monkeypatch.setattr(teacher, "MOST_TAUGHT", 2)
     with pytest.raises(st.InputError, match="3 distinct coded answers"):
         MODEL.fit(SURVEY, coded=[SHEET])
     with pytest.raises(st.InputError, match="no file"):
-        fit_with_codes(MODEL, SURVEY, 0, (), Stages(), checked=["absent.csv"])
+        steps.Pipeline.of(MODEL, SURVEY, 0).run(MODEL, checked=["absent.csv"])
 
 
 def test_many_groups_have_the_same_shares_and_report_without_their_covariances(monkeypatch, tmp_path):

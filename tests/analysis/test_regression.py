@@ -92,7 +92,7 @@ def test_slopes_of_a_rare_code_hold_with_a_poor_coder_and_none_is_refused():
         check = people.assign(code=np.where(rent, "Rent", "Crime")).sample(300, random_state=seed)[["id", "code"]]
         tables.append(fit.with_check(check).regress("Rent", "town"))
     held = [(table["lower"][1:] <= truth) & (truth <= table["upper"][1:]) for table in tables]
-    unsure = [table for table in tables if "too small to give a share in 'town[east]'" in table.attrs["note"]]
+    unsure = [table for table in tables if "too small to give log odds in 'town[east]'" in table.attrs["note"]]
     assert np.mean(held) >= 0.93 and unsure and all(set(table["flag"]) == {"few checks"} for table in unsure)
 
 

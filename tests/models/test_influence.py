@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from surveytopics.analysis.estimation.evidence import MixtureEvidence, Sample
+from surveytopics.analysis.estimation.evidence import FittedWords, MixtureEvidence, Sample
 from surveytopics.models.anchored import em as anchored
 from surveytopics.models.anchored.anchors import Keywords
 from surveytopics.models.logit.prevalence import Logit, design_matrix, fit_prevalence
@@ -60,7 +60,8 @@ def test_contributions_predict_a_refit_under_other_weights(fit, tolerance, monke
         words, shares = fit(patterns)
         find = None if fixed_words else lambda: word_sensitivity(words, patterns, shares)
         sample = Sample(weights, NoDesign())
-        evidence = MixtureEvidence(likelihoods(words, patterns.counts), patterns.of_answer, shares, find)
+        fitted = find and FittedWords(find, patterns.of_answer, sample)
+        evidence = MixtureEvidence(likelihoods(words, patterns.counts), patterns.of_answer, shares, fitted)
         return evidence.shares(sample, weights * domain)
 
     nudges = rng.normal(size=(6, answers))
@@ -88,7 +89,8 @@ def test_a_sample_of_the_patterns_gives_nearly_the_same_influence(monkeypatch):
 
     def contributions(find):
         sample, chances = Sample(weights, NoDesign()), likelihoods(words, patterns.counts)
-        return MixtureEvidence(chances, patterns.of_answer, shares, find).shares(sample, weights * domain).deviations
+        fitted = find and FittedWords(find, patterns.of_answer, sample)
+        return MixtureEvidence(chances, patterns.of_answer, shares, fitted).shares(sample, weights * domain).deviations
 
     def through_words():
         return contributions(lambda: word_sensitivity(words, patterns, shares)) - contributions(None)

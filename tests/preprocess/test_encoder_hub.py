@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shutil
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from types import SimpleNamespace
@@ -17,11 +18,11 @@ from typer.testing import CliRunner
 
 import surveytopics as st
 from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder
+from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.cli import app
 from surveytopics.preprocess.text.encoder import load_encoder
 from surveytopics.preprocess.text.encoder_files import ENGLISH_ENCODER, PINNED_REVISIONS
 from surveytopics.preprocess.text.encoder_pin import Pin
-from surveytopics.review.refitting import Refitter
 
 PINNED, FIRST, LATER = PINNED_REVISIONS[ENGLISH_ENCODER], "a" * 40, "b" * 40
 ONNX, SAFETENSORS, OTHER = "onnx/model.onnx", "model.safetensors", "some/model"
@@ -204,8 +205,11 @@ def test_a_copied_folder_serves_a_stored_fit_offline(hub, tmp_path, monkeypatch)
         same_shares(again := st.MoU(codebook=fit.codebook).fit(SURVEY), fit)
         assert again.coder.reader.encoder == fit.coder.reader.encoder
         assert len(st.load(results).teaching_sample(3)) == 3
-        later = Refitter(taught._result).teacher(taught.codebook, SimpleNamespace(coded=()))
-        assert later.answers.features["reading"].reader.encoder == taught.coder.reader.encoder
+        pipeline = Pipeline.after(taught._result)
+        later = pipeline.teacher(
+            pipeline.frame_to_teach(replace(taught._result.run.settings, codebook=taught.codebook))
+        )
+        assert later.reader.encoder == taught.coder.reader.encoder
         pd.testing.assert_frame_equal(st.load(results).stability(2), expected[2])
 
     (copy / "tokenizer.json").write_bytes(hub.commits[LATER]["tokenizer.json"])

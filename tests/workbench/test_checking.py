@@ -127,6 +127,11 @@ def test_a_check_outlasts_a_merge_but_reaches_no_new_code_or_wave(fit, table):
     pd.testing.assert_frame_equal(*waves)
 
 
+def test_a_hierarchical_fit_takes_a_check(table):
+    fit = st.HierarchicalMoU(codebook=FRAME, fixed="group").fit(st.Survey(table, "text", "id", weight="weight"))
+    assert set(fit.with_check(filled(fit.check_sample(100))).mentions("group")["coded_by"]) == {"corrected"}
+
+
 def test_the_order_of_the_rows_does_not_change_the_sample(fit, table):
     shuffled = fitted(table.sample(frac=1, random_state=1))
     pd.testing.assert_frame_equal(shuffled.check_sample(50), fit.check_sample(50))

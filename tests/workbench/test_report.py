@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import surveytopics as st
+from surveytopics.analysis.coders.prose import percent
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
 from surveytopics.analysis.report import explorer
 from surveytopics.analysis.report import page as pages
@@ -49,7 +50,7 @@ def section(page, name):
 
 
 def figure(row):
-    return f"{row.share:.1%} {100 * row.lower:.1f}–{row.upper:.1%}"
+    return f"{percent(row.share)} {100 * row.lower:.1f}–{row.upper:.1%}"
 
 
 def reproduced(page, **names):
@@ -201,13 +202,16 @@ def test_tables_say_who_coded_them(lists, size, said):
     words = {word: "Mess" if word == "noise" else label for label, word in THEMES.items()}
     sheet["code"] = ["|".join({words.get(word, "other") for word in text.split(", ")}) for text in sheet["text"]]
     fit = lists.with_check(sheet)
-    for page in (report_html(fit), report_html(fit, public=True)):
+    for public in (False, True):
+        page = report_html(fit, public=public)
         assert said in section(page, "finding") and said in section(page, "groups") and "added since" not in page
         assert f"Mess {figure(fit.mentions().set_index('label').loc['Mess'])}" in section(page, "finding")
         if size == 100:
             mess = fit.accuracy().set_index("label").loc["Mess"]
-            assert f"Mess {mess.mentions} 100% {mess.recall:.0%} {mess.f1:.2f}" in section(page, "accuracy")
-            assert "difference estimator" in section(page, "methods") and "Machine-coded" in section(page, "main")
+            counts = f"({mess.by_both} of {mess.by_machine}) {mess.recall:.0%} ({mess.by_both} of {mess.mentions})"
+            rates = f"{mess.recall:.0%}" if public else counts
+            assert f"Mess {mess.mentions} 100% {rates} {mess.f1:.2f}" in section(page, "accuracy")
+            assert "regression estimator" in section(page, "methods") and "Machine-coded" in section(page, "main")
         else:
             assert 'id="accuracy"' not in page and "Machine-coded" not in page
 

@@ -99,6 +99,6 @@ def test_ldas_errors_allow_for_its_topics_also_after_saving(tmp_path):
     words = np.array([f"z{a}{b}x" for a in "bcdfghjklmnpqrstvwxz" for b in "bcdfghjklmnpqrt"])
     frame = pd.DataFrame({"text": [" ".join(words.repeat(row.astype(int))) for row in counts.toarray()]})
     fit = st.LDA(3, cleaning=st.Cleaning(language="en", spelling=False)).fit(st.Survey(frame, "text"))
-    table, fixed = fit.shares(), fit.coding.held_fixed().measure("main").overall
+    table, fixed = fit.shares(), fit._result.held_fixed().coding.measure("main").overall
     assert (table["se"] > 1.05 * np.linalg.norm(fixed.deviations, axis=0))[1:].all()
     pd.testing.assert_frame_equal(st.load(fit.save(tmp_path, report=False)).shares(), table)

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import surveytopics as st
 from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder
-from surveytopics.analysis.pipeline import fitting
+from surveytopics.analysis.pipeline import steps
 from surveytopics.cli import app
 from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
 from surveytopics.series import cache, output
@@ -34,7 +34,7 @@ def params(tmp_path):
 
 
 def forbid_fitting(monkeypatch):
-    monkeypatch.setattr(fitting, "fit_prepared", lambda *_: pytest.fail("A model was fitted."))
+    monkeypatch.setattr(steps, "searched", lambda *_: pytest.fail("A model was fitted."))
 
 
 def contents(folder, pattern="*"):

@@ -4,9 +4,10 @@ import pandas as pd
 
 from surveytopics.analysis.estimation.groups import Columns
 from surveytopics.analysis.estimation.measures import Sums
-from surveytopics.analysis.human import accuracy, sampling, validation
+from surveytopics.analysis.human import accuracy, sampling
 from surveytopics.analysis.human.columns import SheetSource
 from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.tables import validation
 
 
 class Checking:
@@ -18,13 +19,14 @@ class Checking:
         Parameters
         ----------
         size, seed
-            How many answers. The same fit, size and seed give the same sheet.
+            How many answers. With several text columns respondents are drawn, and the size is met only roughly.
+            The same fit, size and seed give the same sheet.
 
         Examples
         --------
         >>> sheet = fit.check_sample(100)
         """
-        return sampling.check_sample(self._result.coding, size, seed)
+        return sampling.check_sample(self._result.coding, self._result.human_codes, size, seed)
 
     def accuracy(self) -> pd.DataFrame:
         """The machine's precision, recall and F1 for each code, on coded answers that were left out of its learning.
@@ -43,7 +45,7 @@ class Checking:
         >>> sheet = fit.check_sample(100)
         >>> table = fit.with_check(sheet.assign(code="1"), sheet.assign(code="1|2")).agreement()
         """
-        return accuracy.agreement(self._result.coding)
+        return accuracy.agreement(self._result.human_codes, self._result.coder.frame)
 
     def checks_needed(
         self, width: float, by: Columns | None = None, *, of: str = "mentions", sums: Sums | None = None
@@ -92,4 +94,4 @@ class Checking:
         --------
         >>> table = fit.validate(fit.check_sample(100).assign(code="1")).table
         """
-        return validation.validate(self._result.coding, coded, width)
+        return validation.validate(self._result, coded, width)

@@ -17,14 +17,15 @@ from surveytopics.analysis.estimation.groups import Columns
 from surveytopics.analysis.export.banner_book import write_banner
 from surveytopics.analysis.export.coded_answers import writer_for
 from surveytopics.analysis.human.columns import SheetSource
-from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.pipeline.result import Result
-from surveytopics.analysis.pipeline.teaching import teaching_sample, with_check, with_teaching
+from surveytopics.analysis.pipeline.steps import Framed, Pipeline
+from surveytopics.analysis.pipeline.teaching import teaching_sample
 from surveytopics.analysis.report.page import notebook_html, write_report
 from surveytopics.analysis.tables import prediction
 from surveytopics.api.bayesian import BayesianChecks
 from surveytopics.api.checking import Checking
 from surveytopics.api.estimates import Estimates
+from surveytopics.api.keywords import Model, model_of
 from surveytopics.api.lda import LdaTables
 from surveytopics.api.listings import Listings
 from surveytopics.api.plots import Plots
@@ -66,14 +67,14 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
         return self._result.coding
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> Model:
         """The model that was fitted."""
-        return self._result.run.settings
+        return model_of(self._result.run.settings)
 
     @property
     def draws(self) -> "xr.DataTree | None":
         """The posterior draws for ArviZ, or None without NUTS."""
-        return self.coder.draws
+        return self._result.draws
 
     @property
     def diagnostics(self) -> dict[str, Any]:
@@ -114,7 +115,21 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
         --------
         >>> table = fit.with_intervals("posterior").shares()
         """
-        return _changed(self._result, settings=replace(self.settings, intervals=kind))
+        return _changed(self._result, settings=replace(self._result.run.settings, intervals=kind))
+
+    def with_base(self, base: str) -> "Fit":
+        """The same fit with shares of other people. Nothing is fitted again.
+
+        Parameters
+        ----------
+        base
+            "answered" for those who answered, or "all" for everyone who was asked.
+
+        Examples
+        --------
+        >>> table = fit.with_base("all").mentions(by="question")
+        """
+        return _changed(self._result, settings=replace(self._result.run.settings, base=base))
 
     def with_wording(self, question: str | None = None, population: str | None = None) -> "Fit":
         """The same fit with other words for its titles and notes. Nothing is fitted again.
@@ -142,7 +157,9 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
         --------
         >>> sheet = fit.teaching_sample(20)
         """
-        return teaching_sample(self._result, size)
+        return teaching_sample(
+            self._result, size, lambda: Pipeline.after(self._result).teacher(Framed.of(self._result))
+        )
 
     def taught(self, *sheets: SheetSource) -> "Fit":
         """This fit's codes, applied by a coder that has learnt from a person's. Their own codes stand.
@@ -157,7 +174,7 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
         --------
         >>> table = fit.taught(fit.teaching_sample(20).assign(code="1")).mentions()
         """
-        return Fit(with_teaching(self._result, sheets))
+        return Fit(Pipeline.after(self._result).teach_more(self._result, sheets))
 
     def with_check(self, *sheets: SheetSource) -> "Fit":
         """The same fit with its shares corrected by a person's codes of a random sample. Nothing is fitted again.
@@ -172,7 +189,7 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
         --------
         >>> table = fit.with_check(fit.check_sample(100).assign(code="water")).mentions()
         """
-        return _changed(with_check(self._result, sheets))
+        return _changed(Pipeline.after(self._result).check(self._result, sheets))
 
     def predict(
         self,
@@ -202,12 +219,8 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
             answers = Survey(answers, columns["text"][0], columns["id"] if columns["id"] in answers else None)
         elif not isinstance(answers, Survey):
             answers = Survey(pd.DataFrame({"text": [answers] if isinstance(answers, str) else list(answers)}), "text")
-        coding = self.coding
-        if encoder is not None:
-            if not Path(encoder).expanduser().is_dir():
-                raise InputError(f"The encoder {str(encoder)!r} is not a folder. Name a copy of the fit's encoder.")
-            coding = replace(coding, score=self.coder.with_encoder_in(str(encoder)).score)
-        return prediction.predict(coding, answers, probabilities=probabilities)
+        result = self._result if encoder is None else prediction.with_encoder_in(self._result, str(encoder))
+        return prediction.predict(result, answers, probabilities=probabilities)
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> Path:
         """Write the results folder, whole or not at all.

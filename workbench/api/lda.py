@@ -31,7 +31,7 @@ class LdaTables:
         --------
         >>> table = st.LDA(4).fit(survey).log_likelihoods()
         """
-        counts = self._result.answers.corpus.counts
+        counts = self._result.coding.answers.corpus.counts
         values = lda.document_log_likelihoods(self._lda("log_likelihoods"), counts)
         table = pd.DataFrame({"words": counts.sum(axis=1), "log_likelihood": values})
         return beside_ids(
@@ -53,7 +53,7 @@ class LdaTables:
         topics = self._lda("perplexity")
         if not isinstance(survey, Survey):
             raise InputError("Perplexity is measured on a Survey. Make one with Survey(frame, text=...).")
-        other = later_wave(self._result.coding, respondents_of(survey)).answers
+        other = later_wave(self._result, respondents_of(survey)).answers
         return lda.perplexity(topics, other.corpus.counts, other.weights, seed=seed)
 
     def _lda(self, asked: str) -> lda.LdaTopics:

@@ -54,6 +54,17 @@ class Listings:
         """
         return listings.codes(self._result.coding, nets=nets)
 
+    def coded_mentions(self) -> pd.DataFrame:
+        """A row for each answer and code, with the `clause` that showed it and its `source`: a person, or the coder.
+
+        The clause is the cleaned one that the coder read. Where it read answers whole, the answer stands there.
+
+        Examples
+        --------
+        >>> table = fit.coded_mentions()
+        """
+        return listings.mentions(self._result.coding, self._result.coder.name)
+
     def leading_topics(self, each: int = 3) -> pd.DataFrame:
         """Each answer's largest topics by rank. A row that was not modelled appears once, with no topic.
 
@@ -89,7 +100,7 @@ class Listings:
         --------
         >>> table = fit.statuses()
         """
-        return listings.statuses(self._result.respondents)
+        return listings.statuses(self._result.coding.respondents)
 
     def spelling(self) -> pd.DataFrame:
         """Each word that was respelled, its correction, and how often it was typed.

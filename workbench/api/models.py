@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from surveytopics.analysis.coders import coder_for, coder_named
+from surveytopics.analysis.coders import method_for, searched
+from surveytopics.analysis.coders.topic_model import TopicModel
 from surveytopics.analysis.diagnostics.topic_number import TopicChoice, choose_topics
 from surveytopics.analysis.human.columns import SheetSource
-from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.inputs.stages import Progress, Stages
-from surveytopics.analysis.pipeline import fitting
-from surveytopics.analysis.pipeline.teaching import fit_with_codes
+from surveytopics.analysis.pipeline.result import fitted_part
+from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.api.fit import Fit
+from surveytopics.api.keywords import Model, settings_of
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.survey import Survey
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class MoU(Settings):
+class MoU(Model):
     """The survey-weighted mixture of unigrams, in which each answer has one main topic.
 
     Parameters
@@ -35,6 +36,8 @@ class MoU(Settings):
         your own `Coder`.
     weighted
         False ignores the survey's weights, as the paper's comparison does.
+    base
+        Whom shares are of: those who "answered", or "all" who were asked.
     intervals
         "design" follows the sample design. "posterior" ignores it, as the paper does.
     inference
@@ -60,16 +63,13 @@ class MoU(Settings):
         For "paper": how many of the commonest words have probabilities of their own (500), or "all".
     sampling
         A `Sampling`, for `inference="nuts"`.
+    options
+        For a method of your own, the settings that its `Coder` names.
 
     Examples
     --------
     >>> fit = st.MoU(topics=8).fit(survey, seed=1)
     """
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "inference", self.inference or coder_named(self.method).inferences[0])
-        coder_for(self)
 
     def fit(
         self,
@@ -103,7 +103,8 @@ class MoU(Settings):
         """
         sheets = [coded] if isinstance(coded, str | PathLike | pd.DataFrame) else coded
         groups, columns = ([names] if isinstance(names, str) else names for names in (by, codes))
-        return Fit(fit_with_codes(self, survey, seed, groups, Stages(progress), coded=sheets, codes=columns))
+        pipeline = Pipeline.of(settings := settings_of(self), survey, seed, groups, Stages(progress))
+        return Fit(pipeline.run(settings, sheets, codes=columns))
 
     def to_pymc(self, survey: Survey, seed: int = 0) -> "pm.Model":
         """The PyMC model of a survey, to inspect, extend or sample. Its topics and their number are found first.
@@ -117,7 +118,11 @@ class MoU(Settings):
         --------
         >>> pymc_model = st.MoU(3, method="paper").to_pymc(survey)
         """
-        return fitting.pymc_model(self, survey, seed)
+        settings, prepared = Pipeline.of(self, survey, seed).prepare(settings_of(self))
+        coder = searched(settings, fitted_part(method_for(settings), prepared.answers, prepared.respondents), seed)
+        if not isinstance(coder, TopicModel):
+            raise InputError(f"The method {coder.name!r} is fitted without PyMC.")
+        return coder.to_pymc(settings, prepared.first_column, prepared.regressors(coder))
 
     def choose_topics(
         self, survey: Survey, candidates: Sequence[int] | None = None, *, folds: int = 5, seed: int = 0
@@ -137,7 +142,9 @@ class MoU(Settings):
         --------
         >>> choice = st.MoU().choose_topics(survey, [4, 8], folds=2)
         """
-        choice = choose_topics(self, fitting.prepare(self, survey, Stages())[1], candidates, folds, seed)
+        settings, prepared = Pipeline.of(self, survey, seed).prepare(settings_of(self))
+        answers = fitted_part(method_for(settings), prepared.answers, prepared.respondents)
+        choice = choose_topics(settings, answers, candidates, folds, seed)
         choice.table.attrs = {"synthetic": survey.synthetic, "note": choice.reason}
         return choice
 

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from surveytopics.analysis.estimation import effects
-from surveytopics.analysis.estimation.corrected_measures import CorrectedMentions
 from surveytopics.analysis.estimation.logistic import regress
-from surveytopics.analysis.estimation.measures import Mentions, Sums
+from surveytopics.analysis.estimation.measures import Sums
 from surveytopics.analysis.pipeline.result import Result
 
 
@@ -39,7 +38,6 @@ class Regressions:
         coding = self._result.coding
         label, codes = coding.codes_of(topic)
         measure = coding.measure("mentions", {label: codes})
-        assert isinstance(measure, Mentions | CorrectedMentions)
         return regress(measure, [on] if isinstance(on, str) else on, reference or {})
 
     def coefficients(self, reference: int | str = 1) -> pd.DataFrame:

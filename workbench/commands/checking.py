@@ -61,19 +61,18 @@ def summarise_people(fitted: "Fit") -> None:
     from surveytopics.commands.terminal import explain, intervals, say, show_table, topic_columns
 
     coding, overall = fitted.coding, fitted.accuracy().iloc[-1]
-    if coding.placed_codes.draws and (coding.headline != "mentions" or len(coding.respondents.texts) > 1):
-        table = fitted.mentions(columns=coding.checked_columns)
+    is_checked, columns = overall["basis"] == "random check", coding.checked_columns
+    if is_checked and (coding.headline != "mentions" or (columns and len(coding.text_columns) > 1)):
+        table = fitted.mentions(columns=columns)
         show_table(topic_columns(table).assign(share=table["share"], **{"95% interval": intervals(table)}), "Mentions")
         explain(table)
-        if len(coding.respondents.texts) > 1:
-            say("These are of the first text column. People's codes do not correct mentions in several columns.")
-    judged = f"{'a random sample of ' if coding.placed_codes.draws else ''}{overall['coded']:,} answers"
+    judged = f"{'a random sample of ' if is_checked else ''}{overall['coded']:,} answers"
     say(f"The machine's F1 is {overall['f1']:.2f} on {judged}, each predicted without its codes.")
     say(
         f"It gave {overall['by_both']:,} of the person's {overall['mentions']:,} codes, "
         f"and {overall['by_machine'] - overall['by_both']:,} others."
     )
-    if not coding.placed_codes.draws and not coding.is_coded_by_people:
+    if not is_checked and not coding.is_coded_by_people:
         say("They are no random sample, so the shares are not corrected. Draw a check with `sample`.")
     for pair in fitted.agreement().query("topic.isna()").itertuples():
         say(f"{pair.first} and {pair.second} share {pair.coded:,} answers: F1 {pair.f1:.2f}, kappa {pair.kappa:.2f}.")

@@ -30,6 +30,7 @@ Embeddings = Annotated[
 _READING = (
     *("sheet", "encoding", "decimal", "join", "join_id", "weight", "strata", "psu", "fpc", "lonely_psu"),
     *("replicates", "replicate_method", "fay", "replicate_scale", "mse", "population", "question"),
+    "question_column",
 )
 _STEPS = (
     "repair_accents",
@@ -73,9 +74,17 @@ def inspect(
 def fit(
     context: typer.Context,
     file: File,
-    text: Annotated[list[str], option("The column of answers. Further ones count towards mentions.", "COL")],
+    text: Annotated[
+        list[str], option("The column of answers. Repeat it for several questions, which share one frame.", "COL")
+    ],
     out: OutFolder,
     id: Id = None,
+    question_column: Annotated[
+        str | None, option("The column with each row's question, in a file with a row for each answer.", "COL")
+    ] = None,
+    base: Annotated[
+        str, option("Shares of those who answered, or of all who were asked.", "answered|all")
+    ] = "answered",
     weight: Annotated[str | None, option("The survey weight.", "COL")] = None,
     strata: Annotated[list[str] | None, option("The design's strata.", "COL")] = None,
     psu: Annotated[

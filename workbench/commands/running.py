@@ -9,8 +9,9 @@ import pandas as pd
 
 from surveytopics.analysis.coders.prose import percent
 from surveytopics.analysis.inputs.stages import Stages
-from surveytopics.analysis.pipeline.teaching import fit_with_codes
+from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.api.fit import Fit
+from surveytopics.api.keywords import settings_of
 from surveytopics.api.models import MoU
 from surveytopics.commands.checking import summarise_people
 from surveytopics.commands.terminal import explain, intervals, progress_bars, say, show_table, topic_columns
@@ -37,7 +38,7 @@ def fit_and_save(
         raise InputError("With --coded or --codes there are no numbers of topics to compare.")
     with progress_bars() as progress:
         stages = Stages(progress)
-        result = fit_with_codes(model, survey, seed, by, stages, coded=coded, checked=checked, codes=codes)
+        result = Pipeline.of(model, survey, seed, by, stages).run(settings_of(model), coded, checked, codes)
         command = ["surveytopics", *sys.argv[1:]]
         if "without_encoder" in result.coder.facts:
             command.append("--no-embeddings")
@@ -64,9 +65,9 @@ def _summarise(fitted: Fit, out: Path) -> None:
     show_table(pd.DataFrame(shown | {"top words": table["topic"].map(words)}))
     explain(table)
     if table is not main:
-        uncoded = percent(fitted.coding.no_code("mentions"))
+        uncoded = percent(fitted.coding.no_code("mentions").overall.shares[0])
         say(f"An answer can hold several topics, so mentions can add up to more than 100%. {uncoded} fit no topic.")
-    if fitted.coding.human_codes:
+    if any(column.human_codes for column in fitted.coding.questions):
         summarise_people(fitted)
     say(f"Rows: {', '.join(f'{n:,} {status}' for status, n in fitted.statuses()[['status', 'n']].to_numpy())}.")
     diagnostics = [fitted.diagnostics.get(name) for name in ("number_of_topics", "verdict")]

@@ -13,8 +13,8 @@ from surveytopics.review import frame_edits, marking
 from surveytopics.review.desk import Desk
 from surveytopics.review.frame_edits import Edit, Wording, entry_of
 from surveytopics.review.queries import MOST_SELECTED
-from surveytopics.review.refitting import require_applicable
 from surveytopics.review.replies import Outcome, UndoOutcome
+from surveytopics.review.reviewable import require_applicable, settings_under
 from surveytopics.review.session import ConflictError, Review
 from surveytopics.review.sheets import teaching_marks
 from surveytopics.review.summary import summary
@@ -70,7 +70,7 @@ def frame_actions(review: Review) -> APIRouter:
         label, frame, step = edit
         if frame != review.work.frame:
             if not more and not any(teaching_marks(review.work, review.roster).values()):
-                require_applicable(review.refitter.settings(frame), frame)
+                require_applicable(settings_under(frame, review.stored.result), frame)
             review.record(label, [step, *more])
         return _answer(review, label)
 

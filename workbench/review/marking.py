@@ -1,6 +1,7 @@
 """The steps that code answers, and those of the blind check."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from surveytopics.analysis.coders.teacher import MOST_TAUGHT
 from surveytopics.analysis.human.sampling import check_sample
@@ -37,7 +38,7 @@ def drawing_steps(desk: Desk) -> list[Step]:
     """A new round. An answer that is identical to one checked before gets the same codes, and is not asked again."""
     refuse_beyond(MAX_CHECKS, len(desk.rounds) + 1, "rounds of the check", "Publish what you have.")
     coding, number = desk.view.result.coding, max(desk.work.rounds, default=0) + 1
-    sheet = check_sample(coding, ROUND_SIZE, seed=number)
+    sheet = check_sample(replace(coding, further=None), coding.human_codes, ROUND_SIZE, seed=number)
     drawn = list(zip(sheet["id"], sheet["text"], strict=True))
     left_out = [desk.roster.answer(row) for row in coding.human_codes.settled(coding.frame)]
     round = Round(dict(zip(drawn, sheet["chance"].tolist(), strict=True)), left_out, desk.ids, len(coding.answers))

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from surveytopics.analysis.codebook import Entry
+from surveytopics.analysis.coders import searched
 from surveytopics.analysis.coders.teacher import Teacher
+from surveytopics.analysis.coders.topic_model import TopicModel
 from surveytopics.analysis.estimation.evidence import main_topics
 from surveytopics.analysis.inputs.clause_vectors import Reading
-from surveytopics.analysis.inputs.stages import Stages
-from surveytopics.analysis.pipeline import fitting
+from surveytopics.analysis.pipeline.origins import stamped
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.preprocess.errors import InputError
 
@@ -47,7 +48,7 @@ class Theme:
 
 def themes_of_uncoded(result: Result, teacher: Teacher) -> list[Theme]:
     """The topics of a fit to those answers alone, the largest first."""
-    uncoded = result.answers.rows[~result.coding.mentions.any(axis=1)]
+    uncoded = result.coding.answers.rows[~result.coding.mentions.any(axis=1)]
     chosen = np.flatnonzero(np.isin(teacher.answers.rows, uncoded))
     if len(chosen) < _FEWEST_UNCODED:
         return []
@@ -55,9 +56,11 @@ def themes_of_uncoded(result: Result, teacher: Teacher) -> list[Theme]:
     settings = replace(result.run.settings, topics="auto", codebook=None, fixed=(), random=(), inference="mode")
     settings = replace(settings, method="themes", embeddings=teacher.reader is not None)
     try:
-        coder = fitting.fit_prepared(settings, result.respondents, answers, None, result.run.seed, Stages()).coder
+        coder = searched(settings, answers, result.run.seed)
     except InputError:  # They hold no theme.
         return []
+    assert isinstance(coder, TopicModel)
+    coder = stamped(coder.named(settings, answers), settings, result.respondents)
     probabilities = coder.score(answers).probabilities()
     main, order = main_topics(probabilities), np.argsort(-probabilities.max(axis=1), kind="stable")
     entries = enumerate(coder.frame.entries, 1)

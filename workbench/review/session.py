@@ -10,21 +10,21 @@ from threading import Condition, RLock, Thread
 import numpy as np
 from filelock import FileLock, Timeout
 
-from surveytopics.analysis.coders.teacher import Teacher
 from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.pipeline.steps import Framed, Pipeline
 from surveytopics.preprocess.errors import InputError
 from surveytopics.review import publishing
 from surveytopics.review.catalogue import Roster
 from surveytopics.review.desk import Desk
 from surveytopics.review.journal import Action, Journal
 from surveytopics.review.meaning import Meanings, Theme, themes_of_uncoded
-from surveytopics.review.refitting import Refitter, require_reviewable
+from surveytopics.review.reviewable import require_applicable, require_reviewable, settings_under
 from surveytopics.review.sheets import sheets_of, starting_steps
 from surveytopics.review.view import View
 from surveytopics.review.work import Step, Work
 from surveytopics.store.folders import RECORD, opened, read_record, require_writable
-from surveytopics.store.results import FORMAT_VERSION, load_result, save_result
+from surveytopics.store.results import load_result, save_result
 
 _QUEUE = (8, 60)  # the fewest and the most; a large survey takes long to score, and the queue must last until then
 _WATCH_SECONDS = 1.0
@@ -47,18 +47,18 @@ class Stored:
     def read(cls, folder: Path) -> "Stored":
         with opened(folder):
             result, changed = load_result(folder), (folder / RECORD).stat().st_mtime_ns
-            is_older = (read_record(folder) or {}).get("format_version") != FORMAT_VERSION
+            is_older = (read_record(folder) or {}).get("format_version") == 1
         require_reviewable(result)
         return cls(result, publishing.digest(result), changed, is_older)
 
 
 class Review:
-    """`lock` guards the work, and is held briefly. `_computing` guards the refitter, and is always taken first."""
+    """`lock` guards the work, and is held briefly. `_computing` guards the pipeline, and is always taken first."""
 
     work: Work
     stored: Stored
     roster: Roster
-    refitter: Refitter
+    pipeline: Pipeline
     view: View
     _desk: Desk | None
     _themes: tuple[Result | None, list[Theme]]
@@ -172,7 +172,10 @@ class Review:
         with self._computing:
             work = self._catch_up()
             if self._themes[0] is not self.view.result:
-                self._themes = self.view.result, themes_of_uncoded(self.view.result, self._teacher(work))
+                self._themes = (
+                    self.view.result,
+                    themes_of_uncoded(self.view.result, self.pipeline.teacher(self._framed(work))),
+                )
             return self._themes[1]
 
     def publish(self) -> None:
@@ -220,9 +223,9 @@ class Review:
 
     def _open(self, stored: Stored) -> None:
         """A new fit in the folder is simply taken up, unless the person has work that it would replace."""
-        roster, view = Roster(stored.result.respondents), View.of(stored.result, -1, None)
+        roster, view = Roster(stored.result.coding.respondents), View.of(stored.result, -1, None)
         with self.lock:
-            self.stored, self.roster, self.refitter = stored, roster, Refitter(stored.result)
+            self.stored, self.roster, self.pipeline = stored, roster, Pipeline.after(stored.result)
             self._answers, self._reached, self.meanings = stored.digest[:12], -1, None
             self._themes = None, []
             has_own_work = any(action.label for action in (*self.journal.done, *self.journal.undone))
@@ -273,27 +276,33 @@ class Review:
         with self.lock:
             work, is_stored = self.work.copy(), self.stored_revision == self.work.revision
         if self.view.revision != work.revision:
-            if is_stored:
-                result, lesson = self.stored.result, None
-            else:
-                result, lesson = self.refitter.fit(work.frame, sheets_of(work, self.roster))
-            self._show(replace(View.of(result, work.revision, self.view, lesson), queue=self.view.queue))
+            result = self.stored.result if is_stored else self._fit(work)
+            self._show(replace(View.of(result, work.revision, self.view), queue=self.view.queue))
         return work
+
+    def _fit(self, work: Work) -> Result:
+        settings, sheets = settings_under(work.frame, self.stored.result), sheets_of(work, self.roster)
+        if not sheets.coded:
+            require_applicable(settings, work.frame)
+        return self.pipeline.run(settings, sheets.coded, sheets.checked, vet=False)
 
     def _choose(self, work: Work) -> None:
         """Fills the teaching queue, and readies the search by meaning."""
-        view, teacher = self.view, self._teacher(work)
+        view, framed = self.view, self._framed(work)
+        teacher = self.pipeline.teacher(framed)
         if teacher.texts.reading is not None and (
             not self.meanings or self.meanings.reading is not teacher.texts.reading
         ):
             self.meanings = Meanings(teacher.texts.reading, teacher.answers.rows)
-        lesson = view.lesson or teacher.teach(work.frame, view.result.human_codes.teaching(work.frame))
+        lesson = self.pipeline.lesson(framed, view.result.human_codes)
         passed = view.catalogue.rows[view.catalogue.examples[Desk(work, view, self.roster).passed_over]]
+        passed = np.append(passed, teacher.answers.rows[teacher.answers.rows >= view.result.respondents.input_rows])
         size = int(np.clip(len(view.catalogue) // 2000, *_QUEUE))
-        self._show(replace(view, lesson=lesson, queue=teacher.choose(lesson, size, passed).tolist()))
+        self._show(replace(view, queue=teacher.choose(lesson, size, passed).tolist()))
 
-    def _teacher(self, work: Work) -> Teacher:
-        return self.refitter.teacher(work.frame, sheets_of(work, self.roster))
+    def _framed(self, work: Work) -> Framed:
+        settings = settings_under(work.frame, self.stored.result)
+        return self.pipeline.frame_to_teach(settings, sheets_of(work, self.roster).coded)
 
     def _show(self, view: View) -> None:
         with self.lock:

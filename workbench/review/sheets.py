@@ -119,11 +119,11 @@ class _Writer:
 
 def starting_steps(result: Result, roster: Roster) -> list[Step]:
     """The steps that make a result's frame, and any people's codes that it holds, the whole of the work."""
-    frame, sheets = result.coder.frame, result.human_codes.sheets
+    frame, sheets = result.coder.frame, result.coding.human_codes.sheets
     steps, files = [{"kind": "reset"}, frame_step(frame)], _file_names(sheets)
     ids = np.array([entry.id for entry in frame.entries], object)
     numbers = {"": 0}
-    for number, own in enumerate(result.human_codes.checks(), 1):
+    for number, own in enumerate(result.coding.human_codes.checks(), 1):
         numbers[own[0].draw] = number
         steps.append(round_step(number, _round_of(own, result, roster)))
     places: dict[Place, list[Sheet]] = {}
@@ -150,7 +150,7 @@ def _round_of(sheets: Sequence[Sheet], result: Result, roster: Roster) -> Round:
     draws = replace(result.coding.placed_codes, people=HumanCodes(tuple(sheets))).draws
     entries = result.coder.frame.entries
     offered = frozenset(entries[place].id for draw in draws for place in np.flatnonzero(draw.covers))
-    return Round(chances, [roster.answer(row) for row in sheets[0].left_out], offered, len(result.answers))
+    return Round(chances, [roster.answer(row) for row in sheets[0].left_out], offered, len(result.coding.answers))
 
 
 def _file_names(sheets: Sequence[Sheet]) -> dict[tuple[str, bool], str]:

@@ -36,8 +36,8 @@ def summary(review: Review) -> State:
             "survey": {
                 "title": source.question or review.folder.resolve().name,
                 "synthetic": source.synthetic,
-                "answers": len(view.result.answers),
-                "columns": list(review.stored.result.respondents.texts),
+                "answers": len(view.result.coding.answers),
+                "columns": list(review.stored.result.coding.text_columns),
                 "meaning": review.meanings is not None,
             },
             "codes": [

@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.coders.taught import TaughtCoder
-from surveytopics.analysis.coders.teacher import Lesson
 from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.human.accuracy import accuracy, checks_needed
 from surveytopics.analysis.pipeline.result import Result
@@ -23,18 +21,17 @@ class View:
     catalogue: Catalogue
     strengths: np.ndarray  # (answers, codes): how likely the coder finds each code
     tables: Tables
-    lesson: Lesson | None = None
     queue: list[int] = field(default_factory=list)  # the input rows that would teach most
 
     @classmethod
-    def of(cls, result: Result, revision: int, earlier: "View | None", lesson: Lesson | None = None) -> Self:
-        if earlier and np.array_equal(earlier.catalogue.rows, result.answers.rows):
+    def of(cls, result: Result, revision: int, earlier: "View | None") -> Self:
+        coding = result.coding
+        if earlier and np.array_equal(earlier.catalogue.rows, coding.answers.rows):
             catalogue = earlier.catalogue
         else:
-            catalogue = Catalogue(result.answers, len(result.respondents.ids))
-        coder = result.coder
-        strengths = coder.chances(result.answers) if isinstance(coder, TaughtCoder) else result.coding.probabilities
-        return cls(result, revision, catalogue, strengths[:, 1:], _tables(result), lesson)
+            catalogue = Catalogue(coding.answers, len(coding.respondents.ids))
+        strengths = coding.probabilities[:, 1:] if coding.predictions is None else coding.predictions.probabilities
+        return cls(result, revision, catalogue, strengths, _tables(result))
 
     def columns(self, frame: Codebook) -> dict[str, list[int]]:
         """For each code of a frame that may be newer than the result, the result's codes that are part of it."""
@@ -57,7 +54,7 @@ def _tables(result: Result) -> Tables:
     codes, nets = _by_code(result, _records(mentions, Share))
     tables = Tables(shares=Shares(codes=codes, nets=nets), note=mentions.attrs["note"], uncoded=int(uncoded))
     if coding.human_codes and coding.placed_codes.draws:
-        if len(result.respondents.texts) > 1:
+        if len(coding.text_columns) > 1:
             mentions = shares(coding.measure("mentions", None, coding.checked_columns))
         rates = accuracy(coding)
         checked = _records(mentions[_columns(Share)].join(rates[_columns(Accuracy)]), CheckedShare)

@@ -24,7 +24,7 @@ def key(*parts: object) -> str:
 def fingerprint(survey: Survey, columns: Sequence[str] = ()) -> str:
     """Of all that a fit keeps of a survey. The file's checksum would miss how the file was read."""
     people = respondents_of(survey, columns)
-    rows = [pd.Series(people.ids), pd.Series(people.status), *people.texts.values(), *people.covariates.values()]
+    rows = [pd.Series(people.ids), pd.Series(people.status), people.main_text, *people.covariates.values()]
     levels = {name: list(column.astype("category").cat.categories) for name, column in people.covariates.items()}
     hashes = [pd.util.hash_pandas_object(column, index=False).to_numpy() for column in rows]
     about = replace(people.source, notes=())

@@ -13,11 +13,11 @@ from IPython.display import HTML, display
 
 from surveytopics.analysis.diagnostics.refits import numbered_like
 from surveytopics.analysis.figures.style import Page, save_figure
-from surveytopics.analysis.inputs.stages import Stages
-from surveytopics.analysis.pipeline.fitting import fit_survey
+from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.analysis.report.folder_figures import file_names
 from surveytopics.analysis.studies.paper_simulation import paper_simulation
 from surveytopics.api.fit import Fit, load
+from surveytopics.api.keywords import settings_of
 from surveytopics.api.models import MoU
 from surveytopics.configuration import sampling_from
 from surveytopics.preprocess.errors import InputError
@@ -95,7 +95,7 @@ class Series(Study):
             if "without_encoder" not in (stored := load(folder)).coder.facts:  # The network may be back.
                 self._fits[folder.name] = stored
         if folder.name not in self._fits:
-            result = fit_survey(model, survey, self.seed, by, Stages())
+            result = Pipeline.of(model, survey, self.seed, by).run(settings_of(model))
             result = numbered_like(result, like.coding) if like else result
             self._fits[folder.name] = load(save_result(result, folder, report=False))
         fitted = self._fits[folder.name]

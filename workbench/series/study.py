@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from surveytopics.analysis.coders import coder_named
+from surveytopics.analysis.coders import method_named
 from surveytopics.analysis.estimation.covariates import split_terms
 from surveytopics.api.models import MoU
 from surveytopics.configuration import cleaning_from, embeddings_from, given, model_from, sampling_from
@@ -116,8 +116,8 @@ class Study:
     @property
     def own_model(self) -> MoU:
         """What `surveytopics fit` makes of the same options, less those that are only for the paper's notebooks."""
-        method = coder_named(self.parameters.get("method", MoU.method).lower())
-        unused = {"alpha", "eta", "max_words", "fixed", "random"}.difference(method.takes)
+        method = method_named(self.parameters.get("method", MoU.method).lower())
+        unused = {"alpha", "eta", "max_words", "fixed", "random"}.difference(method.takes, method.options)
         return model_from({name: value for name, value in self._options.items() if name not in unused})
 
     @property

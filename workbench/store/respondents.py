@@ -1,16 +1,20 @@
 """The respondents and their design, as they are stored."""
 
+from dataclasses import replace
+
 from surveytopics.analysis.coders.coder import Stored
 from surveytopics.preprocess.design import Design, Replicates, Stage
 from surveytopics.preprocess.respondents import Respondents, Source
 
 
-def stored_respondents(people: Respondents) -> Stored:
+def stored_respondents(stacked: Respondents) -> Stored:
+    """All but the statuses have an entry for each input row."""
+    people = stacked.column(0)
     design, replicates, source = people.design, people.design.replicates, people.source
     return {
         "ids": people.ids,
-        "texts": people.texts,
-        "status": people.status,
+        "texts": {name: stacked.column(place).main_text for place, name in enumerate(stacked.text_columns)},
+        "status": stacked.status,
         "covariates": people.covariates,
         "design": {
             "weights": design.weights,
@@ -65,4 +69,8 @@ def restored_respondents(stored: Stored) -> Respondents:
     )
     about = {name: source[name] for name in ("population", "synthetic", "columns", "options", "checksums", "notes")}
     source = Source(**about, labels=source.get("labels", {}))
-    return Respondents(stored["ids"], stored["texts"], stored["status"], design, stored["covariates"], source)
+    ids, texts, first = stored["ids"], stored["texts"], next(iter(stored["texts"]))
+    people = Respondents(
+        ids, texts[first], (first,), stored["status"][: len(ids)], design, stored["covariates"], source
+    )
+    return replace(people.with_texts(texts), status=stored["status"])

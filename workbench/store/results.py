@@ -23,12 +23,12 @@ from surveytopics.analysis.report.page import write_report
 from surveytopics.analysis.tables import listings
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
-from surveytopics.store import format1
+from surveytopics.store import format1, format2
 from surveytopics.store.folders import RECORD, Record, checksum, opened, publish, read_record
 from surveytopics.store.netcdf import read_netcdf, write_netcdf
 from surveytopics.store.state import restored_result, stored_result, stored_settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 TOPIC_COLUMNS = ["topic", "label", "share", "se", "lower", "upper", "top_words"]
 GROUP_COLUMNS = ["variable", "level", "topic", "share", "se", "lower", "upper", "n", "n_eff", "df", "estimator", "flag"]
 _DRAWN_WORDS = 6
@@ -78,7 +78,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
     with stages("saving"):
         for name, table in tables.items():
             write_csv(table, folder / f"{name}.csv", for_programs=name in ("topics", "answers", "groups"))
-        write_netcdf(stored_result(result), result.answers, result.coder.draws, folder / "fit.nc")
+        write_netcdf(stored_result(result), result.coding.answers, result.draws, folder / "fit.nc")
     if report:
         with stages("report"):
             write_report(result, folder / "report.html", public=False)
@@ -88,7 +88,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
     used = {"cleaning": asdict(result.answers.corpus.lexicon.cleaning), "by": run.by, "columns": source.columns}
     record = {
         "format_version": FORMAT_VERSION,
-        "settings": stored_settings(run.settings) | used,
+        "settings": stored_settings(run.settings) | dict(run.settings.options) | used,
         "seed": run.seed,
         "command": run.command,
         "versions": {"surveytopics": __version__, "python": platform.python_version()}
@@ -96,7 +96,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
         "encoder": result.coder.stored().get("encoder"),
         "inputs": source.checksums,
         **result.coding.base.described(pd.DataFrame()).attrs,
-        "respondents": listings.statuses(result.respondents).set_index("status")["n"].to_dict(),
+        "respondents": listings.statuses(result.coding.respondents).set_index("status")["n"].to_dict(),
         "notes": [*source.notes, *result.human_codes.notes],
         "diagnostics": result.coder.diagnostics,
         "seconds": {**run.seconds, **stages.seconds},
@@ -111,14 +111,15 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
     everyone = overall.assign(variable="(all)", level="(all)", answer_rate=overall.attrs["answer_rate"])
     if result.run.stability is not None:
         everyone = everyone.assign(found_again=result.run.stability["found_again"])
-    groups = [shares(main, name).loc[:, :"answer_rate"] for name in coding.base.group_columns]
+    columns = coding.table_columns
+    groups = [shares(main, name).loc[:, :"answer_rate"] for name in columns]
     estimates = pd.concat([everyone, *groups], ignore_index=True)
     estimates = estimates[["variable", "level", *estimates.columns.drop(["variable", "level"])]]
-    group_mentions = [shares(mentions, name).loc[:, :"answer_rate"] for name in coding.base.group_columns]
+    group_mentions = [shares(mentions, name).loc[:, :"answer_rate"] for name in columns]
     has_fixed = result.regression is not None and bool(result.regression.covariates.terms)
     tables = {
         "topics": overall.assign(top_words=overall["topic"].map(words))[TOPIC_COLUMNS],
-        "answers": listings.answers(coding)[["id", "status", "topic", "probability"]],
+        "answers": listings.answers(coding).drop(columns="label"),
         "groups": estimates[len(overall) :][GROUP_COLUMNS],
         "estimates": estimates.assign(population=overall.attrs["population"]),
         "codebook": coding.frame.table(),
@@ -128,11 +129,11 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
         "group_mentions": pd.concat(group_mentions) if group_mentions else None,
         "coefficients": coefficients(coding.machine_topics, coding.position(1)) if has_fixed else None,
         "marginal_effects": marginal_effects(main) if has_fixed else None,
-        "topic_path": result.coder.path,
+        "topic_path": result.topic_model and result.topic_model.path,
         "topic_choice": result.run.topic_choice,
     }
-    if coding.human_codes:
-        between_people = agreement(coding)
+    if result.human_codes:
+        between_people = agreement(result.human_codes, coding.frame)
         tables |= {"accuracy": accuracy(coding), "agreement": between_people if len(between_people) else None}
     return {name: table for name, table in tables.items() if table is not None}
 
@@ -173,6 +174,10 @@ def load_result(folder: Path, wording: Mapping[str, str] | None = None) -> Resul
             state, draws = read_netcdf(folder / "fit.nc")
             if record["format_version"] == 1:
                 state = format1.migrated(state, None if draws is None else draws["posterior"].sizes["draw"])
+            if record["format_version"] < 3:
+                codes = folder / "codes.csv"
+                is_as_written = codes.is_file() and checksum(codes) == record["files"].get(codes.name)
+                state = format2.migrated(state, codes if is_as_written else None)
             result = restored_result(state, draws, record["seconds"])
             return _reworded(result, folder, record.get("wording", {}) | dict(wording or {}))
         except InputError:

@@ -1,22 +1,26 @@
-"""Format 2: a result as named arrays and JSON values. The names written here are the format, not any class's fields."""
+"""Format 3: a result as named arrays and JSON values. The names written here are the format, not any class's fields."""
 
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.coder import CODERS, Stored
+from surveytopics.analysis.coders.topic_model import TopicModel
 from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.estimation.covariates import Covariates
 from surveytopics.analysis.estimation.hierarchy import Regression
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.settings import Settings
-from surveytopics.analysis.pipeline.result import Result, Run
+from surveytopics.analysis.pipeline.result import Result, Run, UnscoredColumns
 from surveytopics.models.logit.prevalence import Prevalence
 from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.text.cleaning import Cleaning
 from surveytopics.store.corpus import restored_corpus, stored_corpus
 from surveytopics.store.respondents import restored_respondents, stored_respondents
+from surveytopics.store.scorings import restored_flags, restored_scoring, stored_flags, stored_scoring
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,7 +28,7 @@ if TYPE_CHECKING:
 
 def stored_result(result: Result) -> Stored:
     """All but the draws and the seconds."""
-    run, coder = result.run, result.coder
+    run, coder, model = result.run, result.coder, result.topic_model
     return {
         "settings": stored_settings(run.settings),
         "seed": run.seed,
@@ -35,13 +39,14 @@ def stored_result(result: Result) -> Stored:
         "topic_choice": run.topic_choice,
         "respondents": stored_respondents(result.respondents),
         "corpus": stored_corpus(result.answers.corpus),
-        "features": coder.kept_features(result.answers),
+        "scorings": {str(place): stored_scoring(scoring) for place, scoring in enumerate(result.scorings)},
+        "unscored": _stored_unscored(result),
         "coder": coder.name,
         "frame": _stored_frame(coder.frame),
         "parameters": coder.stored(),
         "diagnostics": coder.diagnostics,
-        "topic_path": coder.path,
-        "word_bounds": coder.word_bounds,
+        "topic_path": model and model.path,
+        "word_bounds": model and model.word_bounds,
         "regression": result.regression and _stored_regression(result.regression),
         "people_codes": result.human_codes.record(),
     }
@@ -52,19 +57,33 @@ def restored_result(stored: Stored, draws: "xr.DataTree | None", seconds: dict[s
         raise InputError(f"These results are of the method {stored['coder']!r}. Define or import its Coder first.")
     settings, people = _restored_settings(stored["settings"]), restored_respondents(stored["respondents"])
     answers = Answers.of(people, restored_corpus(stored["corpus"]), settings.weighted)
-    coder = CODERS[stored["coder"]].restored(
-        stored["parameters"],
-        frame=_restored_frame(stored["frame"]),
-        facts=stored["diagnostics"],
-        path=stored["topic_path"],
-        draws=draws,
-        word_bounds=stored["word_bounds"],
+    kind, common = CODERS[stored["coder"]], {"frame": _restored_frame(stored["frame"]), "facts": stored["diagnostics"]}
+    if issubclass(kind, TopicModel):
+        common |= {"path": stored["topic_path"], "draws": draws, "word_bounds": stored["word_bounds"]}
+    by, tables, unscored = tuple(stored["by"]), (stored["stability"], stored["topic_choice"]), stored["unscored"]
+    if unscored is not None:
+        mentions = unscored["mentions"] and (unscored["rows"], restored_flags(unscored["mentions"]))
+        unscored = UnscoredColumns(unscored["texts"], mentions)
+    return Result(
+        Run(settings, stored["seed"], by, stored["command"], seconds, *tables, dict(stored["renamed"])),
+        people,
+        answers,
+        kind.restored(stored["parameters"], **common),
+        list(map(restored_scoring, stored["scorings"].values())),
+        stored["regression"] and _restored_regression(stored["regression"]),
+        HumanCodes.from_record(stored["people_codes"]),
+        unscored=unscored,
     )
-    by, tables = tuple(stored["by"]), (stored["stability"], stored["topic_choice"])
-    run = Run(settings, stored["seed"], by, stored["command"], seconds, *tables, dict(stored.get("renamed", ())))
-    regression = stored["regression"] and _restored_regression(stored["regression"])
-    human_codes = HumanCodes.from_record(stored["people_codes"]) if "people_codes" in stored else HumanCodes()
-    return Result(run, people, replace(answers, features=stored["features"]), coder, regression, human_codes)
+
+
+def _stored_unscored(result: Result) -> Stored | None:
+    """With what the further columns add to the first one's mentions."""
+    if result.unscored is None:
+        return None
+    coding, counted = result.coding, result.coding.counted_mentions
+    mentions = counted.values[:, : len(coding.frame.entries)].copy()
+    mentions[np.searchsorted(counted.base.rows, coding.answers.rows)] &= ~coding.mentions
+    return {"texts": result.unscored.texts, "rows": counted.base.rows, "mentions": stored_flags(mentions)}
 
 
 def stored_settings(settings: Settings) -> dict[str, Any]:

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
+import pandas as pd
+from scipy.sparse import csr_array, vstack
 
 from surveytopics.analysis.codebook import Codebook, Entry
+from surveytopics.analysis.estimation.mention_clauses import MentionClauses
 from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder, Reading
 from surveytopics.analysis.inputs.keywords import keywords_in
-from surveytopics.models.semantic.mixture import answer_evidence, with_keywords
+from surveytopics.models.semantic.mixture import answer_evidence, best_clauses, with_keywords
 from surveytopics.models.semantic.space import in_context, unit
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.text.encoder_pin import OtherEncoderError, Pin
@@ -99,8 +101,8 @@ def keyword_hits(terms: csr_array, anchors: np.ndarray) -> tuple[np.ndarray, np.
     return has, has.any(axis=1) & (terms @ ~anchors.any(axis=0) == 0)
 
 
-def code_answers(frame: Codebook, reading: Reading) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The log-likelihood ratios and the mentions of the distinct answers, and the row of each answer among them."""
+def code_answers(frame: Codebook, reading: Reading) -> tuple[np.ndarray, np.ndarray, MentionClauses]:
+    """The log-likelihood ratios and the mentions of the distinct answers. The clauses give each answer's row."""
     clauses, anchors = reading.clauses, keywords_in(frame, reading.lexicon).anchors
     distinct, of_answer = np.unique(clauses.of_answer, return_inverse=True)
     dimensions = reading.vectors(clauses.ids[:1]).shape[1]
@@ -115,6 +117,7 @@ def code_answers(frame: Codebook, reading: Reading) -> tuple[np.ndarray, np.ndar
         scores = (vectors @ directions.T) * ~reading.are_gibberish(read, vectors)[:, None]
         scores = np.maximum.reduceat(in_context(scores[of_clause], clauses.lengths[ids], starts), firsts, axis=1)
         scores = with_keywords(scores, *keyword_hits(clauses.terms[ids], anchors), commonness)
-        blocks.append(answer_evidence(scores, starts))
-    log_ratios, mentions = zip(*blocks, strict=True)
-    return np.concatenate(log_ratios, dtype=np.float32), np.concatenate(mentions), of_answer
+        blocks.append((*answer_evidence(scores, starts), best_clauses(scores, ids, starts)))
+    log_ratios, mentions, best = zip(*blocks, strict=True)
+    shown_by = MentionClauses(pd.Series(clauses.texts, dtype="str"), vstack(best, "csr"), of_answer)
+    return np.concatenate(log_ratios, dtype=np.float32), np.concatenate(mentions), shown_by

@@ -9,10 +9,11 @@ from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.estimation.corrected import Correction, Draw, expansions
 from surveytopics.analysis.estimation.estimate import share_table
-from surveytopics.analysis.estimation.measures import beside
+from surveytopics.analysis.estimation.measures import Measure, beside
 from surveytopics.analysis.human.accuracy import accuracy, agreement_rates, checks_needed
 from surveytopics.analysis.human.columns import SheetSource
 from surveytopics.analysis.human.sheets import read_sheets
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed
@@ -46,27 +47,33 @@ def validation_sample(coding: Coding, size: int = 300, seed: int = 0) -> pd.Data
     place = pd.Series(strata[order]).groupby(strata[order]).cumcount().to_numpy()
     priority = np.where(place < _LEAST_PER_TOPIC, -1, place / np.sqrt(sizes[strata[order]]))
     rows = coding.respondents.modelled[rng.permutation(order[np.argsort(priority, kind="stable")[:size]])]
+    people = coding.respondents
+    question = {} if people.questions is None else {"question": people.questions.iloc[rows].to_numpy(object)}
     return pd.DataFrame(
-        {"id": coding.respondents.ids[rows], "text": coding.respondents.main_text.iloc[rows].to_numpy(), "code": ""}
+        {"id": people.ids[rows], **question, "text": people.main_text.iloc[rows].to_numpy(), "code": ""}
     )
 
 
-def validate(coding: Coding, coded: SheetSource, width: float | None = None) -> Validation:
+def validate(result: Result, coded: SheetSource, width: float | None = None) -> Validation:
     """A sheet with chances joins the fit's own checks. One without must be a random sample within each topic."""
-    earlier = coding.human_codes
-    human_codes = read_sheets([], [coded], coding.respondents, coding.frame, earlier, lambda _: coding, by_topic=True)
-    notes = tuple(note for note in human_codes.notes if note not in coding.human_codes.notes)
+    earlier, frame = result.human_codes, result.coder.frame
+    human_codes = read_sheets([], [coded], result.respondents, frame, earlier, lambda _: result.codings, by_topic=True)
+    notes = tuple(note for note in human_codes.notes if note not in earlier.notes)
+    machine = replace(result, human_codes=HumanCodes()).coding
     if not np.isnan(np.asarray(human_codes.sheets[-1].chances, float)).all():
-        return replace(_with_chances(replace(coding, human_codes=human_codes), width), notes=notes)
+        return replace(_with_chances(replace(result, human_codes=human_codes).coding, machine, width), notes=notes)
     if width is not None:
         raise InputError("Only a check with chances can be topped up. Draw one with `sample`.")
     alone = replace(human_codes, sheets=human_codes.sheets[-1:])
-    if np.isin(alone.sheets[0].rows, coding.human_codes.teaching(coding.frame).rows).mean() > 0.9:
+    if np.isin(alone.sheets[0].rows, earlier.teaching(frame).rows).mean() > 0.9:
         raise InputError("These answers taught the coder, so they are no random sample. Draw a check with `sample`.")
-    return replace(_stratified(replace(coding, human_codes=alone)), notes=notes)
+    if alone.sheets[0].rows[0] >= result.respondents.input_rows:
+        raise InputError("A sheet without chances must be of the first text column. Draw a check with `sample`.")
+    return replace(_stratified(replace(result, human_codes=alone).coding, machine.machine_topics), notes=notes)
 
 
-def _with_chances(coding: Coding, width: float | None) -> Validation:
+def _with_chances(coding: Coding, machine: Coding, width: float | None) -> Validation:
+    """Agreement on the main topic is that of the first text column."""
     draws = coding.placed_codes.draws
     if not draws:
         raise InputError("The check was drawn before any of these codes existed. Draw a new one with `sample`.")
@@ -77,7 +84,7 @@ def _with_chances(coding: Coding, width: float | None) -> Validation:
     np.add.at(confusion, assigned, shared)
     by_model = np.bincount(assigned, coding.answers.weights[rows] * stands_for[:, 0], len(confusion))
     confusion, by_model = confusion / by_model.sum(), by_model / by_model.sum()
-    checked, machine = sum(len(draw.drawn) for draw in draws), replace(coding, human_codes=HumanCodes())
+    checked = coding.placed_codes.checked
 
     measure = coding.measure()
     if coding.placed_codes.has_single_codes:
@@ -85,18 +92,18 @@ def _with_chances(coding: Coding, width: float | None) -> Validation:
         rates = _rates(confusion, by_model).assign(coded=np.bincount(drawn, minlength=len(confusion)))
         model_shares = machine.measure().overall.shares
     else:
-        column = coding.checked_columns
-        measure, rates = coding.measure("mentions", columns=column), accuracy(coding).iloc[:-1]
+        columns = coding.checked_columns
+        measure, rates = coding.measure("mentions", columns=columns), accuracy(coding).iloc[:-1]
         rates = rates.assign(coded=rates["mentions"])
-        model_shares = machine.measure("mentions", columns=column).overall.shares
-    columns = rates[["coded", "precision", "recall", "f1"]].assign(model_share=model_shares)
-    table = measure.described(beside(measure.keys, pd.concat([columns, share_table(measure.overall)], axis=1)))
+        model_shares = machine.measure("mentions", columns=columns).overall.shares
+    figures = rates[["coded", "precision", "recall", "f1"]].assign(model_share=model_shares)
+    table = measure.described(beside(measure.keys, pd.concat([figures, share_table(measure.overall)], axis=1)))
     if width is not None:
         table["more_checks"] = checks_needed(measure, width)["more_checks"]
     return _validation(coding, checked, table, confusion, by_model)
 
 
-def _stratified(coding: Coding) -> Validation:
+def _stratified(coding: Coding, machine: Measure) -> Validation:
     """Corrected shares are each topic's share, spread over the codes as its coded answers are."""
     coded, labels, sample = coding.placed_codes.coded, coding.labels, coding.base.sample
     rows, weights, assigned = coded.rows, sample.weights, coding.machine_main
@@ -122,7 +129,6 @@ def _stratified(coding: Coding) -> Validation:
     chances = checked_weight / np.maximum(topic_weight, 1e-300) * np.sqrt((checked - 1).clip(1) / checked.clip(1))
     chances = np.where(checked < sizes, chances, 1)[assigned[rows]]
     draw = Draw(rows, chances, outcomes, rows[:0], outcomes[:0], np.ones(len(labels), bool))
-    machine = replace(coding, human_codes=HumanCodes()).measure()
     corrected = replace(Correction(sample, rates[assigned], [draw], draw.covers).estimate(weights), people=len(rows))
 
     by_model = topic_weight / weights.sum()

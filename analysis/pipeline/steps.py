@@ -1,0 +1,346 @@
+"""The order of a fit: prepare, frame, teach, score, check. The API, commands, notebooks and page share it."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+
+from surveytopics.analysis.codebook import Codebook, Entry
+from surveytopics.analysis.coders import method_for, searched
+from surveytopics.analysis.coders.anchored import AnchoredCoder, refuse_bare_topics
+from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.coders.given import GivenCodes
+from surveytopics.analysis.coders.semantic.frames import encoder_for
+from surveytopics.analysis.coders.taught import TaughtCoder
+from surveytopics.analysis.coders.teacher import Lesson, Teacher
+from surveytopics.analysis.coders.themes import ThemeCoder, needs_encoder
+from surveytopics.analysis.coders.topic_model import TopicModel, refuse_answers_by_topics
+from surveytopics.analysis.codings.human_codes import HumanCodes
+from surveytopics.analysis.codings.scoring import Scoring
+from surveytopics.analysis.estimation.evidence import Scores
+from surveytopics.analysis.estimation.hierarchy import fit_regression
+from surveytopics.analysis.human.code_columns import frame_of_labels
+from surveytopics.analysis.human.columns import SheetSource, read_cells_of
+from surveytopics.analysis.human.sheets import labels_in, read_sheets, refuse_too_many_sheets
+from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder, Reader, Reading
+from surveytopics.analysis.inputs.cleaning_notes import cleaning_notes
+from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.pipeline import teaching
+from surveytopics.analysis.pipeline.counting import count_codes, refuse_search
+from surveytopics.analysis.pipeline.origins import stamped
+from surveytopics.analysis.pipeline.preparing import Prepared, cleaning_for, prepare, respondents_for
+from surveytopics.analysis.pipeline.result import Result, Run, fitted_part, score_columns
+from surveytopics.models.parallel import one_blas_thread
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.questions import QUESTION
+from surveytopics.preprocess.respondents import Respondents
+from surveytopics.preprocess.survey import Survey
+from surveytopics.preprocess.text.encoder import default_encoder
+from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
+
+type Sheets = Sequence[SheetSource]
+
+
+@dataclass(frozen=True, eq=False)
+class Framed:
+    """A frame, before anyone has taught it."""
+
+    settings: Settings  # as they are recorded: without the encoder, if that could not be fetched
+    prepared: Prepared
+    coder: Coder | None  # None if the frame can code nothing untaught
+    frame: Codebook
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        """For going on from a fit, whose coder the learner starts from."""
+        coder, covariates = result.coder, result.regression.covariates if result.regression else None
+        untaught = coder if coder.finds_topics and coder.has_other and teaching.is_applicable(coder.frame) else None
+        settings = replace(result.run.settings, topics="auto", codebook=coder.frame, inference="mode")
+        prepared = Prepared(result.respondents, result.answers, covariates)
+        return cls(settings, prepared, coder.untaught if isinstance(coder, TaughtCoder) else untaught, coder.frame)
+
+
+class Pipeline:
+    """For one survey. Each step is kept until its input changes, so the page can run it again after every edit."""
+
+    def __init__(self, people: Respondents, seed: int, by: Sequence[str] = (), stages: Stages | None = None) -> None:
+        if not isinstance(seed, int) or seed < 0:
+            raise InputError(f"The seed is {seed!r}, but must be a whole number from 0.")
+        self._people, self._seed, self._stages = people, seed, stages or Stages()
+        names = [str(people.covariate(name).name) for name in by]
+        if len(people.text_columns) > 1:  # each column is measured by itself, so the question is none of its groups
+            names = [name for name in names if name != QUESTION]
+        elif people.questions is not None:
+            names.insert(0, QUESTION)
+        self._by = tuple(dict.fromkeys(names))
+        self._earlier: Coder | None = None  # of a fit that this one goes on from, whose encoder it keeps
+        self._without_encoder = ""  # why, once it could not be fetched
+        self._kept: dict[str, list[tuple[Any, Any]]] = {}
+
+    @classmethod
+    def of(
+        cls, settings: Settings, survey: Survey, seed: int, by: Sequence[str] = (), stages: Stages | None = None
+    ) -> Self:
+        return cls(respondents_for(settings, survey, by), seed, by, stages)
+
+    @classmethod
+    def after(cls, result: Result) -> Self:
+        """For the respondents of a fit, which may have been stored."""
+        people, source = result.respondents, result.respondents.source
+        made_again = cleaning_notes(result.run.settings.frame, result.answers.corpus)
+        people = replace(people, source=replace(source, notes=tuple(n for n in source.notes if n not in made_again)))
+        if result.unscored:
+            people = people.with_texts({people.text_columns[0]: people.main_text, **result.unscored.texts})
+        pipeline = cls(people, result.run.seed, result.run.by)
+        pipeline._earlier = result.coder
+        return pipeline
+
+    @one_blas_thread
+    def run(
+        self,
+        settings: Settings,
+        coded: Sheets = (),
+        checked: Sheets = (),
+        codes: Sequence[str] = (),
+        *,
+        vet: bool = True,
+    ) -> Result:
+        """Any fit: of a method, of a coder taught by the `coded` sheets, or of the columns of `codes`.
+
+        Sheets that never left the program need no `vet`.
+        """
+        if coded and codes:
+            raise InputError("Codes made elsewhere teach no coder. To correct them by a random sample, use --checked.")
+        refuse_too_many_sheets(len(coded) + len(checked))
+        for sheet in checked:  # one that cannot be read must not cost a whole fit
+            read_cells_of(sheet, "the sheet")
+        if coded:
+            return self.teach(self.frame_to_teach(settings, coded, checked), coded, checked, vet=vet)
+        if codes:
+            prepared, coder, scoring = count_codes(settings, self._people, codes, self._stages)
+            result = self._result(settings, prepared, coder, [scoring])
+        else:
+            result = self._score(self._frame(settings, settings))
+        return self.check(result, checked, vet=vet, may_encode=True) if checked else result
+
+    def prepare(self, settings: Settings) -> tuple[Settings, Prepared]:
+        """The answers as the method takes them, and the settings that it can carry out."""
+        method = method_for(settings)
+        if method is AnchoredCoder:
+            refuse_bare_topics(settings.frame)
+        prepared = self._cleaned(settings)
+        if method is ThemeCoder:
+            prepared = self.encoded(settings, prepared)
+        return self._feasible(settings), prepared
+
+    def frame_to_teach(self, settings: Settings, coded: Sheets = (), checked: Sheets = ()) -> Framed:
+        """Codes that have keywords, or were found, are applied as in any fit, and the learner starts from that."""
+        frame = settings.frame or frame_of_labels(labels_in([*coded, *checked]))
+        plain = teaching.untaught_settings(settings, frame)
+        refuse_search(settings, "--coded", topics_allowed=plain.frame is not None and not frame.complete)
+        rows = teaching.rows_with_a_code(coded, self._people, frame)
+        plain = teaching.admitting(plain, rows, self._cleaned(plain).respondents)
+        refuse_answers_by_topics(len(self._cleaned(plain).answers), len(frame.entries))
+        if plain.frame is None:
+            return Framed(settings, self._cleaned(plain), None, frame)
+        framed = self._frame(settings, plain)
+        # The given codes keep their order, so that a sheet's numbers mean the same in every round.
+        entries = {code.id: code for code in (*frame.entries, *framed.frame.entries)}
+        return replace(framed, frame=replace(frame, entries=tuple(entries.values()), complete=True))
+
+    @one_blas_thread
+    def teacher(self, framed: Framed) -> Teacher:
+        """It reads the answers once, from the cache of vectors where it can."""
+        answers, reader = framed.prepared.answers, self._reader(framed)
+        if reader is None and framed.settings.embeddings is not False:
+            answers = self.encoded(replace(framed.settings, codebook=None), framed.prepared).answers
+            reader = answers.reading.reader if answers.reading else None
+        first = self._keep("teacher", (answers, reader), lambda: Teacher.of(answers, reader, framed.coder), 1)
+        if first.untaught is framed.coder:
+            return first
+        return self._keep("start", (first, framed.coder), lambda: first.starting_from(framed.coder), 1)
+
+    def lesson(self, framed: Framed, human_codes: HumanCodes) -> Lesson:
+        teacher, frame = self.teacher(framed), replace(framed.frame, complete=True)
+        return self._keep(
+            "lesson", (teacher, frame, human_codes), lambda: teacher.teach(frame, human_codes.teaching(frame)), 1
+        )
+
+    @one_blas_thread
+    def teach(
+        self, framed: Framed, coded: Sheets, checked: Sheets = (), earlier: Result | None = None, *, vet: bool = True
+    ) -> Result:
+        """The sheets add to the codes of any `earlier` fit, which is also the one that they were drawn from."""
+        prepared, teacher = framed.prepared, self.teacher(framed)
+        people = prepared.respondents
+        starts = np.searchsorted(prepared.answers.rows, np.arange(1, len(people.text_columns)) * people.input_rows)
+
+        def taught(human_codes: HumanCodes) -> Result:
+            lesson = self.lesson(framed, human_codes)
+            return self._result(framed.settings, prepared, lesson.coder, teacher.scorings(lesson, starts), human_codes)
+
+        at_the_draw = (lambda codes: (earlier or taught(codes)).codings) if vet else None
+        human_codes = read_sheets(
+            coded, checked, people, framed.frame, earlier.human_codes if earlier else None, at_the_draw
+        )
+        if vet:
+            teaching.refuse_chosen(human_codes, prepared.answers, framed.frame, lambda: teacher)
+        with self._stages("learning"):
+            return taught(human_codes)
+
+    def teach_more(self, result: Result, sheets: Sheets) -> Result:
+        """The fit's codes, applied by a coder that has learnt from these sheets too."""
+        if not (isinstance(result.coder, TaughtCoder) or (result.coder.finds_topics and result.coder.has_other)):
+            raise InputError(
+                "This kind of fit cannot be taught. Fit the default method with `coded`, and this fit's codebook."
+            )
+        framed = Framed.of(result)
+        return self.teach(self.frame_to_teach(framed.settings) if result.unscored else framed, sheets, earlier=result)
+
+    def check(self, result: Result, sheets: Sheets, *, vet: bool = True, may_encode: bool = False) -> Result:
+        """With further people's codes, which teach nothing. Only if it `may_encode` does this need the encoder."""
+        coder, at_the_draw = result.coder, (lambda _: result.codings) if vet else None
+        human_codes = read_sheets([], sheets, result.respondents, coder.frame, result.human_codes, at_the_draw)
+        can_read = may_encode or result.run.settings.embeddings is False or result.answers.reading is not None
+        if vet and can_read and coder.finds_topics and coder.has_other:
+            teacher = cache(lambda: self.teacher(Framed.of(result)))
+            teaching.refuse_chosen(human_codes, result.answers, coder.frame, teacher)
+        return replace(result, human_codes=human_codes)
+
+    def _cleaned(self, settings: Settings) -> Prepared:
+        """Keywords are protected in cleaning, so new ones need the answers to be read again."""
+
+        def clean() -> Prepared:
+            with self._stages("cleaning"):
+                return prepare(settings, self._people)
+
+        return self._keep("cleaned", cleaning_for(settings), clean)
+
+    def encoded(self, settings: Settings, prepared: Prepared) -> Prepared:
+        """With the vectors of the answers' clauses. If the encoder cannot be fetched and words will do, they do."""
+        answers = prepared.answers
+        if self._without_encoder or answers.reading is not None:
+            return prepared
+        try:
+            encoder = self._keep(
+                "encoder", None, lambda: self._encoder(settings, answers.corpus.lexicon.cleaning.language)
+            )
+
+            def read() -> Prepared:
+                with self._stages("embedding"):
+                    reading = Reading.to_fit(answers.texts, answers.corpus.lexicon, encoder)
+                return replace(prepared, answers=replace(answers, reading=reading))
+
+            return self._keep("encoded", answers, read)
+        except EncoderUnavailableError as error:
+            if settings.embeddings or reader_of(self._earlier) or (settings.frame and needs_encoder(settings.frame)):
+                raise
+            self._without_encoder = f"The answers were coded from their words alone, as --no-embeddings does. {error}"
+            logging.getLogger("surveytopics").warning(self._without_encoder)
+            return prepared
+
+    def _encoder(self, settings: Settings, language: str) -> PinnedEncoder:
+        if reader := reader_of(self._earlier):
+            return reader.encoder
+        named = settings.embeddings if isinstance(settings.embeddings, str) else None
+        with self._stages("embedding"):
+            return encoder_for(settings.frame, named, default_encoder(language))
+
+    def _reader(self, framed: Framed) -> Reader | None:
+        """The one that the frame's coder has, or that a taught fit had for these very answers."""
+        goes_on = isinstance(self._earlier, TaughtCoder) and framed.frame is self._earlier.frame
+        return reader_of(self._earlier if goes_on else framed.coder)
+
+    def _feasible(self, settings: Settings) -> Settings:
+        """The recorded settings must repeat the fit on any machine."""
+        return replace(settings, embeddings=False) if self._without_encoder else settings
+
+    def _frame(self, asked: Settings, settings: Settings) -> Framed:
+        """The method finds its topics, or applies the frame of the `settings`."""
+        settings, prepared = self.prepare(settings)
+        coder = self._keep("coder", (settings, prepared), lambda: self._fitted(settings, prepared))
+        return Framed(asked, prepared, coder, coder.frame)
+
+    def _fitted(self, settings: Settings, prepared: Prepared) -> Coder:
+        method, people = method_for(settings), prepared.respondents
+        answers, given = fitted_part(method, prepared.answers, people), settings
+        for (earlier, used), coder in self._kept.get("coder", ()):
+            if used is prepared and settings.frame and earlier.frame:
+                settings = replace(settings, codebook=_with_learnt_vectors(settings.frame, earlier.frame, coder.frame))
+        with self._stages("topics"):
+            coder = searched(settings, answers, self._seed)
+        if isinstance(coder, TopicModel):
+            if settings.inference == "nuts":
+                regressors = prepared.regressors(coder)
+                coder = coder.with_draws(settings, prepared.first_column, regressors, self._seed, self._stages)
+            with self._stages("labels"):
+                coder = coder.named(settings, answers)
+        return stamped(coder, given, people)
+
+    def _score(self, framed: Framed) -> Result:
+        coder, prepared = framed.coder, framed.prepared
+        assert coder is not None
+        with self._stages("scoring"):
+            scorings = self._keep(
+                "scored", coder, lambda: score_columns(coder, prepared.answers, prepared.respondents), 1
+            )
+        return self._result(framed.settings, prepared, coder, scorings)
+
+    def _result(
+        self,
+        settings: Settings,
+        prepared: Prepared,
+        coder: Coder,
+        scorings: Sequence[Scoring],
+        human_codes: HumanCodes | None = None,
+    ) -> Result:
+        """With the notes on the way, and any hierarchical model of the main topics."""
+        people, notes = prepared.respondents, cleaning_notes(settings.frame, prepared.answers.corpus)
+        notes = [] if isinstance(coder, GivenCodes) else notes  # no code depends on the text
+        if self._without_encoder:
+            notes.append(self._without_encoder)
+            coder = replace(coder, facts={**coder.facts, "without_encoder": self._without_encoder})
+        people = people.noted(*(note for note in notes if note not in people.source.notes))
+        run = Run(self._feasible(settings), self._seed, self._by, seconds=self._stages.seconds)
+        result = Result(run, people, prepared.answers, coder, scorings, human_codes=human_codes or HumanCodes())
+        if prepared.covariates is None or (regressors := prepared.regressors(coder)) is None:
+            return result
+        with self._stages("regression"):
+            coding, model = result.coding, result.topic_model
+            evidence = Scores(coding.probabilities) if human_codes else coding.evidence  # people's codes stand
+            priors = model.effect_priors(settings) if model else None
+            regression = fit_regression(
+                prepared.covariates,
+                regressors,
+                evidence.as_mixture(),
+                coding.answers.weights,
+                result.draws,
+                paper=priors,
+            )
+        return replace(result, regression=regression)
+
+    def _keep[Made](self, step: str, key: object, make: Callable[[], Made], most: int = 2) -> Made:
+        kept = self._kept.setdefault(step, [])
+        found = next((pair for pair in kept if pair[0] == key), None) or (key, make())
+        kept[:] = [found, *(pair for pair in kept if pair is not found)][:most]
+        return found[1]
+
+
+def reader_of(coder: Coder | None) -> Reader | None:
+    return coder.reader if isinstance(coder, ThemeCoder | TaughtCoder) else None
+
+
+def _with_learnt_vectors(edited: Codebook, given: Codebook, learnt: Codebook) -> Codebook:
+    """Learning a new code's vector is slow, and gives the same one after most changes of wording."""
+    if not edited.complete or list(map(_meaning, edited.entries)) != list(map(_meaning, given.entries)):
+        return edited
+    vectors = {entry.id: entry.vectors for entry in learnt.entries}
+    return replace(edited, entries=tuple(replace(entry, vectors=vectors[entry.id]) for entry in edited.entries))
+
+
+def _meaning(entry: Entry) -> tuple:
+    return entry.id, entry.keywords, entry.related, entry.vectors or (entry.label, entry.description)
