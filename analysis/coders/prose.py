@@ -62,9 +62,3 @@ class Prose:
 def series(items: list[str]) -> str:
     """As in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def percent(share: float, digits: int = 1) -> str:
-    """A share that somebody has is never written as 0."""
-    smallest = 10 ** -(digits + 2)
-    return f"<{smallest:.{digits}%}" if 1e-9 < share < smallest / 2 else f"{share:z.{digits}%}"

@@ -1,17 +1,27 @@
 """A banner: nets and codes in rows, groups in columns, and letters for the differences that the design bears out."""
 
 from dataclasses import dataclass
-from itertools import combinations, count, product
+from itertools import combinations, count, groupby, product
 from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.estimation.covariates import MISSING
-from surveytopics.analysis.estimation.estimate import FEWEST_PEOPLE, LEVEL, Estimate, difference_table, share_table
+from surveytopics.analysis.estimation.estimate import (
+    ADJUSTMENTS,
+    FEWEST_PEOPLE,
+    LEVEL,
+    Estimate,
+    adjust_p_values,
+    difference_table,
+    share_table,
+)
 from surveytopics.analysis.estimation.groups import Columns, grouping, level_estimates
-from surveytopics.analysis.estimation.measures import Measure
+from surveytopics.analysis.estimation.measures import Base, Measure
 from surveytopics.preprocess import limits
+from surveytopics.preprocess.errors import InputError, require_choice
+from surveytopics.preprocess.files.columns import matching_columns
 
 TOTAL, NO_CODE = "Total", "No code"
 BASES = ("Unweighted base", "Weighted base", "Effective base")
@@ -19,11 +29,16 @@ BASES = ("Unweighted base", "Weighted base", "Effective base")
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    variable: str
-    level: str
+    names: tuple[str, ...]  # of the survey's columns, each nested in the one before
+    levels: tuple[str, ...]  # one for each name
     letter: str  # empty if the group is not compared
     bases: tuple[float, float, float]
     cells: pd.DataFrame  # for each row: share, lower, upper, flag, and the letters of the groups that it is above
+
+    @property
+    def block(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Letters compare the columns of one block."""
+        return self.names, self.levels[:-1]
 
     @property
     def is_small(self) -> bool:
@@ -35,51 +50,67 @@ class Banner:
     rows: pd.DataFrame  # label, and kind: net, part (of the net above), code or none
     columns: list[Column]
     about: dict  # the `attrs` of any table of this measure
+    adjust: str | None
 
     def table(self) -> pd.DataFrame:
         """The bases and then the shares, under (variable, level, statistic)."""
         names = [f"Net: {label}" if kind == "net" else label for label, kind in self.rows[["label", "kind"]].to_numpy()]
         columns: dict[tuple[str, str, str], list] = {}
         for column in self.columns:
-            level = f"{column.level} ({column.letter})" if column.letter else column.level
-            columns[column.variable, level, "share"] = [*column.bases, *column.cells["share"]]
+            variable = " × ".join(column.names)
+            level = ", ".join(column.levels) + (f" ({column.letter})" if column.letter else "")
+            columns[variable, level, "share"] = [*column.bases, *column.cells["share"]]
             for name, blank in (("above", ""), ("lower", np.nan), ("upper", np.nan), ("flag", "")):
-                columns[column.variable, level, name] = [blank] * len(BASES) + list(column.cells[name])
+                columns[variable, level, name] = [blank] * len(BASES) + list(column.cells[name])
         table = pd.DataFrame(columns, [*BASES, *names]).rename_axis(columns=["variable", "level", "statistic"])
         table.attrs = self.about
         return table
 
 
-def make_banner(measure: Measure, by: Columns | None) -> Banner:
+def make_banner(measure: Measure, by: Columns | None, adjust: str | None = None) -> Banner:
     """Estimates are direct, since a model's groups lean on each other and cannot be tested as separate findings."""
+    if adjust is not None:
+        require_choice("adjustment", adjust, ADJUSTMENTS)
     base, rows = measure.base, _rows(measure)
     names = [by] if isinstance(by, str) else by or base.group_columns
-    groupings = [grouping(base, name) for name in dict.fromkeys(names)]
+    groupings = [grouping(base, nest) for nest in dict.fromkeys(_nest(base, name) for name in names)]
     groups = sum(len(each.levels) for each in groupings)
     limits.refuse_beyond(limits.MAX_PAIRED_GROUPS, groups, "groups in a banner", "Name fewer columns.")
     shown = measure.summed({str(place): topics for place, topics in enumerate(rows["topics"])})
     weights = base.respondents.design.weights[base.rows] if base.weighted else np.ones(len(base.rows))
     letters = ("".join(each) for size in count(1) for each in product(ascii_uppercase, repeat=size))
 
-    def columns_of(variable: str, levels: list[str], members: list[np.ndarray], found: list[Estimate]) -> list[Column]:
-        own = [
-            next(letters) if len(levels) > 1 and level != MISSING and estimate.kish_size >= FEWEST_PEOPLE else ""
-            for level, estimate in zip(levels, found, strict=True)
-        ]
-        parts = zip(levels, own, members, found, _letters_above(own, found), strict=True)
+    def block(names: tuple[str, ...], groups: list[tuple[tuple[str, ...], np.ndarray, Estimate]]) -> list[Column]:
+        tested = [MISSING not in levels and estimate.kish_size >= FEWEST_PEOPLE for levels, _, estimate in groups]
+        own = [next(letters) if is_tested and len(groups) > 1 else "" for is_tested in tested]
+        parts = zip(groups, own, _letters_above(own, [estimate for *_, estimate in groups], adjust), strict=True)
         return [
-            Column(variable, level, letter, (rows.sum(), weights @ rows, estimate.kish_size), _cells(estimate, above))
-            for level, letter, rows, estimate, above in parts
+            Column(names, levels, letter, (rows.sum(), weights @ rows, estimate.kish_size), _cells(estimate, above))
+            for (levels, rows, estimate), letter, above in parts
         ]
 
-    columns = columns_of(TOTAL, [TOTAL], [np.ones(len(base.rows), bool)], [shown.overall])
+    columns = block((TOTAL,), [((TOTAL,), np.ones(len(base.rows), bool), shown.overall)])
     for each in groupings:
-        levels, members = [level for (level,) in each.levels], [chosen[base.rows] for chosen in each]
-        columns += columns_of(each.names[0], levels, members, level_estimates(shown, each, "direct"))
+        members = (chosen[base.rows] for chosen in each)
+        found = zip(each.levels, members, level_estimates(shown, each, "direct"), strict=True)
+        for _, inner in groupby(found, lambda group: group[0][:-1]):
+            columns += block(tuple(each.names), list(inner))
     about = shown.described(shown.table(shown.overall)).attrs
-    about["labels"] = {each.names[0]: base.respondents.source.label(each.names[0]) for each in groupings}
+    about["labels"] = {name: base.respondents.source.label(name) for each in groupings for name in each.names}
     kinds = rows["kind"].mask((rows["kind"] == "code") & (rows["net"] != ""), "part")
-    return Banner(rows[["label"]].assign(kind=kinds), columns, about)
+    return Banner(rows[["label"]].assign(kind=kinds), columns, about, adjust)
+
+
+def _nest(base: Base, name: str) -> tuple[str, ...]:
+    """The columns that "a*b" names, unless that is a column's own name."""
+    if "*" not in name or matching_columns(base.respondents.covariates, name):
+        parts = [name]
+    else:
+        parts = [part.strip() for part in name.split("*")]
+    nest = tuple(str(base.respondents.covariate(part).name) for part in parts if part)
+    if len(set(nest)) < len(parts):
+        raise InputError(f"{name!r} should name different columns with * between them, such as 'region*sex'.")
+    return nest
 
 
 def _rows(measure: Measure) -> pd.DataFrame:
@@ -107,13 +138,19 @@ def _cells(estimate: Estimate, above: list[str]) -> pd.DataFrame:
     return cells
 
 
-def _letters_above(letters: list[str], estimates: list[Estimate]) -> list[list[str]]:
-    """For each group and row, the letters of the groups whose share is clearly lower."""
+def _letters_above(letters: list[str], estimates: list[Estimate], adjust: str | None) -> list[list[str]]:
+    """For each group and row, the letters of the groups whose share is clearly lower.
+
+    As in a table of pairwise differences, an adjustment covers every pair in every row.
+    """
     above: list[list[list[str]]] = [[[] for _ in estimate.shares] for estimate in estimates]
-    for one, two in combinations([place for place, letter in enumerate(letters) if letter], 2):
-        table = difference_table(estimates[one], estimates[two])
-        for row in np.flatnonzero(table["p_value"] < 1 - LEVEL):
-            is_no_code = row == len(table) - 1
-            higher, lower = (one, two) if (table["difference"][row] > 0) != is_no_code else (two, one)
-            above[higher][row].append(letters[lower])
+    pairs = list(combinations([place for place, letter in enumerate(letters) if letter], 2))
+    p_values = np.array([difference_table(estimates[one], estimates[two])["p_value"] for one, two in pairs])
+    if adjust:
+        p_values = adjust_p_values(p_values.ravel(), adjust).reshape(p_values.shape)
+    for pair, row in np.argwhere(p_values < 1 - LEVEL):
+        (one, two), is_no_code = pairs[pair], row == p_values.shape[1] - 1
+        is_above = estimates[one].shares[row] > estimates[two].shares[row]
+        higher, lower = (one, two) if is_above != is_no_code else (two, one)
+        above[higher][row].append(letters[lower])
     return [[" ".join(cell) for cell in group] for group in above]

@@ -10,6 +10,7 @@ from typing import Any
 from surveytopics.analysis.estimation.banner import BASES, Banner, Column, make_banner
 from surveytopics.analysis.estimation.estimate import FEWEST_ANSWERS, FEWEST_DEGREES, FEWEST_PEOPLE
 from surveytopics.analysis.estimation.groups import Columns
+from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.export.excel import workbook, write_cell
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.content import Content
@@ -25,25 +26,24 @@ _SHARES = {
     "mentions": "The share who mention each code, so a column can exceed 100%. A net counts an answer once.",
     "main": "The share whose main topic it is, so a column adds up to 100%.",
 }
-KEY = (
-    "Letters name the groups of the same column whose share is lower, by a two-sided test at the 5% level that follows "
-    "the sample design. The tests are not adjusted for their number.",
+_MARK_KEY = (
     f"* A small base: an effective size under {FEWEST_PEOPLE}. Such groups, and unknown ones, are not tested.",
     f"† Treat with care: fewer than {FEWEST_ANSWERS} effective or checked answers, or "
     f"{FEWEST_DEGREES} degrees of freedom.",
 )
 
 
-def write_banner(result: Result, by: Columns | None, of: str, path: Path) -> None:
-    banner, source = make_banner(result.coding.measure(of), by), result.respondents.source
+def write_banner(result: Result, by: Columns | None, of: str, adjust: str | None, path: Path) -> None:
+    banner, source = make_banner(result.coding.measure(of), by, adjust), result.respondents.source
     question = source.question or f"Answers in the column {source.columns['text'][0]}"
     paragraph, references = methods(Content(result), [])
+    key = [*_letter_key(banner), *_MARK_KEY]
     notes = {
         "Question": question,
         "Population": banner.about["note"],
         "Shares": _SHARES[of],
         "Bases": "The number who answered, the sum of their weights, and Kish's effective sample size.",
-        "Letters and marks": "\n".join(KEY),
+        "Letters and marks": "\n".join(key),
         "Method": paragraph,
         "References": "\n".join(references),
     }
@@ -59,9 +59,30 @@ def write_banner(result: Result, by: Columns | None, of: str, path: Path) -> Non
         for place, column in enumerate(banner.columns):
             _shares(shares, styles, banner, column, 1 + 2 * place)
             _intervals(intervals, styles, banner, column, 1 + 2 * place)
-        for row, line in enumerate(KEY, _BODY + len(banner.rows) + 1):
+        for row, line in enumerate(key, _BODY + len(banner.rows) + 1):
             write_cell(shares, row, 0, line, styles(font_color=_QUIET, font_size=9))
         _notes(book.add_worksheet("Notes"), styles, notes)
+
+
+def _letter_key(banner: Banner) -> list[str]:
+    lines = [
+        "Letters name the groups under the same heading whose share is lower, by a two-sided test at the 5% level that "
+        "follows the sample design."
+    ]
+    for names in dict.fromkeys(column.names for column in banner.columns if len(column.names) > 1):
+        *outer, inner = (banner.about["labels"][name] for name in names)
+        lines.append(f"Nested groups of {inner} are compared within each {' and '.join(outer)}, and not across them.")
+    if not banner.adjust:
+        return [*lines, "The tests are not adjusted for their number."]
+    method = banner.adjust.title()
+    return [*lines, f"The tests are adjusted by {method}'s method, for all pairs and rows under one heading."]
+
+
+def _heading(banner: Banner, column: Column) -> str:
+    """What stands above the levels of a block."""
+    *outer, inner = (banner.about["labels"].get(name, name) for name in column.names)
+    within = [f"{name}: {level}" for name, level in zip(outer, column.levels, strict=False)]
+    return f"{', '.join(within)}\nby {inner}" if within else inner
 
 
 def _frame(sheet: Any, styles: Styles, banner: Banner, question: str) -> None:
@@ -70,7 +91,7 @@ def _frame(sheet: Any, styles: Styles, banner: Banner, question: str) -> None:
     note = " ".join(filter(None, (banner.about["note"], banner.about.get("caution"))))
     write_cell(sheet, 1, 0, note, styles(font_color=_QUIET))
     sheet.set_column(0, 0, min(max(18, banner.rows["label"].str.len().max() + 7), 52))
-    sheet.set_row(_HEADER + 1, 15 * min(4, 1 + max(len(column.level) for column in banner.columns) // 15))
+    sheet.set_row(_HEADER + 1, 15 * min(4, 1 + max(len(column.levels[-1]) for column in banner.columns) // 15))
     sheet.freeze_panes(_HEADER + 3, 1)
     sheet.hide_gridlines(2)
     sheet.set_landscape()
@@ -84,8 +105,12 @@ def _frame(sheet: Any, styles: Styles, banner: Banner, question: str) -> None:
     sheet.set_print_scale(60)
 
     heading, left = {"bold": True, "align": "center", "text_wrap": True, "bg_color": _SHADE}, 1
-    for variable, group in groupby(banner.columns, lambda column: column.variable):
-        columns, name = list(group), banner.about.get("labels", {}).get(variable, variable)
+    heading_lines = 1
+    for _, group in groupby(banner.columns, lambda column: column.block):
+        columns = list(group)
+        name = _heading(banner, columns[0])
+        lines = sum(len(textwrap.wrap(line, 14 * len(columns))) for line in name.splitlines())
+        heading_lines = max(heading_lines, lines)
         _merged(
             sheet,
             _HEADER,
@@ -97,11 +122,17 @@ def _frame(sheet: Any, styles: Styles, banner: Banner, question: str) -> None:
         for place, column in enumerate(columns):
             edge = {"left": int(place == 0), "border_color": _RULE}
             _merged(
-                sheet, _HEADER + 1, left, 2, column.level + ("*" if column.is_small else ""), styles(**heading, **edge)
+                sheet,
+                _HEADER + 1,
+                left,
+                2,
+                column.levels[-1] + ("*" if column.is_small else ""),
+                styles(**heading, **edge),
             )
             for row, size in enumerate(column.bases, _HEADER + 3):
                 write_cell(sheet, row, left, size, styles(num_format="#,##0", font_color=_QUIET, **edge))
             left += 2
+    sheet.set_row(_HEADER, 15 * min(heading_lines, 6))
     for row, name in enumerate(BASES, _HEADER + 3):
         write_cell(sheet, row, 0, name, styles(font_color=_QUIET))
     for row, (label, kind) in enumerate(banner.rows[["label", "kind"]].to_numpy(), _BODY):
@@ -110,11 +141,11 @@ def _frame(sheet: Any, styles: Styles, banner: Banner, question: str) -> None:
 
 
 def _page_starts(banner: Banner) -> list[int]:
-    """The groups that begin a printed page. A column's groups stay together if they can."""
-    starts, variables = [0], [column.variable for column in banner.columns]
-    for place, variable in enumerate(variables):
-        size = variables.count(variable)
-        together = size if place == variables.index(variable) and size <= _GROUPS_A_PAGE else 1
+    """The groups that begin a printed page. A block's groups stay together if they can."""
+    starts, blocks = [0], [column.block for column in banner.columns]
+    for place, block in enumerate(blocks):
+        size = blocks.count(block)
+        together = size if place == blocks.index(block) and size <= _GROUPS_A_PAGE else 1
         if place + together - starts[-1] > _GROUPS_A_PAGE:
             starts.append(place)
     return starts[1:]
@@ -127,7 +158,7 @@ def _shares(sheet: Any, styles: Styles, banner: Banner, column: Column, left: in
     letter = f"({column.letter})" if column.letter else ""
     _merged(sheet, _HEADER + 2, left, 2, letter, styles(align="center", bg_color=_SHADE, bottom=1))
     for row, (cell, kind) in enumerate(zip(column.cells.itertuples(), banner.rows["kind"], strict=True), _BODY):
-        write_cell(sheet, row, left, cell.share, styles(**_row_style(kind), num_format="0.0%"))
+        write_cell(sheet, row, left, cell.share, styles(**_row_style(kind), num_format=_share_format(cell.share)))
         marks = " ".join(filter(None, (_MARKS[cell.flag], cell.above)))
         write_cell(sheet, row, left + 1, marks, styles(**_row_style(kind), font_color="#332288", text_wrap=True))
 
@@ -137,7 +168,7 @@ def _intervals(sheet: Any, styles: Styles, banner: Banner, column: Column, left:
     for place, end in enumerate(("lower", "upper"), left):
         write_cell(sheet, _HEADER + 2, place, f"95% {end}", styles(align="right", bg_color=_SHADE, bottom=1))
         for row, (value, kind) in enumerate(zip(column.cells[end], banner.rows["kind"], strict=True), _BODY):
-            write_cell(sheet, row, place, value, styles(**_row_style(kind), num_format="0.0%"))
+            write_cell(sheet, row, place, value, styles(**_row_style(kind), num_format=_share_format(value)))
 
 
 def _notes(sheet: Any, styles: Styles, notes: Mapping[str, str]) -> None:
@@ -156,6 +187,11 @@ def _notes(sheet: Any, styles: Styles, notes: Mapping[str, str]) -> None:
 def _merged(sheet: Any, row: int, left: int, width: int, text: str, style: Any) -> None:
     sheet.merge_range(row, left, row, left + width - 1, "", style)
     write_cell(sheet, row, left, text, style)
+
+
+def _share_format(share: float) -> str:
+    """The cell keeps its number, even where it shows "<0.1%"."""
+    return f'"{text}"' if (text := percent(share)).startswith("<") else "0.0%"
 
 
 def _row_style(kind: str) -> dict[str, Any]:

@@ -92,9 +92,9 @@ def _csv(coding: Coding, text: bool, path: Path) -> None:
 
 
 def _latex(coding: Coding, text: bool, path: Path) -> None:
-    measures = [coding.measure(of) for of in dict.fromkeys(("main", coding.headline))]
+    measures = [coding.measure(of) for of in dict.fromkeys(("main", "mentions"))]
     tables = [shares.shares(measure, by) for measure in measures for by in (None, *coding.base.group_columns)]
-    path.write_text("\n".join(map(to_latex, tables)), encoding="utf-8")
+    path.write_text("\\clearpage\n".join(map(to_latex, tables)), encoding="utf-8")
 
 
 def _stata(coding: Coding, text: bool, path: Path) -> None:

@@ -8,9 +8,11 @@ from matplotlib.colors import Normalize, to_rgb
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
+from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.figures.marks import PERCENT
 from surveytopics.analysis.figures.palette import INK, MUTED, topic_colour
 from surveytopics.analysis.figures.panels import MOST_ROWS
+from surveytopics.analysis.figures.selection import selected
 from surveytopics.analysis.figures.style import (
     MARGIN,
     SIZE,
@@ -56,9 +58,9 @@ _MOST_STACKED = 4
 
 
 @drawing
-def draw_small_areas(table: pd.DataFrame) -> Page:
+def draw_small_areas(table: pd.DataFrame, top: int | None = None) -> Page:
     """The table of `small_areas`, or of `shares` by any variable with many levels."""
-    table = table.dropna(subset="share")
+    table, notes = selected(table.dropna(subset="share"), top)
     levels = pd.Index(table["level"].unique())
     codes = levels.str.strip().str.lower().map(_CODES)
     # Other countries' abbreviations can match a few states', and a survey of states can hold a territory.
@@ -74,14 +76,15 @@ def draw_small_areas(table: pd.DataFrame) -> Page:
     below = 0.2 + (text_width(names.values(), _LABEL_SIZE) if named_below else 0)
     height, width = 8 * _TILE + 0.1 - 0.32, (WIDTH - MARGIN) / across
     pitch = 0.2 + height + below + 0.06
-    notes = ["Each topic has its own scale."]
+    if states:
+        notes.append("Each map has its own shades.")
     if states and codes.notna().sum() < len(TILES):
         notes.append("Hatched states have no estimate.")
     if not named_below:
         notes.append(
             "The dots are the areas by rank." if labelled else f"The {len(levels):,} areas are too many to name."
         )
-    title = f"{subject(table)} by {variable(table)}"
+    title, most = f"{subject(table)} by {variable(table)}", 1.05 * table["upper"].max()
     page = new_page(table, title, pitch * -(-len(topics) // across), sources(table), *notes)
     for place, (topic, name) in enumerate(zip(topics["topic"], topic_names(topics), strict=True)):
         part = table[table["topic"] == topic].sort_values("share", ascending=False, kind="stable")
@@ -91,17 +94,17 @@ def draw_small_areas(table: pd.DataFrame) -> Page:
         page.write(
             left + MARGIN, down - 0.07, wrapped(name, width - 0.3, SIZE, 1, bold=True), weight="bold", va="bottom"
         )
-        _ranked(page.axes_at(left + 0.5, down, right - left - 0.5, height), part, colour, named_below)
+        _ranked(page.axes_at(left + 0.5, down, right - left - 0.5, height), part, colour, named_below, most)
         if states:
             _tile_map(page.axes_at(right + 0.1, down - 0.05, 11 * _TILE, 8 * _TILE), part, colour)
     return page
 
 
-def _ranked(axes: Axes, part: pd.DataFrame, colour: str, labelled: bool) -> None:
+def _ranked(axes: Axes, part: pd.DataFrame, colour: str, labelled: bool, most: float) -> None:
     places, faces = np.arange(len(part)), np.where(part["flag"] == "", colour, "white")
     axes.vlines(places, part["lower"], part["upper"], color=colour, linewidth=0.9 if labelled else 0.3)
     axes.scatter(places, part["share"], 10 if labelled else 3, facecolors=faces, edgecolors=colour, zorder=3, lw=0.7)
-    axes.set(xlim=(-0.8, len(part) - 0.2), ylim=(0, None), xticks=[])
+    axes.set(xlim=(-0.8, len(part) - 0.2), ylim=(0, most), xticks=[])
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(PERCENT)
     axes.grid(axis="y")
@@ -125,6 +128,6 @@ def _tile_map(axes: Axes, part: pd.DataFrame, colour: str) -> None:
         axes.text(column + 0.5, row + 0.53, code, size=_LABEL_SIZE, color=ink, ha="center", va="center")
     axes.imshow(np.linspace(0, 1, 32)[None], shades, extent=(0.04, 4.6, 1.25, 0.9), aspect="auto")
     for x, share, side in ((0.04, shares.min(), "left"), (4.6, shares.max(), "right")):
-        axes.text(x, 0.75, f"{share:.1%}", size=_LABEL_SIZE + 0.5, ha=side, va="baseline")
+        axes.text(x, 0.75, percent(share), size=_LABEL_SIZE + 0.5, ha=side, va="baseline")
     axes.set(xlim=(0, 11), ylim=(8, 0))
     axes.set_axis_off()

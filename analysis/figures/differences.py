@@ -8,9 +8,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullLocator
 
+from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.figures.marks import AXIS, POINTS, Rows, colours, dots, key, with_interval
 from surveytopics.analysis.figures.palette import INK, MUTED
 from surveytopics.analysis.figures.panels import panels
+from surveytopics.analysis.figures.selection import selected
 from surveytopics.analysis.figures.style import (
     MARGIN,
     WIDTH,
@@ -32,12 +34,13 @@ _MARKERS = "osD^v<>pPX"
 
 
 @drawing
-def draw_comparison(table: pd.DataFrame) -> Page:
+def draw_comparison(table: pd.DataFrame, top: int | None = None) -> Page:
     """The table of `compare`, `weight_effects` or `compare_waves`."""
-    shown, names = other_last(table), [table[f"group_{side}"].iloc[0] for side in (1, 2)]
-    rows, notes = Rows.of(topic_names(shown), 0.3, 1.7), [_adjustment(table)]
+    chosen, notes = selected(table, top)
+    shown, names = other_last(chosen), [table[f"group_{side}"].iloc[0] for side in (1, 2)]
+    rows, notes = Rows.of(topic_names(shown), 0.3, 1.7), [*notes, _adjustment(table)]
     if "unseen_word_rate" in table:
-        notes.append(f"This wave never used {table['unseen_word_rate'].iloc[0]:.1%} of the later wave's words.")
+        notes.append(f"This wave never used {percent(table['unseen_word_rate'].iloc[0])} of the later wave's words.")
     page = new_page(table, f"{subject(table)}, compared", _KEY + rows.height + AXIS, sources(table), *notes)
     middle = (rows.left + WIDTH - 1.3) / 2 + 0.25
     sides = [shown[[f"{name}_{side}" for name in ("share", "lower", "upper")]].to_numpy() for side in (1, 2)]
@@ -76,9 +79,10 @@ def draw_refit(table: pd.DataFrame) -> Page:
 
 
 @drawing
-def draw_pairwise(table: pd.DataFrame) -> Page:
-    pairs, sizes = table["group_1"] + " − " + table["group_2"], table[["n_1", "n_2"]].min(axis=1)
-    return panels(table, pairs, sizes, "Differences between groups, in percentage points", _adjustment(table))
+def draw_pairwise(table: pd.DataFrame, top: int | None = None) -> Page:
+    shown, notes = selected(table, top)
+    pairs, sizes = shown["group_1"] + " − " + shown["group_2"], shown[["n_1", "n_2"]].min(axis=1)
+    return panels(shown, pairs, sizes, "Differences between groups, in percentage points", *notes, _adjustment(table))
 
 
 @drawing

@@ -11,6 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
+from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.figures.palette import INK, RULE, topic_colour
 from surveytopics.analysis.figures.style import MARGIN, SIZE, SMALL, WIDTH, Page, is_net, text_width, wrapped
 
@@ -103,5 +104,8 @@ def round_ticks(largest: float) -> np.ndarray:
 
 def with_interval(table: pd.DataFrame, value: str = "share", sign: str = "") -> list[str]:
     """Such as "12.3 (10.1, 14.6)", in percentage points."""
+    if value == "share":
+        shares = table[[value, "lower", "upper"]].to_numpy(float)
+        return ["{} ({}, {})".format(*map(percent, row)).replace("%", "") for row in shares]
     cells = 100 * table[[value, "lower", "upper"]].to_numpy(float)
     return [f"{mid:{sign}z.1f} ({low:z.1f}, {high:z.1f})".replace("-", "−") for mid, low, high in cells]

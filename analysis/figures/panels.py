@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.estimation.covariates import MISSING
 from surveytopics.analysis.figures.marks import PERCENT, POINTS, canvas, colours, dots, round_ticks, rules
 from surveytopics.analysis.figures.palette import MUTED
 from surveytopics.analysis.figures.style import (
@@ -32,11 +31,11 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
         notes = (*notes, f"Of {len(sizes):,} rows, the {len(levels)} with the most people are drawn.")
     shown = table[groups.isin(levels)]
     panel, row = pd.Index(topics["topic"]).get_indexer(shown["topic"]), levels.get_indexer(groups[shown.index])
-    ticks = _ticks(shown, value, panel)
-    least, most = (np.array([marks[end] for marks in ticks])[panel] for end in (0, -1))
+    marks = _ticks(shown, value)
+    least, most = marks[0], marks[-1]
     cut = {"<": shown["lower"].to_numpy() < least, ">": shown["upper"].to_numpy() > most}
     if cut["<"].any() or cut[">"].any():
-        notes = (*notes, "Arrows mark estimates and intervals that run off the scale.")
+        notes = (*notes, "Arrows mark intervals that run off the scale.")
 
     labels = [wrapped(level, 1.8, SMALL) for level in levels]
     step = 0.24 if any("\n" in label for label in labels) else 0.145 if len(levels) <= 12 else 0.115
@@ -49,9 +48,9 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
     pitch, span = head + body + 0.24, width - 0.36
     lefts, tops = left + np.arange(len(topics)) % across * width, head + np.arange(len(topics)) // across * pitch
 
-    page = new_page(table, title, lines * pitch, sources(shown), "Each panel has its own scale.", *notes)
+    page = new_page(table, title, lines * pitch, sources(shown), *notes)
     grid, zeros = list[list](), list[list]()
-    for x, y, name, marks in zip(lefts, tops, names, ticks, strict=True):
+    for x, y, name in zip(lefts, tops, names, strict=True):
         page.write(x - 0.03, y - 0.05, name, size=SMALL, weight="bold", va="bottom")
         for tick, at in zip(marks, x + np.linspace(0, span, len(marks)), strict=True):
             text = POINTS(tick) if value == "difference" else PERCENT(tick)[: None if tick == marks[-1] else -1]
@@ -67,7 +66,6 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
         name: lefts[panel] + span * ((shown[name].to_numpy() - least) / (most - least)).clip(0, 1)
         for name in (value, "lower", "upper")
     }
-    placed[value][shown[value].abs().to_numpy() > most] = np.nan  # a dot on the edge would misstate it
     dots(axes, heights, shown.assign(**placed), value)
     for (arrow, beyond), end in zip(cut.items(), ("lower", "upper"), strict=True):
         if beyond.any():
@@ -75,12 +73,9 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
     return page
 
 
-def _ticks(table: pd.DataFrame, value: str, panel: np.ndarray) -> list[np.ndarray]:
-    """A scale holds every known group's estimate. Intervals of very small groups stretch it only if most are small."""
-    if "level" in table and (known := table["level"] != MISSING)[table["n"] > 0].any():
-        table, panel = table[known], panel[known]
+def _ticks(table: pd.DataFrame, value: str) -> np.ndarray:
+    """The panels' one scale holds every estimate. Intervals of very small groups stretch it only if most are small."""
     ends = table[["lower", "upper"]].abs().max(axis=1)
     vague = table["flag"].isin(["few people", "no sample"])
-    reach = ends if vague.mean() > 0.5 else ends.mask(vague, 1.1 * table[value].abs())
-    ticks = [round_ticks(largest) for largest in reach.groupby(panel).max()]
-    return [np.array([-marks[-1], 0, marks[-1]]) for marks in ticks] if value == "difference" else ticks
+    marks = round_ticks((ends if vague.mean() > 0.5 else ends.mask(vague, 1.1 * table[value].abs())).max())
+    return np.array([-marks[-1], 0, marks[-1]]) if value == "difference" else marks

@@ -5,6 +5,7 @@ import pandas as pd
 
 from surveytopics.analysis.figures.marks import AXIS, Rows, dots, with_interval
 from surveytopics.analysis.figures.panels import panels
+from surveytopics.analysis.figures.selection import selected
 from surveytopics.analysis.figures.style import (
     MARGIN,
     WIDTH,
@@ -20,9 +21,11 @@ from surveytopics.analysis.figures.style import (
 
 
 @drawing
-def draw_shares(table: pd.DataFrame) -> Page:
+def draw_shares(table: pd.DataFrame, top: int | None = None) -> Page:
     """The table of `shares`, `group_shares` or `mentions`."""
-    notes = ["An answer can mention several topics."] if table.attrs.get("measure") == "mentions" else []
+    table, notes = selected(table, top)
+    if table.attrs.get("measure") == "mentions":
+        notes.append("An answer can mention several topics.")
     if "level" in table:
         return panels(table, table["level"], table["n"], f"{subject(table)} by {variable(table)}", *notes)
     return _overall(
@@ -31,11 +34,11 @@ def draw_shares(table: pd.DataFrame) -> Page:
 
 
 @drawing
-def draw_mentions(table: pd.DataFrame) -> Page:
+def draw_mentions(table: pd.DataFrame, top: int | None = None) -> Page:
     """The table of `mentions`, or any part of it."""
     table = table.copy(deep=False)
     table.attrs["measure"] = "mentions"
-    return draw_shares(table)
+    return draw_shares(table, top)
 
 
 def _overall(table: pd.DataFrame, title: str, *notes: str) -> Page:

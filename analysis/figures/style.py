@@ -84,6 +84,7 @@ class Page(Figure):
     title: str
     top: float  # where the space between the title and the footer begins, from the bottom of the page
     drawn_by: str  # the drawing function's name
+    drawn_with: dict[str, Any]  # its options
     asked_of: tuple[Any, str, tuple, dict] | None = None  # the fit, the method that gave the table, and its arguments
 
     def draw(self, renderer: Any) -> None:
@@ -116,7 +117,7 @@ def drawing[**Options](
     def styled(table: pd.DataFrame, /, *arguments: Options.args, **options: Options.kwargs) -> Page:
         with journal_style():
             page = draw(table, *arguments, **options)
-        page.table, page.drawn_by = table, draw.__name__
+        page.table, page.drawn_by, page.drawn_with = table, draw.__name__, options
         return page
 
     return styled

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.collections import PolyCollection
 
+from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.figures.marks import PERCENT, canvas, colours, round_ticks, rules
 from surveytopics.analysis.figures.palette import INK, MUTED
 from surveytopics.analysis.figures.style import (
@@ -33,7 +34,7 @@ def draw_top_words(table: pd.DataFrame) -> Page:
     names = [wrapped(name, width - 0.1, SMALL, bold=True) for name in topic_names(topics)]
     if "share" in table:
         ends = topics[["share", "share_lower", "share_upper"]].to_numpy()
-        names = [f"{name}\n{'{:.1%} ({:.1%} to {:.1%})'.format(*row)}" for name, row in zip(names, ends, strict=True)]
+        names = [f"{name}\n{'{} ({} to {})'.format(*map(percent, row))}" for name, row in zip(names, ends, strict=True)]
     words = [wrapped(word, 0.58 * width, SMALL, 1) for word in table["word"]]
     indent = text_width(words, SMALL) + 0.08
     head, body = 0.12 * max(name.count("\n") + 1 for name in names) + 0.08, _STEP * table["rank"].max()

@@ -43,8 +43,12 @@ class Content:
         return [Comparison(self.headline, name) for name in self.coding.base.group_columns]
 
     def nets_beside(self, group: Comparison) -> Comparison | None:
-        """Main topics have no nets."""
-        if self.coding.headline == "mentions" or not self.coding.frame.nets or not group.fits_across:
+        """Main topics have no nets. For many small areas, a model for each code would take too long."""
+        if (
+            self.coding.headline == "mentions"
+            or not self.coding.frame.nets
+            or (group.from_model and not group.fits_across)
+        ):
             return None
         return Comparison(self.mentions, group.column)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from surveytopics.analysis import figures
 from surveytopics.analysis.estimation.shares import shares
+from surveytopics.analysis.figures.selection import FOLDER_TOP
 from surveytopics.analysis.figures.style import Page
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.tables import listings
@@ -13,13 +14,13 @@ from surveytopics.analysis.tables import listings
 def summary_figures(result: Result, words: int) -> Iterator[tuple[str, Page]]:
     """Each with the name of its file."""
     coding, headline = result.coding, result.coding.measure(result.coding.headline)
-    yield "shares", figures.draw_shares(shares(coding.measure()))
+    yield "shares", figures.draw_shares(shares(coding.measure()), top=FOLDER_TOP)
     if coding.headline == "mentions":
-        yield "mentions", figures.draw_shares(shares(headline))
+        yield "mentions", figures.draw_shares(shares(headline), top=FOLDER_TOP)
     if result.answers.corpus.counts.nnz:  # codes made elsewhere need no text
         yield "top_words", figures.draw_top_words(listings.top_words(result, words))
     for column, name in file_names(coding.base.group_columns).items():
-        yield f"shares_by_{name}", figures.draw_shares(shares(headline, column))
+        yield f"shares_by_{name}", figures.draw_shares(shares(headline, column), top=FOLDER_TOP)
     path = result.topic_model.path if result.topic_model else None
     if (choice := path if result.run.topic_choice is None else result.run.topic_choice) is not None:
         chosen = choice.assign(chosen=choice["topics"] == coding.numbers[-1])

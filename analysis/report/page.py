@@ -6,14 +6,15 @@ import math
 import re
 from functools import cache
 from importlib.resources import files
+from math import comb
 from pathlib import Path
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from surveytopics.analysis.coders.prose import percent
 from surveytopics.analysis.diagnostics.stability import with_stability
 from surveytopics.analysis.estimation import estimate
+from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.figures.palette import topic_colour
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.comparisons import MOST_PAIRED_LEVELS
@@ -42,7 +43,7 @@ def report_html(result: Result, *, public: bool = False) -> str:
 def _html(content: Content) -> str:
     result, public, script = content.result, content.public, _source("report.js")
     paragraph, references = methods(content, content.groups)
-    views = [len(content.headline.keys), *(max(len(group.levels), len(group.pairs)) for group in content.groups)]
+    views = [len(content.headline.keys), *(len(group.levels) for group in content.groups), comb(MOST_PAIRED_LEVELS, 2)]
     return (
         _environment()
         .get_template("report.html")

@@ -202,18 +202,21 @@ class Estimates:
         wave = later._result if isinstance(later, Estimates) else respondents_of(later)
         return compare_waves(self._result, wave, of, sums, adjust)
 
-    def banner(self, by: Columns | None = None, *, of: str = "mentions") -> pd.DataFrame:
+    def banner(self, by: Columns | None = None, *, of: str = "mentions", adjust: str | None = None) -> pd.DataFrame:
         """A crosstab with bases, nets and codes in rows. `above` has the letters of the groups with a lower share.
 
         Parameters
         ----------
         by
-            The columns whose groups stand side by side. By default those that the fit named.
+            The columns whose groups stand side by side. By default those that the fit named. "region*sex" nests
+            sex in region, and its letters compare the sexes within each region.
         of
             As in `shares`.
+        adjust
+            "holm" or "bonferroni" adjusts the letters for all pairs and rows under one heading.
 
         Examples
         --------
         >>> shares = fit.banner(["party", "gender"]).xs("share", axis=1, level="statistic")
         """
-        return make_banner(self._result.coding.measure(of), by).table()
+        return make_banner(self._result.coding.measure(of), by, adjust).table()

@@ -252,14 +252,16 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
             raise InputError(f"A report is a web page, so its name {str(path)!r} should end in .html.")
         return self._write(Path(path), partial(write_report, self._result, public=public), "report")
 
-    def tables(self, path: str | PathLike[str], by: Columns | None = None, *, of: str = "mentions") -> Path:
+    def tables(
+        self, path: str | PathLike[str], by: Columns | None = None, *, of: str = "mentions", adjust: str | None = None
+    ) -> Path:
         """Write the table of `banner` as an Excel workbook, with its intervals and notes on further sheets.
 
         Parameters
         ----------
         path
             A name that ends in .xlsx.
-        by, of
+        by, of, adjust
             As in `banner`.
 
         Examples
@@ -268,7 +270,7 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
         """
         if Path(path).suffix.lower() != ".xlsx":
             raise InputError(f"The tables are an Excel workbook, so the name {str(path)!r} should end in .xlsx.")
-        write_file(Path(path), partial(write_banner, self._result, by, of), "tables")
+        write_file(Path(path), partial(write_banner, self._result, by, of, adjust), "tables")
         return Path(path)
 
     def export(self, path: str | PathLike[str], *, text: bool = False) -> Path:

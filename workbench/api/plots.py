@@ -1,7 +1,7 @@
 """The figure twin of each of a fit's tables."""
 
 from collections.abc import Callable
-from inspect import getdoc, signature
+from inspect import Parameter, getdoc, signature
 from typing import TYPE_CHECKING, Any, Concatenate
 
 import pandas as pd
@@ -15,6 +15,8 @@ from surveytopics.api.regression import Regressions
 
 if TYPE_CHECKING:
     from surveytopics.analysis.figures.style import Page
+
+_TOP = "top\n    Draw only this many topics, those with the largest shares. By default all."
 
 
 def _twin[**Arguments](
@@ -30,12 +32,31 @@ def _twin[**Arguments](
         page.asked_of = self, method.__name__, arguments, options
         return page
 
+    _name_after(method, plot)
+    return plot
+
+
+def _twin_with_top(method: Callable[..., pd.DataFrame], draw: str) -> Callable[..., "Page"]:
+    """A twin that also takes `top`."""
+
+    def plot(self: Any, /, *arguments: Any, top: int | None = None, **options: Any) -> "Page":
+        page = getattr(figures, draw)(method(self, *arguments, **options), top=top)
+        page.asked_of = self, method.__name__, arguments, options | ({} if top is None else {"top": int(top)})
+        return page
+
+    top = Parameter("top", Parameter.KEYWORD_ONLY, default=None, annotation=int | None)
+    _name_after(method, plot, top)
+    plot.__doc__ = (plot.__doc__ or "").replace("\n\nExamples\n", f"\n{_TOP}\n\nExamples\n")
+    return plot
+
+
+def _name_after(method: Callable[..., Any], plot: Callable[..., Any], *further: Parameter) -> None:
     plot.__name__ = plot.__qualname__ = f"plot_{method.__name__}"
     plot.__doc__ = (
         f"A matplotlib Figure of `{method.__name__}`, whose table is the figure's `table`.\n\n{getdoc(method)}"
     )
-    vars(plot)["__signature__"] = signature(method).replace(return_annotation="Figure")
-    return plot
+    parameters = [*signature(method).parameters.values(), *further]
+    vars(plot)["__signature__"] = signature(method).replace(parameters=parameters, return_annotation="Figure")
 
 
 def _with_shares(fit: Estimates, words: pd.DataFrame) -> pd.DataFrame:
@@ -46,15 +67,15 @@ def _with_shares(fit: Estimates, words: pd.DataFrame) -> pd.DataFrame:
 
 
 class Plots:
-    plot_shares = _twin(Estimates.shares, "draw_shares")
-    plot_group_shares = _twin(Estimates.group_shares, "draw_shares")
-    plot_compare = _twin(Estimates.compare, "draw_comparison")
-    plot_pairwise = _twin(Estimates.pairwise, "draw_pairwise")
+    plot_shares = _twin_with_top(Estimates.shares, "draw_shares")
+    plot_group_shares = _twin_with_top(Estimates.group_shares, "draw_shares")
+    plot_compare = _twin_with_top(Estimates.compare, "draw_comparison")
+    plot_pairwise = _twin_with_top(Estimates.pairwise, "draw_pairwise")
     plot_test = _twin(Estimates.test, "draw_test")
-    plot_weight_effects = _twin(Estimates.weight_effects, "draw_comparison")
-    plot_small_areas = _twin(Estimates.small_areas, "draw_small_areas")
-    plot_mentions = _twin(Estimates.mentions, "draw_mentions")
-    plot_compare_waves = _twin(Estimates.compare_waves, "draw_comparison")
+    plot_weight_effects = _twin_with_top(Estimates.weight_effects, "draw_comparison")
+    plot_small_areas = _twin_with_top(Estimates.small_areas, "draw_small_areas")
+    plot_mentions = _twin_with_top(Estimates.mentions, "draw_mentions")
+    plot_compare_waves = _twin_with_top(Estimates.compare_waves, "draw_comparison")
     plot_regress = _twin(Regressions.regress, "draw_coefficients")
     plot_coefficients = _twin(Regressions.coefficients, "draw_coefficients")
     plot_marginal_effects = _twin(Regressions.marginal_effects, "draw_marginal_effects")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from surveytopics.analysis.coders.prose import percent
+from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.api.fit import Fit

@@ -11,14 +11,19 @@ from surveytopics.commands.options import OptionalOut, Results, conditions, opti
 def tables(
     results: Results,
     out: Annotated[Path, option("The Excel workbook to write.", "FILE.xlsx")],
-    by: Annotated[list[str] | None, option("A column of groups. By default those that the fit named.", "COL")] = None,
+    by: Annotated[
+        list[str] | None, option("A column of groups; 'a*b' nests b in a. By default those that the fit named.", "COL")
+    ] = None,
     of: Annotated[str, option("mentions, or main for the main topics.", "MEASURE")] = "mentions",
+    adjust: Annotated[
+        str | None, option("holm or bonferroni, to adjust the letters for the number of tests.", "METHOD")
+    ] = None,
 ) -> None:
     """Write a banner table: nets and codes by groups, with bases and significance letters."""
     from surveytopics.api.fit import load
     from surveytopics.commands.terminal import say
 
-    say(str(load(results).tables(out, by, of=of.lower())))
+    say(str(load(results).tables(out, by, of=of.lower(), adjust=adjust and adjust.lower())))
 
 
 def regress(

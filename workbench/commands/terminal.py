@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedCo
 from rich.table import Table
 from rich.text import Text
 
-from surveytopics.analysis.coders.prose import percent
+from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.inputs import stages
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from surveytopics.analysis import figures
+from surveytopics.analysis.figures.selection import FOLDER_TOP
 from surveytopics.analysis.figures.style import Page, save_figure
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.folder_figures import file_names, summary_figures
@@ -70,7 +71,7 @@ def _read(out: Path) -> Record | None:
 def retitled(page: Page, attrs: dict[str, Any]) -> Page:
     table = page.table.copy(deep=False)
     table.attrs |= attrs
-    return getattr(figures, page.drawn_by)(table)
+    return getattr(figures, page.drawn_by)(table, **page.drawn_with)
 
 
 def redraw(folder: Path) -> int:
@@ -134,11 +135,11 @@ def _fit_figures(result: Result) -> Iterator[tuple[str, Page]]:
     fit = Fit(result)
     yield from summary_figures(result, 10)
     if result.coding.headline != "mentions":
-        yield "mentions", fit.plot_mentions()
+        yield "mentions", fit.plot_mentions(top=FOLDER_TOP)
     if result.respondents.source.columns["weight"]:
-        yield "weight_effects", retitled(fit.plot_weight_effects(), {"title": "What the weights change"})
+        yield "weight_effects", retitled(fit.plot_weight_effects(top=FOLDER_TOP), {"title": "What the weights change"})
     for column, name in file_names(result.regression.covariates.random if result.regression else ()).items():
-        yield f"small_areas_{name}", fit.plot_small_areas(column)
+        yield f"small_areas_{name}", fit.plot_small_areas(column, top=FOLDER_TOP)
     if result.regression is not None and result.regression.covariates.terms:
         yield "coefficients", fit.plot_coefficients()
         yield "marginal_effects", fit.plot_marginal_effects()
