@@ -87,7 +87,9 @@ def _differences(table: pd.DataFrame) -> Layout:
         gaps, p_values = _with_intervals(part, "difference"), _cells(part, "p_value")
         if len(parts) == 1:
             columns += [Column(f"{first[f'group_{n}']} (%)", _cells(part, f"share_{n}"), True) for n in (1, 2)]
-            columns += [Column("Difference", [gap.replace("\n", " ") for gap in gaps], True)]
+            columns += [
+                Column("Difference", _flagged([gap.replace(FLAG, "").replace("\n", " ") for gap in gaps], part), True)
+            ]
             columns += [Column("p", p_values, True)]
         else:
             span = f"{first['group_1']} − {first['group_2']}"

@@ -20,12 +20,12 @@ _EMS = (
     dict.fromkeys("abcdeghknopqsuvxyz", 0.56)
     | dict.fromkeys("ABCDEFGHJKLNOPQRSTUVXYZ-<", 0.79)
     | dict.fromkeys("0123456789$", 0.5)
-    | dict.fromkeys("fjrstI()", 0.4)
-    | dict.fromkeys("il.,:;'", 0.28)
+    | dict.fromkeys("fjrstI()_:", 0.4)
+    | dict.fromkeys("il.,;'[]", 0.28)
     | {" ": 0.34, "m": 0.84, "w": 0.73, FLAG: 0}
 )
 # In ems of the 8-point type of a wrapped table, on the 345-point line of LaTeX's article class.
-_LINE, _GAP, _WIDEST_LABEL, _NARROWEST_TEXT = 40.5, 0.95, 15.0, 7.0
+_LINE, _GAP, _WIDEST_LABEL, _NARROWEST_TEXT = 40.3, 0.95, 15.0, 7.0
 _PLAIN_LINE = 33.0  # in ems of the document's own type, at up to 12 points
 _PAGE_LINES, _HEADING_LINES, _CELL_LINES = 40, 8, 25
 _SMALL_TYPE = r"\fontsize{8}{9.5}\selectfont\setlength{\tabcolsep}{4pt}"
@@ -43,7 +43,9 @@ def typeset(labels: Sequence[Column], columns: Sequence[Column], note: str) -> s
     """`labels` name the rows, and are repeated wherever the table continues. `note` is LaTeX already."""
     every, note = [*labels, *columns], rf"{{\footnotesize {note}\par}}"
     natural = sum(max(_widest(column), _width(column.heading)) + 1.2 for column in every)
-    is_plain = natural <= _PLAIN_LINE and not any(column.span for column in every)
+    is_plain = (
+        natural <= _PLAIN_LINE and len(every[0].cells) <= _PAGE_LINES and not any(column.span for column in every)
+    )
     if is_plain:
         style, parts = [], [_tabular(every, None)]
     else:
@@ -106,17 +108,17 @@ def _tabular(columns: Sequence[Column], widths: Sequence[float] | None) -> list[
         spans, rules, first = [], [], 1
         for span, under in groupby(sized, lambda pair: pair[0].span):
             own = [width for _, width in under]
-            box = _text(span, sum(own) + _GAP * (len(own) - 1), "b", r"\centering", _HEADING_LINES)
+            box = _heading(span, sum(own), r"\centering")
             spans.append(rf"\multicolumn{{{len(own)}}}{{c}}{{{box}}}")
             rules += [rf"\cmidrule(lr){{{first}-{first + len(own) - 1}}}"] if span else []
             first += len(own)
         top += [" & ".join(spans) + r" \\", "".join(rules)]
     headings = [
-        _text(column.heading, width, "b", r"\raggedleft" if column.is_number else r"\raggedright", _HEADING_LINES)
+        _heading(column.heading, width, r"\raggedleft" if column.is_number else r"\raggedright")
         for column, width in sized
     ]
     top += [" & ".join(headings) + r" \\", r"\midrule"]
-    rows, height = [], 0
+    rows, height = [], max(_lines(column.heading + column.span, width) for column, width in sized) - 1
     for cells in zip(*(column.cells for column in columns), strict=True):
         placed = [(cell, column, width) for cell, (column, width) in zip(cells, sized, strict=True)]
         lines = max(cell.count("\n") + 1 if each.is_number else _lines(cell, width) for cell, each, width in placed)
@@ -134,12 +136,18 @@ def _number(cell: str) -> str:
     return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{number}\end{{tabular}}" if "\n" in cell else number
 
 
-def _text(text: str, width: float, place: str = "t", align: str = r"\raggedright", most: int = _CELL_LINES) -> str:
+def _heading(text: str, width: float, align: str) -> str:
+    """It takes its column's whole width, so that a longtable lines up in LaTeX's first run."""
+    return escaped(text) if math.isinf(width) else _box(text, width, "b", align, _HEADING_LINES)
+
+
+def _text(text: str, width: float) -> str:
+    return escaped(text) if _lines(text, width) == 1 else _box(text, width, "t", r"\raggedright", _CELL_LINES)
+
+
+def _box(text: str, width: float, place: str, align: str, most: int) -> str:
     """No page could hold a cell of any length, so text is cut short after about `most` lines."""
-    text = _printable(text)
-    if (lines := _lines(text, width)) == 1:
-        return escaped(text)
-    if lines > most:
+    if (lines := _lines(text, width)) > most:
         text = text[: len(text) * most // lines] + "…"
     return rf"\parbox[{place}]{{{width / _LINE:.3f}\linewidth}}{{{align}\strut {escaped(text, width)}\strut}}"
 

@@ -41,7 +41,7 @@ def draw_comparison(table: pd.DataFrame, top: int | None = None) -> Page:
     rows, notes = Rows.of(topic_names(shown), 0.3, 1.7), [*notes, _adjustment(table)]
     if "unseen_word_rate" in table:
         notes.append(f"This wave never used {percent(table['unseen_word_rate'].iloc[0])} of the later wave's words.")
-    page = new_page(table, f"{subject(table)}, compared", _KEY + rows.height + AXIS, sources(table), *notes)
+    page = new_page(table, f"{subject(table)}, compared", _KEY + rows.height + AXIS, sources(shown), *notes)
     middle = (rows.left + WIDTH - 1.3) / 2 + 0.25
     sides = [shown[[f"{name}_{side}" for name in ("share", "lower", "upper")]].to_numpy() for side in (1, 2)]
     _paired_bars(rows.panel(page, rows.left, middle, "Share", _KEY), shown, sides)

@@ -1,9 +1,12 @@
 """The banner table, as a DataFrame and in Excel."""
 
+from itertools import combinations
+
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from scipy import stats
 from typer.testing import CliRunner
 
 import surveytopics as st
@@ -51,3 +54,71 @@ def test_the_workbook_has_numbers_as_numbers_and_text_as_text(fit, tmp_path):
         overall[["share", "lower", "upper"]].tolist()
     )
     assert "islet*" in [cell.value for cell in book["Shares"][5]]
+
+
+@pytest.fixture(scope="module")
+def crossed():
+    rng = np.random.default_rng(3)
+    people = pd.DataFrame({"side": rng.choice(["for", "against"], 3000), "age": rng.choice(list("xyz"), 3000)})
+    chance = 0.2 + 0.06 * people["age"].map({"x": 0, "y": 1, "z": 2}) + 0.2 * (people["side"] == "for")
+    people["code"] = np.where(rng.random(3000) < chance, "Rent", rng.choice(["Food", "Crime", "other"], 3000))
+    people["w"], people["a*b"] = rng.uniform(1, 3, 3000), people["side"]
+    people.loc[0, ["code", "w"]] = "Rare", 0.5
+    return people, st.MoU().fit(st.Survey(people.assign(text="an answer"), "text", weight="w"), codes=["code"])
+
+
+def letters_by_hand(people, side, adjust):
+    """(code, higher age, lower age) for each significant linearised t-test."""
+    tests, size = [], len(people)
+    for code in people["code"].unique():
+        means, scores, counts = {}, {}, {}
+        for age in "xyz":
+            weights = people["w"] * ((people["side"] == side) & (people["age"] == age))
+            means[age], counts[age] = np.average(people["code"] == code, weights=weights), (weights > 0).sum()
+            scores[age] = weights * ((people["code"] == code) - means[age]) / weights.sum()
+        for pair in combinations("xyz", 2):
+            low, high = sorted(pair, key=means.get)
+            se = max(np.sqrt(size * (scores[high] - scores[low]).var()), 1e-12)
+            p = 2 * stats.t.sf((means[high] - means[low]) / se, min(counts[low], counts[high]) - 1)
+            tests.append((p, code, high, low))
+    found = set()
+    for rank, (p, *test) in enumerate(sorted(tests)):
+        if p * {None: 1, "bonferroni": len(tests), "holm": len(tests) - rank}[adjust] >= 0.05:
+            break
+        found.add(tuple(test))
+    return found
+
+
+@pytest.mark.parametrize("adjust", [None, "holm", "bonferroni"])
+def test_nested_letters_are_those_of_t_tests_within_the_outer_group(crossed, adjust):
+    people, fit = crossed
+    above = fit.banner("side * age", adjust=adjust)["side × age"].xs("above", axis=1, level="statistic")
+    group_of = {name[-2]: name[:-4].split(", ") for name in above}
+    found = {"for": set(), "against": set()}
+    for (code, name), letters in above.rename({"No code": "other"}).stack().items():
+        side, age = group_of[name[-2]]
+        assert all(group_of[letter][0] == side for letter in letters.split())
+        found[side] |= {(code, age, group_of[letter][1]) for letter in letters.split()}
+    assert found == {side: letters_by_hand(people, side, adjust) for side in found} and any(found.values())
+    assert letters_by_hand(people, "for", None) != letters_by_hand(people, "for", "holm")
+
+
+def test_a_nested_workbook_says_what_it_compares_and_shows_a_tiny_share(crossed, tmp_path):
+    folder = crossed[1].save(tmp_path / "results", report=False)
+    arguments = ["tables", str(folder), "--by", "side*age", "--adjust", "Holm", "--out", str(tmp_path / "b.xlsx")]
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    book = openpyxl.load_workbook(tmp_path / "b.xlsx")
+    outer, inner = ([cell.value for cell in book["Shares"][row] if cell.value] for row in (4, 5))
+    assert outer == ["side: against\nby age", "side: for\nby age"] and inner == ["Total", *"xyzxyz"]
+    notes = dict(book["Notes"].values)["Letters and marks"]
+    assert "age are compared within each side" in notes and "Holm" in notes
+    rare = next(row[1] for row in book["Shares"].iter_rows() if row[0].value == "Rare")
+    assert rare.number_format == '"<0.1%"' and 0 < rare.value < 0.0005
+
+
+def test_a_star_may_be_part_of_a_name_and_bad_requests_are_refused(crossed):
+    fit = crossed[1]
+    assert "a*b" in fit.banner("a*b")
+    for by, adjust, message in (("age*", None, "different"), ("age*AGE", None, "different"), ("age", "x", "holm")):
+        with pytest.raises(st.InputError, match=message):
+            fit.banner(by, adjust=adjust)

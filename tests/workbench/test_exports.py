@@ -85,7 +85,8 @@ def test_the_command_writes_csv_and_latex(fit, tmp_path):
     table = pd.read_csv(tmp_path / "coded.csv", dtype=str)
     assert table["case"][0] == "00000" and "'=SUM(A1)" in set(table["label"])
     latex = (tmp_path / "tables.tex").read_text(encoding="utf-8")
-    assert st.to_latex(fit.shares()) in latex and "party & Democrat & 1 & =SUM(A1) & " in latex
+    assert st.to_latex(fit.shares()) in latex and st.to_latex(fit.mentions("party")) in latex
+    assert "\n=SUM(A1) & " in latex
     with pytest.raises(st.InputError, match="own input"):
         fit.export(folder / "answers.csv")
 
