@@ -149,7 +149,7 @@ def _box(text: str, width: float, place: str, align: str, most: int) -> str:
     """No page could hold a cell of any length, so text is cut short after about `most` lines."""
     if (lines := _lines(text, width)) > most:
         text = text[: len(text) * most // lines] + "…"
-    return rf"\parbox[{place}]{{{width / _LINE:.3f}\linewidth}}{{{align}\strut {escaped(text, width)}\strut}}"
+    return rf"\parbox[{place}]{{{width / _LINE:.4f}\linewidth}}{{{align}\strut {escaped(text, width)}\strut}}"
 
 
 def _lines(text: str, width: float) -> int:

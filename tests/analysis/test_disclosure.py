@@ -55,6 +55,11 @@ class Reader:
                     assert level["n"] is not None or all(c["withheld"] or c["share"] in (0, 1) for c in level["cells"])
                     (self.withheld if level["n"] is None else self.shown).append(members)
                     self._read(members, table.tables.of, level["cells"])
+                cells = {level["name"]: level["cells"] for level in table.levels}
+                for pair in table.pairs:  # a difference tells nothing that its two cells do not
+                    for row, one, two in zip(pair["rows"], cells[pair["first"]], cells[pair["second"]], strict=True):
+                        assert row["withheld"] == (one["withheld"] or two["withheld"]) == ("difference" not in row)
+                        assert row["withheld"] or row["difference"] == pytest.approx(one["share"] - two["share"])
 
     def has(self, of, label):
         """An answer with two codes gives half to each as its main topic."""
@@ -161,6 +166,8 @@ def test_a_small_group_does_not_hide_the_gap_between_two_large_ones(unknown, nam
     assert [level["name"] for level in group.levels] == names and "X" in group.pooling
     assert not reader.withheld and not any(row["withheld"] for row in group.pairs[0]["rows"])
     assert "Streets" in [cell["label"] for cell in reader.content.nets_beside(group).cells]
+    page = report_html(reader.content.result, public=True)
+    assert "Streets" in page.split('class="tab net-pairs"')[1].split("</table>")[0]
 
 
 def test_a_small_part_takes_the_next_smallest_with_it():

@@ -80,7 +80,7 @@ def test_shares_are_drawn_where_the_table_has_them_in_their_topics_colours(fit):
 
 def test_a_small_panel_agrees_with_the_scale_printed_under_it(fit):
     table = fit.shares("party", sums={"first two": [1, 2]})
-    page = figures.draw_shares(table)
+    page, table = figures.draw_shares(table), table.query("level != '(missing)'")
     ticks = {text.get_text(): text.get_position()[0] for text in page.texts}
     end = next(name for name in ticks if name.endswith("%"))
     drawn = page.axes[0].collections[3].get_offsets()[:, 0]
