@@ -10,8 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 import surveytopics as st
-from surveytopics.analysis.coders.prose import percent
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
+from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.report import explorer
 from surveytopics.analysis.report import page as pages
 from surveytopics.analysis.report.content import Content
