@@ -256,10 +256,15 @@ class Survey:
         """A column as the file has it."""
         return self._column(name, "column").copy(deep=False)
 
-    def levels(self, name: str, *, labelled: bool = True) -> Covariate:
-        """A column as a Categorical, however many levels it has. Numbers stand for their labels if `labelled`."""
+    def levels(self, name: str, *, labelled: bool = True, like: Sequence[str] = ()) -> Covariate:
+        """A column as a Categorical, however many levels it has. Numbers stand for their labels if `labelled`.
+
+        The columns that it is `like` lend it their value labels, unless they disagree on one.
+        """
         column = self._column(name, "column")
-        labels = self._table.labels.get(str(column.name), {}) if labelled else {}
+        lent = {pair for other in like for pair in self._table.labels.get(other, {}).items()}
+        labels = dict(lent) if len(dict(lent)) == len(lent) else {}
+        labels = {**labels, **self._table.labels.get(str(column.name), {})} if labelled else {}
         return read_covariate(column, labels, self._table.decimal, as_levels=True)
 
     def groupings(self) -> dict[str, pd.Series]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codebook import OTHER, Codebook
-from surveytopics.analysis.human.separators import MARKS, parts_of, separate
+from surveytopics.analysis.human.separators import MARKS, joined_otherwise, parts_of, separate
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, fold, listed, name_rows
@@ -17,6 +17,7 @@ from surveytopics.preprocess.files.spreadsheet import restore_text
 # People type plain marks where a label has typographic ones, and spreadsheets do the reverse.
 _PLAIN = str.maketrans("‘’“”–—", "''\"\"--")
 _QUOTED = "'([^']*)'|\"([^\"]*)\""
+_LOOKUPS = r"\d+;#\D[^;]*(;#\d+;#\D[^;]*)*"  # SharePoint's 3;#Pay;#7;#Rota
 _STRAY_MARKS = ";, \n"  # Some tools end every label with one.
 
 
@@ -25,6 +26,10 @@ def split_cell(cell: str) -> list[str]:
     cell = restore_text(cell.strip())
     if re.fullmatch(rf"\[\s*(?:(?:{_QUOTED})[\s,]*)*\]", cell):
         return ["".join(quoted) for quoted in re.findall(_QUOTED, cell)] or [OTHER]
+    if re.fullmatch(_LOOKUPS, cell):
+        return cell.split(";#")[1::2]
+    if not cell.startswith("#"):  # SharePoint joins with ;# but so does a list of hashtags.
+        cell = cell.replace(";#", "|")
     return [name.strip() for name in cell.split("|") if name.strip()]
 
 
@@ -42,7 +47,11 @@ def labels_in_cells(cells: pd.Series, *, allow_doubt: bool = False) -> list[str]
     spelling: dict[str, str] = {}
     for name in sorted(uses, key=lambda name: (-uses[name], name)):
         spelling.setdefault(name_key(name), name)
-    if doubtful and not allow_doubt and len(spelling) <= limits.MAX_TOPICS:
+    if allow_doubt or len(spelling) > limits.MAX_TOPICS:
+        doubtful = []
+    elif not has_bars:
+        doubtful += joined_otherwise(spelling.values())
+    if doubtful:
         raise InputError(
             f"The cells {listed(sorted(set(doubtful)))} may hold one code or several. "
             "List the codes with --codebook, or join several labels with |."
@@ -69,6 +78,8 @@ class CellReader:
         for name in split_cell(cell):
             marks = MARKS + " " * bool(re.fullmatch(r"[\d ]+", name))
             parts = [name] if self._is_label(name) else parts_of(name.strip(_STRAY_MARKS), self._is_label, marks)
+            if parts is None and not any(map(str.isdigit, name.split())):  # "Pay 2" is no pair of codes
+                parts = name.split() if all(map(self._is_label, name.split())) else None
             if parts is None:
                 return None
             places += [self._place(part) for part in parts]

@@ -1,5 +1,6 @@
 """The columns of a survey that hold codes made elsewhere: labels joined by `|`, or a yes/no column for each code."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -8,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codebook import OTHER, Codebook, Entry
-from surveytopics.analysis.human.cells import labels_in_cells, name_key, read_cells
-from surveytopics.analysis.human.ticks import BLANK, NO, UNKNOWN, YES, read_ticks, refuse_half_filled
+from surveytopics.analysis.human.cells import CellReader, labels_in_cells, name_key, read_cells
+from surveytopics.analysis.human.code_cells import CodeCells
+from surveytopics.analysis.human.ticks import BLANK, DENIAL, NO, UNKNOWN, YES, read_ticks, refuse_half_filled
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, find_column, fold, listed, matching_columns
@@ -17,6 +19,7 @@ from surveytopics.preprocess.files.spreadsheet import restore_text
 from surveytopics.preprocess.survey import Survey
 
 _FIRST_ROWS = 10_000
+_COINCIDENCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +29,8 @@ class ColumnCodes:
     frame: Codebook
     codes: np.ndarray  # (rows, codes)
     filled: np.ndarray
-    unticked: np.ndarray  # in yes/no columns, the rows without a yes
-    blank_is_unclear: bool = False  # whether nothing tells an answer that fits no code from an uncoded one
+    unticked: np.ndarray  # the rows without a yes or a code, which a tool may have filled in
+    unclear_mark: str = ""  # the mark for yes, if nothing tells an answer that fits no code from an uncoded one
 
 
 def code_columns(survey: Survey, names: Sequence[str]) -> dict[str, str | None]:
@@ -52,7 +55,8 @@ def read_code_columns(
     if frame is None:  # a column of free text, named by mistake, would take long to read in full
         for name in columns:
             _refuse_many_labels(labels_in_cells(_first_words(survey, name, counted), allow_doubt=True))
-    ticks = {name: _ticks(survey, name, counted, yes) for name, yes in columns.items()}
+    source = CodeCells(survey, columns, frame, counted).without_missing_rows()
+    ticks = {name: source.ticks(name) for name in columns}
     if all((own == BLANK).all() for own in ticks.values()):
         raise InputError(f"No row has a code in {listed(columns)}.")
     worded = [name for name in columns if (ticks[name] == UNKNOWN).any()]
@@ -61,12 +65,12 @@ def read_code_columns(
         raise InputError(f"No cell of {listed(columns)} holds {listed(set(columns.values()) - {None})}.")
     # One column of 0 and 1, or of yes and no, may as well hold two codes, if the file or the frame names them.
     if not worded and (is_told or len(columns) > 1 or not _names_two_codes(survey, next(iter(columns)), frame)):
-        return _from_ticks(ticks, frame, counted & is_told)
-    cells = {name: _cells(survey, name, counted, labelled=True) for name in columns}
+        return _from_ticks(ticks, source, is_told=is_told)
+    cells = {name: source.cells(name) for name in columns}
     if len(columns) == 1:
-        return _from_labels(cells, frame)
+        return _from_labels({name: own.mask(own.str.startswith(DENIAL), OTHER) for name, own in cells.items()}, source)
     if all(_is_label_or_no(cells[name], ticks[name]) for name in columns):
-        read = _from_labels({name: own.mask(ticks[name] == NO, OTHER) for name, own in cells.items()}, frame)
+        read = _from_labels({name: own.mask(ticks[name] == NO, OTHER) for name, own in cells.items()}, source)
         return replace(read, unticked=np.all([own != UNKNOWN for own in ticks.values()], axis=0))
     if flags := [name for name in columns if name not in worded and (ticks[name] == NO).any()]:
         raise InputError(
@@ -74,7 +78,7 @@ def read_code_columns(
             "Give either columns of labels, or one 0/1 column for each code."
         )
     _refuse_unknown_ticks(cells)
-    return _from_labels(cells, frame)
+    return _from_labels(cells, source)
 
 
 def frame_of_labels(labels: Sequence[str]) -> Codebook:
@@ -93,22 +97,6 @@ def _first_words(survey: Survey, name: str, counted: np.ndarray) -> pd.Series:
 def _refuse_many_labels(labels: Sequence[str]) -> None:
     advice = f"Among them are {listed(labels[:3])}. Check that they are codes, and that several are joined by |."
     limits.refuse_beyond(limits.MAX_TOPICS, len(labels), "different codes", advice)
-
-
-def _cells(survey: Survey, name: str, counted: np.ndarray, *, labelled: bool) -> pd.Series:
-    read, typed = survey.levels(name, labelled=labelled), survey.cells(name)
-    cells = as_text(read.values)
-    if pd.api.types.is_string_dtype(typed.dtype):  # A level has lost the line breaks between its labels.
-        cells = cells.mask(as_text(typed).str.strip().str.contains("\n", regex=False), as_text(typed))
-    cells = cells.where(counted, "")
-    return cells.str.replace(",", "|") if read.lists_choices else cells
-
-
-def _ticks(survey: Survey, name: str, counted: np.ndarray, yes: str | None) -> np.ndarray:
-    """Value labels such as 1 "Yes" and 2 "No" go before the numbers."""
-    if yes is None and ((ticks := read_ticks(_cells(survey, name, counted, labelled=True))) != UNKNOWN).all():
-        return ticks
-    return read_ticks(_cells(survey, name, counted, labelled=False), yes)
 
 
 def _names_two_codes(survey: Survey, name: str, frame: Codebook | None) -> bool:
@@ -131,28 +119,70 @@ def _refuse_unknown_ticks(columns: Mapping[str, pd.Series]) -> None:
     repeats = by_row.size() > by_row.nunique()
     if repeats.mean() > 0.5 or (repeats.any() and set(values.unique()) == {"1", "2"}):
         common = values.value_counts().index
+        advice = "put the value that means yes after their name, as in --codes 'is_*=1'"
+        if len(common) > 2:
+            advice = "keep only 1 and 0 in them, and leave the rows of uncoded answers blank"
         raise InputError(
             f"The columns {listed(columns, 3)} repeat the values {listed(common, 3)} within a row. If each column is "
-            f"one code, put the value that means yes after their name, as in --codes 'is_*=1'. "
-            "If they hold an answer's first code, its second and so on, leave the unused cells blank."
+            f"one code, {advice}. If they hold an answer's first code, its second and so on, leave the unused cells "
+            "blank."
         )
 
 
-def _from_labels(columns: Mapping[str, pd.Series], frame: Codebook | None) -> ColumnCodes:
-    frame = frame or frame_of_labels(labels_in_cells(pd.concat(columns.values())))
+def _from_labels(columns: Mapping[str, pd.Series], source: CodeCells) -> ColumnCodes:
+    frame = source.frame or frame_of_labels(labels_in_cells(pd.concat(columns.values())))
     read = [read_cells(cells, frame, f"the column {name!r}") for name, cells in columns.items()]
     codes, filled = (np.any(each, axis=0) for each in zip(*read, strict=True))
-    return ColumnCodes(frame, codes, filled, np.zeros(len(filled), bool))
+    silent = _filled_in_for_silence(source.survey, codes, filled)
+    if source.frame is None:
+        unsure = codes[silent].any(axis=0) | [fold(label) in source.empty_cells for label in frame.labels]
+        if unsure.any():
+            raise InputError(
+                f"In {listed(columns, 3)}, {listed(np.array(frame.labels)[unsure])} may be a code or stand for no "
+                "answer. If it is a code, list the codes with --codebook. Otherwise leave those cells blank."
+            )
+    return ColumnCodes(frame, codes, filled, silent & ~codes.any(axis=1))
 
 
-def _from_ticks(ticks: Mapping[str, np.ndarray], frame: Codebook | None, blank_is_no: np.ndarray) -> ColumnCodes:
+def _filled_in_for_silence(survey: Survey, codes: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    """The rows without a text, if most have one and these all hold the same, such as 99 or "other"."""
+    silent = filled & (survey.texts[survey.columns["text"][0]].str.strip() == "").to_numpy()
+    alike = codes[silent]
+    # Texts may also have been withheld, but then their codes would vary as the others do.
+    as_often = (codes[filled] == alike[:1]).all(axis=1).mean() if len(alike) else 1.0
+    is_filler = (alike == alike[:1]).all() and as_often ** (len(alike) - 1) < _COINCIDENCE
+    return silent & bool(is_filler and (filled & ~silent).any())
+
+
+def _from_ticks(ticks: Mapping[str, np.ndarray], source: CodeCells, *, is_told: bool) -> ColumnCodes:
     refuse_half_filled(ticks)
     table = np.column_stack(list(ticks.values()))
-    labels = [" ".join(restore_text(name).split()) for name in ticks]
-    frame = frame or frame_of_labels([label for label in labels if fold(label) != OTHER])
+    entries = _entries_of(source.survey, list(ticks))
+    frame, labels = source.frame, [entry.label for entry in entries]
+    if frame is None:
+        frame = frame_of_labels([label for label in labels if fold(label) != OTHER])
+        frame = replace(frame, entries=tuple(entry for entry in entries if fold(entry.label) != OTHER))
+    else:
+        reader = CellReader(frame)
+        labels = [entry.id if entry.id and reader.places(entry.id) else entry.label for entry in entries]
     becomes, _ = read_cells(pd.Series(labels, dtype="str"), frame, "the list of 0/1 columns")
     if absent := [label for label, found in zip(frame.labels, becomes.any(axis=0), strict=True) if not found]:
         raise InputError(f"The codebook's {listed(absent)} have no 0/1 column. Name theirs, or delete their rows.")
     yes, only_yes = table == YES, not (table == NO).any()
-    filled = (table != BLANK).any(axis=1) | (blank_is_no & only_yes)
-    return ColumnCodes(frame, yes @ becomes, filled, ~yes.any(axis=1), only_yes and OTHER not in map(fold, labels))
+    filled = (table != BLANK).any(axis=1) | (source.counted & is_told & only_yes)
+    mark = ""
+    if only_yes and OTHER not in map(fold, labels):
+        row, column = np.unravel_index(yes.argmax(), yes.shape)
+        mark = source.cells(list(ticks)[column], labelled=False).iloc[row]
+    return ColumnCodes(frame, yes @ becomes, filled, ~yes.any(axis=1), mark)
+
+
+def _entries_of(survey: Survey, columns: Sequence[str]) -> list[Entry]:
+    """A numbered column such as q7_1 goes by its variable label, if that is its own. Its name is then the code's id."""
+    uses = Counter(fold(survey.labels.get(column, column)) for column in columns)
+    entries = []
+    for column in columns:
+        name, label = " ".join(restore_text(column).split()), survey.labels.get(column, "")
+        is_described = label and uses[fold(label)] == 1 and any(map(str.isdigit, name))
+        entries.append(Entry(label, id=fold(name)) if is_described else Entry(name))
+    return entries

@@ -19,12 +19,18 @@ type SheetSource = str | PathLike[str] | pd.DataFrame
 
 _OPTIONAL = ("question", "text", "draw", "chance", "left_out_of", "coder")
 _CODES = re.compile(r"(first|second|third|\d(st|nd|rd|th)|further|extra|additional)?codes?\W*(\d+|[a-c])?\W*")
+_UNNUMBERED = re.compile(r"codes?(-\d+)?\W*")  # The second of two columns `code` is read as `code - 2`.
+_NO_WORDS = r"[\d\s\pP\pS]*"
 _UNNAMED = re.compile(r"(column|unnamed:)\d+|")
 
 
 def read_cells_of(source: SheetSource, name: str) -> pd.DataFrame:
     """Every column as text, with the known ones under their own names."""
-    table = source if isinstance(source, pd.DataFrame) else read_table(source, expected=["id", "code"])
+    try:
+        table = source if isinstance(source, pd.DataFrame) else read_table(source, expected=["id", "code"])
+    except InputError as error:  # That option is for the survey's file alone.
+        advice = "Save the one with the codes as a file of its own."
+        raise InputError(str(error).replace("Choose one with --sheet.", advice)) from error
     table = table.set_axis(distinct_names(table.columns), axis=1).reset_index(drop=True)
     keys = ["id", *(key for key in _OPTIONAL if matching_columns(table.columns, key))]
     known = {find_column(table.columns, key, f"column in {name} called"): key for key in keys}
@@ -45,12 +51,20 @@ def read_columns(source: SheetSource, name: str, codebook: Codebook) -> tuple[pd
     ticked = _ticked(table[others], name, reader, alone=not any((table[header] != "").any() for header in headers))
     if not headers and not ticked:
         find_column(table.columns, "code", f"column in {name} called")
-    after_codes = table.columns[table.columns.get_loc(headers[0]) :] if headers else []
-    headers += [
-        header
-        for header in others
-        if header in after_codes and _UNNAMED.fullmatch(fold_header(header)) and reader.found(table[header]).any()
-    ]
+    notes: list[str] = []
+    if headers:
+        after_codes = table.columns[table.columns.get_loc(headers[0]) :]
+        unnamed = [header for header in others if header in after_codes and _UNNAMED.fullmatch(fold_header(header))]
+        unsure = unnamed + [header for header in headers[1:] if _UNNUMBERED.fullmatch(fold_header(header))]
+        for header in unsure:
+            if (stray := _stray_numbers(table[header], table[headers[0]], name, reader)).any():
+                table[header] = table[header].mask(stray, "")
+                notes.append(
+                    f"The numbers in the column {header!r} of {name} are not used, since {headers[0]!r} holds labels. "
+                    "If they are further codes, head the column 'code2'."
+                )
+        _refuse_list_of_labels(table[unsure], name, reader)
+        headers += [header for header in unnamed if reader.found(table[header]).any()]
     for header in headers[1:]:
         if _repeats(reader.found(table[header]), reader.found(table[headers[0]])):
             raise InputError(
@@ -62,10 +76,46 @@ def read_columns(source: SheetSource, name: str, codebook: Codebook) -> tuple[pd
     for cells in further:
         codes = (codes + "|" + restore_texts(cells)).str.strip("|")
     unused = table[[header for header in others if header not in headers and header not in ticked]]
-    notes = _notes_on_unused(unused, reader.found(codes), name, codebook) if unused.shape[1] else []
+    if (nameless := ((table["id"] == "") & (codes != "")).to_numpy()).any():
+        raise InputError(
+            f"The id is blank beside the code in {name_rows(nameless)} of {name}. Repeat the id on each row of an "
+            "answer, or join its labels with | in one row. If the codes were pasted too low, move them back."
+        )
+    notes += _notes_on_unused(unused, reader.found(codes), name, codebook) if unused.shape[1] else []
     if ticked:
         notes.append(f"The columns {listed(ticked)} of {name} were read as codes.")
     return table[[key for key in ("id", *_OPTIONAL) if key in table]].assign(code=codes), notes
+
+
+def _stray_numbers(cells: pd.Series, first: pd.Series, name: str, reader: CellReader) -> np.ndarray:
+    """A flag, a count or a rating looks like a topic's number. Someone who writes labels does not mean one."""
+
+    def numbered(column: pd.Series) -> np.ndarray:
+        return reader.found(column.where(column.str.fullmatch(_NO_WORDS), "")).any(axis=1)
+
+    if not (numbers := numbered(cells)).any() or not numbered(first).any():
+        return numbers
+    if _UNNAMED.fullmatch(fold_header(cells.name)):
+        raise InputError(
+            f"The column {cells.name!r} of {name} has no name, and holds numbers in {name_rows(numbers)}. Head it "
+            "'code2' if they are further codes, and otherwise 'notes'."
+        )
+    return np.zeros(len(cells), bool)
+
+
+def _refuse_list_of_labels(table: pd.DataFrame, name: str, reader: CellReader) -> None:
+    """Answers repeat their codes. A list to code from names each once: most of them, or several in a block."""
+    found = {header: reader.found(cells) for header, cells in table.items()}
+    once = {header: own for header, own in found.items() if own.sum(axis=0).max(initial=0) == 1}
+    if not once:
+        return
+    named = np.any(list(once.values()), axis=0)
+    rows, codes, offered = np.flatnonzero(named.any(axis=1)), named.any(axis=0).sum(), len(reader.labels)
+    if codes >= max(min(offered, 3), offered / 2, 2) or (codes >= 3 and np.ptp(rows) < len(rows)):
+        raise InputError(
+            f"{name} seems to have a list of the labels in {listed(once)}, where each stands once. Delete the list. "
+            "If they are further codes of those rows, head their columns 'code2', 'code3' and so on."
+        )
 
 
 def _ticked(table: pd.DataFrame, name: str, reader: CellReader, *, alone: bool) -> dict[str, pd.Series]:

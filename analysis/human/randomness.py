@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import signal, stats
+from scipy.special import bdtrc
 
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.inputs.answers import distinct_form
@@ -52,6 +52,8 @@ def _surprise(levels: np.ndarray, drawn: np.ndarray, strata: np.ndarray, *, orde
 
     If the levels are `ordered`, all those up to each one are counted together too.
     """
+    from scipy import signal, stats  # These take long to import, and few commands need them.
+
     shape = strata.max() + 1, levels.max() + 1
     cells = np.ravel_multi_index((strata, levels), shape)
     held, found = (np.bincount(own, minlength=np.prod(shape)).reshape(shape) for own in (cells, cells[drawn]))
@@ -72,6 +74,8 @@ def _surprise(levels: np.ndarray, drawn: np.ndarray, strata: np.ndarray, *, orde
 
 def _chance_of_no_repeat(forms: np.ndarray, size: int) -> float:
     """As if each answer were drawn on its own at the sample's rate, given that `size` were drawn."""
+    from scipy import signal, stats
+
     copies, texts = np.unique(np.unique(forms, return_counts=True)[1], return_counts=True)
     if size == len(forms):
         return 1.0
@@ -88,7 +92,7 @@ def is_bunched(mentions: np.ndarray) -> bool:
     """Whether rows with the same codes stand together, as they do after sorting."""
     kinds = pd.factorize(np.array([row.tobytes() for row in np.packbits(mentions, axis=1)], object))[0]
     alike = np.sum((np.bincount(kinds) / len(kinds)) ** 2)
-    return bool(stats.binom.sf(np.sum(np.diff(kinds) == 0) - 1, len(kinds) - 1, alike) < _LEVEL)
+    return bool(bdtrc(np.sum(np.diff(kinds) == 0) - 1, len(kinds) - 1, alike) < _LEVEL)
 
 
 def agrees_beyond_chance(person: np.ndarray, machine: np.ndarray) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import stats
+from scipy.special import bdtrc
 
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.human.chances import check_chances, draw_with, generator_of, risks_of
@@ -48,7 +48,7 @@ def restored_chances(
                 return chances[places]
             for seed in seeds if asked == size else (0,):
                 shared = np.isin(places, draw_with(chances, generator_of(seed, asked, len(left_out)))).sum()
-                if shared < 0.9 * size or stats.binom.sf(shared - 1, size, chances[places].mean()) > NO_COINCIDENCE:
+                if shared < 0.9 * size or bdtrc(shared - 1, size, chances[places].mean()) > NO_COINCIDENCE:
                     continue
                 if shared == asked:
                     return chances[places]

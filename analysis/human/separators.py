@@ -53,7 +53,7 @@ def separate(names: Collection[str], *, has_bars: bool) -> tuple[dict[str, list[
         if joined >= 3 or (joined and not has_bars and (mark in _NEVER_IN_DOUBT or 2 * joined >= len(holding))):
             marks += mark
     if not marks:
-        return {name: [name] for name in names}, []
+        return ({name: [name] for name in names}, []) if has_bars else _separate_words(names)
 
     certain = "".join(mark for mark in marks if mark in _NEVER_IN_DOUBT)
     pieces = {name: re.split(f"[{certain}]", name) if certain else [name] for name in names}
@@ -78,3 +78,29 @@ def separate(names: Collection[str], *, has_bars: bool) -> tuple[dict[str, list[
     known.discard("")
     found = {name: [label for piece in own if piece.strip() for label in labels(piece)] for name, own in pieces.items()}
     return found, doubtful
+
+
+def _separate_words(names: Collection[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """ODK and Kobo join one-word names with spaces. Most cells of several words then hold only such names."""
+    words = {name: name.split() for name in names}
+    alone = {fold(name) for name in names if len(words[name]) == 1}
+    several = [name for name in names if len(words[name]) > 1]
+    numbers = {name for name in several if all(word.isdecimal() and word != "000" for word in words[name])}
+    joined = [name for name in several if name in numbers or alone.issuperset(map(fold, words[name]))]
+    if joined and len(numbers) == len(several):
+        return words, []
+    if len(joined) < 3 or 2 * len(joined) < len(several):
+        return {name: [name] for name in names}, joined if 2 * len(joined) >= len(several) else []
+    return words, sorted(set(several) - set(joined))
+
+
+def joined_otherwise(labels: Collection[str]) -> list[str]:
+    """The labels that are two others with something unknown between them, such as " and ", if that occurs often."""
+    by_joint: dict[str, list[str]] = {}
+    for label in labels:
+        for first in (other for other in labels if label.startswith(other)):
+            rest = label.removeprefix(first)
+            for joint in (rest.removesuffix(other) for other in labels if rest.endswith(other)):
+                if joint.strip() and not (joint[0].isalnum() or joint[-1].isalnum()):
+                    by_joint.setdefault(joint, []).append(label)
+    return [label for joined in by_joint.values() if len(joined) >= 3 for label in joined]

@@ -16,6 +16,7 @@ from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet, rows_of
 from surveytopics.analysis.codings.stamp import Stamp, code_print
+from surveytopics.analysis.human.alignment import refuse_shifted
 from surveytopics.analysis.human.cells import labels_in_cells, read_cells, split_cell
 from surveytopics.analysis.human.columns import SheetSource, code_headers, read_cells_of, read_columns
 from surveytopics.analysis.human.draws import place_draws
@@ -48,12 +49,14 @@ def read_sheets(
     codings_with: Callable[[HumanCodes], Sequence[Coding]] | None = None,
     *,
     by_topic: bool = False,
+    machine: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> HumanCodes:
     """The `coded` sheets teach, and their rows with a chance are a check too. The `checked` ones only check.
 
     One of those without chances must pass for a simple random sample, or for one of each topic if `by_topic`.
-    `codings_with` gives each text column's coding under some of the codes, to vet checks against. The result includes
-    the `earlier` codes, but a sheet replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`.
+    `codings_with` gives each text column's coding under some of the codes, to vet sheets against. `machine` is any
+    quicker way to the codes of some rows without these sheets. The result includes the `earlier` codes, but a sheet
+    replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`.
     """
     earlier, sources = earlier or HumanCodes(), [*coded, *checked]
     refuse_too_many_sheets(len(sources))
@@ -70,6 +73,9 @@ def read_sheets(
     checks = {sheet.draw or sheet.name for sheet in kept + new if sheet.chances is not None}
     limits.refuse_beyond(limits.MAX_CHECKS * len(respondents.text_columns), len(checks), "random samples", _ONE_DRAW)
     notes = [*earlier.notes, *(note for file in files for note in file.gaps(kept + new))]
+    if codings_with is not None:
+        as_written = [sheet for file in files for sheet in file.sheets(as_written=True)]
+        refuse_shifted(as_written, respondents, codebook, machine or partial(_machine_codes, codings_with))
     sheets, said = kept + new, _said_left_out(files)
     for place in range(len(respondents.text_columns)):
         first, size = place * respondents.input_rows, respondents.input_rows
@@ -87,6 +93,16 @@ def read_sheets(
             sheets[number] = sheet.shifted(first)
     notes += [note for file in files for note in file.overruled(HumanCodes(tuple(sheets)))]
     return HumanCodes(tuple(sheets), tuple(dict.fromkeys(notes)))
+
+
+def _machine_codes(codings_with: Callable[[HumanCodes], Sequence[Coding]], rows: np.ndarray) -> np.ndarray:
+    codings = codings_with(HumanCodes())
+    columns, input_rows = np.divmod(rows, len(codings[0].respondents.ids))
+    codes = np.zeros((len(rows), len(codings[0].frame.entries)), bool)
+    for place, coding in enumerate(codings):
+        own = columns == place
+        codes[own] = coding.placed_codes.machine[np.searchsorted(coding.answers.rows, input_rows[own])]
+    return codes
 
 
 def _column_coding(
@@ -125,8 +141,12 @@ class _File:
         self.chances = self._chances()
         self.random = ~np.isnan(self.chances) | (self.purposes == "check") | (not teaches)
 
-    def sheets(self) -> list[Sheet]:
+    def sheets(self, *, as_written: bool = False) -> list[Sheet]:
+        """One for each draw, person and text column. `as_written`, the text columns stay together."""
         keys = pd.DataFrame({"draw": self.draws, "random": self.random, "column": self.columns, "coder": self.coders})
+        if as_written:
+            offers = {draw: "".join(stamp.code_prints) for draw in set(self.draws) if (stamp := Stamp.read(draw))}
+            keys = keys.assign(column=0, draw=[offers.get(draw, draw) for draw in self.draws])
         return [self._sheet(part.index.to_numpy()) for _, part in keys[self.filled].groupby(list(keys), sort=False)]
 
     def gaps(self, sheets: Sequence[Sheet]) -> list[str]:
@@ -216,7 +236,7 @@ class _File:
     def _sheet(self, places: np.ndarray) -> Sheet:
         _, first, of_place = np.unique(self.rows[places], return_index=True, return_inverse=True)
         differs = (self.mentions[places] != self.mentions[places[first[of_place]]]).any(axis=1)
-        if differs.any():
+        if differs.any() and len(set(self.draws[places])) == 1:
             rows = np.isin(np.arange(len(self.rows)), places[np.isin(of_place, of_place[differs])])
             raise InputError(
                 f"The ids {listed(self.table['id'][rows].unique())} have conflicting codes in {name_rows(rows)} of "

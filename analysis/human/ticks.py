@@ -11,12 +11,13 @@ from surveytopics.preprocess.files.columns import as_text, listed, name_rows
 from surveytopics.preprocess.text.languages import word_list
 
 YES, NO, BLANK, UNKNOWN = 1, 0, -1, -2
+DENIAL = "NO TO:"  # Decipher writes this before a label that does not apply.
 
 
 def read_ticks(cells: pd.Series, yes: str | None = None) -> np.ndarray:
     """Each cell's meaning. If the user says which value means `yes`, the one other value means no."""
     of_cell, distinct = pd.factorize(as_text(cells))
-    keys = [name_key(cell) for cell in distinct]
+    keys = ["0" if cell.startswith(DENIAL) else name_key(cell) for cell in distinct]
     if yes is None:
         lists = {YES: word_list("ticked", "en"), NO: word_list("unticked", "en")}
         meanings = {name_key(word): meaning for meaning, words in lists.items() for word in words}
@@ -25,7 +26,7 @@ def read_ticks(cells: pd.Series, yes: str | None = None) -> np.ndarray:
         if len(others) > 1:
             raise InputError(
                 f"Besides {yes!r}, the column {cells.name!r} holds {listed(sorted(others))}. "
-                "Keep one value for no, and leave uncoded rows blank."
+                "In the file, keep one value for no. Blank the others if they mean that the answer is uncoded."
             )
         meanings = dict.fromkeys(others, NO) | {name_key(yes): YES}
     return np.array([meanings.get(key, UNKNOWN) if key else BLANK for key in keys], np.int8)[of_cell]

@@ -10,6 +10,7 @@ import pandas as pd
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet, rows_of
 from surveytopics.analysis.codings.stamp import TALLY_UNIT, Stamp, tally_of
+from surveytopics.analysis.human.alignment import out_of_step
 from surveytopics.analysis.human.randomness import agrees_beyond_chance, is_bunched, why_not_random
 from surveytopics.analysis.human.restoring import pool_of, restored_chances
 from surveytopics.preprocess.errors import InputError
@@ -54,6 +55,7 @@ class DrawnSample:
             for left_out in [self.left_out, self.rows[:0]][: 2 if stamp is None and len(self.left_out) else 1]:
                 chances = restored_chances(self._coding, self.rows, self.given, left_out, self.name)
                 if chances is not None:
+                    self._refuse_codes_left_behind(chances)
                     return (chances if self.was_changed(chances) else self.given), left_out
         if stamp is not None:
             self._refuse_changed_chances(stamp)
@@ -107,15 +109,28 @@ class DrawnSample:
         return np.full(len(self.rows), np.nan if by_topic else chance)
 
     def _refuse_sorted_codes(self) -> None:
-        """Codes that were sorted with their rows still agree with the machine's."""
         for sheet in self.sheets:
-            if not is_bunched(sheet.mentions):
-                continue
-            coding = self._coding
-            coded = coding.placed_codes.among_answers(sheet.resolve(coding.frame))
-            machine = coding.placed_codes.machine[coded.rows] & coded.known
-            if (machine != machine[:1]).any() and not agrees_beyond_chance(coded.mentions, machine):
+            if is_bunched(sheet.mentions) and self._seems_unrelated(sheet, sheet.rows):
                 raise InputError(
                     f"The codes in {sheet.name} are in sorted order, and seem unrelated to their answers. If the "
                     "column `code` was sorted on its own, undo that. If they are right, sort the sheet by `id`."
                 )
+
+    def _refuse_codes_left_behind(self, chances: np.ndarray) -> None:
+        """If the ids have parted from their chances, the codes may have stayed with either."""
+        moved = self.rows[out_of_step(self.given, chances)]
+        for sheet in self.sheets if len(moved) else ():
+            if self._seems_unrelated(sheet, moved):
+                raise InputError(
+                    f"The chances in {sheet.name} are out of step with their ids, and nothing shows that the codes "
+                    "are not. If some columns were sorted without the others, undo that. If each code does stand "
+                    "beside its answer, delete the column `chance` to have it worked out again."
+                )
+
+    def _seems_unrelated(self, sheet: Sheet, rows: np.ndarray) -> bool:
+        """Codes that moved with these `rows` still agree with the machine's."""
+        placed = self._coding.placed_codes
+        coded = placed.among_answers(sheet.resolve(self._coding.frame))
+        among = np.isin(self._coding.answers.rows[coded.rows], rows)
+        person, machine = coded.mentions[among], (placed.machine[coded.rows] & coded.known)[among]
+        return bool((machine != machine[:1]).any()) and not agrees_beyond_chance(person, machine)

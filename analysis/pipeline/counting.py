@@ -41,11 +41,11 @@ def count_codes(
     status = people.status.copy()
     status[asked] = np.where(filled[asked], ANSWERED, np.where(corpus.status == ANSWERED, UNCODED, corpus.status))
     people, uncoded = replace(people, status=status), status == UNCODED
-    if uncoded.any() and read.blank_is_unclear:
+    if uncoded.any() and read.unclear_mark:
         raise InputError(
             f"The answers in {name_rows(uncoded)} have no mark in {listed(columns, 3)}. If no code applies to them, "
-            "put the mark after the columns' name, as in --codes 'is_*=x'. If they are uncoded, add a column 'other' "
-            "for the answers that fit no code."
+            f"put the mark after the columns' name, as in --codes '{names[0]}={read.unclear_mark}'. If they are "
+            "uncoded, add a column 'other' for the answers that fit no code."
         )
     if uncoded.any():
         people = people.noted(

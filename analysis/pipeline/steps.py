@@ -183,10 +183,13 @@ class Pipeline:
             lesson = self.lesson(framed, human_codes)
             return self._result(framed.settings, prepared, lesson.coder, teacher.scorings(lesson, starts), human_codes)
 
-        at_the_draw = (lambda codes: (earlier or taught(codes)).codings) if vet else None
-        human_codes = read_sheets(
-            coded, checked, people, framed.frame, earlier.human_codes if earlier else None, at_the_draw
-        )
+        def untaught_codes(rows: np.ndarray) -> np.ndarray:
+            answers = teacher.texts.read(teacher.answers).take(np.searchsorted(teacher.answers.rows, rows))
+            return np.asarray(self.lesson(framed, nobody).coder.score(answers).mentions)
+
+        nobody, at_the_draw = HumanCodes(), (lambda codes: (earlier or taught(codes)).codings) if vet else None
+        before, machine = (earlier.human_codes, None) if earlier else (None, untaught_codes)
+        human_codes = read_sheets(coded, checked, people, framed.frame, before, at_the_draw, machine=machine)
         if vet:
             teaching.refuse_chosen(human_codes, prepared.answers, framed.frame, lambda: teacher)
         with self._stages("learning"):
