@@ -7,6 +7,8 @@ import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.human_codes import Sheet
+from surveytopics.analysis.human.randomness import agrees_beyond_chance, is_bunched
+from surveytopics.analysis.human.restoring import NO_COINCIDENCE
 from surveytopics.analysis.inputs.answers import distinct_form
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
@@ -14,7 +16,7 @@ from surveytopics.preprocess.respondents import Respondents
 
 _SHIFTS = (1, -1, 2, -2, 3, -3)
 _STAKES = np.array([0.5, 0.95])  # The first suits a poor machine, and the second a good one.
-_LEVEL = 1e-4  # about the most right sheets that are refused
+_LEVEL = 1e-3  # a cautious bound on the share of right sheets that are refused
 
 
 def refuse_shifted(
@@ -26,15 +28,28 @@ def refuse_shifted(
         if not kept.any() or kept.sum() * np.log1p(_STAKES.max()) <= _needed(int(kept.sum())):
             continue
         rows = sheet.rows[kept]
+        if sheet.chances is not None and (left := _unfinished(coded.mentions[kept])):
+            raise InputError(
+                f"The last {left} answers in {sheet.name} all have no code, so it seems to be unfinished. Code them. "
+                "If they are right, sort the whole sheet in another order."
+            )
         machine, texts = machine_codes(rows) & coded.known[kept], distinct_form(people.main_text.iloc[rows])
         if found := find_shift(coded.mentions[kept], machine, pd.factorize(texts)[0]):
             shift, start = found
             raise InputError(
                 f"The codes in {sheet.name} fit the answers {counted(abs(shift), 'row')} "
                 f"{'above' if shift > 0 else 'below'} them far better than their own, from about the id "
-                f"{people.ids[rows[start]]!r} on. If they were pasted in the "
-                "wrong place, or a cell was inserted or deleted, move them back beside their answers."
+                f"{people.ids[rows[start]]!r} on. If they were pasted in the wrong place, or a cell was inserted or "
+                "deleted, move them back beside their answers. If they are right, sort the whole sheet in another order."
             )
+
+
+def _unfinished(person: np.ndarray) -> int:
+    """The rows at the end that were filled with zeros beforehand: more without a code than chance would put there."""
+    has_code = person.any(axis=1)
+    done = int(np.flatnonzero(has_code)[-1]) + 1 if has_code.any() else len(person)
+    left, rate = len(person) - done, (np.count_nonzero(~has_code[:done]) + 1) / (done + 2)
+    return left if max(rate, 0.1) ** left < NO_COINCIDENCE and not is_bunched(person[:done]) else 0
 
 
 def find_shift(person: np.ndarray, machine: np.ndarray, texts: np.ndarray) -> tuple[int, int] | None:
@@ -42,7 +57,7 @@ def find_shift(person: np.ndarray, machine: np.ndarray, texts: np.ndarray) -> tu
     if not len(person):
         return None
     person, machine = (np.packbits(np.c_[codes, ~codes.any(axis=1)], axis=1) for codes in (person, machine))
-    twin = pd.Series(np.arange(len(texts))).groupby(texts).shift(fill_value=-1).to_numpy()
+    twin = _twins(texts)
 
     def fits(codes: np.ndarray) -> np.ndarray:
         return np.stack([_overlap(codes, machine), _overlap(codes, codes[twin]) * (twin >= 0)])
@@ -52,6 +67,23 @@ def find_shift(person: np.ndarray, machine: np.ndarray, texts: np.ndarray) -> tu
         (*_best_stretch(gains), shift) for shift in _SHIFTS for gains in fits(np.roll(person, -shift, 0)) - in_place
     )
     return (shift, start) if evidence > _needed(len(person)) else None
+
+
+def follows_texts(person: np.ndarray, texts: np.ndarray) -> bool:
+    """Whether identical texts have the same codes beyond chance. That needs no machine."""
+    twin = _twins(texts)
+    later, earlier = np.flatnonzero(twin >= 0), twin[twin >= 0]
+    kinds = np.unique(person, axis=0, return_inverse=True)[1]
+    # Sorted texts beside sorted codes agree too, but no less when the codes are turned round.
+    turned = (np.roll(kinds, turn) for turn in range(1, min(len(kinds), 1000)))
+    same = np.sum(kinds[later] == kinds[earlier])
+    is_best = all(np.sum(other[later] == other[earlier]) < same for other in turned)
+    return is_best and agrees_beyond_chance(person[later], person[earlier])
+
+
+def _twins(texts: np.ndarray) -> np.ndarray:
+    """The last row before each that has the same text, or -1."""
+    return pd.Series(np.arange(len(texts))).groupby(texts).shift(fill_value=-1).to_numpy()
 
 
 def _overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, fold, listed, name_rows
 from surveytopics.preprocess.files.spreadsheet import restore_text
+from surveytopics.preprocess.text.languages import word_list
 
 # People type plain marks where a label has typographic ones, and spreadsheets do the reverse.
 _PLAIN = str.maketrans("‘’“”–—", "''\"\"--")
@@ -33,11 +35,19 @@ def split_cell(cell: str) -> list[str]:
     return [name.strip() for name in cell.split("|") if name.strip()]
 
 
+@cache
+def empty_cells() -> frozenset[str]:
+    """What stands for "no value", such as NA, in folded form."""
+    return frozenset(map(fold, word_list("empty_cell", "en")))
+
+
 def labels_in_cells(cells: pd.Series, *, allow_doubt: bool = False) -> list[str]:
     """The distinct labels besides "other", in alphabetical order. Each is spelled as it most often is."""
     names, uses, has_bars = Counter[str](), Counter[str](), False
     for cell, count in as_text(cells).value_counts().items():
         has_bars |= len(own := split_cell(str(cell))) > 1
+        if len(own) == 1 and fold(own[0]) in empty_cells():
+            continue
         for name in own:
             names[name.strip(_STRAY_MARKS) or name] += count
     labels_of, doubtful = separate(names, has_bars=has_bars)
@@ -76,6 +86,8 @@ class CellReader:
             return [whole]
         places = []
         for name in split_cell(cell):
+            if fold(name) in empty_cells() and not self._is_label(name):
+                continue
             marks = MARKS + " " * bool(re.fullmatch(r"[\d ]+", name))
             parts = [name] if self._is_label(name) else parts_of(name.strip(_STRAY_MARKS), self._is_label, marks)
             if parts is None and not any(map(str.isdigit, name.split())):  # "Pay 2" is no pair of codes

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.human.cells import CellReader, name_key
+from surveytopics.analysis.human.cells import CellReader, empty_cells, name_key
 from surveytopics.analysis.human.ticks import UNKNOWN, read_ticks
 from surveytopics.preprocess.files.columns import as_text, fold
 from surveytopics.preprocess.files.spreadsheet import restore_text
 from surveytopics.preprocess.survey import Survey
-from surveytopics.preprocess.text.languages import word_list
 
 # As a level, a cell has lost the line breaks between its labels, and "101 102" may be one number.
 _KEPT_AS_TYPED = r"\n|^\d+(?: +\d+)+$"
@@ -28,13 +27,12 @@ class CodeCells:
     counted: np.ndarray  # the rows that are read
 
     @cached_property
-    def empty_cells(self) -> set[str]:
+    def _empty(self) -> frozenset[str]:
         """Such as NA, unless the codebook has a code of that name."""
-        words = set(map(fold, word_list("empty_cell", "en")))
         if self.frame is None:
-            return words
+            return empty_cells()
         reader = CellReader(self.frame)
-        return {word for word in words if not reader.places(word)}
+        return frozenset(word for word in empty_cells() if not reader.places(word))
 
     def cells(self, name: str, *, labelled: bool = True) -> pd.Series:
         read, typed = self.survey.levels(name, labelled=labelled, like=list(self.columns)), self.survey.cells(name)
@@ -42,7 +40,7 @@ class CodeCells:
         if pd.api.types.is_string_dtype(typed.dtype):
             cells = cells.mask(as_text(typed).str.strip().str.contains(_KEPT_AS_TYPED), as_text(typed))
         levels = read.values.cat.categories
-        empty = [level for level in levels if fold(restore_text(level)) in self.empty_cells]
+        empty = [level for level in levels if fold(restore_text(level)) in self._empty]
         if self.columns[name] is not None and len(levels) <= 2:  # Beside the value for yes, a dash says no.
             empty = [level for level in empty if any(map(str.isalpha, level))]
         cells = cells.where(self.counted & ~read.values.isin(empty).to_numpy(), "")

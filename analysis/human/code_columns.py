@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codebook import OTHER, Codebook, Entry
-from surveytopics.analysis.human.cells import CellReader, labels_in_cells, name_key, read_cells
+from surveytopics.analysis.human.cells import CellReader, empty_cells, labels_in_cells, name_key, read_cells
 from surveytopics.analysis.human.code_cells import CodeCells
 from surveytopics.analysis.human.ticks import BLANK, DENIAL, NO, UNKNOWN, YES, read_ticks, refuse_half_filled
 from surveytopics.preprocess import limits
@@ -20,6 +20,7 @@ from surveytopics.preprocess.survey import Survey
 
 _FIRST_ROWS = 10_000
 _COINCIDENCE = 1e-3
+_ANY_LABEL = "*"  # as the mark for yes, in columns that each hold their own label
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,8 @@ def read_code_columns(
     if frame is None:  # a column of free text, named by mistake, would take long to read in full
         for name in columns:
             _refuse_many_labels(labels_in_cells(_first_words(survey, name, counted), allow_doubt=True))
+    blank_is_no = _ANY_LABEL in columns.values() and not any(_holds_stars(survey, name) for name in columns)
+    columns = dict.fromkeys(columns) if blank_is_no else columns
     source = CodeCells(survey, columns, frame, counted).without_missing_rows()
     ticks = {name: source.ticks(name) for name in columns}
     if all((own == BLANK).all() for own in ticks.values()):
@@ -65,13 +68,16 @@ def read_code_columns(
         raise InputError(f"No cell of {listed(columns)} holds {listed(set(columns.values()) - {None})}.")
     # One column of 0 and 1, or of yes and no, may as well hold two codes, if the file or the frame names them.
     if not worded and (is_told or len(columns) > 1 or not _names_two_codes(survey, next(iter(columns)), frame)):
-        return _from_ticks(ticks, source, is_told=is_told)
+        return _from_ticks(ticks, source, is_told=is_told or blank_is_no)
     cells = {name: source.cells(name) for name in columns}
     if len(columns) == 1:
         return _from_labels({name: own.mask(own.str.startswith(DENIAL), OTHER) for name, own in cells.items()}, source)
     if all(_is_label_or_no(cells[name], ticks[name]) for name in columns):
         read = _from_labels({name: own.mask(ticks[name] == NO, OTHER) for name, own in cells.items()}, source)
-        return replace(read, unticked=np.all([own != UNKNOWN for own in ticks.values()], axis=0))
+        read = replace(read, unticked=np.all([own != UNKNOWN for own in ticks.values()], axis=0))
+        if (read.filled & ~read.codes.any(axis=1)).any() or any((own == NO).any() for own in ticks.values()):
+            return read
+        return replace(read, filled=source.counted) if blank_is_no else replace(read, unclear_mark=_ANY_LABEL)
     if flags := [name for name in columns if name not in worded and (ticks[name] == NO).any()]:
         raise InputError(
             f"The columns {listed(flags)} hold 0 and 1, but {listed(worded)} hold other values. "
@@ -97,6 +103,10 @@ def _first_words(survey: Survey, name: str, counted: np.ndarray) -> pd.Series:
 def _refuse_many_labels(labels: Sequence[str]) -> None:
     advice = f"Among them are {listed(labels[:3])}. Check that they are codes, and that several are joined by |."
     limits.refuse_beyond(limits.MAX_TOPICS, len(labels), "different codes", advice)
+
+
+def _holds_stars(survey: Survey, name: str) -> bool:
+    return _ANY_LABEL in survey.levels(name).values.cat.categories
 
 
 def _names_two_codes(survey: Survey, name: str, frame: Codebook | None) -> bool:
@@ -135,7 +145,7 @@ def _from_labels(columns: Mapping[str, pd.Series], source: CodeCells) -> ColumnC
     codes, filled = (np.any(each, axis=0) for each in zip(*read, strict=True))
     silent = _filled_in_for_silence(source.survey, codes, filled)
     if source.frame is None:
-        unsure = codes[silent].any(axis=0) | [fold(label) in source.empty_cells for label in frame.labels]
+        unsure = codes[silent].any(axis=0) | [fold(label) in empty_cells() for label in frame.labels]
         if unsure.any():
             raise InputError(
                 f"In {listed(columns, 3)}, {listed(np.array(frame.labels)[unsure])} may be a code or stand for no "

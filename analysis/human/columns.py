@@ -149,6 +149,12 @@ def _notes_on_unused(table: pd.DataFrame, used: np.ndarray, name: str, codebook:
     reader, notes = CellReader(codebook, numbers={}), []
     for header, cells in table.items():
         found = reader.found(cells.mask(cells.str.fullmatch(r"[\d\s\pP]*"), ""))
+        differs = found.any(axis=1) & (found != used).any(axis=1)
+        if "code" in fold_header(header) and differs.any() and _repeats(found, used):
+            raise InputError(
+                f"The columns 'code' and {header!r} of {name} differ in {name_rows(differs)}. Call the one that counts "
+                "'code', and delete the other."
+            )
         if not (adds := (found & ~used).any(axis=1)).any():
             continue
         fact = f"The column {header!r} of {name} names further codes in {name_rows(adds)}"

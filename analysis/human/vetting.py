@@ -10,9 +10,10 @@ import pandas as pd
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet, rows_of
 from surveytopics.analysis.codings.stamp import TALLY_UNIT, Stamp, tally_of
-from surveytopics.analysis.human.alignment import out_of_step
+from surveytopics.analysis.human.alignment import follows_texts, out_of_step
 from surveytopics.analysis.human.randomness import agrees_beyond_chance, is_bunched, why_not_random
 from surveytopics.analysis.human.restoring import pool_of, restored_chances
+from surveytopics.analysis.inputs.answers import distinct_form
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.respondents import Respondents
 
@@ -128,9 +129,12 @@ class DrawnSample:
                 )
 
     def _seems_unrelated(self, sheet: Sheet, rows: np.ndarray) -> bool:
-        """Codes that moved with these `rows` still agree with the machine's."""
+        """Codes that moved with these `rows` still agree with the machine's, or among identical texts."""
         placed = self._coding.placed_codes
         coded = placed.among_answers(sheet.resolve(self._coding.frame))
         among = np.isin(self._coding.answers.rows[coded.rows], rows)
         person, machine = coded.mentions[among], (placed.machine[coded.rows] & coded.known)[among]
-        return bool((machine != machine[:1]).any()) and not agrees_beyond_chance(person, machine)
+        if not (machine != machine[:1]).any() or agrees_beyond_chance(person, machine):
+            return False
+        texts = distinct_form(self._coding.answers.texts.iloc[coded.rows[among]])
+        return not follows_texts(person, pd.factorize(texts)[0])

@@ -106,3 +106,70 @@ def test_the_command_writes_everything_without_any_usable_text(table, tmp_path):
     assert done.exit_code == 0, done.output
     assert np.allclose(mentions(st.load(tmp_path / "out")), mentions(counted(table)))
     assert "counted as given" in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.fixture(scope="module")
+def tidy(table):
+    """Just those with a code have a text."""
+    return table.assign(text=np.where(table["code"] == "", "", "some words"))
+
+
+def assert_same(fit, tidy):
+    pd.testing.assert_series_equal(mentions(fit), mentions(counted(tidy)))
+
+
+@pytest.mark.parametrize("empty", ["NA", "#NULL!", "-", "n/a", ".", "other"])
+def test_what_a_tool_writes_for_no_answer_is_no_code(tidy, empty):
+    assert_same(counted(tidy.assign(code=tidy["code"].replace("", empty))), tidy)
+
+
+@pytest.mark.parametrize("label", ["NA", "No reply", "99"])
+def test_a_codebook_makes_a_code_of_it(tidy, label):
+    given = tidy.assign(code=tidy["code"].replace("", label))
+    frame = st.Codebook.from_keywords(dict.fromkeys([*LABELS, label], ""))
+    share = np.average(tidy["code"] == "", weights=tidy["weight"])
+    assert mentions(counted(given, codebook=frame, embeddings=False))[label] == pytest.approx(share)
+    with pytest.raises(st.InputError, match=f"'{label}' may be a code or stand for no answer"):
+        counted(given.assign(code=given["code"].replace("Rent", "Rent|NA") if label == "NA" else given["code"]))
+
+
+@pytest.mark.parametrize(("missing", "told"), [(9, ""), (99, "=1")])
+def test_a_row_of_nines_is_uncoded(tidy, missing, told):
+    assert_same(counted(tidy.join(flags(tidy).fillna(missing)), [label + told for label in LABELS]), tidy)
+
+
+def test_deciphers_denials_say_no(tidy):
+    wide = flags(tidy).apply(lambda has: has.map({1: has.name, 0: f"NO TO: {has.name}"}))
+    assert_same(counted(tidy.join(wide.add_prefix("q_")), "q_*"), tidy)
+
+
+@pytest.mark.parametrize(("yes", "no", "mark"), [("1", "", "1"), ("1", "-99", "1"), (None, "", "*")])
+def test_the_advice_on_unmarked_answers_can_be_followed(tidy, yes, no, mark):
+    wide = tidy.join(flags(tidy).apply(lambda has: has.map({1: yes or has.name, 0: no})).add_prefix("q_"))
+    with pytest.raises(st.InputError) as refusal:
+        counted(wide, "q_*")
+    assert f"--codes 'q_*={mark}'" in str(refusal.value)
+    assert np.allclose(mentions(counted(wide, f"q_*={mark}")), mentions(counted(tidy)))
+
+
+def from_spss(table, path, codebook=None, **labels):
+    pyreadstat.write_sav(table, path / "a.sav", **labels)
+    survey = st.read_survey(path / "a.sav", "text", "id", weight="weight")
+    return st.MoU(codebook=codebook, embeddings=False).fit(survey, codes="q_*")
+
+
+def test_value_labels_on_the_first_column_serve_for_all(tidy, tmp_path):
+    numbers = {"buses": 1, "parks": 2, "rent": 3, "other": 4}
+    slots = tidy["code"].str.lower().str.split(r" ?\| ?", expand=True).apply(lambda slot: slot.map(numbers))
+    labels = {"q_0": {number: label.title() for label, number in numbers.items()}}
+    assert_same(from_spss(tidy.join(slots.add_prefix("q_")), tmp_path, variable_value_labels=labels), tidy)
+
+
+def test_numbered_columns_take_their_variable_labels(tidy, tmp_path):
+    names = ["q_1", "q_2", "q_3"]
+    wide, labels = tidy.join(flags(tidy).set_axis(names, axis=1)), dict(zip(names, LABELS, strict=True))
+    fit = from_spss(wide, tmp_path, column_labels=labels)
+    assert_same(fit, tidy)
+    for frame in (fit.codebook, *(st.Codebook.from_keywords(dict.fromkeys(own, "")) for own in (names, LABELS))):
+        again = mentions(from_spss(wide, tmp_path, frame, column_labels=labels))
+        assert list(again.index) == frame.labels and np.allclose(again, mentions(fit))

@@ -2,6 +2,8 @@
 
 import itertools
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 import surveytopics as st
-from surveytopics.analysis.human import randomness
+from surveytopics.analysis.human import alignment, randomness
 from surveytopics.analysis.human.cells import CellReader, labels_in_cells
 
 KEYWORDS = {"Crime": "crime", "Housing": "rents", "Roads": "potholes", "Schools": "teachers"}
@@ -65,6 +67,22 @@ def second_as(sheet, header):
     return pd.concat([sheet.assign(code=parts[0]), parts[1].rename(header)], axis=1)
 
 
+def beside(sheet, cells, header="Unnamed: 5"):
+    return sheet.assign(**{header: pd.Series(cells)})
+
+
+def slipped(sheet, by, start=0):
+    return sheet.assign(code=[*sheet["code"][:start], *np.roll(sheet["code"][start:], by)])
+
+
+def sorted_apart(sheet, columns):
+    return sheet.assign(**sheet.sort_values("id")[columns].reset_index(drop=True))
+
+
+def numbered(codes, mark="|", first=1):
+    return codes.map(lambda cell: mark.join(str(LABELS.index(label) + first) for label in cell.split("|")))
+
+
 def unstamped_chances(sheet):
     """As version 0.4.0 wrote it."""
     return sheet.assign(draw=sheet["draw"].str.replace(r"-\d+$", "", regex=True))
@@ -85,6 +103,12 @@ HARMLESS = {
     **{f"mark {m!r}": lambda s, m=m: s.assign(code=s["code"].str.replace("|", m)) for m in (";", ", ", "\n", " + ")},
     "a column for each code": lambda s: s.drop(columns="code").join(ticks(s["code"])),
     "crosses beside an empty code": lambda s: s.assign(code="").join(ticks(s["code"], "x", "")),
+    "an unnamed flag": lambda s: beside(s, np.where(s.index % 9, np.nan, 1)),
+    "an unnamed rating": lambda s: beside(s, s.index % 3 + 1),
+    "a count headed codes": lambda s: beside(s, s["code"].str.count(r"\|") + 1, "codes"),
+    "R's blanks": lambda s: second_as(s, "code2").replace("", "NA"),
+    "spaces": lambda s: s.assign(code=s["code"].str.replace("|", " ")),
+    "all but the chances sorted": lambda s: sorted_apart(s, ["id", "text", "code"]),
     "full stops": lambda s: s.assign(code=s["code"] + "."),
     "remarks": lambda s: s.assign(notes=np.where(s.index % 7, "", "hard to say"), minutes=2, housing="owner"),
 }
@@ -117,8 +141,19 @@ def test_a_taught_coders_check_is_restored(fit, town):
     ("change", "message"),
     [
         (lambda s: alone(s, "code"), "sorted on its own"),
+        (lambda s: alone(s.sort_values("text"), "code"), "sorted on its own"),
         (lambda s: alone(s, "id"), "sorted on its own"),
         (lambda s: alone(s, "text"), "sorted on its own"),
+        (lambda s: sorted_apart(s, ["id", "text"]), "out of step with their ids"),
+        (lambda s: sorted_apart(s, ["id"]).drop(columns=["text", "draw"]), "out of step with their ids"),
+        (lambda s: slipped(s, 1), "1 row above"),
+        (lambda s: slipped(s, -2), "2 rows below"),
+        (lambda s: slipped(s, 1, 50), "1 row above"),
+        (lambda s: beside(s, [*LABELS, "other"]), "list of the labels"),
+        (lambda s: beside(s, LABELS, "codes").sort_values("id"), "list of the labels"),
+        (lambda s: s.join(pd.DataFrame([LABELS]).add_prefix("Unnamed: ")), "list of the labels"),
+        (lambda s: beside(s.assign(code=numbered(s["code"])), [1, 1]), "has no name, and holds numbers"),
+        (lambda s: pd.concat([s, pd.DataFrame({"code": ["Crime"]})]), "id is blank beside the code in row 121"),
         (lambda s: s[["id", "code"]].iloc[7:], "113 of the 120"),
         (lambda s: s.drop(columns="draw").iloc[7:], "113 of the 120"),
         (lambda s: second_as(s, "notes"), "'notes' of sheet 1 names further codes"),
@@ -129,6 +164,49 @@ def test_a_taught_coders_check_is_restored(fit, town):
 def test_harm_is_named(fit, check, change, message):
     with pytest.raises(st.InputError, match=message):
         fit.with_check(change(check))
+
+
+def test_a_slip_shows_in_a_sheet_that_teaches(town, check):
+    for sheet in (check, check[["id", "code"]]):
+        with pytest.raises(st.InputError, match="1 row above"):
+            fitted(town, coded=[slipped(sheet, 1)])
+
+
+def test_a_useless_machine_is_corrected_and_identical_texts_show_a_slip(town):
+    fit = counted(town.assign(c=np.random.default_rng(1).permutation(town["truth"])), "c")
+    check = filled(fit.check_sample(250), town)
+    for sheet in (check, check.round(2), check.sort_values("text"), check.sort_values("code"), alone(check, "chance")):
+        np.testing.assert_allclose(shares(fit.with_check(sheet)), true_shares(town), atol=0.08)
+    with pytest.raises(st.InputError, match="1 row above"):
+        fit.with_check(slipped(check, 1))
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(some.integers(0, 10**6), some.integers(1, 300), some.sampled_from([0, 0.3, 0.9]), some.booleans())
+def test_right_codes_never_seem_to_have_slipped(seed, size, skill, in_order):
+    rng = np.random.default_rng(seed)
+    texts = rng.integers(0, size, size)
+    person = (rng.random((size, 5)) < 0.25)[np.sort(texts) if in_order else texts]
+    machine = np.where(rng.random((size, 1)) < skill, person, rng.permutation(person))
+    assert alignment.find_shift(person, machine, np.sort(texts) if in_order else texts) is None
+
+
+def test_a_workbook_with_two_sheets_of_codes_gets_advice_that_can_be_followed(fit, check, tmp_path):
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        for name in ("first", "final"):
+            check.to_excel(book, sheet_name=name, index=False)
+    with pytest.raises(st.InputError, match=r"'final'\. Save the one with the codes as a file of its own\.$"):
+        fit.validate(tmp_path / "two.xlsx")
+
+
+def test_a_check_that_lost_its_last_columns_can_teach_too(town, check):
+    bare = check[["id", "code"]]
+    np.testing.assert_allclose(shares(fitted(town, coded=[bare]).with_check(bare)), shares(fitted(town, coded=[check])))
+
+
+def test_reading_sheets_does_not_import_scipys_slow_parts():
+    code = "import sys, surveytopics.analysis.human.sheets; print({'scipy.stats', 'scipy.signal'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 def test_a_draw_that_cannot_be_made_again_is_still_guarded(fit, town):
@@ -177,15 +255,15 @@ def true_shares(town):
     return np.average(town["truth"].str.get_dummies()[LABELS], axis=0, weights=town["w"])
 
 
-@pytest.mark.parametrize("mark", [";", ", ", "#", " + ", "/", "\n"])
+@pytest.mark.parametrize("mark", [";", ", ", "#", " + ", "/", "\n", " ", ";#"])
 def test_any_mark_joins_codes_made_elsewhere(town, mark):
     fit = counted(town.assign(c=town["truth"].str.replace("|", mark)), "c")
     assert fit.codebook.labels == LABELS and np.allclose(shares(fit), true_shares(town))
 
 
 def test_numbers_and_a_sheet_without_a_codebook_are_split_too(town):
-    numbers = town["truth"].map(lambda cell: ";".join(str(LABELS.index(label) + 1) for label in cell.split("|")))
-    assert np.allclose(counted(town.assign(c=numbers), "c").mentions()["share"], true_shares(town))
+    for numbers in (numbered(town["truth"], *form) for form in ((";", 1), (" ", 1), (" ", 101))):
+        assert np.allclose(counted(town.assign(c=numbers), "c").mentions()["share"], true_shares(town))
     sheet = town[["id"]].assign(code=town["truth"].str.replace("|", ", ")).iloc[:150]
     assert st.MoU(embeddings=False).fit(st.Survey(town, "text"), coded=[sheet]).codebook.labels == LABELS
 
@@ -240,6 +318,12 @@ def test_labels_that_hold_marks_stay_whole(labels, mark):
     [
         (["potholes, roads", "crime", "rent", "crime, potholes, roads"], ["crime", "potholes, roads", "rent"]),
         (["crime", "crime, drugs", "rent", "rent;crime", "rent;zoo;"], ["crime", "crime, drugs", "rent", "zoo"]),
+        (["3;#a;#7;#b", ";#a;#c;#", "NA"], ["a", "b", "c"]),
+        (["#a;#b", "#a", "#b"], ["#a", "#b"]),
+        (
+            ["care", "health", "health care", "bus fares", "no jobs"],
+            ["bus fares", "care", "health", "health care", "no jobs"],
+        ),
         (["a", "a.", "etc."], ["a", "etc."]),
         (["a", "b", "a/b", "a|b"], ["a", "a/b", "b"]),
         (["a", "b", "a, b", "b, a", "a, c", "b, c"], ["a", "b", "c"]),
@@ -253,3 +337,9 @@ def test_labels_are_told_from_marks_without_a_codebook(cells, labels):
 def test_a_cell_that_may_be_one_label_or_two_is_asked_about():
     with pytest.raises(st.InputError, match=re.escape("'a, c' may hold one code or several")):
         labels_in_cells(pd.Series(["a", "b", "a, b", "a, c"]))
+
+
+@pytest.mark.parametrize("joint", [" and ", " - ", "~"])
+def test_an_unknown_joint_is_asked_about(town, joint):
+    with pytest.raises(st.InputError, match="may hold one code or several"):
+        counted(town.assign(c=town["truth"].str.replace("|", joint)), "c")

@@ -73,7 +73,8 @@ def summarise_people(fitted: "Fit") -> None:
         f"and {overall['by_machine'] - overall['by_both']:,} others."
     )
     if not is_checked and not coding.is_coded_by_people:
-        say("They are no random sample, so the shares are not corrected. Draw a check with `sample`.")
+        say("They came without chances, so they only teach, and the shares are not corrected.")
+        say("If a sheet is a random sample, give it with --checked too. Otherwise draw a check with `sample`.")
     for pair in fitted.agreement().query("topic.isna()").itertuples():
         say(f"{pair.first} and {pair.second} share {pair.coded:,} answers: F1 {pair.f1:.2f}, kappa {pair.kappa:.2f}.")
     for note in coding.human_codes.notes:
