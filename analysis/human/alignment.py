@@ -40,7 +40,7 @@ def refuse_shifted(
                 f"The codes in {sheet.name} fit the answers {counted(abs(shift), 'row')} "
                 f"{'above' if shift > 0 else 'below'} them far better than their own, from about the id "
                 f"{people.ids[rows[start]]!r} on. If they were pasted in the wrong place, or a cell was inserted or "
-                "deleted, move them back beside their answers. If they are right, sort the whole sheet in another order."
+                "deleted, move them back. If they are right, sort the whole sheet in another order."
             )
 
 

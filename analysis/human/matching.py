@@ -23,7 +23,7 @@ def rows_on_sheet(table: pd.DataFrame, people: Respondents, name: str) -> np.nda
     if "question" in table:
         chosen = _named_questions(restore_texts(table["question"]), people, name, persons >= 0)
     elif "text" in table:
-        chosen = _by_text(table["text"], candidates, people)
+        chosen = _by_text(table["text"], candidates, people, name)
     else:
         chosen = _only_question(candidates, people, name)
     return candidates[np.arange(len(candidates)), chosen]
@@ -47,12 +47,14 @@ def _named_questions(cells: pd.Series, people: Respondents, name: str, needed: n
     return chosen.fillna(0).to_numpy(int)
 
 
-def _by_text(texts: pd.Series, candidates: np.ndarray, people: Respondents) -> np.ndarray:
+def _by_text(texts: pd.Series, candidates: np.ndarray, people: Respondents, name: str) -> np.ndarray:
     """A person who gave one text to two questions has a row for each. Failing a match, it is their first question."""
     theirs, present = skeleton(texts), candidates >= 0
     same = present & np.column_stack([skeleton(as_text(people.main_text.iloc[own])) == theirs for own in candidates.T])
-    repeat = pd.DataFrame({"person": candidates.max(axis=1), "text": theirs}).groupby(["person", "text"]).cumcount()
-    nth = same & (same.cumsum(axis=1) == repeat.to_numpy()[:, None] + 1)
+    repeats = pd.DataFrame({"person": candidates.max(axis=1), "text": theirs}).groupby(["person", "text"])
+    if len(people.text_columns) == 1:  # a long file has no first question to fall back on
+        _refuse_unclear(same.sum(axis=1) > repeats.transform("size").to_numpy(), name)
+    nth = same & (same.cumsum(axis=1) == repeats.cumcount().to_numpy()[:, None] + 1)
     return (4 * nth + 2 * same + present).argmax(axis=1)
 
 
@@ -64,8 +66,12 @@ def _only_question(candidates: np.ndarray, people: Respondents, name: str) -> np
         unclear = answered.any(axis=1) & (~answered[:, 0] | pd.Index(candidates[:, 0]).duplicated())
     else:
         chosen, unclear = (2 * answered + (candidates >= 0)).argmax(axis=1), answered.sum(axis=1) > 1
+    _refuse_unclear(unclear, name)
+    return chosen
+
+
+def _refuse_unclear(unclear: np.ndarray, name: str) -> None:
     if unclear.any():
         raise InputError(
             f"The ids in {name_rows(unclear)} of {name} do not say which question was coded. Add the column `question`."
         )
-    return chosen

@@ -158,6 +158,8 @@ def test_a_taught_coders_check_is_restored(fit, town):
         (lambda s: s.drop(columns="draw").iloc[7:], "113 of the 120"),
         (lambda s: second_as(s, "notes"), "'notes' of sheet 1 names further codes"),
         (lambda s: s.assign(code2=s["code"]), "second person"),
+        (lambda s: s.assign(**{"final code": s["code"].mask(s.index % 9 == 0, "Roads")}), "'final code'"),
+        (lambda s: s.assign(code=s["code"].mask(s.index >= 90, "other")), "last 30 answers .* unfinished"),
         (lambda s: s.drop(columns="code").join(ticks(s["code"])).drop(columns="Roads"), "none for 'Roads'"),
     ],
 )

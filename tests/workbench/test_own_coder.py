@@ -45,3 +45,30 @@ def test_it_gets_tables_figures_and_a_report(demo, tmp_path):
         "other",
         "long",
     ]
+
+
+class Longer(st.Coder):
+    name, options = "longer", {"letters": 10}
+
+    @classmethod
+    def fit(cls, settings, answers, seed):
+        return cls(st.Codebook.from_keywords({"long": []}), facts=dict(settings.options))
+
+    def score(self, answers):
+        long = answers.texts.str.len().to_numpy() > self.facts["letters"]
+        return st.Scores(np.column_stack([~long, long]))
+
+    def describe(self, writing):
+        return "Answers were coded by their length."
+
+
+def test_it_has_options_of_its_own(demo, tmp_path):
+    assert st.MoU(method="longer").fit(demo).coder.facts["letters"] == 10
+    fit = st.MoU(method="longer", options={"letters": 30}).fit(demo)
+    answers = fit.coding.answers
+    assert fit.mentions()["share"][0] == pytest.approx(
+        np.average(answers.texts.str.len() > 30, weights=answers.weights)
+    )
+    assert st.load(fit.save(tmp_path / "results", report=False)).settings.options == {"letters": 30}
+    with pytest.raises(st.InputError, match="letters"):
+        st.MoU(method="longer", options={"words": 3}).fit(demo)
