@@ -70,5 +70,5 @@ def test_it_has_options_of_its_own(demo, tmp_path):
         np.average(answers.texts.str.len() > 30, weights=answers.weights)
     )
     assert st.load(fit.save(tmp_path / "results", report=False)).settings.options == {"letters": 30}
-    with pytest.raises(st.InputError, match="letters"):
+    with pytest.raises(st.InputError, match="no setting `words`"):
         st.MoU(method="longer", options={"words": 3}).fit(demo)
