@@ -26,8 +26,10 @@ PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) 
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, demo_fit, tmp_path, monkeypatch):
+def test_the_examples_run(page, demo_fit, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    if any("anes2016.csv" in code for _, code in examples(page)):
+        Path("anes2016.csv").symlink_to(request.getfixturevalue("real_data") / "anes2016_candidates.csv")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     frame = st.synthetic_survey(respondents=1000).frame
     frame = frame.assign(q7=frame["text"], w=frame["weight"], wt=frame["weight"], caseid=frame["id"])
