@@ -13,6 +13,9 @@ from surveytopics.store.results import FORMAT_VERSION
 
 STORED = sorted((Path(__file__).parents[1] / "stored").glob("format*"))
 WITH_A_CODER = [folder for folder in STORED if not folder.name.endswith("-codes")]
+TWO_COLUMNS = [folder for folder in STORED if folder.name.startswith("format2") and "two-questions" in folder.name]
+# What version 0.4.0 gave for the second column alone, and its sheet of a check, which has no column `question`.
+BESIDE = Path(__file__).parents[1] / "stored" / "beside-format2"
 FIGURES = ["share", "se", "lower", "upper"]
 
 
@@ -56,9 +59,52 @@ def test_a_stored_fit_codes_its_own_answers_as_it_did(folder):
     fit = st.load(folder)
     people = fit.coding.respondents
     rows = pd.DataFrame({"text": people.main_text, **people.covariates})
-    assert fit.predict(rows)["topic"].equals(fit.answers()["topic"])
+    by_person = fit.coding.human_codes.settled(fit.codebook)  # their codes stand, whatever the coder says
+    assert fit.predict(rows)["topic"].drop(by_person).equals(fit.answers()["topic"].drop(by_person))
 
 
 def test_every_format_has_an_example():
     formats = {json.loads((folder / "run.json").read_text())["format_version"] for folder in STORED}
     assert formats == set(range(1, FORMAT_VERSION + 1))
+
+
+@pytest.fixture(params=TWO_COLUMNS, ids=lambda folder: folder.name)
+def two_columns(request):
+    return request.param
+
+
+@pytest.fixture(params=["as stored", "saved again"])
+def old_fit(request, two_columns, tmp_path):
+    fit = st.load(two_columns)
+    return fit if request.param == "as stored" else st.load(fit.save(tmp_path / "again", report=False))
+
+
+def test_a_further_column_of_format_2_has_the_shares_that_it_had(old_fit, two_columns):
+    printed = pd.read_csv(BESIDE / "synthetic-second-column.csv").query("folder == @two_columns.name")
+    assert_same_figures(old_fit.mentions(columns=["mention2"]), printed)
+
+
+def test_two_columns_of_format_2_can_be_checked_and_taught(old_fit):
+    label, sheet = old_fit.codebook.labels[-1], old_fit.check_sample(40)
+    before, checked = (
+        fit.mentions(columns=["text"]) for fit in (old_fit, old_fit.with_check(sheet.assign(code=label)))
+    )
+    assert set(checked["coded_by"]) == {"corrected"} and checked["share"].iloc[-1] > before["share"].iloc[-1] + 0.1
+
+    sheet = old_fit.teaching_sample(10)
+    taught = old_fit.taught(sheet.assign(code=label))
+    assert taught.codes().set_index("id")[label][sheet["id"]].all()
+    assert set(taught.mentions(by="question")["level"]) == {"text", "mention2"}
+
+
+@pytest.mark.parametrize("by_number", [False, True])
+def test_a_check_sheet_without_questions_corrects_the_first_column_of_a_new_fit(by_number):
+    stored = st.load(STORED[0].with_name("format2-synthetic-themes-two-questions"))
+    sheet = pd.read_csv(BESIDE / "synthetic-check.csv")
+    if by_number:  # the new fit numbers the codes otherwise
+        sheet["code"] = sheet["code"].map(stored.shares().set_index("label")["topic"])
+    new = st.MoU(codebook=stored.codebook).fit(st.demo_survey(seed=3, respondents=300))
+    then, now = (fit.with_check(sheet).mentions(columns=["text"]).set_index("label") for fit in (stored, new))
+    assert set(now["coded_by"]) == {"corrected"}
+    pd.testing.assert_frame_equal(now.loc[then.index, FIGURES], then[FIGURES])
+    assert set(new.with_check(sheet).mentions(columns=["mention2"])["coded_by"]) == {"machine"}
