@@ -19,6 +19,7 @@ _HOMES = {
     "Scores": "analysis.estimation.evidence",
     "Series": "series.notebook",
     "Survey": "preprocess.survey",
+    "Waves": "api.waves",
     "demo_survey": "demo",
     "load": "api.fit",
     "load_anes": "preprocess.anes",

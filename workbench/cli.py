@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from surveytopics.commands import checking, fitting, results, review, series, sharing, tables
+from surveytopics.commands import checking, fitting, results, review, series, sharing, tables, waves
 from surveytopics.preprocess.errors import InputError
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ for command in (
     fitting.inspect,
     fitting.fit,
     results.predict,
-    results.waves,
+    waves.waves,
     review.review,
     checking.sample,
     checking.validate,

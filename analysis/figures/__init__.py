@@ -18,6 +18,7 @@ _MODULES = {
     "textbook": [
         f"draw_{kind}" for kind in ("curves", "histogram", "pairs", "proportions", "topic_correlations", "zipf")
     ],
+    "trend": ["draw_trend"],
     "words": ["draw_top_words"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -9,7 +9,7 @@ import pandas as pd
 from surveytopics.analysis.coders.embedded import EmbeddedCoder
 from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.themes import ThemeCoder
-from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.tables import listings
 from surveytopics.preprocess.errors import InputError
@@ -26,7 +26,7 @@ def predict(result: Result, survey: Survey, *, probabilities: bool = False) -> p
         raise InputError(f"The new answers lack {listed(absent)}. Give all of the model's covariates, or none.")
     new = result.applied_to(respondents_of(survey).column(0), None if absent else result.regression).coding
     table = listings.answers(new, probabilities=probabilities)
-    table.attrs["unseen_word_rate"] = unseen_word_rate(new)
+    table.attrs["unseen_word_rate"] = unseen_word_rate(new.answers)
     return table
 
 
@@ -46,8 +46,8 @@ def with_encoder_in(result: Result, folder: str) -> Result:
     return result
 
 
-def unseen_word_rate(coding: Coding) -> float:
+def unseen_word_rate(answers: Answers) -> float:
     """The weighted share of the words that the fit's vocabulary lacks."""
-    corpus, weights = coding.answers.corpus, coding.answers.weights
+    corpus, weights = answers.corpus, answers.weights
     words = np.diff(corpus.starts) + (0 if corpus.lexicon.cleaning.oov else corpus.unseen)
     return float(weights @ corpus.unseen / (weights @ words)) if words.any() else 0.0

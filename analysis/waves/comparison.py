@@ -1,202 +1,169 @@
-"""Two waves of a survey under one frame."""
+"""Tables of several waves under the first wave's frame."""
 
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.codings.coding import Coding
-from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.diagnostics.stability import home_advantage
-from surveytopics.analysis.estimation import variance
-from surveytopics.analysis.estimation.estimate import Estimate
-from surveytopics.analysis.estimation.measures import Measure, Sums
-from surveytopics.analysis.estimation.shares import differences
+from surveytopics.analysis.estimation.estimate import adjust_p_values, difference_table, share_table
+from surveytopics.analysis.estimation.measures import Sums, beside
+from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.pipeline.result import Result
-from surveytopics.analysis.pipeline.steps import Pipeline
-from surveytopics.analysis.tables.prediction import later_wave, unseen_word_rate
-from surveytopics.preprocess.files.columns import as_list, match_ids
-from surveytopics.preprocess.respondents import Respondents
+from surveytopics.analysis.tables.prediction import unseen_word_rate
+from surveytopics.analysis.waves.likeness import allowed_differences
+from surveytopics.analysis.waves.panel import link
+from surveytopics.analysis.waves.recoding import coded_like, coder_name, frame_repeats_fit, same_codes, under_one_coder
+from surveytopics.analysis.waves.shares import Rows, are_checked, checked_in_all, rows_of
+from surveytopics.preprocess.errors import InputError, require_choice
+from surveytopics.preprocess.files.columns import listed
+from surveytopics.preprocess.respondents import Respondents, read_answers
 
 
-def compare_waves(
-    earlier: Result, later: Result | Respondents, of: str = "main", sums: Sums | None = None, adjust: str | None = None
-) -> pd.DataFrame:
-    """The later wave's shares less the earlier one's."""
-    people = later.respondents if isinstance(later, Result) else later
-    applied = later_wave(earlier, people)
-    results, how = _results(earlier, later, applied, of)
-    own_fit = later if isinstance(later, Result) and results[1] is later else None
-    shared = _shared_rows(earlier.respondents.column(0), people.column(0))
-    results, pairs = _paired(results, shared)
-    first, second = _measures(results[0].coding, results[1].coding, of, sums)
-    one, two = first.overall, second.overall
-    # A person's share beside a machine's would pass their disagreement off as a change.
-    in_both = _checked(first) & _checked(second)
-    if (_checked(first) != _checked(second)).any():
-        one_alone, two_alone = (replace(each, human_codes=HumanCodes()).coding for each in results)
-        by_machine = _measures(one_alone, two_alone, of, sums)
-        one, two = (
-            _corrected_in(in_both, own, other.overall) for own, other in zip((one, two), by_machine, strict=True)
-        )
-        if in_both.any():
-            how += " A code that only one wave's check covers is corrected in neither."
-        else:
-            first, second = by_machine
-            how += " Only one wave has a check, so neither is corrected here."
-    # If people coded all of one wave, the other's check says who coded the change.
-    measure = first
-    if one.errors is None and two.errors is not None:
-        measure = replace(second, keys=first.keys, base=replace(first.base, coded_by=second.base.coded_by))
+class Comparison:
+    """The waves in their order. The first is a fit, and `Waves` explains the arguments."""
 
-    if len(pairs):
-        one, two = _aligned(one, two, pairs)
-    # A check removes this bias, so where it covers every share the refits are spared.
-    bias = np.where(in_both, 0, 0.0 if in_both.all() else _bias(earlier, own_fit, of, sums))
-    if bias.any():
-        how += " Topics fit the wave that they were found in a little better, which intervals and tests allow for."
-    table = differences(measure, [("later wave", two, "this wave", one)], adjust, independent=not len(pairs), bias=bias)
-    rates, paired = (first.base.answer_rate(), second.base.answer_rate()), len(shared) if len(pairs) else 0
-    pairing = (
-        f"{paired:,} respondents are in both waves, and are paired." if paired else "The samples count as independent."
-    )
-    table.attrs["note"] += f" In the later wave {rates[1]:.0%} answered. {how} {pairing}"
-    table.attrs["synthetic"] |= people.source.synthetic
-    return table.assign(
-        unseen_word_rate=unseen_word_rate(applied.coding),
-        answer_rate=rates[0],
-        later_answer_rate=rates[1],
-        paired=paired,
-        allowance=bias,
-    )
+    def __init__(self, waves: Mapping[str, Result | Respondents], panel: bool | None, allow: Collection[str]) -> None:
+        first = next(iter(waves.values()), None)
+        if len(waves) < 2 or not isinstance(first, Result):
+            raise InputError("Name at least two waves, of which the first is a fit.")
+        fits = {name: wave if isinstance(wave, Result) else coded_like(first, wave) for name, wave in waves.items()}
+        self._unlike = allowed_differences(fits, allow)
+        self._fits = [_with_intervals(fit, first.run.settings.intervals) for fit in fits.values()]
+        self._panel, self.names = panel, list(waves)
+        self._advantage = cache(_advantage)
 
+    @cached_property
+    def by_one_coder(self) -> list[Result]:
+        return under_one_coder(self._fits)
 
-def _results(
-    earlier: Result, later: Result | Respondents, applied: Result, of: str
-) -> tuple[tuple[Result, Result], str]:
-    """Each wave gets the shares of its own fit under the frame, so that one frame gives one number for a wave."""
-    own_fits = "Each wave has the shares of its own fit under the one frame."
-    settings, frame = earlier.run.settings, earlier.coder.frame
-    if isinstance(later, Result) and _codes(later.coder.frame) == _codes(frame):
-        own = later.coding
-        # A taught coder is more than its frame. Unchecked, two coders' disagreement would pass for a change.
-        one_rule = _frame_repeats_fit(earlier) and _frame_repeats_fit(later)
-        comparable = one_rule or all(_checked(each.measure(of)).all() for each in (earlier.coding, own))
-        if comparable and (own.weighted, own.intervals) == (settings.weighted, settings.intervals):
-            return (earlier, later), own_fits
-    if not _frame_repeats_fit(earlier):
-        return (earlier.held_fixed(), applied), "Both waves were coded by the earlier fit."
-    pooled: dict[str, Any] = {"topics": "auto", "codebook": frame, "fixed": (), "random": (), "inference": "mode"}
-    settings = replace(settings, **pooled)
-    people = later.respondents if isinstance(later, Result) else later
-    return (earlier, Pipeline(people, earlier.run.seed).run(settings)), own_fits
+    def shares(self, of: str, sums: Sums | None, question: str | None) -> pd.DataFrame:
+        """Each wave's shares, one below the other."""
+        waves, tables = self._waves(of), []
+        blocks = rows_of(waves[0], of, sums, question)
+        corrected = [checked_in_all(rows, waves) for rows in blocks]
+        for name, wave in zip(self.names, waves, strict=True):
+            for rows, kept in zip(blocks, corrected, strict=True):
+                table = beside(rows.keys, share_table(rows.estimate(wave, kept)))
+                tables.append(_with_coder(table, kept, wave).assign(wave=name, answer_rate=_answer_rate(rows, wave)))
+        return self._described(tables, waves, blocks[0])
 
+    def changes(self, of: str, sums: Sums | None, question: str | None, adjust: str | None, since: str) -> pd.DataFrame:
+        """Each later wave's shares less those of the first wave, or of the previous one."""
+        require_choice("wave to measure change from", since, ("first", "previous"))
+        waves, tables, reasons = self._waves(of), [], dict[str, list[str]]()
+        blocks = rows_of(waves[0], of, sums, question)
+        corrected = [checked_in_all(rows, waves) for rows in blocks]
+        comparisons = (len(waves) - 1) * sum(map(len, corrected)) if adjust else 1
+        for place, later in enumerate(waves[1:], 1):
+            start = 0 if since == "first" else place - 1
+            earlier, linked = waves[start], link(waves[start], later, self._panel)
+            reasons.setdefault(linked.reason, []).append(f"{self.names[start]!r} and {self.names[place]!r}")
+            about = {
+                "unseen_word_rate": _unseen_word_rate(earlier, later),
+                "answer_rate": _answer_rate(blocks[0], earlier),
+                "later_answer_rate": _answer_rate(blocks[0], later),
+                "paired": linked.people,
+                "wave": self.names[place],
+                "earlier_wave": self.names[start],
+            }
+            for rows, kept in zip(blocks, corrected, strict=True):
+                one, two = linked.aligned(*(rows.estimate(wave, kept) for wave in linked.results))
+                # A check removes this bias, so where it covers every share the refits are spared.
+                bias = np.where(kept, 0, 0.0 if kept.all() else self._bias(rows, later) - self._bias(rows, earlier))
+                table = difference_table(two, one, independent=not linked.people, comparisons=comparisons, bias=bias)
+                table = beside(rows.keys, table).assign(group_1="later wave", group_2="this wave")
+                table = _with_coder(table, kept, later).assign(adjustment=adjust or "none", **about, allowance=bias)
+                tables.append(table.assign(earlier_share=table["share_2"], later_share=table["share_1"]))
+        table = self._described(tables, waves, blocks[0])
+        if adjust:
+            table["p_value"] = adjust_p_values(table["p_value"].to_numpy(), adjust)
+        notes = [f"Waves {'; '.join(pairs)} count as {reason}." for reason, pairs in reasons.items()]
+        if table["allowance"].any():
+            notes.append("Topics fit best in the wave where they were found, which the changes' intervals allow for.")
+        table.attrs["note"] = " ".join([table.attrs["note"], *notes])
+        return table
 
-def _frame_repeats_fit(result: Result) -> bool:
-    return bool(result.topic_model and result.topic_model.frame_repeats_fit)
+    def _waves(self, of: str) -> list[Result]:
+        """Where people's codes correct every share of every wave, it does not matter which coders they correct."""
+        frame = self._fits[0].coder.frame
+        if all(same_codes(frame, fit.coder.frame) and are_checked(fit.coding.measure(of)).all() for fit in self._fits):
+            return self._fits
+        return self.by_one_coder
 
+    def _bias(self, rows: Rows, wave: Result) -> np.ndarray:
+        """How much of each share the wave owes to the topics' having been learnt from it."""
+        by_id = self._advantage(wave, rows.of)
+        by_code = [by_id.get(entry.id, 0.0) for entry in rows.first.coder.frame.entries]
+        by_number = np.array([-sum(by_code), *by_code])  # what the topics gain, "other" loses
+        answering = _answer_rate(rows, wave) if wave.coding.of_all else 1
+        return answering * np.array([by_number[part].sum() for part in rows.parts])
 
-def _codes(frame: Codebook) -> set[tuple[str, frozenset[str]]]:
-    return {(entry.id, frozenset(entry.keywords + entry.vectors)) for entry in frame.entries}
+    def _described(self, tables: Iterable[pd.DataFrame], waves: Sequence[Result], rows: Rows) -> pd.DataFrame:
+        base = rows.measure(waves[0]).base
+        table = base.described(pd.concat(tables))
+        table.insert(0, "wave", table.pop("wave"))
+        if rows.question is not None:
+            base = replace(base, pooled=f"They are of the question {listed(rows.group(waves[0]).values())} alone.")
+            table.attrs["question"] = ""
+        rates = ", ".join(f"{_answer_rate(rows, wave):.0%}" for wave in waves)
+        notes = [base.note(base.population, rates), *self._coding_notes(waves, rows, set(table["coded_by"]))]
+        table.attrs |= {"measure": rows.of, "note": " ".join([*notes, *self._unlike])}
+        table.attrs["synthetic"] = any(wave.respondents.source.synthetic for wave in waves)
+        return table
 
-
-def _bias(earlier: Result, later: Result | None, of: str, sums: Sums | None) -> np.ndarray:
-    """The change that each share can show merely because the topics were learnt from one of the waves."""
-    by_id = dict.fromkeys((entry.id for entry in earlier.coder.frame.entries), 0.0)
-    for sign, wave in ((-1, earlier), (1, later)):
-        if wave is not None and (wave.search.frame is None or _codes(wave.search.frame) != _codes(wave.coder.frame)):
-            for entry, advantage in zip(wave.coder.frame.entries, home_advantage(wave, of), strict=True):
-                by_id[entry.id] += sign * advantage
-    by_number = np.array([-sum(by_id.values()), *by_id.values()])  # what the topics lose, "other" gains
-    return np.array([by_number[part].sum() for part in _parts(earlier.coding, of, sums)])
-
-
-def _parts(coding: Coding, of: str, sums: Sums | None) -> list[list[int]]:
-    """The numbers of the topics in each row of the table."""
-    if sums is not None:
-        return [[coding.numbers[coding.position(topic)] for topic in as_list(topics)] for topics in sums.values()]
-    if of == "mentions":
-        return [list(np.flatnonzero(part) + 1) for part in coding.codes_and_nets[1].T]
-    return [[number] for number in coding.numbers]
-
-
-def _measures(earlier: Coding, later: Coding, of: str, sums: Sums | None) -> tuple[Measure, Measure]:
-    """The same shares of both, which can number their topics differently."""
-    first, parts = earlier.measure(of, sums), _parts(earlier, of, sums)
-    number_of = {entry.id: number for number, entry in enumerate(later.frame.entries, 1)}
-    theirs = [0, *(number_of[entry.id] for entry in earlier.frame.entries)]
-    return first, later.measure(of).summed({str(row): [theirs[n] for n in part] for row, part in enumerate(parts)})
-
-
-def _checked(measure: Measure) -> np.ndarray:
-    """Which of the shares are those that a person would have got."""
-    errors = measure.overall.errors
-    return np.full(len(measure.keys), measure.base.coded_by == "people") if errors is None else errors.corrected
+    def _coding_notes(self, waves: Sequence[Result], rows: Rows, coded_by: set[str]) -> list[str]:
+        first, coders = repr(self.names[0]), " and ".join(dict.fromkeys(map(coder_name, waves)))
+        if coded_by == {"people"}:
+            return ["People coded every answer of every wave."]
+        notes = [f"Every wave was coded by {coders}, with the frame of {first}."]
+        if coded_by == {"elsewhere"}:
+            notes = ["Every wave was coded elsewhere, and is counted as given."]
+        elif waves is not self._fits and not frame_repeats_fit(waves[0]):
+            notes = [f"Every wave was coded by {coders} that was fitted to {first}."]
+        places = range(1, len(waves))
+        if recoded := [self.names[place] for place in places if waves[place] is not self._fits[place]]:
+            notes.append(f"So the shares of {listed(recoded, 10)} may differ from those of their own fits.")
+        if coded_by - {"machine", "elsewhere"}:
+            notes.append("A share is corrected by people's codes where every wave's check covers it.")
+        elif any(are_checked(fit.coding.measure(rows.of)).any() for fit in self._fits):
+            notes.append("No check covers every wave, so none is corrected here.")
+        if not waves[0].coder.has_other:
+            notes.append('This method gives every answer a topic, so it has no "other" and shows no new theme.')
+        return notes
 
 
-def _corrected_in(kept: np.ndarray, corrected: Estimate, by_machine: Estimate) -> Estimate:
-    """The machine's shares, but for the `kept` ones. A check's deviations come after those of the design."""
-    if not kept.any():
-        return by_machine
-    deviations = np.zeros((max(len(corrected.deviations), len(by_machine.deviations)), len(kept)))
-    for source, columns in ((corrected, kept), (by_machine, ~kept)):
-        deviations[: len(source.deviations), columns] = source.deviations[:, columns]
-    return replace(
-        corrected,
-        shares=np.where(kept, corrected.shares, by_machine.shares),
-        deviations=deviations,
-        errors=corrected.errors and replace(corrected.errors, corrected=kept),
-    )
+def _with_intervals(result: Result, intervals: str) -> Result:
+    settings = replace(result.run.settings, intervals=intervals)
+    is_alike = result.run.settings.intervals == intervals
+    return result if is_alike else replace(result, run=replace(result.run, settings=settings))
 
 
-def _shared_rows(earlier: Respondents, later: Respondents) -> np.ndarray:
-    """(respondents, 2): the rows of those who are in both. Row numbers identify nobody."""
-    if not (earlier.source.columns["id"] and later.source.columns["id"]):
-        return np.empty((0, 2), int)
-    rows = match_ids(pd.Series(later.ids, dtype="str"), pd.Series(earlier.ids, dtype="str"))
-    pairs = np.column_stack([rows, np.arange(len(rows))])[rows >= 0]
-    return pairs[earlier.eligible[pairs[:, 0]] & later.eligible[pairs[:, 1]]]
+def _with_coder(table: pd.DataFrame, corrected: np.ndarray, wave: Result) -> pd.DataFrame:
+    uncorrected = np.where(corrected, "people", wave.coder.wording.coded_by)
+    coded_by = np.where(table["estimator"] == "corrected", "corrected", uncorrected)
+    table.insert(list(table).index("estimator") + 1, "coded_by", coded_by)
+    return table.assign(coder=coder_name(wave))
 
 
-def _paired(results: tuple[Result, Result], shared: np.ndarray) -> tuple[tuple[Result, Result], np.ndarray]:
-    """The results to estimate from, and (pairs, 2): the rows of their deviations that belong together.
-
-    A PSU or replicate that both waves have is such a pair, and so counts in their covariance. Ids that are equal only
-    by chance do no harm, because their covariance is then 0 on average.
-    """
-    designs = [result.respondents.design for result in results]
-    replicates = [each.replicates and (each.replicates.method, len(each.replicates.factors)) for each in designs]
-    if not len(shared) or results[0].run.settings.intervals != "design" or replicates[0] != replicates[1]:
-        return results, shared[:0]
-    if replicates[0]:
-        return results, np.tile(np.arange(replicates[0][1])[:, None], 2)
-    units = pd.DataFrame({"one": designs[0].psus[shared[:, 0]], "two": designs[1].psus[shared[:, 1]]})
-    by_people = units.value_counts().reset_index().sort_values(["count", "one", "two"], ascending=False)
-    pairs = by_people.drop_duplicates("one").drop_duplicates("two")[["one", "two"]].to_numpy()
-    sizes = [sum(stage.units.max() + 1 for stage in design.stages) for design in designs]
-    if max(sizes) <= variance.MOST_DEVIATIONS:
-        return results, pairs
-    # So many units are pooled, and a pair must then fall into the same pool with the same sign.
-    both = np.arange(sizes[0]), _places(sizes[0], sizes[1], pairs)
-    one, two = (
-        replace(result, respondents=replace(result.respondents, design=replace(design, panel_places=places)))
-        for result, design, places in zip(results, designs, both, strict=True)
-    )
-    return (one, two), np.tile(np.arange(variance.MOST_DEVIATIONS)[:, None], 2)
+def _advantage(wave: Result, of: str) -> dict[str, float]:
+    """By the codes' ids. A frame from elsewhere favours no wave."""
+    frame = wave.coder.frame
+    if wave.search.frame is not None and same_codes(wave.search.frame, frame):
+        return {}
+    return dict(zip((entry.id for entry in frame.entries), home_advantage(wave, of), strict=True))
 
 
-def _places(first: int, second: int, pairs: np.ndarray) -> np.ndarray:
-    """Where each of `second` rows goes: to its pair among the `first`, or else after them."""
-    places = first + np.arange(second)
-    places[pairs[:, 1]] = pairs[:, 0]
-    return places
+def _answer_rate(rows: Rows, wave: Result) -> float:
+    base, group = rows.measure(wave).base, rows.group(wave)
+    if not group:
+        return base.answer_rate()
+    ((column, name),) = group.items()
+    return base.answer_rate((base.respondents.covariate(column) == name).to_numpy())
 
 
-def _aligned(one: Estimate, two: Estimate, pairs: np.ndarray) -> tuple[Estimate, Estimate]:
-    """Both estimates with their deviations in one set of rows."""
-    first, second = len(one.deviations), len(two.deviations)
-    deviations = np.zeros((2, first + second, len(one.shares)))
-    deviations[0, :first], deviations[1, _places(first, second, pairs)] = one.deviations, two.deviations
-    return replace(one, deviations=deviations[0]), replace(two, deviations=deviations[1])
+def _unseen_word_rate(earlier: Result, later: Result) -> float:
+    people, corpus = read_answers(later.respondents, earlier.answers.corpus.lexicon, need_words=False)
+    return unseen_word_rate(Answers.of(people, corpus, later.run.settings.weighted))

@@ -10,8 +10,7 @@ from surveytopics.analysis.estimation.groups import Columns, Description
 from surveytopics.analysis.estimation.measures import Sums
 from surveytopics.analysis.estimation.small_areas import small_areas
 from surveytopics.analysis.pipeline.result import Result
-from surveytopics.analysis.waves.comparison import compare_waves
-from surveytopics.preprocess.respondents import respondents_of
+from surveytopics.api.waves import Waves
 from surveytopics.preprocess.survey import Survey
 
 
@@ -182,9 +181,16 @@ class Estimates:
         return small_areas(self._result.coding.measure(of, sums), area, population, count)
 
     def compare_waves(
-        self, later: "Survey | Estimates", *, of: str = "main", sums: Sums | None = None, adjust: str | None = None
+        self,
+        later: "Survey | Estimates",
+        *,
+        of: str = "main",
+        sums: Sums | None = None,
+        adjust: str | None = None,
+        panel: bool | None = None,
+        allow: Sequence[str] | str = (),
     ) -> pd.DataFrame:
-        """How the shares changed in a later survey, under this fit's frame. Those with an id in both are paired.
+        """How the shares changed in a later survey, under this fit's frame. `Waves` takes more than two.
 
         Parameters
         ----------
@@ -194,13 +200,15 @@ class Estimates:
             As in `shares`.
         adjust
             As in `compare`.
+        panel, allow
+            As in `Waves`.
 
         Examples
         --------
         >>> table = fit.compare_waves(st.demo_survey(seed=2, respondents=500))
         """
-        wave = later._result if isinstance(later, Estimates) else respondents_of(later)
-        return compare_waves(self._result, wave, of, sums, adjust)
+        waves = Waves({"earlier": self, "later": later}, panel=panel, allow=allow)
+        return waves.changes(of=of, sums=sums, adjust=adjust)
 
     def banner(self, by: Columns | None = None, *, of: str = "mentions", adjust: str | None = None) -> pd.DataFrame:
         """A crosstab with bases, nets and codes in rows. `above` has the letters of the groups with a lower share.

@@ -27,7 +27,7 @@ def conditions(flag: str, given: list[str]) -> dict[str, list[str]]:
     return found
 
 
-def _csv_name(out: Path | None) -> Path | None:
+def csv_name(out: Path | None) -> Path | None:
     if out is not None and out.suffix.lower() != ".csv":
         raise InputError(f"The table is written as CSV, so {out.name!r} should end in .csv.")
     return out
@@ -43,8 +43,8 @@ File = Annotated[
 ]
 Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 OutFolder = Annotated[Path, option("The folder to write.", "DIR")]
-OutFile = Annotated[Path, option("The CSV file to write.", "FILE", callback=_csv_name)]
-OptionalOut = Annotated[Path | None, option("A CSV file for the table.", "FILE", callback=_csv_name)]
+OutFile = Annotated[Path, option("The CSV file to write.", "FILE", callback=csv_name)]
+OptionalOut = Annotated[Path | None, option("A CSV file for the table.", "FILE", callback=csv_name)]
 Id = Annotated[str | None, option("The column of ids. Without it, rows are numbered from 1.", "COL")]
 Sheet = Annotated[str | None, option("A workbook's sheet, by name or by number from 1.", "NAME")]
 Encoding = Annotated[str | None, option("The text encoding, such as cp1250.", "NAME")]

@@ -1,11 +1,9 @@
-"""The commands that apply a saved fit to another survey."""
+"""The command that applies a saved fit to another survey."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from surveytopics.commands.options import Encoding, File, OptionalOut, OutFile, Results, Sheet, option
+from surveytopics.commands.options import Encoding, File, OutFile, Results, Sheet, option
 
 
 def predict(
@@ -35,22 +33,3 @@ def predict(
     unseen = coded.attrs["unseen_word_rate"]
     say(f"Coded {coded['topic'].count():,} of {len(coded):,} rows into {out}.")
     say(f"The fit never saw {unseen:.1%} of their words.")
-
-
-def waves(
-    results: Results,
-    later: Annotated[Path, typer.Argument(metavar="LATER", help="The results folder of a later survey.")],
-    of: Annotated[str, option("main for the main topics, or mentions.", "MEASURE")] = "main",
-    out: OptionalOut = None,
-) -> None:
-    """Show how the shares changed in a later survey, under an earlier fit's frame."""
-    from surveytopics.api.fit import load
-    from surveytopics.commands.output import write_table
-    from surveytopics.commands.terminal import explain, intervals, say, show_table, topic_columns
-
-    table = load(results).compare_waves(load(later), of=of.lower())
-    shown = topic_columns(table).assign(earlier=table["share_2"], later=table["share_1"], change=table["difference"])
-    show_table(shown.assign(**{"95% interval": intervals(table)}))
-    explain(table)
-    say(f"The earlier fit never saw {table['unseen_word_rate'].iloc[0]:.1%} of the later survey's words.")
-    write_table("waves", table, out, results, later)
