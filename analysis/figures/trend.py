@@ -44,7 +44,7 @@ def draw_trend(table: pd.DataFrame) -> Page:
         left, top = MARGIN + place % across * width, head + place // across * pitch
         ticks, x = round_ticks(rows["upper"].max()), left + _SCALE + span * (np.arange(len(rows)) + 0.5) / len(rows)
         page.write(left, top - 0.17, name, size=SMALL, weight="bold", va="bottom")
-        ends = " to ".join(percent(share) for share in rows["share"].iloc[[0, -1]])
+        ends = " → ".join(percent(share) for share in rows["share"].iloc[[0, -1]])
         page.write(left, top - 0.11, ends, size=_TICKS, color=MUTED)
         for tick, y in zip(ticks, np.linspace(top + body, top, len(ticks)), strict=True):
             page.write(left + _SCALE - 0.04, y, PERCENT(tick), size=_TICKS, color=MUTED, ha="right")
