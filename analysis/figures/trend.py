@@ -71,4 +71,4 @@ def _wave_labels(waves: list[str], span: float) -> tuple[list[str], str]:
         return waves, ""
     step = int(np.ceil(text_width([len(waves)], _TICKS) / (1.1 * room)))
     numbers = ["" if place % step else str(place + 1) for place in range(len(waves))]
-    return numbers, f"Waves: {', '.join(f'{number} = {wave}' for number, wave in enumerate(waves, 1))}."
+    return numbers, f"Waves: {', '.join(f'{number}={wave}' for number, wave in enumerate(waves, 1))}."

@@ -45,9 +45,10 @@ class Comparison:
         blocks = rows_of(waves[0], of, sums, question)
         corrected = [checked_in_all(rows, waves) for rows in blocks]
         for name, wave in zip(self.names, waves, strict=True):
+            about = {"wave": name, "variable": "wave", "level": name}  # as in any table by groups
             for rows, kept in zip(blocks, corrected, strict=True):
                 table = beside(rows.keys, share_table(rows.estimate(wave, kept)))
-                tables.append(_with_coder(table, kept, wave).assign(wave=name, answer_rate=_answer_rate(rows, wave)))
+                tables.append(_with_coder(table, kept, wave).assign(**about, answer_rate=_answer_rate(rows, wave)))
         return self._described(tables, waves, blocks[0])
 
     def changes(self, of: str, sums: Sums | None, question: str | None, adjust: str | None, since: str) -> pd.DataFrame:
@@ -61,6 +62,7 @@ class Comparison:
             start = 0 if since == "first" else place - 1
             earlier, linked = waves[start], link(waves[start], later, self._panel)
             reasons.setdefault(linked.reason, []).append(f"{self.names[start]!r} and {self.names[place]!r}")
+            sides = ("later wave", "this wave") if len(waves) == 2 else (self.names[place], self.names[start])
             about = {
                 "unseen_word_rate": _unseen_word_rate(earlier, later),
                 "answer_rate": _answer_rate(blocks[0], earlier),
@@ -74,7 +76,7 @@ class Comparison:
                 # A check removes this bias, so where it covers every share the refits are spared.
                 bias = np.where(kept, 0, 0.0 if kept.all() else self._bias(rows, later) - self._bias(rows, earlier))
                 table = difference_table(two, one, independent=not linked.people, comparisons=comparisons, bias=bias)
-                table = beside(rows.keys, table).assign(group_1="later wave", group_2="this wave")
+                table = beside(rows.keys, table).assign(group_1=sides[0], group_2=sides[1])
                 table = _with_coder(table, kept, later).assign(adjustment=adjust or "none", **about, allowance=bias)
                 tables.append(table.assign(earlier_share=table["share_2"], later_share=table["share_1"]))
         table = self._described(tables, waves, blocks[0])
@@ -123,8 +125,7 @@ class Comparison:
             notes = ["Every wave was coded elsewhere, and is counted as given."]
         elif waves is not self._fits and not frame_repeats_fit(waves[0]):
             notes = [f"Every wave was coded by {coders} that was fitted to {first}."]
-        places = range(1, len(waves))
-        if recoded := [self.names[place] for place in places if waves[place] is not self._fits[place]]:
+        if recoded := [name for name, wave, fit in zip(self.names, waves, self._fits, strict=True) if wave is not fit]:
             notes.append(f"So the shares of {listed(recoded, 10)} may differ from those of their own fits.")
         if coded_by - {"machine", "elsewhere"}:
             notes.append("A share is corrected by people's codes where every wave's check covers it.")

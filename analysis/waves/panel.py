@@ -86,14 +86,12 @@ def _evidence(results: tuple[Result, Result], shared: np.ndarray) -> str:
         return _agrees(one.iloc[shared[:, 0]], two.iloc[shared[:, 1]], _FALSE_PANELS / (len(traits) + 2))
 
     agreeing = [pair[0].name for pair in traits if agrees(*pair)]
-    found = [listed(agreeing, 3)] if agreeing else []
+    found = ["their answers"] if agrees(*map(_main_codes, results)) else []
     # Fresh samples may repeat one layout of PSUs, so those do not outweigh covariates that disagree.
     can_tell = any(one.nunique() > 1 and one.isin(two.dropna()).any() for one, two in traits)
     if has_psus and (agreeing or not can_tell) and agrees(*(pd.Series(each.design.psus) for each in people)):
         found.append("their PSUs")
-    if agrees(*map(_main_codes, results)):
-        found.append("their answers")
-    return " and ".join(found)
+    return ", ".join(filter(None, [*found, listed(agreeing, 3)]))
 
 
 def _traits(people: Respondents) -> dict[str, pd.Series]:

@@ -40,7 +40,10 @@ def under_one_coder(waves: Sequence[Result]) -> list[Result]:
     """A wave keeps its own fit if the first wave's coder would repeat it, so that one frame gives it one number."""
     first, *later = waves
     recoded = [wave if _is_coded_like(first, wave) else _recoded(first, wave) for wave in later]
-    return [first if frame_repeats_fit(first) or isinstance(first.coder, GivenCodes) else first.held_fixed(), *recoded]
+    if frame_repeats_fit(first) or isinstance(first.coder, GivenCodes):
+        return [first, *recoded]
+    # The later waves are coded without the first's regression, so the first must be too.
+    return [_recoded(first, first) if first.regression else first.held_fixed(), *recoded]
 
 
 def frame_repeats_fit(result: Result) -> bool:

@@ -1,6 +1,7 @@
 """Several waves under one frame."""
 
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -344,7 +345,7 @@ def test_the_trends_words_do_not_overlap_with_35_codes_and_ten_waves():
     page.draw_without_rendering()
     boxes = [text.get_window_extent() for text in page.texts if text.get_text()]
     assert len(page.table) == 360 and any(
-        "10 = spring 2019" in text.get_text().replace("\n", " ") for text in page.texts
+        "10=spring 2019" in text.get_text().replace("\n", " ") for text in page.texts
     )
     assert not any(one.overlaps(two) for one, two in combinations(boxes, 2))
 
@@ -367,3 +368,8 @@ def test_the_command_writes_changes_a_figure_and_a_codebook(tmp_path, monkeypatc
         ["a", "c", "--only-question", "q"],
     ):
         assert isinstance(CliRunner().invoke(app, ["waves", *mistake]).exception, st.InputError)
+
+
+@pytest.mark.parametrize("folder", sorted((Path(__file__).parents[1] / "stored").glob("*hierarchical-draws")))
+def test_a_stored_hierarchical_fit_does_not_differ_from_itself(folder):
+    assert st.load(folder).compare_waves(st.load(folder), of="mentions")["difference"].abs().max() < 1e-9
