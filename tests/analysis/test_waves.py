@@ -238,7 +238,7 @@ def test_a_question_has_the_same_change_in_a_wide_file_a_long_file_and_alone(bas
 def test_long_files_with_other_questions_are_refused():
     table = stacked(town(0))
     first, later = (fitted(t, "answer", question_column="asked") for t in (table, table.replace({"more": "why"})))
-    with pytest.raises(st.InputError, match="'why'.*--allow questions"):
+    with pytest.raises(st.InputError, match=r"'why'.*--allow questions"):
         first.compare_waves(later)
 
 
@@ -344,9 +344,7 @@ def test_the_trends_words_do_not_overlap_with_35_codes_and_ten_waves():
     page = st.Waves({f"spring {year}": fit for year in range(2010, 2020)}, panel=False).plot_shares(of="mentions")
     page.draw_without_rendering()
     boxes = [text.get_window_extent() for text in page.texts if text.get_text()]
-    assert len(page.table) == 360 and any(
-        "10=spring 2019" in text.get_text().replace("\n", " ") for text in page.texts
-    )
+    assert len(page.table) == 360 and any("10=spring 2019" in text.get_text().replace("\n", " ") for text in page.texts)
     assert not any(one.overlaps(two) for one, two in combinations(boxes, 2))
 
 

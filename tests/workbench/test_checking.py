@@ -123,7 +123,7 @@ def test_a_check_outlasts_a_merge_but_reaches_no_new_code_or_wave(fit, table):
     next_wave = table.assign(text=np.roll(table["text"], 1))
     with pytest.raises(st.InputError, match="another wave"):
         fitted(next_wave).with_check(sheet)
-    waves = [each.compare_waves(st.Survey(next_wave, "text"), of="mentions") for each in (fit, fit.with_check(sheet))]
+    waves = [each.compare_waves(fitted(next_wave), of="mentions") for each in (fit, fit.with_check(sheet))]
     pd.testing.assert_frame_equal(*waves)
 
 
