@@ -341,7 +341,9 @@ def test_the_trends_words_do_not_overlap_with_35_codes_and_ten_waves():
     ]
     frame = st.Codebook.from_keywords({f"A rather long label on {word}": word for word in words}, complete=True)
     fit = fitted(town(0).assign(text=np.resize(words, 400)), model={"codebook": frame})
-    page = st.Waves({f"spring {year}": fit for year in range(2010, 2020)}, panel=False).plot_shares(of="mentions")
+    waves = st.Waves({f"spring {year}": fit for year in range(2010, 2020)}, panel=False)
+    page, few = waves.plot_shares(of="mentions"), waves.plot_shares(of="mentions", top=3)
+    assert sum("→" in text.get_text() for text in few.texts) == 3 + 1  # and "other"
     page.draw_without_rendering()
     boxes = [text.get_window_extent() for text in page.texts if text.get_text()]
     assert len(page.table) == 360 and any("10=spring 2019" in text.get_text().replace("\n", " ") for text in page.texts)

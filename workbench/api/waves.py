@@ -54,9 +54,11 @@ class Waves:
         """
         return self._comparison.shares(of, sums, question)
 
-    def plot_shares(self, *, of: str = "main", sums: Sums | None = None, question: str | None = None) -> "Page":
-        """The trend: a matplotlib Figure of `shares`, whose table is the figure's `table`."""
-        return figures.draw_trend(self.shares(of=of, sums=sums, question=question))
+    def plot_shares(
+        self, *, of: str = "main", sums: Sums | None = None, question: str | None = None, top: int | None = None
+    ) -> "Page":
+        """The trend: a matplotlib Figure of `shares`, with "other" and the `top` largest topics, by default all."""
+        return figures.draw_trend(self.shares(of=of, sums=sums, question=question), top)
 
     def changes(
         self,

@@ -29,6 +29,7 @@ def waves(
     of: Annotated[str, option("main for the main topics, or mentions.", "MEASURE")] = "main",
     out: OptionalOut = None,
     figure: Annotated[Path | None, option("The trend, as .png, .pdf or .svg.", "FILE", callback=_figure_name)] = None,
+    top: Annotated[int | None, option("Draw only so many of the largest topics.", "N", min=1)] = None,
     new_codebook: Annotated[
         Path | None, option("Write the frame with the themes that have emerged.", "FILE", callback=csv_name)
     ] = None,
@@ -61,7 +62,7 @@ def waves(
     _show(changes)
     write_table("waves", changes, out)
     if figure is not None:
-        write_file(figure, series.plot_shares(of=of.lower(), question=only_question).savefig, "waves")
+        write_file(figure, series.plot_shares(of=of.lower(), question=only_question, top=top).savefig, "waves")
     _show_emerged(series, new_codebook)
 
 
