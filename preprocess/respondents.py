@@ -35,9 +35,12 @@ class Source:
 
     @property
     def question(self) -> str:
-        """Its wording, or "" if there is none. A column's name counts if it has several words."""
-        name = self.columns["text"][0]
-        return self.labels.get(name, name if " " in name else "")
+        """The wording that stands for all the answers, or "" if there is none, as with several text columns."""
+        return "" if len(self.columns["text"]) > 1 else self.wording(self.columns["text"][0])
+
+    def wording(self, column: str) -> str:
+        """A text column's, or "". Its name counts if it has several words."""
+        return self.labels.get(column, column if " " in column else "")
 
     def described_population(self, weighted: bool) -> str:
         """Whatever the user called it, it says so if the shares use no weights."""
@@ -91,6 +94,11 @@ class Respondents:
         keys = self.ids + "\n" + self.questions.to_numpy(object)
         first = self.input_rows if len(self.text_columns) > 1 else 0
         return np.append(self.ids[:first], keys[first:])
+
+    @cached_property
+    def persons(self) -> np.ndarray:
+        """A number for each row, which the rows of one respondent share."""
+        return np.arange(len(self.ids)) if self.questions is None else pd.factorize(self.ids)[0]
 
     def column(self, place: int) -> "Respondents":
         """One text column, with a row for each input row."""

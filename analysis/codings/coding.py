@@ -163,8 +163,11 @@ class Coding:
     def headline(self) -> str:
         """The measure to lead with. Where many answers hold several codes, main topics understate every one.
 
-        Corrected mentions also come before main topics that the check cannot correct.
+        Corrected mentions also come before main topics that the check cannot correct. Only mentions cover several text
+        columns, though a hierarchical fit leads with what its model is of.
         """
+        if len(self.questions) > 1 and self.regression is None:
+            return "mentions"
         if self._mentions.are_corrected.any() and not self._main_topics.are_corrected.any():
             return "mentions"
         several = np.concatenate([column.mentions.sum(axis=1) > 1 for column in self.questions])
@@ -201,7 +204,8 @@ class Coding:
     def base(self) -> Base:
         base = self._base(self.answers.rows, [self])
         if len((source := self.respondents.source).columns["text"]) > 1:
-            return replace(base, pooled=f"They are of the question {source.label(self.text_columns[0])!r} alone.")
+            alone = f"They are of the question {source.label(self.text_columns[0])!r} alone."
+            return replace(base, pooled=alone, wording=source.wording(self.text_columns[0]))
         if (questions := self.respondents.questions) is not None:
             return replace(
                 base,

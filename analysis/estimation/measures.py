@@ -65,6 +65,7 @@ class Base:
     answered: np.ndarray | None = None  # their rows, if the base is of all who were asked
     pooled: str = ""  # with several questions, a sentence on which of them the shares are of
     by_question: "Callable[[str], Measure] | None" = None  # with several text columns, a measure of each in turn
+    wording: str = ""  # of the question, if the shares are of one of several text columns
 
     @cached_property
     def survey_weights(self) -> np.ndarray:
@@ -83,6 +84,10 @@ class Base:
     @property
     def population(self) -> str:
         return self.respondents.source.described_population(self.weighted)
+
+    @property
+    def whom(self) -> str:
+        return "those who answered" if self.answered is None else "everyone who was asked"
 
     def covariate(self, name: str) -> pd.Series:
         return self.respondents.covariate(name).iloc[self.rows].reset_index(drop=True)
@@ -117,9 +122,11 @@ class Base:
         table = table.reset_index(drop=True)
         table.attrs = {"population": self.population, "answer_rate": rate, "synthetic": source.synthetic}
         labelled = [*self.group_columns, *table.columns, *(table["variable"].unique() if "variable" in table else ())]
-        table.attrs["question"] = source.question
+        table.attrs["question"] = self.wording or source.question
         table.attrs["labels"] = {name: source.labels[name] for name in labelled if name in source.labels}
         table.attrs["note"] = self.note(self.population, f"{rate:.0%}")
+        if self.answered is not None:
+            table.attrs["base"] = "all"
         if self.caution:
             table.attrs["caution"] = f"Caution: {self.caution}"
         return table
