@@ -1,5 +1,6 @@
 """The report's rows for one column's groups: their shares, their differences and their tests."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import combinations
 
@@ -9,12 +10,13 @@ import pandas as pd
 from surveytopics.analysis.coders.prose import series
 from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.covariates import MISSING
-from surveytopics.analysis.estimation.groups import grouping, level_estimates
+from surveytopics.analysis.estimation.groups import Grouping, grouping, level_estimates
 from surveytopics.analysis.estimation.measures import Measure
 from surveytopics.analysis.report.pooling import SMALL_GROUPS
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.analysis.report.tables import Row, Tables, has_figure
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.questions import QUESTION
 
 MOST_TESTED_LEVELS = 60  # the test holds every level's deviations several times over
 MOST_PAIRED_LEVELS = 8
@@ -22,16 +24,22 @@ MOST_COLUMNS = 8
 
 
 class Comparison:
-    def __init__(self, tables: Tables, column: str) -> None:
-        base = tables.base
+    def __init__(self, tables: Tables, column: str, within: tuple[Row, Grouping] | None = None) -> None:
+        """`within` is one question's level, and the column's groups on that question."""
+        self._question, groups = (within[0], within[1]) if within else (None, None)
+        self.base = base = tables.measure.across(groups.names if groups else [column]).base
         self.tables, self.column, self.name = tables, column, base.respondents.source.label(column)
         screen = tables.disclosure.screen if tables.disclosure else None
-        self.pooled = screen.columns[column] if screen else None
-        self._groups = self.pooled.shown if self.pooled else grouping(base, column)
+        self.pooled = screen.columns.get(column) if screen else None
+        self._groups = groups or (self.pooled.shown if self.pooled else grouping(base, column))
+        self.is_by_question = column == QUESTION and tables.has_questions
+        self.noun = "question" if self.is_by_question else "group"
         self._estimator = "model" if base.covariates and column in base.covariates.random else "auto"
+        if within:
+            self._estimator = "direct"
         self._figures = tables.figures(lambda measure: shares.shares(measure, self._groups, self._estimator))
         self.from_model, self.interval = self._figures[0]["estimator"] == "model", self._figures[0]["interval"]
-        self._names = [None if screen and name == MISSING else name for (name,) in self._groups.levels]
+        self._names = [None if screen and name == MISSING else name for *_, name in self._groups.levels]
         self._unsized = np.zeros(len(self._names), bool)
         self._withheld = np.zeros((len(self._names), len(tables.withheld)), bool)
         if screen:
@@ -43,7 +51,7 @@ class Comparison:
         by_level, levels = _split_by(self._figures, "level"), []
         for place, name in enumerate(self._names):
             if name is not None:
-                figures = by_level[self._groups.levels[place]]
+                figures = by_level[(", ".join(self._groups.levels[place]),)]
                 cells = self.tables.rows(figures, self._withheld[place])
                 levels.append(
                     {
@@ -54,9 +62,51 @@ class Comparison:
                         "answer_rate": None if self.tables.disclosure else figures[0]["answer_rate"],
                         "cells": cells,
                         "has_figures": any(map(has_figure, cells)),
+                        "largest": max(
+                            (cell for cell in cells if cell["kind"] == "code" and has_figure(cell) and cell["share"]),
+                            key=lambda cell: cell["share"],
+                            default=None,
+                        ),
                     }
                 )
         return levels
+
+    def note(self, rows: Iterable[Row]) -> str:
+        """Whom the rows describe, and who coded them."""
+        if not self.is_by_question and not self._question:
+            return self.tables.note(rows)
+        synthetic = "Synthetic data. " * self.base.respondents.source.synthetic
+        coded_by = self.base.coding_note(row["coded_by"] for row in rows if has_figure(row))
+        which = "this" if self._question else "each"
+        return f"{synthetic}Shares of {self.base.whom} {which} question, among {self.tables.population}. {coded_by}"
+
+    @property
+    def question(self) -> str:
+        return self._question["name"] if self._question else ""
+
+    @property
+    def total(self) -> Row | None:
+        """What the levels stand beside. Several text columns have no main topics together."""
+        if self._question:
+            return self._question | {"name": "Everyone"}
+        is_wide = self.base.respondents is not self.tables.base.respondents
+        if is_wide and self.tables.of == "main":
+            return None
+        name = "Any question" if is_wide else "All questions" if self.is_by_question else "Everyone"
+        return {"name": name, "n": len(self.tables.base.rows), "cells": self.tables.overall}
+
+    @property
+    def is_corrected(self) -> bool:
+        return any(row["coded_by"] == "corrected" for row in self._figures)
+
+    def within(self, questions: "Comparison") -> list["Comparison"]:
+        """This column's groups, compared on each of the questions. A public report's screen does not cover these."""
+        if self.tables.disclosure or not (self.fits_across and questions.fits_across):
+            return []
+        crossed = grouping(questions.base, [QUESTION, self.column])
+        names = np.array([question for question, _ in crossed.levels], object)
+        parts = ((level, np.flatnonzero(names == level["name"]).tolist()) for level in questions.comparable)
+        return [Comparison(self.tables, self.column, (level, crossed.only(places))) for level, places in parts]
 
     @property
     def fits_across(self) -> bool:
@@ -104,6 +154,7 @@ class Comparison:
         groups = self._groups.only(places)
 
         def differences(measure: Measure) -> pd.DataFrame:
+            measure = measure.across(groups.names)
             found = dict(zip(places, level_estimates(measure, groups, self._estimator), strict=True))
             sides = [(a["name"], found[a["place"]], b["name"], found[b["place"]]) for a, b in pairs]
             return shares.differences(measure, sides)
@@ -131,7 +182,7 @@ class Comparison:
         except InputError:  # fewer than two levels are known, or too many are
             return None
         # A topic's p-value would narrow down a withheld cell that it compares.
-        withheld = self._withheld[[level != (MISSING,) for level in self._groups.levels]].any(axis=0)
+        withheld = self._withheld[[MISSING not in level for level in self._groups.levels]].any(axis=0)
         return {key: together[key] for key in ("f", "df_numerator", "df_denominator", "p_value", "levels", "flag")} | {
             "some_left_out": bool(together["left_out"]),
             "of_topic": {row["topic"]: row["p_value"] for row in each if not withheld[int(row["topic"])]},

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
+import pandas as pd
+
 from surveytopics.analysis.codebook import OTHER, Entry
-from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.estimation.measures import Base
 from surveytopics.analysis.pipeline.origins import has_automatic_label, has_automatic_net
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.rare_words import Words
 from surveytopics.analysis.report.screen import Screen
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
@@ -18,10 +21,11 @@ from surveytopics.preprocess.text.tokens import as_arrow
 
 
 class Disclosure:
-    def __init__(self, coding: Coding) -> None:
-        if len(coding.answers) < FEWEST_RESPONDENTS:
-            raise InputError(f"A public report needs at least {FEWEST_RESPONDENTS} coded answers.")
-        self._coding, self.words = coding, Words(coding)
+    def __init__(self, result: Result) -> None:
+        answers = result.answers if result.coding.headline == "mentions" else result.coding.answers
+        if len(np.unique(result.respondents.persons[answers.rows])) < FEWEST_RESPONDENTS:
+            raise InputError(f"A public report needs at least {FEWEST_RESPONDENTS} coded answers, of different people.")
+        self._coding, self.words = result.coding, Words(result)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -65,7 +69,9 @@ def public_population(base: Base) -> str:
 
 def _are_large_levels(base: Base, column: str, values: Sequence[str]) -> bool:
     stored = matching_columns(base.respondents.covariates, column)
-    sizes = base.covariate(stored[0]).value_counts() if stored else {}
+    rows = base.rows if base.answered is None else base.answered
+    persons = pd.Series(base.respondents.persons[rows])
+    sizes = persons.groupby(base.respondents.covariate(stored[0]).array[rows]).nunique() if stored else {}
     return {fold(cell_text(level)) for level, size in sizes.items() if size >= FEWEST_RESPONDENTS}.issuperset(
         map(fold, values)
     )

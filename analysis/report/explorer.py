@@ -1,5 +1,6 @@
 """The answers, as the columns that the report's script reads."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,10 @@ def explorer_data(content: Content) -> dict[str, Any]:
 
     Codes go by their numbers, and the reasons for leaving a text out come after the nets.
     """
-    coding, people = content.coding, content.coding.respondents
+    coding, people, columns = content.coding, content.result.respondents, content.result.codings
     listed = np.isin(people.status, [ANSWERED, *_LEFT_OUT])
     rows = _sample(people, np.flatnonzero(listed))
+    rows = rows[np.argsort(rows % people.input_rows, kind="stable")]  # a respondent's answers stand together
     coded = people.status[rows] == ANSWERED
     answers = np.searchsorted(people.modelled, rows[coded])
     labels = {key["topic"]: key["label"] for key in content.mentions.keys}
@@ -31,15 +33,19 @@ def explorer_data(content: Content) -> dict[str, Any]:
     parts = {net: [code + 1 for code in codes] for net, codes in nets}
     filters = [key | {"codes": parts.get(key["topic"], [key["topic"]])} for key in content.mentions.keys]
 
-    sets, set_of_row = _sets_of_codes(coding.numbers[coding.main[answers]], coding.mentions[answers])
+    main = np.concatenate([column.main for column in columns])[answers]
+    mentions = np.vstack([column.mentions for column in columns])[answers]
+    chances = np.concatenate([column.probabilities.max(axis=1) for column in columns])[answers]
+    sets, set_of_row = _sets_of_codes(coding.numbers[main], mentions)
     codes, chance = np.zeros(len(rows), int), np.full(len(rows), -1)
-    codes[coded], chance[coded] = set_of_row, (coding.probabilities[answers].max(axis=1) * 1000).round()
+    codes[coded], chance[coded] = set_of_row, (chances * 1000).round()
     for status, label in _LEFT_OUT.items():
         if (chosen := people.status[rows] == status).any():
             labels[number := max(labels) + 1], codes[chosen] = label, len(sets)
             sets.append([number])
             filters.append({"topic": number, "label": label, "kind": "left out", "in_net": False, "codes": [number]})
-    columns = {name: level_column(coding.base, name).cat for name in coding.base.group_columns}
+    base = replace(coding.base, respondents=people)
+    groups = {group.column: level_column(base, group.column).cat for group in content.groups}
     return {
         "total": int(listed.sum()),
         "labels": labels,
@@ -55,7 +61,7 @@ def explorer_data(content: Content) -> dict[str, Any]:
                 "levels": list(column.categories),
                 "level": column.codes.iloc[rows].tolist(),
             }
-            for name, column in columns.items()
+            for name, column in groups.items()
         ],
     }
 

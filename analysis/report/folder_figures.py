@@ -19,7 +19,7 @@ def summary_figures(result: Result, words: int) -> Iterator[tuple[str, Page]]:
         yield "mentions", figures.draw_shares(shares(headline), top=FOLDER_TOP)
     if result.answers.corpus.counts.nnz:  # codes made elsewhere need no text
         yield "top_words", figures.draw_top_words(listings.top_words(result, words))
-    for column, name in file_names(coding.base.group_columns).items():
+    for column, name in file_names(coding.table_columns).items():
         yield f"shares_by_{name}", figures.draw_shares(shares(headline, column), top=FOLDER_TOP)
     path = result.topic_model.path if result.topic_model else None
     if (choice := path if result.run.topic_choice is None else result.run.topic_choice) is not None:

@@ -29,21 +29,21 @@ _CONDITIONAL = "They are conditional on the chosen topics, and do not reflect th
 def methods(content: Content, groups: list[Comparison]) -> tuple[str, list[str]]:
     """The paragraph and its references."""
     result, coding, study = content.result, content.coding, anes_study(content.coding.respondents.source)
-    writing = Prose(result.search, result.run.seed, not np.ptp(coding.answers.weights), content.public)
-    headline, question = content.headline, content.source.question
+    writing = Prose(result.search, result.run.seed, not np.ptp(result.answers.weights), content.public)
+    headline = content.headline
     rate = headline.answer_rate if writing.equal_weights else f"{headline.answer_rate}, weighted"
-    asked = f" to “{question}”" if question else ""
     sentences = [
         "The data are synthetic." if content.source.synthetic else "",
         f"The data are from the {study} (American National Election Studies)." if study else "",
-        f"We analysed {len(coding.answers):,} open-ended answers{asked} with surveytopics {version('surveytopics')}.",
+        f"We analysed {_answers(content)} with surveytopics {version('surveytopics')}.",
         _cleaning(coding),
         result.coder.describe(writing),
         _hierarchy(coding),
         _mentions(coding),
-        f"Shares are among those who answered ({rate}), and refer to {headline.population}.",
+        *_bases(content, rate),
         _intervals(coding, writing),
         _CONDITIONAL if result.coder.finds_topics else "",
+        _pairing(content),
         describe_check(coding, writing),
         *_groups(groups, writing),
     ]
@@ -52,6 +52,42 @@ def methods(content: Content, groups: list[Comparison]) -> tuple[str, list[str]]
             f"American National Election Studies. {study} [dataset and documentation]. www.electionstudies.org"
         )
     return " ".join(filter(None, sentences)), sorted(writing.references)
+
+
+def _answers(content: Content) -> str:
+    answers = "open-ended answers" if content.answers is None else f"{content.answers:,} open-ended answers"
+    if len(content.questions) == 1:
+        question = content.source.wording(content.coding.text_columns[0])
+        return f"{answers} to “{question}”" if question else answers
+    people = f", from {content.respondents:,} respondents," * content.is_paired
+    return f"{answers} to {len(content.questions)} questions{people} under one code frame"
+
+
+def _bases(content: Content, rate: str) -> Iterator[str]:
+    headline = content.headline
+    whom, refer = headline.base.whom, f"refer to {headline.population}"
+    if len(content.questions) == 1:
+        yield f"Shares are among {whom} ({'answer rate ' * content.coding.of_all}{rate}), and {refer}."
+        return
+    yield f"Shares by question are among {whom} that question, and all shares {refer}."
+    if not content.is_wide:
+        yield f"Other shares pool the questions, so a person counts once for each question (answer rate {rate})."
+    elif headline.of == "mentions":
+        yield (
+            f"Other shares are among {whom} any of the questions (answer rate {rate}), and count a person once for a "
+            "topic, wherever they raised it."
+        )
+    else:
+        yield f"Other shares of main topics are of the first question alone (answer rate {rate})."
+
+
+def _pairing(content: Content) -> str:
+    if not content.is_paired or content.coding.intervals == "posterior":
+        return ""
+    paired = "differences between questions are paired"
+    if content.source.columns["psu"] or content.coding.respondents.design.replicates:
+        return f"A respondent’s answers were kept together, so {paired}."
+    return f"The respondent, with all their answers, is the sampling unit, so {paired}."
 
 
 def anes_study(source: Source) -> str | None:
@@ -117,7 +153,11 @@ def _hierarchy(coding: Coding) -> str:
 
 
 def _intervals(coding: Coding, writing: Prose) -> str:
-    overall, design, columns = coding.measure().overall, coding.respondents.design, coding.respondents.source.columns
+    overall, design, columns = (
+        coding.measure(coding.headline).overall,
+        coding.respondents.design,
+        coding.respondents.source.columns,
+    )
     if coding.intervals == "posterior":
         kind = "central intervals of the pseudo-posterior"
         if not overall.from_draws:

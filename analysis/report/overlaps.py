@@ -20,10 +20,11 @@ class Overlaps:
     Each is a signed row over the profiles, which are the combinations of all columns' groups that occur.
     """
 
-    def __init__(self, columns: Sequence[Pooled], rows: np.ndarray) -> None:
+    def __init__(self, columns: Sequence[Pooled], rows: np.ndarray, persons: np.ndarray) -> None:
         table = pd.DataFrame({0: np.zeros(len(rows), int)} | {n: c.parts[rows] for n, c in enumerate(columns, 1)})
         self._rows, self._profile = rows, table.groupby(list(table)).ngroup().to_numpy()
-        _, first, self._people = np.unique(self._profile, return_index=True, return_counts=True)
+        first = np.unique(self._profile, return_index=True)[1]
+        self._people = csr_array((np.ones(len(rows), bool), (self._profile, persons[rows])))
         self._sets: list[csr_array] = []
         self._numbers: dict[bytes, int] = {}
         self.relations: list[Relation] = []
@@ -98,24 +99,30 @@ class Overlaps:
             self.relations.append((cells, signs[cells]))
 
 
-def _alike(one: np.ndarray, other: np.ndarray, people: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _alike(one: np.ndarray, other: np.ndarray, people: csr_array) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Pairs of unions, of each column's groups, that differ by too few people. Each is a mask of profiles.
 
-    Groups that share enough people are joined into blocks, and then blocks likewise.
+    Groups that share enough people are joined into blocks, and then blocks likewise. `people` is (profiles, persons).
     """
     one, other = (np.unique(sets, return_inverse=True)[1] for sets in (one, other))
     other = other + one.max() + 1
-    blocks, before = other.max() + 1, np.inf
+    blocks, before, profiles = other.max() + 1, np.inf, np.arange(len(one))
     while blocks < before:
-        shared = coo_array((people, (one, other)), (blocks, blocks)).tocsr()
+        pairs, pair = np.unique(one * blocks + other, return_inverse=True)
+        shared = csr_array((_people_in(pair, profiles, len(pairs), people), np.divmod(pairs, blocks)), (blocks, blocks))
         before, (blocks, joined) = blocks, connected_components(shared + shared.T >= FEWEST_RESPONDENTS)
-        one, other = joined[one], joined[other]
-    apart = one != other
-    strays = np.bincount(one, people * apart, blocks) + np.bincount(other, people * apart, blocks)
+        one, other = joined[one].astype(int), joined[other].astype(int)
+    apart = profiles[one != other]
+    strays = _people_in(np.append(one[apart], other[apart]), np.tile(apart, 2), blocks, people)
     for block in np.flatnonzero(strays < FEWEST_RESPONDENTS):
         yield one == block, other == block
     # Blocks that no stray joins add up exactly, however many strays there are within each.
-    wholes, whole = connected_components(coo_array((people, (one, other)), (blocks, blocks)))
+    wholes, whole = connected_components(coo_array((np.ones(len(one)), (one, other)), (blocks, blocks)))
     if 1 < wholes < blocks:
         for each in range(wholes):
             yield whole[one] == each, whole[other] == each
+
+
+def _people_in(sets: np.ndarray, profiles: np.ndarray, count: int, people: csr_array) -> np.ndarray:
+    """How many different people each of `count` sets holds, given pairs of a set and one of its profiles."""
+    return np.diff((csr_array((np.ones(len(sets), bool), (sets, profiles)), (count, people.shape[0])) @ people).indptr)

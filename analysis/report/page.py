@@ -43,7 +43,7 @@ def report_html(result: Result, *, public: bool = False) -> str:
 def _html(content: Content) -> str:
     result, public, script = content.result, content.public, _source("report.js")
     paragraph, references = methods(content, content.groups)
-    views = [len(content.headline.keys), *(len(group.levels) for group in content.groups), comb(MOST_PAIRED_LEVELS, 2)]
+    views = [len(content.mentions.keys), *(len(group.levels) for group in content.groups), comb(MOST_PAIRED_LEVELS, 2)]
     return (
         _environment()
         .get_template("report.html")

@@ -10,6 +10,7 @@ from surveytopics.analysis.estimation.covariates import MISSING
 from surveytopics.analysis.estimation.groups import Grouping, grouping, is_cut
 from surveytopics.analysis.estimation.measures import Base
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS, with_cover
+from surveytopics.analysis.report.tally import people_by_level
 
 SMALL_GROUPS = "Small groups together"
 _MOST_NAMES = 2  # in a pool's heading
@@ -30,8 +31,10 @@ def pooled(base: Base, column: str, count: Callable[[np.ndarray], tuple[int, np.
     groups = grouping(base, column)
     names = np.array(_level_names(base, groups), object)
     is_unknown = names == MISSING
-    answered = np.bincount(groups.of_row[base.rows], minlength=len(names))
-    people = np.bincount(groups.of_row[base.respondents.eligible], minlength=len(names))
+    answered, people = (
+        people_by_level(groups.of_row[rows], base.respondents.persons[rows], len(names))
+        for rows in (base.rows, base.respondents.eligible)
+    )
     tiny = (np.where(answered, answered, people) < FEWEST_RESPONDENTS) & ~is_unknown
     part_of_level = np.where(tiny, len(names), np.arange(len(names)))
     parts = np.where(groups.of_row < 0, -1, part_of_level[groups.of_row])

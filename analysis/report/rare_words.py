@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.names import Names, private_names
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.preprocess.corpus import count_terms
@@ -24,8 +24,8 @@ LONG_ANSWER = 4  # words; different people do type the same shorter answer
 class Words:
     """Judges each word as it was typed, because a common word family can go by a form that few people used."""
 
-    def __init__(self, coding: Coding) -> None:
-        self._coding, distinct = coding, as_arrow(coding.answers.texts).dictionary_encode()
+    def __init__(self, result: Result) -> None:
+        self._result, distinct = result, as_arrow(result.answers.texts).dictionary_encode()
         self._texts, self._text_of_answer = distinct.dictionary, distinct.indices.to_numpy()
         self._tokens = self._split(self._texts)
 
@@ -34,11 +34,11 @@ class Words:
 
     def are_common_in_topics(self, table: pd.DataFrame) -> np.ndarray:
         """Whether each row's `word` is common, and enough respondents whose main topic is its `topic` used it."""
-        coding, corpus = self._coding, self._coding.answers.corpus
-        topics = coding.numbers[coding.main[self._once]]
-        in_topic = csr_array((np.ones(len(topics)), (topics, self._once)), (coding.numbers[-1] + 1, len(coding.main)))
-        users, column = in_topic @ corpus.counts.sign(), {word: place for place, word in enumerate(corpus.vocabulary)}
-        own = [users[topic, column[word]] for topic, word in zip(table["topic"], table["word"], strict=True)]
+        corpus, once = self._result.answers.corpus, self._once
+        topics = np.concatenate([coding.numbers[coding.main] for coding in self._result.codings])[once]
+        users = {topic: self._people_using(corpus.counts, once[topics == topic]) for topic in table["topic"].unique()}
+        column = {word: place for place, word in enumerate(corpus.vocabulary)}
+        own = [users[topic][column[word]] for topic, word in zip(table["topic"], table["word"], strict=True)]
         return self.are_common(table["word"].tolist()) & (np.array(own) >= FEWEST_RESPONDENTS)
 
     def without_titled_names(self, text: str) -> str:
@@ -52,22 +52,22 @@ class Words:
 
     @cached_property
     def voices(self) -> np.ndarray:
-        """A number for each input row. Copies of one long answer share theirs, since one person may have sent all."""
+        """A number for each answer's row. Copies of a long answer share one, since one person may have sent all."""
         forms = self._tokens.joined().dictionary_encode().indices.to_numpy()
         is_long = np.diff(self._tokens.starts) >= LONG_ANSWER
         is_long[list(self._contacts)] = True
-        voices, copied = np.arange(len(self._coding.respondents.ids)), is_long[self._text_of_answer]
-        voices[self._coding.answers.rows[copied]] = len(voices) + forms[self._text_of_answer[copied]]
+        voices, copied = np.arange(len(self._result.respondents.ids)), is_long[self._text_of_answer]
+        voices[self._result.answers.rows[copied]] = len(voices) + forms[self._text_of_answer[copied]]
         return voices
 
     @cached_property
     def names(self) -> Names:
-        return private_names(self._texts, self._tokens, self._repeats, self._users, self._coding.answers.corpus.lexicon)
+        return private_names(self._texts, self._tokens, self._repeats, self._users, self._result.answers.corpus.lexicon)
 
     @cached_property
     def _once(self) -> np.ndarray:
         """One answer for each voice."""
-        return np.unique(self.voices[self._coding.answers.rows], return_index=True)[1]
+        return np.unique(self.voices[self._result.answers.rows], return_index=True)[1]
 
     @cached_property
     def _repeats(self) -> np.ndarray:
@@ -87,7 +87,15 @@ class Words:
             own = slice(tokens.starts[text], tokens.starts[text + 1])
             counted[own] = [tokens.words[word].lower() not in contacts for word in tokens.ids[own]]
         tokens = tokens.keep(counted)
-        return self._repeats @ count_terms(tokens.ids, tokens.starts, len(tokens.words)).sign()
+        counts = count_terms(tokens.ids, tokens.starts, len(tokens.words))
+        return self._people_using(counts[self._text_of_answer], self._once)
+
+    def _people_using(self, counts: csr_array, answers: np.ndarray) -> np.ndarray:
+        """For each word of (answers, words), how many different people used it in these answers."""
+        persons = self._result.respondents.persons[self._result.answers.rows[answers]]
+        shape = persons.max(initial=0) + 1, counts.shape[0]
+        used = csr_array((np.ones(len(answers)), (persons, answers)), shape) @ counts
+        return np.bincount(used.indices, minlength=counts.shape[1])
 
     @cached_property
     def _contacts(self) -> dict[int, str]:
@@ -100,7 +108,7 @@ class Words:
         return found
 
     def _split(self, texts: Sequence[str]) -> Tokens:
-        tokens = split(normalise(as_arrow(texts), self._coding.answers.corpus.lexicon.cleaning))
+        tokens = split(normalise(as_arrow(texts), self._result.answers.corpus.lexicon.cleaning))
         return tokens.keep(~tokens.among([BREAK, ""]))
 
     def _words(self, texts: Sequence[str]) -> list[set[str]]:

@@ -46,12 +46,14 @@ def withheld_cells(
     unseen: np.ndarray,
     costs: np.ndarray,
     limits: Sequence[Relation] = (),
+    people: np.ndarray | None = None,
 ) -> np.ndarray:
     """The `sensitive` cells, others to cover them, and the `unseen` ones, which the page has no place for.
 
     An unseen cell needs cover only if it is sensitive. A cell of infinite cost gives none. Each of the `limits` is a
-    signed sum that a reader knows to be at most 0.
+    signed sum that a reader knows to be at most 0. `people` stand behind the counts, if some are counted twice.
     """
+    people = counts if people is None else people
     withheld, safe, before = sensitive | unseen, np.zeros(len(counts), bool), -1
     changes = _Changes(counts, relations, limits)
     while before < (before := withheld.sum()):
@@ -65,7 +67,7 @@ def withheld_cells(
                 safe |= change > 1 - _ROUNDING
         for cells, _ in relations:
             if (withheld[cells] & ~unseen[cells]).any():
-                withheld[cells] = with_cover(counts[cells], withheld[cells], costs[cells])
+                withheld[cells] = with_cover(people[cells], withheld[cells], costs[cells])
     return withheld
 
 

@@ -13,6 +13,7 @@ from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.measures import Measure
 from surveytopics.analysis.report.disclosure import Disclosure, public_population
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
+from surveytopics.analysis.tables import listings
 
 type Row = dict[str, Any]
 
@@ -23,6 +24,7 @@ class Tables:
     def __init__(self, coding: Coding, of: str, disclosure: Disclosure | None) -> None:
         self.of, self.measure, self.disclosure, self._coding = of, coding.measure(of), disclosure, coding
         self.base = self.measure.base
+        self.has_questions = len(listings.question_names(coding)) > 1
         self.population = public_population(self.base) if disclosure else self.base.population
         self.withheld = disclosure.screen.overall(of) if disclosure else np.zeros(len(self.measure.keys) + 1, bool)
 
@@ -33,7 +35,9 @@ class Tables:
     @cached_property
     def answer_rate(self) -> str:
         """With the number of answers, the rate would tell how many people gave none."""
-        silent = self.base.respondents.eligible.sum() - len(self.base.rows)
+        base, people = self.base, self.base.respondents
+        answered = base.rows if base.answered is None else base.answered
+        silent = len(np.unique(people.persons[np.setdiff1d(np.flatnonzero(people.eligible), answered, True)]))
         if self.disclosure and 0 < silent < FEWEST_RESPONDENTS:
             return "all but a few"
         return f"{self.base.answer_rate():.0%}"

@@ -10,10 +10,12 @@ from surveytopics.preprocess.files.columns import listed
 
 def what_was_withheld(content: Content) -> Iterator[str]:
     assert content.disclosure is not None
-    yield f"Everyone: {_withheld([*content.main.overall, *content.mentions.overall])}"
+    main = [] if content.main_by_question else content.main.overall
+    yield f"Everyone: {_withheld([*main, *content.mentions.overall])}"
     for group in content.groups:
-        nets = content.nets_beside(group)
-        yield f"By {group.name}: {_withheld([*group.cells, *(nets.cells if nets else ())])} {group.pooling}".strip()
+        further = content.nets_beside(group) or (content.main_by_question if group.is_by_question else None)
+        cells = [*group.cells, *(further.cells if further else ())]
+        yield f"By {group.name}: {_withheld(cells)} {group.pooling}".strip()
     frame, words = content.coding.frame, listings.top_words(content.result)["word"]
     labels = list(zip([*frame.labels, *frame.nets], content.disclosure.labels[1:], strict=True))
     changed = [label for label, shown in labels if label.split() != shown.split()]

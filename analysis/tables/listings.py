@@ -1,16 +1,21 @@
 """Tables for reading a fit: its words, its answers, and what became of each respondent."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.coders.labels import frex, word_frequencies
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.estimation.evidence import main_topics
+from surveytopics.analysis.estimation.measures import unions
 from surveytopics.analysis.inputs.answers import distinct_form
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.corpus import ANSWERED
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import cell_text, find_column
 from surveytopics.preprocess.questions import QUESTION
 from surveytopics.preprocess.respondents import Respondents
 
@@ -47,7 +52,12 @@ def top_words(result: Result, words: int = 10, by: str = "probability") -> pd.Da
         if model and model.word_bounds is not None:
             table |= dict(zip(("lower", "upper"), model.word_bounds[:, position, top], strict=True))
         tables.append(pd.DataFrame(table))
-    return coding.base.described(pd.concat(tables))
+    base = coding.measure().base
+    if len(result.fitted_answers) > len(coding.answers):
+        base = replace(
+            base, pooled=f"{base.pooled} The words are from all {len(result.codings)} questions.", wording=""
+        )
+    return base.described(pd.concat(tables))
 
 
 def word_probabilities(result: Result) -> np.ndarray:
@@ -56,6 +66,20 @@ def word_probabilities(result: Result) -> np.ndarray:
         return own
     main = [main_topics(scoring.evidence.probabilities()) for scoring in result.scorings]
     return word_frequencies(result.answers, np.concatenate(main), len(result.coding.numbers))
+
+
+def of_question(coding: Coding, question: str | None, listing: Callable[[Coding], pd.DataFrame]) -> pd.DataFrame:
+    """A listing of the input rows, for one text column or for the rows of one question of a long file."""
+    column, level = _find_question(coding, question)
+    table = listing(column)
+    return table if level is None else table[table.iloc[:, 1] == level].reset_index(drop=True)
+
+
+def _find_question(coding: Coding, question: str | None) -> tuple[Coding, str | None]:
+    """Its text column's coding, and in a long file its level."""
+    if question is None or (questions := coding.respondents.questions) is None:
+        return coding if question is None else coding.column(question), None
+    return coding, find_column(list(questions.cat.categories), cell_text(question), "question")
 
 
 def answers(coding: Coding, *, probabilities: bool = False) -> pd.DataFrame:
@@ -67,14 +91,19 @@ def answers(coding: Coding, *, probabilities: bool = False) -> pd.DataFrame:
     return beside_ids(coding, pd.DataFrame(columns))
 
 
-def codes(coding: Coding, *, nets: bool = False) -> pd.DataFrame:
-    """Each input row's id, and a 0/1 column for each code, which is empty if the row has no answer."""
-    measure = coding.counted_mentions
-    keys = measure.keys if nets else measure.keys.query("kind == 'code'")
+def codes(coding: Coding, *, nets: bool = False, alone: bool = False) -> pd.DataFrame:
+    """Each input row's id, and a 0/1 column for each code, which is empty if the row has no answer.
+
+    They are the codes in any text column, or in this coding's `alone`.
+    """
+    keys, parts = coding.codes_and_nets
+    keys = keys if nets else keys.query("kind == 'code'")
+    answered = coding.answers.rows if alone else coding.counted_mentions.base.rows
+    mentioned = unions(coding.mentions, parts) if alone else coding.counted_mentions.values
     unanswered = np.ones(len(coding.respondents.ids), bool)
-    unanswered[measure.base.rows] = False
+    unanswered[answered] = False
     values = np.zeros((len(keys), len(unanswered)), np.int8)
-    values[:, measure.base.rows] = measure.values.T[: len(keys)]
+    values[:, answered] = mentioned.T[: len(keys)]
     columns = [pd.Series(pd.arrays.IntegerArray(column, unanswered)) for column in values]
     names = [label if kind == "code" else f"Net: {label}" for label, kind in keys[["label", "kind"]].to_numpy()]
     rows = _row_names(coding.respondents)
@@ -92,10 +121,9 @@ def mentions(coding: Coding, coder: str) -> pd.DataFrame:
             source[np.isin(rows, sheet.rows) & sheet.resolve(frame).known[0][code]] = sheet.person
         texts = column.answers.texts.to_numpy(object)[answer]
         clause = texts if clauses is None else clauses.of(answer, code)
-        question = people.text_columns[0] if people.questions is None else people.questions.to_numpy(object)[rows]
         table = {
             "id": people.ids[rows],
-            "question": question,
+            "question": _questions(people)[rows],
             "topic": code + 1,
             "label": np.array(frame.labels, object)[code],
         }
@@ -130,24 +158,17 @@ def leading_topics(coding: Coding, each: int = 3) -> pd.DataFrame:
     return beside_ids(coding, pd.DataFrame(columns, answer))
 
 
-def examples(coding: Coding, each: int = 5) -> pd.DataFrame:
+def examples(coding: Coding, each: int = 5, question: str | None = None) -> pd.DataFrame:
     """Typical answers are the commonest of a topic's sure ones. Borderline ones are those that it barely won."""
-    rows = coding.answers.sample(_EXAMINED_ANSWERS)
-    chances, best, respondents = coding.probabilities[rows], coding.main[rows], coding.answers.rows[rows]
-    texts, labels = coding.answers.texts.iloc[rows].reset_index(drop=True), np.array(coding.labels, dtype=object)
-    second = np.where(best[:, None] == np.arange(len(labels)), -1, chances.round(9)).argmax(axis=1)
-    table = pd.DataFrame(
-        {
-            "topic": coding.numbers[best],
-            "label": labels[best],
-            "id": coding.respondents.ids[respondents],
-            "text": texts.str.strip(),
-            "probability": chances.max(axis=1),
-            "runner_up": labels[second],
-            "form": distinct_form(texts),
-        }
-    )
-    table = table.assign(n=table.groupby(["topic", "form"])["id"].transform("size")).drop_duplicates(["topic", "form"])
+    column, level = _find_question(coding, question)
+    columns = coding.questions if question is None else [column]
+    table = pd.concat([_examined(own, level, _EXAMINED_ANSWERS // len(columns)) for own in columns], ignore_index=True)
+    table = table.assign(n=table.groupby(["topic", "form"])["id"].transform("size"))
+    # Identical answers go by the question that they answer most often.
+    to_question = table.groupby(["topic", "form", QUESTION])["id"].transform("size")
+    table = table.loc[to_question.groupby([table["topic"], table["form"]], sort=False).idxmax()]
+    if len(coding.text_columns) == 1 and coding.respondents.questions is None:
+        table = table.drop(columns=QUESTION)
     sure = table["probability"] >= 0.8 * table.groupby("topic")["probability"].transform("max")
     typical = table[sure].sort_values(["n", "probability"], ascending=False, kind="stable").groupby("topic").head(each)
     rest = table.drop(typical.index).query("probability < 0.9")
@@ -156,9 +177,48 @@ def examples(coding: Coding, each: int = 5) -> pd.DataFrame:
     return table.drop(columns="form").sort_values("topic", kind="stable").reset_index(drop=True)
 
 
-def statuses(people: Respondents) -> pd.DataFrame:
+def _examined(coding: Coding, level: str | None, most: int) -> pd.DataFrame:
+    """A sample of one text column's answers, perhaps to one question of a long file."""
+    people, rows = coding.respondents, coding.answers.sample(len(coding.answers))
+    questions = _questions(people)
+    rows = (rows if level is None else rows[questions[coding.answers.rows[rows]] == level])[:most]
+    chances, best, respondents = coding.probabilities[rows], coding.main[rows], coding.answers.rows[rows]
+    texts, labels = coding.answers.texts.iloc[rows].reset_index(drop=True), np.array(coding.labels, dtype=object)
+    second = np.where(best[:, None] == np.arange(len(labels)), -1, chances.round(9)).argmax(axis=1)
+    return pd.DataFrame(
+        {
+            "topic": coding.numbers[best],
+            "label": labels[best],
+            "id": people.ids[respondents],
+            QUESTION: questions[respondents],
+            "text": texts.str.strip(),
+            "probability": chances.max(axis=1),
+            "runner_up": labels[second],
+            "form": distinct_form(texts),
+        }
+    )
+
+
+def _questions(people: Respondents) -> np.ndarray:
+    """Each row's question, for the respondents of one text column."""
+    if people.questions is None:
+        return np.full(len(people.ids), people.text_columns[0], object)
+    return people.questions.to_numpy(object)
+
+
+def question_names(coding: Coding) -> list[str]:
+    """The text columns that were coded one by one, or the questions of a long file."""
+    questions = coding.respondents.questions
+    return [own.text_columns[0] for own in coding.questions] if questions is None else list(questions.cat.categories)
+
+
+def statuses(coding: Coding, question: str | None = None) -> pd.DataFrame:
     """How many rows were coded, and how many were left out for each reason."""
-    rows = pd.DataFrame({"status": people.status, "weight": people.design.weights / people.design.weights.sum()})
+    column, level = _find_question(coding, question)
+    people = column.respondents
+    rows = pd.DataFrame({"status": people.status, "weight": people.design.weights})
+    rows = rows if level is None else rows[(people.covariates[QUESTION] == level).to_numpy()]
+    rows = rows.assign(weight=rows["weight"] / rows["weight"].sum())
     table = rows.groupby("status")["weight"].agg(n="size", weighted_share="sum")
     table = table.loc[[status for status in REASONS if status in table.index]].reset_index()
     return table.assign(reason=table["status"].map(REASONS))

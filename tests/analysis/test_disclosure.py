@@ -20,9 +20,14 @@ CODES = ["Roads", "Holes", "Crime", "Rent"]
 FRAME = Codebook(tuple(Entry(code, net="Streets" if code in CODES[:2] else "") for code in CODES), complete=True)
 
 
-def public_content(people, columns):
-    survey = st.Survey(people.assign(text="words"), "text")
-    return Content(st.MoU(codebook=FRAME).fit(survey, codes=["code"], by=columns)._result, public=True)
+LISTS = [*CODES, *map("|".join, itertools.combinations(sorted(CODES), 2))]
+
+
+def public_content(people, columns, base="answered"):
+    """With a column `person` the file is long."""
+    long = {"id": "person", "question_column": "question"} if "person" in people else {}
+    survey = st.Survey(people.assign(text="words"), "text", **long)
+    return Content(st.MoU(codebook=FRAME, base=base).fit(survey, codes=["code"], by=columns)._result, public=True)
 
 
 class Reader:
@@ -31,15 +36,19 @@ class Reader:
     The unknowns are how many people of each combination gave each list.
     """
 
+    COUNTED = ("main", "mentions")
+
     def __init__(self, people, columns):
         self.content = public_content(people, columns)
         people = people.fillna("?")
         people["code"] = ["|".join(sorted(codes.split("|"))) for codes in people["code"]]
-        lists = pd.DataFrame({"code": [*CODES, *map("|".join, itertools.combinations(sorted(CODES), 2))]})
+        lists = pd.DataFrame({"code": LISTS})
         profiles = people[columns].drop_duplicates()
         self.kinds = profiles.merge(lists, how="cross")
         self.truth = people.value_counts([*columns, "code"]).reindex(pd.MultiIndex.from_frame(self.kinds), fill_value=0)
         self.truth, everyone = self.truth.to_numpy(), np.ones(len(self.kinds), bool)
+        rows = people.assign(person=people.get("person", people.index))
+        self.persons = self.kinds.reset_index().merge(rows, on=[*columns, "code"])[["index", "person"]].to_numpy().T
         self.shown, self.withheld = [everyone], []
         for tables in (self.content.main, self.content.mentions):
             self._read(everyone, tables.of, tables.overall)
@@ -61,10 +70,15 @@ class Reader:
                         assert row["withheld"] == (one["withheld"] or two["withheld"]) == ("difference" not in row)
                         assert row["withheld"] or row["difference"] == pytest.approx(one["share"] - two["share"])
 
+    def lists(self):
+        return self.kinds["code"]
+
     def has(self, of, label):
         """An answer with two codes gives half to each as its main topic."""
-        codes = self.kinds["code"].str
-        has = codes.contains({"Streets": "Roads|Holes"}.get(label, label))
+        codes = self.lists().str
+        has = codes.contains({"Streets": "Roads|Holes", "other": "|".join(CODES)}.get(label, label)) ^ (
+            label == "other"
+        )
         return (has / (1 + codes.count(r"\|")) if of == "main" else has).to_numpy(float)
 
     def _read(self, members, of, cells):
@@ -73,8 +87,12 @@ class Reader:
             (self.withheld if cell["withheld"] else self.shown).append(counted)
             if not cell["withheld"]:
                 count, size = self.truth @ counted, self.truth[members].sum()
-                assert cell["share"] == pytest.approx(count / size)
-                assert count in (0, size) or self.truth @ (counted > 0) >= 5 <= self.truth @ (members & (counted < 1))
+                assert of not in self.COUNTED or cell["share"] == pytest.approx(count / size)
+                assert count in (0, size) or self.people(counted > 0) >= 5 <= self.people(members & (counted < 1))
+
+    def people(self, kinds):
+        kind, person = self.persons
+        return len(set(person[kinds[kind] != 0]))
 
     def can_work_out(self, counted):
         known = csr_array(np.array(self.shown, float))
@@ -89,7 +107,7 @@ class Reader:
         sets = [1 * group for group in groups]
         for one, other in itertools.combinations(groups, 2):
             sets += [1 * (one & other), 1 * one - other]
-        return [each for each in np.unique(sets, axis=0) if 0 < np.abs(each) @ self.truth < 5]
+        return [each for each in np.unique(sets, axis=0) if 0 < self.people(each) < 5]
 
     def leaks(self, columns):
         asked = list(self.withheld)
@@ -121,6 +139,152 @@ def random_survey(seed):
 def test_no_solver_gets_back_a_withheld_figure_or_what_a_few_people_said(seed):
     people, columns = random_survey(seed)
     assert Reader(people, columns).leaks(columns) == 0
+
+
+def random_codes(random, size):
+    first, second = random.choice(CODES, (2, size), p=random.dirichlet(np.full(4, random.choice([0.4, 3]))))
+    has_second = (random.random(size) < random.choice([0, 0.02, 0.3])) & (first != second)
+    return np.where(
+        has_second, np.minimum(first.astype(object), second) + "|" + np.maximum(first.astype(object), second), first
+    )
+
+
+def random_questions(seed, uncoded=0):
+    """Two questions, which all answer, or some, or a few, or those with one form but for a few strays."""
+    random = np.random.default_rng(seed)
+    size = random.integers(40, 250)
+    people = pd.DataFrame(
+        {"form": random.choice(["A", "B"], size), "sex": random.choice(["F", "M", "X"], size, p=[0.5, 0.45, 0.05])}
+    )
+    for question, form in (("like", "A"), ("dislike", "B")):
+        few = np.isin(np.arange(size), random.choice(size, random.choice([0, 1, 3, 7])))
+        own = people["form"] == form
+        answers = [~few, random.random(size) < 0.6, own, own ^ few, own ^ few, few | (question == "like")][
+            random.integers(6)
+        ]
+        codes = np.where(random.random(size) < uncoded, "zebra", random_codes(random, size))
+        people[question] = np.where(answers, codes, "")
+    return people, [["form"], ["sex"], ["form", "sex"]][random.integers(3)]
+
+
+def as_long(people):
+    rows = people.reset_index(names="person").melt(["person", "form", "sex"], var_name="question", value_name="code")
+    return rows[rows["code"] != ""].reset_index(drop=True)
+
+
+class WideReader(Reader):
+    """Also knows which questions the people of each combination answer. The unknowns have a list for each question."""
+
+    COUNTED = ("mentions",)  # a mixture splits an answer with two codes unevenly
+    QUESTIONS = ("like", "dislike")
+
+    def __init__(self, people, columns):
+        frame = Codebook(
+            tuple(Entry(each.label, (each.label.lower(),), net=each.net) for each in FRAME.entries), complete=True
+        )
+        texts = {name: people[name].str.replace("|", ", ") for name in self.QUESTIONS}
+        survey = st.Survey(people.assign(**texts), list(self.QUESTIONS))
+        fit = st.MoU(codebook=frame, embeddings=False).fit(survey, by=columns)
+        self.content = content = Content(fit._result, public=True)
+        people = people[people["like"] + people["dislike"] != ""]
+        kinds = (
+            people[columns]
+            .assign(**{f"answers {name}": people[name] != "" for name in self.QUESTIONS})
+            .drop_duplicates()
+        )
+        for name in self.QUESTIONS:
+            lists = pd.DataFrame({name: ["", "zebra", *LISTS]})
+            kinds = kinds.merge(lists.assign(**{f"answers {name}": lists[name] != ""}))
+        self.kinds = kinds
+        self.persons = (
+            kinds.reset_index()
+            .merge(people.reset_index(names="person"), on=[*columns, *self.QUESTIONS])[["index", "person"]]
+            .to_numpy()
+            .T
+        )
+        self.truth, everyone = np.bincount(self.persons[0], minlength=len(kinds)), np.ones(len(kinds), bool)
+        self.shown, self.withheld, self.question = [everyone], [], None
+        self._read(everyone, "mentions", content.mentions.overall)
+        questions, *groups = content.groups
+        for group in groups:
+            for level in group.levels:
+                names = [each["name"] for each in group.levels]
+                members = (
+                    ~kinds[group.column].isin(names)
+                    if level["name"] == group.pooled.name
+                    else kinds[group.column] == level["name"]
+                )
+                self._read_level(members.to_numpy(), "mentions", level)
+        for table in (questions, content.main_by_question):
+            for level in table.levels:
+                self.question = level["name"]
+                self._read_level(kinds[f"answers {self.question}"].to_numpy(), table.tables.of, level)
+        self.question = None
+        if content.answers is not None:
+            self.shown.append(1 * kinds["answers like"].to_numpy() + kinds["answers dislike"].to_numpy())
+
+    def _read_level(self, members, of, level):
+        if members.any():
+            assert level["n"] in (None, self.truth[members].sum())
+            (self.withheld if level["n"] is None else self.shown).append(members)
+            self._read(members, of, level["cells"])
+
+    def lists(self):
+        return self.kinds[self.question] if self.question else self.kinds["like"] + "|" + self.kinds["dislike"]
+
+    def leaks(self, columns):
+        """Beside the rest: what the few people of a group who answered one question said to it."""
+        asked = []
+        for question in self.QUESTIONS:
+            self.question = question
+            for name in columns:
+                for level in self.kinds[name].unique():
+                    members = ((self.kinds[name] == level) & (self.lists() != "")).to_numpy()
+                    if 0 < self.people(members) < 5:
+                        asked += [said for code in CODES if self.people(said := members * self.has("mentions", code))]
+        self.question = None
+        return super().leaks(columns) + sum(map(self.can_work_out, asked))
+
+
+@settings(max_examples=10)
+@given(hs.integers(0, 10**6))
+def test_nor_in_a_long_file_whose_people_give_several_answers(seed):
+    people, columns = random_questions(seed)
+    assert Reader(as_long(people), ["question", *columns]).leaks(["question", *columns]) == 0
+
+
+@settings(max_examples=10)
+@given(hs.integers(0, 10**6))
+def test_nor_with_several_text_columns(seed):
+    people, columns = random_questions(seed, uncoded=seed % 3 * 0.05)
+    assert WideReader(people, columns).leaks(columns) == 0
+
+
+def test_any_column_less_one_question_does_not_give_back_the_other():
+    like, dislike = np.repeat(CODES, (20, 15, 30, 12)), np.repeat(CODES, (9, 8, 2, 9))
+    people = pd.concat([pd.DataFrame({"like": like}), pd.DataFrame({"dislike": dislike})], ignore_index=True)
+    reader = WideReader(people.fillna("").assign(form="A"), ["form"])
+    assert reader.withheld and reader.leaks(["form"]) == 0
+    reader.question = "like"
+    reader.shown.append(reader.has("mentions", "Crime"))
+    assert reader.leaks(["form"])
+
+
+def test_two_people_with_many_answers_are_two_people():
+    rows = [(person, f"q{question}", "many", CODES[person % 3]) for person in range(60) for question in range(4)]
+    rows += [(person, f"q{question}", "couple", "Rent") for person in (60, 61) for question in range(4)]
+    people = pd.DataFrame(rows, columns=["person", "question", "town", "code"])
+    content = public_content(people, ["town"])
+    assert next(row for row in content.mentions.overall if row["label"] == "Rent")["withheld"]
+    assert "couple" not in report_html(content.result, public=True)
+
+
+def test_shares_of_everyone_asked_are_screened_by_those_who_answered():
+    people = people_of(["town"], {("A",): PLENTY, ("B",): (9, 8, 1, 9), ("C",): PLENTY})
+    people = pd.concat([pd.DataFrame({"town": ["A", "B"] * 30, "code": ""}), people])
+    answering, asked = (public_content(people, ["town"], base).groups[0].cells for base in ("answered", "all"))
+    assert any(cell["withheld"] for cell in asked)
+    assert [cell["withheld"] for cell in asked] == [cell["withheld"] for cell in answering]
 
 
 def people_of(columns, counts):

@@ -1,5 +1,7 @@
 """A fit's tables for reading and checking its topics."""
 
+from functools import partial
+
 import pandas as pd
 
 from surveytopics.analysis.diagnostics import refits
@@ -26,33 +28,40 @@ class Listings:
         """
         return listings.top_words(self._result, words, by)
 
-    def answers(self, *, probabilities: bool = False) -> pd.DataFrame:
+    def answers(self, *, probabilities: bool = False, question: str | None = None) -> pd.DataFrame:
         """Each input row's id, status and main topic.
 
         Parameters
         ----------
         probabilities
             Whether to add `p_0`, `p_1` and so on, for every topic.
+        question
+            One of several text columns, by default the first. In a long file, the question whose rows to keep.
 
         Examples
         --------
         >>> table = fit.answers(probabilities=True)
         """
-        return listings.answers(self._result.coding, probabilities=probabilities)
+        return listings.of_question(
+            self._result.coding, question, partial(listings.answers, probabilities=probabilities)
+        )
 
-    def codes(self, *, nets: bool = False) -> pd.DataFrame:
+    def codes(self, *, nets: bool = False, question: str | None = None) -> pd.DataFrame:
         """Each input row's id, and a 0/1 column for each code that it mentions in any text column.
 
         Parameters
         ----------
         nets
             Whether each net gets a column too.
+        question
+            The one text column to read. In a long file, the question whose rows to keep.
 
         Examples
         --------
         >>> table = fit.codes()
         """
-        return listings.codes(self._result.coding, nets=nets)
+        codes = partial(listings.codes, nets=nets, alone=question is not None)
+        return listings.of_question(self._result.coding, question, codes)
 
     def coded_mentions(self) -> pd.DataFrame:
         """A row for each answer and code, with the `clause` that showed it and its `source`: a person, or the coder.
@@ -65,42 +74,51 @@ class Listings:
         """
         return listings.mentions(self._result.coding, self._result.coder.name)
 
-    def leading_topics(self, each: int = 3) -> pd.DataFrame:
+    def leading_topics(self, each: int = 3, *, question: str | None = None) -> pd.DataFrame:
         """Each answer's largest topics by rank. A row that was not modelled appears once, with no topic.
 
         Parameters
         ----------
         each
             How many topics an answer gets at most.
+        question
+            As in `answers`.
 
         Examples
         --------
         >>> table = fit.leading_topics(2)
         """
-        return listings.leading_topics(self._result.coding, each)
+        return listings.of_question(self._result.coding, question, partial(listings.leading_topics, each=each))
 
-    def examples(self, each: int = 5) -> pd.DataFrame:
+    def examples(self, each: int = 5, *, question: str | None = None) -> pd.DataFrame:
         """Each topic's typical answers, which are the commonest of its sure ones, and those that it barely won.
 
         Parameters
         ----------
         each
             How many of each kind.
+        question
+            A text column, or a question of a long file. By default they come from all.
 
         Examples
         --------
         >>> table = fit.examples(3)
         """
-        return listings.examples(self._result.coding, each)
+        return listings.examples(self._result.coding, each, question)
 
-    def statuses(self) -> pd.DataFrame:
+    def statuses(self, *, question: str | None = None) -> pd.DataFrame:
         """How many rows were coded, and how many were left out for each reason.
+
+        Parameters
+        ----------
+        question
+            As in `answers`.
 
         Examples
         --------
         >>> table = fit.statuses()
         """
-        return listings.statuses(self._result.coding.respondents)
+        return listings.statuses(self._result.coding, question)
 
     def spelling(self) -> pd.DataFrame:
         """Each word that was respelled, its correction, and how often it was typed.

@@ -10,15 +10,19 @@ import pandas as pd
 from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.pipeline.steps import Pipeline
+from surveytopics.analysis.tables.listings import question_names
 from surveytopics.api.fit import Fit
 from surveytopics.api.keywords import settings_of
 from surveytopics.api.models import MoU
 from surveytopics.commands.checking import summarise_people
 from surveytopics.commands.terminal import explain, intervals, progress_bars, say, show_table, topic_columns
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.questions import QUESTION
 from surveytopics.preprocess.survey import Survey
 from surveytopics.store.folders import require_writable
 from surveytopics.store.results import save_result
+
+_QUESTIONS_ACROSS = 6
 
 
 def fit_and_save(
@@ -57,19 +61,37 @@ def _summarise(fitted: Fit, out: Path) -> None:
     if fitted.coding.headline == "mentions":
         table = fitted.mentions()
         shown = {**topic_columns(table), "mention it": table["share"], "95% interval": intervals(table)}
-        if set(main["coded_by"]) == set(table["coded_by"]):  # a machine's share beside a corrected one would mislead
+        # A machine's share beside a corrected one would mislead, as would one text column's beside all of them.
+        if set(main["coded_by"]) == set(table["coded_by"]) and len(fitted.coding.questions) == 1:
             shown["main topic"] = table["topic"].map(main.set_index("topic")["share"])
     else:
         table = main
         shown = {name: table[name] for name in ("topic", "label", "share")} | {"95% interval": intervals(table)}
-    show_table(pd.DataFrame(shown | {"top words": table["topic"].map(words)}))
+    questions = question_names(fitted.coding)
+    title = "All questions together" * (len(questions) > 1 and (table is not main or len(fitted.coding.questions) == 1))
+    show_table(pd.DataFrame(shown | {"top words": table["topic"].map(words)}), title)
     explain(table)
     if table is not main:
         uncoded = percent(fitted.coding.no_code("mentions").overall.shares[0])
         say(f"An answer can hold several topics, so mentions can add up to more than 100%. {uncoded} fit no topic.")
+    if len(questions) > 1:
+        _show_by_question(fitted)
     if any(column.human_codes for column in fitted.coding.questions):
         summarise_people(fitted)
-    say(f"Rows: {', '.join(f'{n:,} {status}' for status, n in fitted.statuses()[['status', 'n']].to_numpy())}.")
+    for question in questions if len(questions) > 1 else [None]:
+        counts = fitted.statuses(question=question)[["status", "n"]].to_numpy()
+        say(f"Rows{f' of {question}' if question else ''}: {', '.join(f'{n:,} {status}' for status, n in counts)}.")
     diagnostics = [fitted.diagnostics.get(name) for name in ("number_of_topics", "verdict")]
     for line in filter(None, (*fitted.coding.respondents.source.notes, *diagnostics, f"Open {out / 'report.html'}")):
         say(line)
+
+
+def _show_by_question(fitted: Fit) -> None:
+    of = fitted.coding.headline
+    table, base = fitted.shares(QUESTION, of=of), fitted.coding.measure(of).base
+    parts = [part.reset_index(drop=True) for _, part in table.groupby("level", sort=False)]
+    for start in range(0, len(parts), _QUESTIONS_ACROSS):
+        shares = {part["level"][0]: part["share"] for part in parts[start : start + _QUESTIONS_ACROSS]}
+        shown = pd.concat([topic_columns(parts[0]), pd.DataFrame(shares)], axis=1)
+        show_table(shown, f"{'Mentions' if of == 'mentions' else 'Main topics'} by question")
+    say(f"Shares of {base.whom} each question. {base.coding_note(table['coded_by'])} The report has their intervals.")

@@ -40,7 +40,7 @@ def show_table(table: pd.DataFrame, title: str = "") -> None:
             _plain(name),
             justify="right" if column.dtype.kind in "iuf" else "left",
             overflow="fold",
-            no_wrap=column.dtype.kind in "iuf" or "interval" in str(name),
+            no_wrap=(column.dtype.kind in "iuf" and len(str(name)) < 16) or "interval" in str(name),
         )
     for row in table.itertuples(index=False):
         cells = ("" if pd.isna(cell) else percent(cell) if isinstance(cell, float) else cell for cell in row)

@@ -64,7 +64,9 @@ def add_report(
             return {}
         write_csv(_tables(result)["estimates"], staging / "estimates.csv")
         _draw(result, staging / "figures")
-        return result.coding.base.described(pd.DataFrame()).attrs | {"wording": earlier.get("wording", {}) | wording}
+        return result.coding.measure().base.described(pd.DataFrame()).attrs | {
+            "wording": earlier.get("wording", {}) | wording
+        }
 
     publish(folder, write, add=True)
     return folder / _REPORTS[public], withheld
@@ -95,8 +97,8 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
         | {name: version(name) for name in LIBRARIES},
         "encoder": result.coder.stored().get("encoder"),
         "inputs": source.checksums,
-        **result.coding.base.described(pd.DataFrame()).attrs,
-        "respondents": listings.statuses(result.coding.respondents).set_index("status")["n"].to_dict(),
+        **result.coding.measure().base.described(pd.DataFrame()).attrs,
+        "respondents": listings.statuses(result.coding).set_index("status")["n"].to_dict(),
         "notes": [*source.notes, *result.human_codes.notes],
         "diagnostics": result.coder.diagnostics,
         "seconds": {**run.seconds, **stages.seconds},
