@@ -1,5 +1,6 @@
 """A banner: nets and codes in rows, groups in columns, and letters for the differences that the design bears out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations, count, groupby, product
 from string import ascii_uppercase
@@ -22,9 +23,13 @@ from surveytopics.analysis.estimation.measures import Base, Measure
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError, require_choice
 from surveytopics.preprocess.files.columns import matching_columns
+from surveytopics.preprocess.questions import QUESTION
 
 TOTAL, NO_CODE = "Total", "No code"
 BASES = ("Unweighted base", "Weighted base", "Effective base")
+
+# Its levels, its members, and its estimates: of the codes and nets, and of no code.
+type _Group = tuple[tuple[str, ...], np.ndarray, Sequence[Estimate]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,32 +76,39 @@ def make_banner(measure: Measure, by: Columns | None, adjust: str | None = None)
     """Estimates are direct, since a model's groups lean on each other and cannot be tested as separate findings."""
     if adjust is not None:
         require_choice("adjustment", adjust, ADJUSTMENTS)
-    base, rows = measure.base, _rows(measure)
-    names = [by] if isinstance(by, str) else by or base.group_columns
-    groupings = [grouping(base, nest) for nest in dict.fromkeys(_nest(base, name) for name in names)]
+    rows, stacked = _rows(measure), measure.across([QUESTION])
+    names = [by] if isinstance(by, str) else by or [*[QUESTION] * (stacked is not measure), *measure.base.group_columns]
+    nests = dict.fromkeys(_nest(stacked.base, name) for name in names)
+    groupings = [grouping(measure.across(nest).base, nest) for nest in nests]
     groups = sum(len(each.levels) for each in groupings)
     limits.refuse_beyond(limits.MAX_PAIRED_GROUPS, groups, "groups in a banner", "Name fewer columns.")
-    shown = measure.summed({str(place): topics for place, topics in enumerate(rows["topics"])})
-    weights = base.respondents.design.weights[base.rows] if base.weighted else np.ones(len(base.rows))
+    *sums, any_code = ((str(place), topics) for place, topics in enumerate(rows["topics"]))
+    shown = measure.summed(dict(sums)), measure.summed(dict([any_code])).complement()
     letters = ("".join(each) for size in count(1) for each in product(ascii_uppercase, repeat=size))
 
-    def block(names: tuple[str, ...], groups: list[tuple[tuple[str, ...], np.ndarray, Estimate]]) -> list[Column]:
-        tested = [MISSING not in levels and estimate.kish_size >= FEWEST_PEOPLE for levels, _, estimate in groups]
+    def block(base: Base, names: tuple[str, ...], groups: list[_Group]) -> list[Column]:
+        weights = base.respondents.design.weights[base.rows] if base.weighted else np.ones(len(base.rows))
+        tested = [MISSING not in levels and found[0].kish_size >= FEWEST_PEOPLE for levels, _, found in groups]
         own = [next(letters) if is_tested and len(groups) > 1 else "" for is_tested in tested]
-        parts = zip(groups, own, _letters_above(own, [estimate for *_, estimate in groups], adjust), strict=True)
+        parts = zip(groups, own, _letters_above(own, [found for *_, found in groups], adjust), strict=True)
         return [
-            Column(names, levels, letter, (rows.sum(), weights @ rows, estimate.kish_size), _cells(estimate, above))
-            for (levels, rows, estimate), letter, above in parts
+            Column(names, levels, letter, (rows.sum(), weights[rows].sum(), found[0].kish_size), _cells(found, above))
+            for (levels, rows, found), letter, above in parts
         ]
 
-    columns = block((TOTAL,), [((TOTAL,), np.ones(len(base.rows), bool), shown.overall)])
+    everyone = np.ones(len(measure.base.rows), bool)
+    columns = block(measure.base, (TOTAL,), [((TOTAL,), everyone, [part.overall for part in shown])])
     for each in groupings:
-        members = (chosen[base.rows] for chosen in each)
-        found = zip(each.levels, members, level_estimates(shown, each, "direct"), strict=True)
+        base = measure.across(each.names).base
+        estimates = zip(*(level_estimates(part.across(each.names), each, "direct") for part in shown), strict=True)
+        found = zip(each.levels, (chosen[base.rows] for chosen in each), estimates, strict=True)
         for _, inner in groupby(found, lambda group: group[0][:-1]):
-            columns += block(tuple(each.names), list(inner))
-    about = shown.described(shown.table(shown.overall)).attrs
-    about["labels"] = {name: base.respondents.source.label(name) for each in groupings for name in each.names}
+            columns += block(base, tuple(each.names), list(inner))
+    about = measure.described(measure.table(measure.overall)).attrs
+    about["labels"] = {name: measure.base.respondents.source.label(name) for nest in nests for name in nest}
+    if stacked is not measure and any(QUESTION in nest for nest in nests):
+        about["question"] = ""
+        about["note"] += f" Columns by question are instead of {measure.base.whom} that question, and of it alone."
     kinds = rows["kind"].mask((rows["kind"] == "code") & (rows["net"] != ""), "part")
     return Banner(rows[["label"]].assign(kind=kinds), columns, about, adjust)
 
@@ -131,26 +143,24 @@ def _rows(measure: Measure) -> pd.DataFrame:
     return pd.concat([rows, pd.DataFrame([no_code])], ignore_index=True)
 
 
-def _cells(estimate: Estimate, above: list[str]) -> pd.DataFrame:
-    """The estimate's last share is of any code, and the last row is of none."""
-    cells = share_table(estimate).assign(above=above)
-    cells.loc[len(cells) - 1, ["share", "lower", "upper"]] = 1 - cells[["share", "upper", "lower"]].to_numpy()[-1]
-    return cells
+def _cells(estimates: Sequence[Estimate], above: list[str]) -> pd.DataFrame:
+    return pd.concat(map(share_table, estimates), ignore_index=True).assign(above=above)
 
 
-def _letters_above(letters: list[str], estimates: list[Estimate], adjust: str | None) -> list[list[str]]:
+def _letters_above(letters: list[str], estimates: list[Sequence[Estimate]], adjust: str | None) -> list[list[str]]:
     """For each group and row, the letters of the groups whose share is clearly lower.
 
     As in a table of pairwise differences, an adjustment covers every pair in every row.
     """
-    above: list[list[list[str]]] = [[[] for _ in estimate.shares] for estimate in estimates]
+    shares = [np.concatenate([part.shares for part in parts]) for parts in estimates]
+    above: list[list[list[str]]] = [[[] for _ in own] for own in shares]
     pairs = list(combinations([place for place, letter in enumerate(letters) if letter], 2))
-    p_values = np.array([difference_table(estimates[one], estimates[two])["p_value"] for one, two in pairs])
+    tables = (map(difference_table, estimates[one], estimates[two]) for one, two in pairs)
+    p_values = np.array([np.concatenate([table["p_value"] for table in parts]) for parts in tables])
     if adjust:
         p_values = adjust_p_values(p_values.ravel(), adjust).reshape(p_values.shape)
     for pair, row in np.argwhere(p_values < 1 - LEVEL):
-        (one, two), is_no_code = pairs[pair], row == p_values.shape[1] - 1
-        is_above = estimates[one].shares[row] > estimates[two].shares[row]
-        higher, lower = (one, two) if is_above != is_no_code else (two, one)
+        one, two = pairs[pair]
+        higher, lower = (one, two) if shares[one][row] > shares[two][row] else (two, one)
         above[higher][row].append(letters[lower])
     return [[" ".join(cell) for cell in group] for group in above]

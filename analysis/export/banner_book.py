@@ -24,7 +24,7 @@ _GROUPS_A_PAGE, _NOTE_WIDTH = 8, 110
 _SHADE, _RULE, _QUIET = "#EEF1F6", "#B8BFCC", "#595959"
 _SHARES = {
     "mentions": "The share who mention each code, so a column can exceed 100%. A net counts an answer once.",
-    "main": "The share whose main topic it is, so a column adds up to 100%.",
+    "main": "The share whose main topic it is, so a column adds up to {}.",
 }
 _MARK_KEY = (
     f"* A small base: an effective size under {FEWEST_PEOPLE}. Such groups, and unknown ones, are not tested.",
@@ -34,15 +34,17 @@ _MARK_KEY = (
 
 
 def write_banner(result: Result, by: Columns | None, of: str, adjust: str | None, path: Path) -> None:
-    banner, source = make_banner(result.coding.measure(of), by, adjust), result.respondents.source
-    question = source.question or f"Answers in the column {source.columns['text'][0]}"
+    measure, columns = result.coding.measure(of), result.coding.text_columns
+    banner = make_banner(measure, by, adjust)
+    question = banner.about["question"] or f"Answers in the column{'s' * (len(columns) > 1)} {', '.join(columns)}"
+    total, base = ("the answer rate", "were asked") if result.coding.of_all else ("100%", "answered")
     paragraph, references = methods(Content(result), [])
     key = [*_letter_key(banner), *_MARK_KEY]
     notes = {
         "Question": question,
         "Population": banner.about["note"],
-        "Shares": _SHARES[of],
-        "Bases": "The number who answered, the sum of their weights, and Kish's effective sample size.",
+        "Shares": _SHARES[of].format(total),
+        "Bases": f"The number who {base}, the sum of their weights, and Kish's effective sample size.",
         "Letters and marks": "\n".join(key),
         "Method": paragraph,
         "References": "\n".join(references),

@@ -18,8 +18,10 @@ from surveytopics.analysis.tables import listings
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
+from surveytopics.preprocess.questions import QUESTION
 
 EXCEL_ROWS = 1_048_575  # below the header
+_EXCEL_COLUMNS = 16_384
 _SPSS_BYTES = 32_767  # in a text; Stata's limit is beyond any answer's
 # A number that prints as the same text, and that Excel's 15 digits hold.
 _PLAIN_NUMBER = r"0|-?[1-9][0-9]{0,14}"
@@ -29,6 +31,12 @@ _TAKEN = (
     r"(?i)all|and|by|byte|double|eq|float|ge|gt|if|in|int|le|long|lt|ne|not|or|str\d+|strl|to|using|with"
     r"|status|topic|label|probability|text|(p|code|net)_\d+(_\w*)?"
 )
+_OF_EACH_QUESTION = {
+    "status": "whether the answer was coded, or why not",
+    "topic": "main topic",
+    "label": "label of the main topic",
+    "text": "the answer as it was given",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +47,11 @@ class _Exported:
     descriptions: dict[str, str]  # of each column
     topics: dict[int, str]
     indicators: list[str]  # the 0/1 columns
+    prefixes: list[str]  # of each status, topic and label
     note: str
+
+    def named(self, name: str) -> list[str]:
+        return [prefix + name for prefix in self.prefixes]
 
 
 def writer_for(coding: Coding, path: Path, *, text: bool = False) -> Callable[[Path], None]:
@@ -54,31 +66,44 @@ def _coded(coding: Coding, text: bool) -> _Exported:
     source, table = coding.respondents.source, listings.answers(coding, probabilities=True)
     if table["id"].str.fullmatch(_PLAIN_NUMBER).all():
         table["id"] = table["id"].astype("int64")
-    column = source.columns["id"]
-    usable = column and re.fullmatch(_VARIABLE_NAME, column, re.ASCII) and not re.fullmatch(_TAKEN, column)
-    name = column if usable else "id"
     topics = dict(zip(coding.numbers.tolist(), coding.labels, strict=True))
-    measure = coding.evidence.score_name.capitalize()
-    descriptions = {
-        name: f"Respondent id ({column})" if column else "Row of the survey's data, from 1",
+    measure, is_wide = coding.evidence.score_name.capitalize(), len(coding.questions) > 1
+    descriptions = {QUESTION: "The question that the row answers"} if QUESTION in table else {}
+    descriptions |= {
         "status": "Whether the answer was coded, or why not",
         "topic": f"Main topic of {source.columns['text'][0]}",
         "label": "Label of the main topic",
         "probability": f"{measure} of the main topic",
     } | {f"p_{number}": f"{measure} of topic {number}: {label}" for number, label in topics.items()}
-    keys, mentions = (
-        coding.codes_and_nets[0],
-        listings.codes(coding, nets=True).iloc[:, -len(coding.codes_and_nets[0]) :],
-    )
-    indicators = {_variable(*key): key for key in keys[["kind", "topic", "label"]].itertuples(index=False)}
-    table = pd.concat([table, mentions.set_axis(list(indicators), axis=1)], axis=1)
-    descriptions |= {name: f"Mentions the {kind}: {label}" for name, (kind, _, label) in indicators.items()}
+    mentions, described = _indicators(coding, "", "In any question, mentions" if is_wide else "Mentions")
+    parts, indicators, prefixes = [table, mentions], list(mentions), [""]
+    descriptions |= described
     if text:
         table["text"], descriptions["text"] = coding.respondents.main_text.to_numpy(), "The answer as it was given"
+    for number, own in enumerate(coding.questions if is_wide else (), 1):
+        prefix, column = f"q{number}_", own.text_columns[0]
+        answers = listings.answers(own).assign(text=own.respondents.main_text.to_numpy())
+        names = [name for name in _OF_EACH_QUESTION if text or name != "text"]
+        mentions, described = _indicators(own, prefix, f"{column}: mentions")
+        parts += [answers[names].add_prefix(prefix), mentions]
+        descriptions |= {prefix + name: f"{column}: {_OF_EACH_QUESTION[name]}" for name in names} | described
+        indicators += list(mentions)
+        prefixes.append(prefix)
+    column = source.columns["id"]
+    usable = column and re.fullmatch(_VARIABLE_NAME, column, re.ASCII) and not re.fullmatch(_TAKEN, column)
+    name = column if usable and column.lower() not in descriptions else "id"
+    descriptions = {name: f"Respondent id ({column})" if column else "Row of the survey's data, from 1"} | descriptions
+    table = pd.concat(parts, axis=1).rename(columns={"id": name})[list(descriptions)]
     note = "Synthetic data, coded by surveytopics" if source.synthetic else "Answers coded by surveytopics"
-    return _Exported(
-        table.rename(columns={"id": name})[list(descriptions)], descriptions, topics, list(indicators), note
-    )
+    return _Exported(table, descriptions, topics, indicators, prefixes, note)
+
+
+def _indicators(coding: Coding, prefix: str, verb: str) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The 0/1 columns and their descriptions. With a `prefix` they are of this text column alone."""
+    keys = coding.codes_and_nets[0][["kind", "topic", "label"]].to_numpy()
+    described = {(prefix + _variable(*key))[:32].rstrip("_"): f"{verb} the {key[0]}: {key[2]}" for key in keys}
+    table = listings.codes(coding, nets=True, alone=bool(prefix)).iloc[:, -len(keys) :]
+    return table.set_axis(list(described), axis=1), described
 
 
 def _variable(kind: str, number: int, label: str) -> str:
@@ -93,7 +118,7 @@ def _csv(coding: Coding, text: bool, path: Path) -> None:
 
 def _latex(coding: Coding, text: bool, path: Path) -> None:
     measures = [coding.measure(of) for of in dict.fromkeys(("main", "mentions"))]
-    tables = [shares.shares(measure, by) for measure in measures for by in (None, *coding.base.group_columns)]
+    tables = [shares.shares(measure, by) for measure in measures for by in (None, *coding.table_columns)]
     path.write_text("\\clearpage\n".join(map(to_latex, tables)), encoding="utf-8")
 
 
@@ -111,34 +136,37 @@ def _stata(coding: Coding, text: bool, path: Path) -> None:
 def _spss(coding: Coding, text: bool, path: Path) -> None:
     import pyreadstat
 
-    table, labels = _labelled(_coded(coding, text), variable_bytes=255, value_bytes=120)
+    coded = _coded(coding, text)
+    table, labels = _labelled(coded, variable_bytes=255, value_bytes=120)
     _refuse_long_texts(table, _SPSS_BYTES, "bytes", "an SPSS text", lambda text: len(text.encode()))
     whole = dict.fromkeys(table.select_dtypes("integer"), "F16.0")
     pyreadstat.write_sav(
         table.astype(dict.fromkeys(whole, float)),
         path,
         variable_format=dict.fromkeys(table.select_dtypes("floating"), "F8.4") | whole,
-        variable_measure={"status": "nominal", "topic": "nominal"},
+        variable_measure=dict.fromkeys(coded.named("status") + coded.named("topic"), "nominal"),
         **labels,
     )
 
 
 def _labelled(coded: _Exported, variable_bytes: int, value_bytes: int) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The table as numbers, and pyreadstat's labels. A shortened label ends in its topic's number, to stay distinct."""
-    for name, texts in _texts(coded.table.drop(columns=["status", "label"])):
+    for name, texts in _texts(coded.table.drop(columns=coded.named("status") + coded.named("label"))):
         if (cut := texts.str.contains("\0", regex=False)).any():
             raise InputError(
                 f"The {name} of respondent {str(coded.table.iloc[cut.argmax(), 0])!r} holds a null character, at which "
                 "Stata and SPSS would cut it. Export to .csv or .xlsx."
             )
     statuses = dict(enumerate(listings.REASONS, 1))
-    codes = coded.table["status"].map({status: code for code, status in statuses.items()}).astype("int32")
+    numbers = {status: code for code, status in statuses.items()}
+    codes = {name: coded.table[name].map(numbers).astype("int32") for name in coded.named("status")}
     topics = {number: _shortened(label, value_bytes, f"… ({number})") for number, label in coded.topics.items()}
-    table = coded.table.drop(columns="label").assign(status=codes, topic=coded.table["topic"].astype("Int32"))
-    return table.astype(dict.fromkeys(coded.indicators, "Int32")), {
+    table = coded.table.drop(columns=coded.named("label")).assign(**codes)
+    return table.astype(dict.fromkeys(coded.named("topic") + coded.indicators, "Int32")), {
         "file_label": coded.note,
         "column_labels": [_shortened(coded.descriptions[name], variable_bytes) for name in table],
-        "variable_value_labels": {"status": statuses, "topic": topics}
+        "variable_value_labels": dict.fromkeys(coded.named("status"), statuses)
+        | dict.fromkeys(coded.named("topic"), topics)
         | {name: {0: "No", 1: "Yes"} for name in coded.indicators},
     }
 
@@ -176,10 +204,16 @@ def _excel(coding: Coding, text: bool, path: Path) -> None:
 def _sheets(coding: Coding, text: bool) -> Iterator[tuple[str, pd.DataFrame]]:
     coded, overall = _coded(coding, text), shares.shares(coding.measure())
     _refuse_long_texts(coded.table, EXCEL_CHARACTERS, "characters", "an Excel cell", excel_length)
+    limits.refuse_beyond(_EXCEL_COLUMNS, coded.table.shape[1], "columns in an Excel sheet", "Export to .csv.")
     for part, start in enumerate(range(0, len(coded.table), EXCEL_ROWS), 1):
         yield f"answers {part}" if part > 1 else "answers", coded.table.iloc[start : start + EXCEL_ROWS]
     columns = ["topic", "label", "share", "se", "lower", "upper", "flag"]
     yield "topics", overall[columns].assign(note=overall.attrs["note"])
     mentions = shares.shares(coding.measure("mentions"))
     yield "mentions", mentions[[*columns, "kind", "estimator"]].assign(note=mentions.attrs["note"])
+    if len(listings.question_names(coding)) > 1:
+        for name, of in (("topics", "main"), ("mentions", "mentions")):
+            table = shares.shares(coding.measure(of), QUESTION)
+            kept = [QUESTION, *columns, *["kind"] * (of == "mentions"), "estimator", "n"]
+            yield f"{name} by question", table[kept].assign(note=table.attrs["note"])
     yield "variables", pd.DataFrame(coded.descriptions.items(), columns=["variable", "description"])

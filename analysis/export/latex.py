@@ -77,7 +77,8 @@ def _by_groups(table: pd.DataFrame) -> Layout:
         columns.append(Column(heading, cells, True, span))
     variables = "; ".join(_variable(table, name) for name in table["variable"].unique())
     key = f"Percentages by {variables}" + (", with 95% intervals." if {"lower", "upper"} <= set(table) else ".")
-    return [replace(labels, cells=[*labels.cells, *["Answers (n)"] * sized])], columns, key
+    size = "Asked (n)" if table.attrs.get("base") == "all" else "Answers (n)"
+    return [replace(labels, cells=[*labels.cells, *[size] * sized])], columns, key
 
 
 def _differences(table: pd.DataFrame) -> Layout:
