@@ -14,10 +14,11 @@ from surveytopics.preprocess.files.columns import as_text, listed, parse_numbers
 from surveytopics.preprocess.files.joining import read_joined
 from surveytopics.preprocess.files.shell import shell_command, users_shell
 from surveytopics.preprocess.files.table import Table
+from surveytopics.preprocess.limits import MAX_NAMED_COLUMNS
 
 _SAMPLE_ROWS = 5_000
 _MIN_REPLICATES = 4
-_ROLES = ("text", "id", "weight", "strata", "psu", "fpc", "replicate", "grouping")
+_ROLES = ("text", "question", "id", "weight", "strata", "psu", "fpc", "replicate", "grouping")
 _NAMES = {  # Searched for in a column's name and description, with words apart and in lower case.
     "fpc": r"\bfpc\b|finite population",
     "strata": r"strat(um|a|ification)|\bv?strat\b|\bvarstr|\bsdmvstra",
@@ -26,6 +27,7 @@ _NAMES = {  # Searched for in a column's name and description, with words apart 
     "id": r"\bid\b|(case|resp|respondent|response|person|user)id\b|\bserial|\bseqn\b|\brespondent$|\bidno\b",
     "text": r"\btext\b|\banswer|\bopen\b|\bcomment|\bverbatim|\bresponse$",
 }
+_QUESTION = r"\b(question|prompt|frage|pregunta|vraag)( (id|name|text|label|number|no|code|type))?$|^q ?id$"
 _PERSONAL = r"\b(first|last|full|sur) ?name$|^name$|\baddress$|user ?agent"
 _NOT_PROSE = r"\S+@\S+|https?://\S+|\d+[-/.]\w+[-/.]\d+.*|\w*\d\w*"  # e-mail addresses, links, dates and codes
 _MOST_CATEGORIES = 12  # A closed question seldom has more options that are phrases.
@@ -59,6 +61,12 @@ def inspect_file(
     options["text"] = next(iter(found["text"]), "COLUMN")
     if not found["text"]:
         notes.append("No column looks like open-ended answers. If they are in another file, add it with --join.")
+    options["question-column"] = next(iter(found["question"]), None)
+    if found["question"]:
+        notes.append(
+            f"The file seems to have a row for each answer, with its question in {found['question'][0]!r}. "
+            "If it has not, leave out --question-column."
+        )
     options["id"] = id or next(iter(found["id"]), None)
     for role in ("weight", "strata", "psu", "fpc"):
         options[role] = next(iter(found[role]), None)
@@ -135,7 +143,36 @@ def _find_roles(table: Table) -> dict[str, list[str]]:
         found[role] = [name for name in found[role] if name not in found["replicate"]]
     by_name = [name for name in found["weight"] if re.search(_NAMES["weight"], _title(name, table.descriptions))]
     found["weight"] = by_name or found["weight"]
-    return found
+    return _with_questions(found, table)
+
+
+def _with_questions(found: dict[str, list[str]], table: Table) -> dict[str, list[str]]:
+    """A long file's questions go by such a name, or else are the one column that tells a repeated id's rows apart."""
+    frame = table.frame
+    titles = {name: _title(name, table.descriptions) for name in frame}
+    named = [name for name in frame if re.search(_QUESTION, _title(name, {}))]
+    ids = [name for name in frame if re.search(_NAMES["id"], titles[name]) and name not in (*found["id"], *named)]
+    ids = [name for name in ids if not any(name in found[role] for role in ("text", "strata", "psu"))]
+
+    def has_levels(name: str) -> bool:
+        cells = as_text(frame[name]).str.strip()
+        return (cells != "").all() and 1 < cells.nunique() <= min(MAX_NAMED_COLUMNS, len(cells) / 2)
+
+    def ids_within(name: str) -> list[str]:
+        return [
+            own
+            for own in ids
+            if own != name and frame[own].duplicated().any() and not frame.duplicated([own, name]).any()
+        ]
+
+    questions = list(filter(has_levels, named))
+    if not questions and not found["id"]:
+        questions = [name for name in found["grouping"] if ids_within(name) and has_levels(name)]
+    if len(questions) != 1 or not set(found["text"]) - set(questions):
+        return found
+    respondents = ids_within(questions[0])
+    found = {role: [name for name in names if name not in (*questions, *respondents)] for role, names in found.items()}
+    return found | {"question": questions, "id": [*respondents, *found["id"]]}
 
 
 def _sampled_cells(column: pd.Series) -> tuple[pd.Series, bool]:

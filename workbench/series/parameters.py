@@ -74,14 +74,14 @@ _EXPECTED: dict[Callable[[Any], Any], str] = {
 READING: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("id", "weight", "lonely_psu", "replicates", "replicate_method"), _text),
     **{"strata": _texts, "psu": _texts, "fpc": _texts, "replicate_scale": _number},
-    **dict.fromkeys(("population", "sheet", "encoding", "decimal", "join_id"), _text),
+    **dict.fromkeys(("population", "sheet", "encoding", "decimal", "join_id", "question_column"), _text),
     **{"text": _texts, "join": _path, "fay": _number, "replicate_scales": _numbers, "where": _conditions},
     **dict.fromkeys(("mse", "synthetic"), _switch),
 }
 _KINDS: dict[str, Callable[[Any], Any]] = {
     **READING,
     **dict.fromkeys(("dataset", "question", "topics", "method", "intervals", "inference", "language"), _text),
-    "max_words": _text,
+    **dict.fromkeys(("max_words", "base"), _text),
     **{"encoder": _text, "first_group": _conditions, "second_group": _conditions},
     **dict.fromkeys(("data", "file", "codebook", "spelling"), _path),
     **dict.fromkeys(("by", "fixed", "random", "stop_word", "keep_word", "nonanswer"), _texts),
