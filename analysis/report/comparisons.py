@@ -26,7 +26,8 @@ MOST_COLUMNS = 8
 class Comparison:
     def __init__(self, tables: Tables, column: str, within: tuple[Row, Grouping] | None = None) -> None:
         """`within` is one question's level, and the column's groups on that question."""
-        self._question, groups = (within[0], within[1]) if within else (None, None)
+        self._question: Row | None = within[0] if within else None
+        groups = within[1] if within else None
         self.base = base = tables.measure.across(groups.names if groups else [column]).base
         self.tables, self.column, self.name = tables, column, base.respondents.source.label(column)
         screen = tables.disclosure.screen if tables.disclosure else None
