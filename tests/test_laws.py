@@ -572,10 +572,7 @@ def test_every_estimate_says_who_coded_it(case):
         assert not checked.select_dtypes(float).equals(plain.select_dtypes(float)), name
 
 
-MIXED = "Where a person's codes stand in for the coder's, uncorrected main topics still say only 'Machine-coded'."
-
-
-@over([case for case in CHECKED if case.layout == "one"], taught=MIXED, own=MIXED)
+@over([case for case in CHECKED if case.layout == "one"])
 def test_shares_that_a_check_moves_say_so(case):
     """A person who gives several codes names no main topic, so the check cannot correct those shares."""
     plain, checked = fitted(replace(case, checked=False)).shares(), fitted(case).shares()

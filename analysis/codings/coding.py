@@ -249,7 +249,7 @@ class Coding:
     @cached_property
     def machine_topics(self) -> MainTopics:
         """The main topics without people's codes."""
-        return MainTopics(self.base, self.topics, self.evidence, self.regression, self.draws)
+        return MainTopics(replace(self.base, by_person=0), self.topics, self.evidence, self.regression, self.draws)
 
     @cached_property
     def check(self) -> Check | None:
@@ -277,7 +277,7 @@ class Coding:
             return measure
         # A mixture's shares are no count of codes, so a few people's codes leave them as they are.
         if isinstance(self.evidence, Scores) or self.is_coded_by_people:
-            measure = replace(measure, evidence=Scores(self.probabilities), draws=None)
+            measure = replace(measure, base=self.base, evidence=Scores(self.probabilities), draws=None)
         if self.check is None or not self.check.family.exclusive:
             return measure
         settled, topics = self.check.settled, np.eye(len(self.frame.entries) + 1, dtype=bool)
@@ -335,6 +335,7 @@ class Coding:
             covariates=None,
             answered=answered if self.of_all else None,
             by_question=None,
+            by_person=sum(each.by_person for each in bases.values()),
         )
         return ByColumn(base, next(iter(columns.values())).keys, list(columns.values()))
 
@@ -358,4 +359,5 @@ class Coding:
             "people" if by_people else self.coded_by,
             sum(coding.placed_codes.checked for coding in codings if coding.human_codes),
             by_question=self._by_question if self.further and self.further.stacked else None,
+            by_person=sum(len(coding.placed_codes.coded.rows) for coding in codings if coding.human_codes),
         )

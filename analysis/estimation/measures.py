@@ -16,7 +16,7 @@ from surveytopics.analysis.estimation.hierarchy import Group, ModelEstimator, Re
 from surveytopics.analysis.estimation.variance import Variance
 from surveytopics.models.mixture.patterns import scale_weights
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files.columns import fold
+from surveytopics.preprocess.files.columns import counted, fold
 from surveytopics.preprocess.questions import QUESTION
 from surveytopics.preprocess.respondents import Respondents
 
@@ -66,6 +66,7 @@ class Base:
     pooled: str = ""  # with several questions, a sentence on which of them the shares are of
     by_question: "Callable[[str], Measure] | None" = None  # with several text columns, a measure of each in turn
     wording: str = ""  # of the question, if the shares are of one of several text columns
+    by_person: int = 0  # the answers for which a person's codes stand in the shares
 
     @cached_property
     def survey_weights(self) -> np.ndarray:
@@ -112,7 +113,9 @@ class Base:
     def coding_note(self, coded_by: Iterable[str]) -> str:
         """Who coded the answers behind some rows, from their `coded_by`."""
         if "corrected" not in (kinds := set(coded_by)):
-            return _CODED_BY[self.coded_by]
+            if not self.by_person or self.coded_by == "people":
+                return _CODED_BY[self.coded_by]
+            return f"{_CODED_BY[self.coded_by][:-1]}, but for {counted(self.by_person, 'answer')} that a person coded."
         exception = ", but for codes added since" if len(kinds) > 1 else ""
         return f"Corrected by a person's codes of a random sample of {self.checked:,} answers{exception}."
 
