@@ -18,7 +18,7 @@ MOST_REFITTED = 20_000  # the answers that a search with many fits uses
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """Every field has one entry for each answer. `psus` and `strata` serve only to split them."""
+    """Every array has one entry for each answer. `psus` and `strata` serve only to split them."""
 
     rows: np.ndarray  # positions among the survey's rows
     texts: pd.Series
@@ -28,6 +28,8 @@ class Answers:
     psus: np.ndarray
     ranks: np.ndarray  # an order that follows from the rows' contents, whatever their order in the file
     questions: np.ndarray  # numbered from 0
+    question_names: tuple[str, ...]  # by those numbers: the text columns, or the values of the question column
+    question_wordings: tuple[str, ...]  # likewise; the name, where no wording is known
     reading: Reading | None = None  # their clauses' vectors, if an encoder has read them
 
     @classmethod
@@ -35,11 +37,12 @@ class Answers:
         design, rows = people.design, people.modelled
         weights = scale_weights(design.weights[rows]) if weighted and len(rows) else np.ones(len(rows))
         texts = people.main_text.iloc[rows].reset_index(drop=True)
-        questions = (
-            np.zeros(len(rows), np.int8) if people.questions is None else people.questions.cat.codes.to_numpy()[rows]
-        )
+        questions, names = np.zeros(len(rows), np.int8), people.text_columns
+        if people.questions is not None:
+            questions, names = people.questions.cat.codes.to_numpy()[rows], tuple(people.questions.cat.categories)
         units = design.strata[rows], design.psus[rows]
-        return cls(rows, texts, corpus, weights, *units, design.ranks_of(rows), questions)
+        wordings = tuple(map(people.source.label, names))
+        return cls(rows, texts, corpus, weights, *units, design.ranks_of(rows), questions, names, wordings)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -58,6 +61,8 @@ class Answers:
             self.psus[chosen],
             self.ranks[chosen],
             self.questions[chosen],
+            self.question_names,
+            self.question_wordings,
             self.reading and self.reading[chosen],
         )
 
