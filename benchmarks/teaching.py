@@ -2,6 +2,7 @@
 
     python benchmarks/teaching.py quality FOLDER [--no-embeddings] [--seeds 3]
     python benchmarks/teaching.py found FOLDER [--no-embeddings]
+    python benchmarks/teaching.py questions FOLDER [--no-embeddings] [--seeds 5] [--rows 0.8]
 
 FOLDER holds NAME.csv (id, text, weight, codes) and NAME.frame.csv. The file's codes stand in for the person's.
 `teaching_peers.py` scores other learners in the same way. A row that the fit takes for a non-answer has no codes.
@@ -10,18 +11,20 @@ quality  The frame is given. The answers are chosen in rounds of 100 or of 50, o
 found    25 topics are found, and each takes the name of the code that most of its answers have. Then the person codes
          a few answers: at random, or only ones that the machine got wrong, or only ones with the commonest code. That
          code is not scored in the last case.
+questions  For the files with a column `question`. In each random sample of the rows, 300 answers are chosen in six
+         rounds, with the question column and without it.
 """
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import surveytopics as st
-from surveytopics.analysis.human.sheets import read_sheets
-from surveytopics.analysis.pipeline.teaching import taught_result, teacher_of
+from surveytopics.analysis.pipeline.steps import Framed, Pipeline
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,11 @@ class Case:
     name: str
     table: pd.DataFrame  # by id
     frame: st.Codebook
+    question_column: str | None = None
 
     @property
     def survey(self) -> st.Survey:
-        return st.Survey(self.table.reset_index(), "text", "id", "weight")
+        return st.Survey(self.table.reset_index(), "text", "id", "weight", question_column=self.question_column)
 
     @property
     def truth(self) -> pd.DataFrame:
@@ -89,13 +93,11 @@ def found(case: Case, embeddings: bool | None, seeds: int) -> dict[str, float]:
     case = Case(case.name, case.table.assign(codes=kept.apply(lambda row: "|".join(row.index[row]), axis=1)), frame)
     untaught, commonest = st.MoU(codebook=frame, embeddings=embeddings).fit(survey), kept.sum().idxmax()
     wrong = (case.given(untaught) != case.truth).any(axis=1)
-    teacher, result = teacher_of(untaught._result), untaught._result
+    pipeline, framed = Pipeline.after(untaught._result), Framed.of(untaught._result)
 
     def taught(ids: pd.Index) -> st.Fit:
         """`untaught.taught`, without reading the answers each time."""
-        codes = read_sheets([case.sheet(ids)], [], result.respondents, untaught.codebook)
-        lesson = teacher.teach(untaught.codebook, codes.teaching(untaught.codebook))
-        return st.Fit(taught_result(result, teacher, lesson, codes))
+        return st.Fit(pipeline.teach(framed, [case.sheet(ids)]))
 
     scores = {"untaught": case.f1(untaught, kept.index[:0])}
     for name, ids in {
@@ -111,15 +113,32 @@ def found(case: Case, embeddings: bool | None, seeds: int) -> dict[str, float]:
     return scores
 
 
+def questions(case: Case, embeddings: bool | None, seeds: int, rows: float) -> dict[str, float]:
+    model, scores = st.MoU(codebook=case.frame, embeddings=embeddings), {}
+    for name, column in {"with questions": "question", "without": None}.items():
+        for seed in range(seeds):
+            sample = case.table.loc[drawn(case.table.index, round(rows * len(case.table)), seed)]
+            own = replace(case, table=sample, question_column=column)
+            coded = sample.index[: 10 if embeddings is False else 0]
+            fit = model.fit(own.survey, coded=[own.sheet(coded)] if len(coded) else [])
+            for size in range(50, 301, 50):
+                coded = coded.append(pd.Index(fit.teaching_sample(size - len(coded))["id"]))
+                fit = model.fit(own.survey, coded=own.sheet(coded))
+            scores[f"{name}, sample {seed + 1}"] = own.f1(fit, coded)
+    return scores
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("study", choices=["quality", "found"])
+    parser.add_argument("study", choices=["quality", "found", "questions"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--no-embeddings", dest="embeddings", action="store_false", default=None)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--rows", type=float, default=0.8, help="the part of the rows in each sample of `questions`")
     options = parser.parse_args()
-    study = quality if options.study == "quality" else found
-    table = {case.name: study(case, options.embeddings, options.seeds) for case in cases(options.folder)}
+    study = {"quality": quality, "found": found, "questions": partial(questions, rows=options.rows)}[options.study]
+    chosen = [case for case in cases(options.folder) if options.study != "questions" or "question" in case.table]
+    table = {case.name: study(case, options.embeddings, options.seeds) for case in chosen}
     print(pd.DataFrame(table).round(3).to_string())
 
 

@@ -13,10 +13,10 @@ from surveytopics.analysis.codings.scoring import Predictions, Scoring
 from surveytopics.analysis.estimation.evidence import Scores, main_topics
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.clause_vectors import SHORTCUT_CLAUSES, PinnedEncoder, Reader
-from surveytopics.analysis.inputs.distinct_texts import Texts
+from surveytopics.analysis.inputs.distinct_texts import Questions, Texts
 from surveytopics.models.learning import decisions
 from surveytopics.models.learning.features import FeatureSpace, Linear
-from surveytopics.models.learning.learner import Learner
+from surveytopics.models.learning.learner import Learner, QuestionPart
 from surveytopics.models.learning.start import Guess
 from surveytopics.preprocess.files.columns import counted
 
@@ -30,6 +30,7 @@ class TaughtCoder(Coder):
     learner: Learner
     tilts: np.ndarray
     untaught: Coder | None  # codes by the frame's keywords and vectors, and is where the learner starts
+    questions: Questions
 
     name = "taught"
     finds_topics = False
@@ -50,7 +51,7 @@ class TaughtCoder(Coder):
         """(answers, 1 + codes): the chance that the person would write "other", and each code."""
         if not len(answers):
             return np.empty((0, len(self.tilts)), np.float32)
-        texts = Texts.of(answers, self.reader)
+        texts = Texts.of(answers, self.reader, self.questions)
         opinions = opinions_of(self.untaught, texts.read(answers), texts.examples)
         blocks = (
             self.learner.probabilities(
@@ -74,6 +75,8 @@ class TaughtCoder(Coder):
             features += f" and the vectors of the sentence encoder{name}"
             if self.reader.shortcut is not None:
                 features += f" (imitated by a regression on words, fitted to {SHORTCUT_CLAUSES:,} clauses)"
+        if self.questions.names:
+            features += ", with a part shared by all the questions and a part for each"
         if self.untaught is not None:
             start += ", and from the codes that their keywords give"
         return (
@@ -109,6 +112,11 @@ class TaughtCoder(Coder):
             "calibration": learner.coefficients,
             "coded_keys": learner.coded_keys,
             "coded_chances": learner.coded_probabilities,
+            "questions": asdict(self.questions),
+            "by_question": {
+                str(part.question): {"learned": _stored_linear(part.learned), "levels": part.levels}
+                for part in learner.by_question
+            },
             "tilts": self.tilts,
             "untaught": untaught
             and {
@@ -126,6 +134,10 @@ class TaughtCoder(Coder):
             stored["start_weights"],
             Linear(**stored["learned"]),
             *(stored[name] for name in ("levels", "calibration", "coded_keys", "coded_chances")),
+            tuple(
+                QuestionPart(int(question), Linear(**part["learned"]), part["levels"])
+                for question, part in stored.get("by_question", {}).items()
+            ),
         )
         untaught = stored["untaught"] and _restored_untaught(stored["untaught"])
         reader = stored["encoder"] and Reader(PinnedEncoder(**stored["encoder"]), stored["shortcut"])
@@ -135,6 +147,7 @@ class TaughtCoder(Coder):
             learner=learner,
             tilts=stored["tilts"],
             untaught=untaught,
+            questions=Questions(**stored.get("questions", {})),
             **common,
         )
 

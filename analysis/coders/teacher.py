@@ -14,7 +14,7 @@ from surveytopics.analysis.codings.human_codes import Coded
 from surveytopics.analysis.codings.scoring import Scoring
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.clause_vectors import Reader
-from surveytopics.analysis.inputs.distinct_texts import Texts
+from surveytopics.analysis.inputs.distinct_texts import Questions, Texts
 from surveytopics.models.learning import decisions
 from surveytopics.models.learning.choice import Candidates, sample_by_size, uncertainty
 from surveytopics.models.learning.features import Features, FeatureSpace
@@ -53,7 +53,7 @@ class Teacher:
 
     @classmethod
     def of(cls, answers: Answers, reader: Reader | None, untaught: Coder | None) -> Self:
-        texts = Texts.of(answers, reader)
+        texts = Texts.of(answers, reader, Questions.of(answers))
         opinions = opinions_of(untaught, texts.read(answers), texts.examples)
         sample, sizes = sample_by_size(texts.keys, np.bincount(texts.of_answer), _SAMPLED)
         encoded = texts.encoded(sample)
@@ -81,7 +81,9 @@ class Teacher:
         chances = learner.probabilities(self.sample_features, opinions_under(frame, self.opinions, self.sample))
         tilts = decisions.balancing_tilts(chances, self.sample_sizes, len(learner.coded_keys))
         facts = {"converged": True, "taught": len(answers)}
-        coder = TaughtCoder(frame, self.reader, self.space, learner, tilts, self.untaught, facts=facts)
+        coder = TaughtCoder(
+            frame, self.reader, self.space, learner, tilts, self.untaught, Questions.of(self.answers), facts=facts
+        )
         return Lesson(coder, answers, held_out, chances)
 
     def scorings(self, lesson: Lesson, starts: np.ndarray) -> tuple[Scoring, ...]:
@@ -99,7 +101,7 @@ class Teacher:
         return tuple(map(coder.own_scoring, np.split(rounded_chances(chances), starts), np.split(places, starts)))
 
     def choose(self, lesson: Lesson, size: int, skipped: np.ndarray) -> np.ndarray:
-        """The input rows to code next, the most useful first. No text is that of another, or of a `skipped` row.
+        """The input rows to code next, the most useful first. None is identical to another, or to a `skipped` row.
 
         There are fewer than `size` if the answers run out.
         """
@@ -113,6 +115,12 @@ class Teacher:
         mass = sizes * uncertainty(lesson.sample_chances[places], len(coded), size)
         chosen = self.sample[places[candidates.choose(size, mass, coded.answers, offered[places])]]
         return self.answers.rows[self.texts.examples[chosen]]
+
+    def following(self, rows: np.ndarray, settled: np.ndarray) -> np.ndarray:
+        """For each of the input `rows`, how many other answers would take its codes. The `settled` keep their own."""
+        keys = self.texts.keys[self.texts.of_answer]
+        others = pd.Series(keys[~np.isin(self.answers.rows, np.r_[rows, settled])]).value_counts()
+        return others.reindex(keys[np.searchsorted(self.answers.rows, rows)], fill_value=0).to_numpy()
 
     @cached_property
     def _usual_candidates(self) -> tuple[np.ndarray, np.ndarray, Candidates]:

@@ -65,10 +65,13 @@ def teaching_sample(result: Result, size: int, teacher: Callable[[], Teacher]) -
         raise InputError(f"The sample's size is {size}, but must be at least 1.")
     refuse_too_many_chosen(size)
     frame, human_codes, own = result.coder.frame, result.human_codes, teacher()
-    rows = own.choose(own.teach(frame, human_codes.teaching(frame)), size, human_codes.settled(frame))
+    settled = human_codes.settled(frame)
+    rows = own.choose(own.teach(frame, human_codes.teaching(frame)), size, settled)
     if not len(rows):
         raise InputError("People have coded every distinct answer, so there is nothing left to teach.")
-    return blank_sheet(result.respondents, frame, human_codes, rows)
+    sheet = blank_sheet(result.respondents, frame, human_codes, rows)
+    sheet.insert(sheet.columns.get_loc("code"), "answers_that_follow", own.following(rows, settled))
+    return sheet
 
 
 def refuse_chosen(people: HumanCodes, answers: Answers, frame: Codebook, teacher: Callable[[], Teacher]) -> None:
@@ -77,11 +80,11 @@ def refuse_chosen(people: HumanCodes, answers: Answers, frame: Codebook, teacher
     for name in dict.fromkeys(sheet.name for sheet in unstamped):
         parts = [sheet for sheet in unstamped if sheet.name == name]  # one for each text column
         rows = np.concatenate([sheet.rows for sheet in parts])
-        texts = [distinct_form(answers.texts[np.isin(answers.rows, sheet.rows)]) for sheet in parts]
-        size = sum(map(len, texts))
+        drawn = np.isin(answers.rows, rows)
+        size = int(drawn.sum())
         if any(np.ptp(np.asarray(sheet.chances)) for sheet in parts) or not 0 < size <= MOST_CHOSEN:
             continue
-        if not all(own.is_unique for own in texts):
+        if not pd.MultiIndex.from_arrays([distinct_form(answers.texts[drawn]), answers.questions[drawn]]).is_unique:
             continue
         from scipy import stats
 

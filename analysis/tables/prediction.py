@@ -6,15 +6,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.embedded import EmbeddedCoder
 from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.themes import ThemeCoder
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.tables import listings
+from surveytopics.models.learning.features import NO_QUESTION
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed, matching_columns
-from surveytopics.preprocess.respondents import Respondents, respondents_of
+from surveytopics.preprocess.files.table import Table
+from surveytopics.preprocess.respondents import Respondents, Source, respondents_of
 from surveytopics.preprocess.survey import Survey
 
 
@@ -26,15 +29,41 @@ def predict(result: Result, survey: Survey, *, probabilities: bool = False) -> p
         raise InputError(f"The new answers lack {listed(absent)}. Give all of the model's covariates, or none.")
     new = result.applied_to(respondents_of(survey).column(0), None if absent else result.regression).coding
     table = listings.answers(new, probabilities=probabilities)
+    table.attrs["unknown_questions"] = unknown_questions(result.coder, new.answers)
     table.attrs["unseen_word_rate"] = unseen_word_rate(new.answers)
     return table
+
+
+def new_survey(fitted: Source, table: Table, text: str | None = None, id: str | None = None) -> Survey:
+    """New answers, with the fit's columns of text, ids and questions where the table has them."""
+    columns = fitted.columns
+
+    def present(*names: str | None) -> str | None:
+        return next((name for name in names if name and matching_columns(table.frame.columns, name)), None)
+
+    text = text or present(*columns["text"]) or columns["text"][0]
+    return Survey(table, text, id or present(columns["id"]), question_column=present(columns.get("question_column")))
 
 
 def later_wave(result: Result, people: Respondents) -> Result:
     later = result.applied_to(people)
     if not len(later.coding.answers):
         raise InputError("The other survey has no answer that these topics can code.")
+    if unknown := unknown_questions(result.coder, later.answers):
+        known = listed(result.answers.question_names)
+        raise InputError(
+            f"The coder was taught the questions {known}, and would code {listed(unknown)} by another rule, which "
+            "could pass for a change. Give the later wave's questions the same names."
+        )
     return later
+
+
+def unknown_questions(coder: Coder, answers: Answers) -> list[str]:
+    """Those that a coder who was taught several questions does not know. It codes them by what all of its own share."""
+    if not isinstance(coder, TaughtCoder) or not coder.questions.names:
+        return []
+    numbers = coder.questions.numbers(answers)
+    return [answers.question_names[own] for own in np.unique(answers.questions) if numbers[own] == NO_QUESTION]
 
 
 def with_encoder_in(result: Result, folder: str) -> Result:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from surveytopics.models.learning.features import Points
+from surveytopics.models.learning.ridge import OWN_PART
 
 _EVENING = 0.5
 
@@ -62,4 +63,6 @@ def uncertainty(probabilities: np.ndarray, taught: int, chosen: int) -> np.ndarr
 
 
 def _cosines(points: Points, others: Points) -> np.ndarray:
-    return points.inner(others) / points.norms()[:, None] / others.norms()
+    """A text teaches less about another question's answers, as in the kernel."""
+    cosines = points.inner(others) / points.norms()[:, None] / others.norms()
+    return np.divide(cosines, 1 + OWN_PART, out=cosines, where=points.questions[:, None] != others.questions)

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, diags_array
 
 from surveytopics.preprocess.text.ngrams import NGRAMS, words_and_ngrams
 
+NO_QUESTION = -1  # where the survey has just one, or a text answers none of the survey's
 _LENGTH_POWER = 0.2  # a longer text has more codes, so its point lies further out
 
 
@@ -29,6 +30,7 @@ class Points:
     vectors: np.ndarray  # (texts, dimensions), with no dimensions if there is no encoder
     words: csr_array  # (texts, words)
     spelling: csr_array  # (words, NGRAMS)
+    questions: np.ndarray  # the number of each text's question, or NO_QUESTION
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -36,7 +38,7 @@ class Points:
     def take(self, rows: np.ndarray | slice) -> "Points":
         words = self.words[rows]
         used = np.unique(words.indices)
-        return Points(self.vectors[rows], words[:, used], self.spelling[used])
+        return Points(self.vectors[rows], words[:, used], self.spelling[used], self.questions[rows])
 
     def norms(self) -> np.ndarray:
         squares = (self.vectors**2).sum(axis=1) + (self.words @ self.spelling).power(2).sum(axis=1)
@@ -56,6 +58,10 @@ class Points:
         by_word = (self.spelling[:, ngrams] @ (other.words @ other.spelling[:, ngrams]).T).toarray()
         return self.vectors @ other.vectors.T + self.words @ by_word
 
+    def share_question(self, other: "Points") -> np.ndarray:
+        """Boolean (texts, the other's texts)."""
+        return (self.questions[:, None] == other.questions) & (other.questions != NO_QUESTION)
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
@@ -65,7 +71,7 @@ class Features:
     clauses: Points
     clause_counts: np.ndarray
     lengths: np.ndarray  # in words, as a multiple of the typical answer's
-    keys: np.ndarray  # a hash of each text, by which identical answers are known
+    keys: np.ndarray  # a hash of each text and its question, by which identical answers are known
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -91,6 +97,7 @@ class Encoded:
     clauses: Sequence[str]
     clause_counts: np.ndarray
     vectors: np.ndarray
+    questions: np.ndarray  # of the answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,20 +122,23 @@ class FeatureSpace:
     def features(self, encoded: Encoded) -> Features:
         clause_vectors = _unit(encoded.vectors - self.centre)
         summed = np.add.reduceat(clause_vectors, _firsts(encoded.clause_counts))
-        answers = self._points(encoded.texts, _unit(summed))
-        clauses = self._points(encoded.clauses, clause_vectors)
+        answers = self._points(encoded.texts, _unit(summed), encoded.questions)
+        clauses = self._points(encoded.clauses, clause_vectors, np.repeat(encoded.questions, encoded.clause_counts))
         lengths = _lengths(answers.words) / self.typical_length
-        return Features(answers, clauses, encoded.clause_counts, lengths, text_keys(encoded.texts))
+        return Features(answers, clauses, encoded.clause_counts, lengths, text_keys(encoded.texts, encoded.questions))
 
     def likeness(self, names: Sequence[Sequence[str]], vectors: np.ndarray) -> Linear:
         """How like a text is to each code. A code has several `names`, and `vectors` has a row for each in turn."""
         counts = np.array([len(own) for own in names])
         # The codes' mean takes out the wording that they share. With few codes it leans on the answers' mean.
         centre = (vectors.sum(axis=0) + 5 * self.centre) / (len(vectors) + 5)
-        points = self._points([name for own in names for name in own], _unit(vectors - centre), by_length=False)
+        texts = [name for own in names for name in own]
+        points = self._points(texts, _unit(vectors - centre), np.full(len(texts), NO_QUESTION), by_length=False)
         return points.combined(np.repeat(np.diag(1 / counts), counts, axis=0))
 
-    def _points(self, texts: Sequence[str], vectors: np.ndarray, by_length: bool = True) -> Points:
+    def _points(
+        self, texts: Sequence[str], vectors: np.ndarray, questions: np.ndarray, by_length: bool = True
+    ) -> Points:
         """Vectors and n-grams have equal parts in a point, which is about 1 from the origin at the typical length."""
         words, spelling = words_and_ngrams(texts)
         rarity = np.full(NGRAMS, self.unseen_rarity, np.float32)
@@ -138,11 +148,12 @@ class FeatureSpace:
         if by_length:
             radius *= (_lengths(words) / self.typical_length) ** _LENGTH_POWER
         norms = np.sqrt(np.maximum(words @ spelling.power(2).sum(axis=1), 1))
-        return Points(vectors * radius[:, None], csr_array(diags_array(radius / norms) @ words), spelling)
+        return Points(vectors * radius[:, None], csr_array(diags_array(radius / norms) @ words), spelling, questions)
 
 
-def text_keys(texts: Sequence[str] | pd.Series) -> np.ndarray:
-    return pd.util.hash_array(np.asarray(texts, object))
+def text_keys(texts: Sequence[str] | pd.Series, questions: np.ndarray) -> np.ndarray:
+    keys = pd.util.hash_array(np.asarray(texts, object))
+    return np.where(questions == NO_QUESTION, keys, pd.util.hash_array(keys + questions.astype(np.uint64)))
 
 
 def clause_rows(clause_counts: np.ndarray, answers: np.ndarray) -> np.ndarray:

@@ -1,12 +1,13 @@
 """A coder that starts from the frame and learns from a person's codes. Column 0 of every array is "other"."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from surveytopics.models.learning.calibration import USUAL, calibrated, fit_calibration, predictors
-from surveytopics.models.learning.features import Features, Linear
-from surveytopics.models.learning.ridge import INTERCEPT, Ridge
+from surveytopics.models.learning.features import NO_QUESTION, Features, Linear, Points
+from surveytopics.models.learning.ridge import INTERCEPT, OWN_INTERCEPT, OWN_PART, Ridge
 from surveytopics.models.learning.start import Guess
 
 # The priors of the starts' weights: of the frame alone, and of the frame beside an untaught coder, which is trusted.
@@ -17,8 +18,24 @@ _TWIN_PRIOR = 0.25  # against the codes that people gave to identical answers, t
 
 
 @dataclass(frozen=True, eq=False)
+class QuestionPart:
+    """What the answers to one question add to the scores of that question alone."""
+
+    question: int
+    learned: Linear
+    levels: np.ndarray
+
+    @classmethod
+    def of(cls, question: int, coded: Points, weights: np.ndarray) -> Self:
+        own = np.flatnonzero(coded.questions == question)
+        return cls(
+            question, coded.take(own).combined(OWN_PART * weights[own]), OWN_INTERCEPT * weights[own].sum(axis=0)
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Learner:
-    """A score is `start_weights` times the starts, plus `learned` of the text, plus `levels`."""
+    """A score is `start_weights` times the starts, plus `learned` of the text, `levels`, and its question's part."""
 
     start: Guess
     start_weights: np.ndarray  # of the frame, and of an untaught coder if there is one
@@ -27,6 +44,7 @@ class Learner:
     coefficients: np.ndarray  # of the calibration
     coded_keys: np.ndarray  # the texts that were coded, sorted
     coded_probabilities: np.ndarray
+    by_question: tuple[QuestionPart, ...]
 
     def probabilities(self, features: Features, untaught: np.ndarray | None = None) -> np.ndarray:
         """(answers, 1 + codes): the chance that the person would give each code. A row need not sum to 1."""
@@ -39,17 +57,24 @@ class Learner:
         return np.where(np.isin(keys, self.coded_keys), np.searchsorted(self.coded_keys, keys), -1).astype(np.int32)
 
     def with_coded(self, probabilities: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """A text that was coded follows the person."""
+        """A text that was coded follows the person, within its question."""
         probabilities = probabilities.copy()
         probabilities[places >= 0] = self.coded_probabilities[places[places >= 0]]
         return probabilities
 
     def _scores(self, features: Features, starts: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         answers, clauses = (
-            np.tensordot(self.start_weights, guesses, 1) + points.apply(self.learned) + self.levels
+            np.tensordot(self.start_weights, guesses, 1) + self._learned(points) + self.levels
             for points, guesses in zip((features.answers, features.clauses), starts, strict=True)
         )
         return answers, clauses
+
+    def _learned(self, points: Points) -> np.ndarray:
+        scores = points.apply(self.learned)
+        for part in self.by_question:
+            own = np.flatnonzero(points.questions == part.question)
+            scores[own] += points.take(own).apply(part.learned) + part.levels
+        return scores
 
 
 def learn(
@@ -97,7 +122,9 @@ def learn(
         ridge = Ridge.of(coded, known | (~is_coded[:, None] & _need_ballast(known, ordinary)))
     weights = ridge.solve((means - np.tensordot(start_weights, starts[0], 1)) * known)
     learned, levels = coded.answers.combined(weights), INTERCEPT * weights.sum(axis=0)
-    learner = Learner(start, start_weights, learned, levels, USUAL, keys, means)
+    questions = np.setdiff1d(coded.answers.questions, NO_QUESTION).tolist()
+    by_question = tuple(QuestionPart.of(question, coded.answers, weights) for question in questions)
+    learner = Learner(start, start_weights, learned, levels, USUAL, keys, means, by_question)
 
     (scores, clause_scores), (own, own_in_clauses) = learner._scores(coded, starts), ridge.own_effects(weights)
     left_out = predictors(coded, scores - own, clause_scores - own_in_clauses)

@@ -10,11 +10,15 @@ from surveytopics.models.learning.features import Features, Points
 
 NOISE = 0.35  # the variance of a person's 0 or 1 about its score, where the score's own is about 1
 INTERCEPT = 0.02  # the prior variance of a code's level
+OWN_PART = 0.3  # two answers to one of several questions are this much more alike
+OWN_INTERCEPT = 0.05  # the prior variance of what a question adds to a code's level
 _BLOCK = 2000
 
 
 def kernel(points: Points, others: Points) -> np.ndarray:
-    return points.inner(others) + np.float32(INTERCEPT)
+    inner = points.inner(others)
+    np.add(inner * (1 + OWN_PART), OWN_INTERCEPT, out=inner, where=points.share_question(others))
+    return inner + np.float32(INTERCEPT)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from surveytopics.models.learning import decisions
 from surveytopics.models.learning.choice import Candidates, sample_by_size
-from surveytopics.models.learning.features import Encoded, FeatureSpace
+from surveytopics.models.learning.features import NO_QUESTION, Encoded, FeatureSpace
 from surveytopics.models.learning.learner import learn
 from surveytopics.models.learning.ridge import INTERCEPT, NOISE, Ridge, kernel
 from surveytopics.models.learning.start import Guess
@@ -33,7 +33,13 @@ def invented(size=300, dimensions=8, seed=0):
     counts = np.array([len(clauses) for clauses, _ in answers.values()])
     themes = np.concatenate([themes for _, themes in answers.values()])
     clause_vectors = (centres[themes] + rng.normal(size=(len(themes), dimensions))).astype(np.float32)
-    encoded = Encoded(list(answers), [c for own, _ in answers.values() for c in own], counts, clause_vectors)
+    encoded = Encoded(
+        list(answers),
+        [c for own, _ in answers.values() for c in own],
+        counts,
+        clause_vectors,
+        np.full(size, NO_QUESTION),
+    )
     space = FeatureSpace.of(encoded)
     features = space.features(encoded)
     start = Guess.of(space.likeness([[name] for name in THEMES], centres.astype(np.float32)), features)

@@ -68,7 +68,9 @@ def test_the_codes_come_from_the_file_and_are_learnt(taught):
 def test_chosen_answers_are_distinct_uncoded_and_teach_more_than_the_keywords(untaught):
     first = filled(untaught.teaching_sample(40))
     second = filled(untaught.taught(first).teaching_sample(40))
-    assert list(first) == ["id", "text", "code", "draw", "chance"] and first["chance"].isna().all()
+    assert (
+        list(first) == ["id", "text", "answers_that_follow", "code", "draw", "chance"] and first["chance"].isna().all()
+    )
     assert pd.concat([first, second])["text"].nunique() == 80
     assert agreement(untaught) < 0.5 < 0.95 < agreement(fitted([first, second], FRAME))
     at_once = fitted([first, second], FRAME).codes()

@@ -31,6 +31,7 @@ from surveytopics.api.listings import Listings
 from surveytopics.api.plots import Plots
 from surveytopics.api.regression import Regressions
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.table import Table
 from surveytopics.preprocess.files.writing import checksum, write_file
 from surveytopics.preprocess.survey import Survey
 from surveytopics.store.folders import refuse_inputs
@@ -204,7 +205,9 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
         ----------
         answers
             Texts, a DataFrame with the fit's text column, or a Survey. A hierarchical fit uses a Survey's or a
-            DataFrame's covariates, and without them the overall shares.
+            DataFrame's covariates, and without them the overall shares. A coder that was taught several questions
+            knows an answer's by the fit's question column, or by the text column's name. It codes any others by what
+            its questions share, and the table's `attrs["unknown_questions"]` names them.
         probabilities
             As in `answers`.
         encoder
@@ -215,8 +218,7 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
         >>> table = fit.predict(["too many potholes", "don't know"])
         """
         if isinstance(answers, pd.DataFrame):
-            columns = self._result.respondents.source.columns
-            answers = Survey(answers, columns["text"][0], columns["id"] if columns["id"] in answers else None)
+            answers = prediction.new_survey(self._result.respondents.source, Table.from_frame(answers))
         elif not isinstance(answers, Survey):
             answers = Survey(pd.DataFrame({"text": [answers] if isinstance(answers, str) else list(answers)}), "text")
         result = self._result if encoder is None else prediction.with_encoder_in(self._result, str(encoder))

@@ -18,18 +18,20 @@ def predict(
     encoding: Encoding = None,
 ) -> None:
     """Code new answers with a saved fit."""
+    from surveytopics.analysis.tables.prediction import new_survey
     from surveytopics.api.fit import load
     from surveytopics.commands.output import write_table
     from surveytopics.commands.terminal import say
-    from surveytopics.preprocess.files.columns import matching_columns
+    from surveytopics.preprocess.files.columns import listed
     from surveytopics.preprocess.files.formats import read_file
-    from surveytopics.preprocess.survey import Survey
 
     fitted, table = load(results), read_file(file, sheet=sheet, encoding=encoding, expected=[text])
-    own_id = fitted.coding.respondents.source.columns["id"]
-    id = id or (own_id if own_id and matching_columns(table.frame.columns, own_id) else None)
-    coded = fitted.predict(Survey(table, text, id), probabilities=probabilities, encoder=encoder)
+    coded = fitted.predict(
+        new_survey(fitted.coding.respondents.source, table, text, id), probabilities=probabilities, encoder=encoder
+    )
     write_table("predict", coded, out, results, file)
     unseen = coded.attrs["unseen_word_rate"]
     say(f"Coded {coded['topic'].count():,} of {len(coded):,} rows into {out}.")
     say(f"The fit never saw {unseen:.1%} of their words.")
+    if unknown := coded.attrs["unknown_questions"]:
+        say(f"The coder was not taught the question {listed(unknown)}, so it used what its questions have in common.")
