@@ -133,7 +133,10 @@ class TaughtCoder(Coder):
             Guess(Linear(**stored["likeness"]), stored["smooth"], stored["mean_guess"]),
             stored["start_weights"],
             Linear(**stored["learned"]),
-            *(stored[name] for name in ("levels", "calibration", "coded_keys", "coded_chances")),
+            stored["levels"],
+            stored["calibration"],
+            stored["coded_keys"],
+            stored["coded_chances"],
             tuple(
                 QuestionPart(int(question), Linear(**part["learned"]), part["levels"])
                 for question, part in stored.get("by_question", {}).items()

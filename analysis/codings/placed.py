@@ -39,13 +39,18 @@ class PlacedCodes:
         return mentions
 
     @cached_property
-    def named_draws(self) -> dict[str, Draw]:
+    def named_checks(self) -> dict[str, list[Sheet]]:
         """A draw has one name in every text column."""
-        draws = {}
+        checks = {}
         for sheets in self.people.checks():
             stamp, own = Stamp.read(sheets[0].draw), sheets[0]
             name = f"check{stamp.number}" if stamp else own.name if own.draw.startswith("own-") else own.draw
-            draws[own.draw if name in draws else name] = self._draw(sheets)
+            checks[own.draw if name in checks else name] = sheets
+        return checks
+
+    @cached_property
+    def named_draws(self) -> dict[str, Draw]:
+        draws = {name: self._draw(sheets) for name, sheets in self.named_checks.items()}
         return {name: draw for name, draw in draws.items() if len(draw.drawn) and draw.covers.any()}
 
     @property

@@ -89,6 +89,14 @@ class Result:
         return search_settings(self.coder, self.run.settings, self.respondents)
 
     @property
+    def in_every_column(self) -> Respondents:
+        """The respondents with any `unscored` columns too. They must be cleaned before use."""
+        people = self.respondents
+        if not self.unscored:
+            return people
+        return people.with_texts({people.text_columns[0]: people.main_text, **self.unscored.texts})
+
+    @property
     def topic_model(self) -> TopicModel | None:
         return self.coder if isinstance(self.coder, TopicModel) else None
 

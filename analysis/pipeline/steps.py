@@ -90,11 +90,9 @@ class Pipeline:
     @classmethod
     def after(cls, result: Result) -> Self:
         """For the respondents of a fit, which may have been stored."""
-        people, source = result.respondents, result.respondents.source
+        people, source = result.in_every_column, result.respondents.source
         made_again = cleaning_notes(result.run.settings.frame, result.answers.corpus)
         people = replace(people, source=replace(source, notes=tuple(n for n in source.notes if n not in made_again)))
-        if result.unscored:
-            people = people.with_texts({people.text_columns[0]: people.main_text, **result.unscored.texts})
         pipeline = cls(people, result.run.seed, result.run.by)
         pipeline._earlier = result.coder
         return pipeline

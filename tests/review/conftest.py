@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from threading import Thread
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -124,6 +125,24 @@ def here(fitted, tmp_path, monkeypatch):
     shutil.copytree(fitted, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(params=["wide", "long"])
+def two_questions(request, here):
+    """Fits `results` to two questions, and gives the command. Five people wrote "more benches" to each, and two more
+    to the second."""
+    wide = pd.read_csv("survey.csv").rename(columns={"text": "first", "mention2": "second"})
+    wide.loc[1:5, "first"] = wide.loc[1:7, "second"] = "more benches"
+    if request.param == "wide":
+        wide.to_csv("two.csv", index=False)
+        columns = "--text first --text second"
+    else:
+        long = wide.melt(["id", "weight", "stratum", "psu"], ["first", "second"], "asked", "text")
+        long.to_csv("two.csv", index=False)
+        columns = "--text text --question-column asked"
+    command = FIT.replace("survey.csv --text text", f"two.csv {columns}") + " --no-embeddings"
+    run_command(f"{command} --topics 6 --out results")
+    return command
 
 
 @pytest.fixture

@@ -172,3 +172,25 @@ def test_a_key_just_after_a_dialog_has_closed_is_not_lost(serve, browser):
     }).observe(document.querySelector("dialog"), { attributeFilter: ["open"] })""")
     tab.keyboard.press("Enter")
     expect(tab.get_by_label("Search", exact=True)).to_be_visible(timeout=10_000)
+
+
+def test_every_answer_shows_its_question_and_how_many_follow(serve, browser, two_questions):
+    tab = opened(browser, (served := serve()).address)
+    expect(tab.locator("#about")).to_contain_text("to 2 questions")
+    tab.keyboard.press("a")
+    tab.keyboard.type("more benches")
+    expect(tab.locator(".answers .question")).to_have_text(["second", "first"])
+    tab.get_by_label("Question").press("End")
+    expect(tab.locator(".answers .question")).to_have_text(["second"])
+    tab.locator(".answers li").press("Enter")
+    expect(tab.locator("dialog .follow")).to_have_text("6 identical answers to the same question will follow.")
+    tab.keyboard.type("0")
+    expect(tab.locator(".answers li")).to_contain_text("Coded by a person")
+    assert [(answer["question"], answer["codes"]) for answer in served.search(coder="person")] == [("second", [])]
+    tab.keyboard.press("t")
+    expect(tab.locator(".task .question")).to_have_text(re.compile("first|second"))
+    tab.keyboard.press("Escape")
+    tab.keyboard.press("c")
+    tab.get_by_role("button", name="25 answers").press("Enter")
+    expect(tab.locator(".progress")).to_contain_text("Blind")
+    expect(tab.locator(".task .question")).to_have_text(served.get("check")["answer"]["question"])

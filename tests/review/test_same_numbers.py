@@ -26,13 +26,13 @@ def assert_written(shares, folder="results"):
     np.testing.assert_allclose([written[key] for key in shares], list(shares.values()), atol=1e-7)
 
 
-def assert_repeats(page, run):
+def assert_repeats(page, run, *also):
     shares = page.shares()
     page.act("publish")
     assert_written(shares)
     run(json.loads(Path("results/run.json").read_text())["command"] + " --out again")
     assert_written(shares, "again")
-    for name in ("codes.csv", "estimates.csv"):
+    for name in ("codes.csv", "estimates.csv", *also):
         assert Path("again", name).read_text() == Path("results", name).read_text()
 
 
@@ -102,6 +102,44 @@ def test_sheets_from_before_the_review_keep_their_effect(serve, run):
     run("surveytopics sample results --size 10 --out later.csv")
     pd.read_csv("later.csv").assign(code="other").to_csv("later.csv", index=False)
     assert len(st.load("results").with_check("later.csv").coding.placed_codes.draws) == 3
+
+
+def test_several_questions(serve, run, two_questions):
+    page = serve()
+    assert_written(page.shares())
+    reshape(page)
+    teach(page, 3)
+    page.act("code", row=page.search(query="more benches", question="second")[0]["row"], codes=["transit"])
+    page.act("change", rows=[answer["row"] for answer in page.search(query="the")], add=page.ids()[:1])
+    page.check(50)
+    page.check(50)
+    page.check(3)
+    assert_repeats(page, run, "group_mentions.csv", "accuracy.csv")
+    by_question = pd.read_csv("results/group_mentions.csv").query("variable == 'question'")
+    assert set(by_question["level"]) == {"first", "second"}
+    assert {*by_question["coded_by"], *pd.read_csv("results/mentions.csv")["coded_by"]} == {"corrected"}
+    assert "questions" in page.settled()["tables"]["checked"]["pooled"]
+    assert page.get("checks-needed?width=0.2")["more"] is not None
+
+
+def test_sheets_of_every_question_and_person_are_taken_up(serve, run, two_questions):
+    fit = st.load("results")
+    labels = fit.codebook.labels
+    taught = fit.teaching_sample(30)
+    assert set(taught["question"]) == {"first", "second"}
+    two_people = [taught.assign(code=labels[0], coder="Ann"), taught[:5].assign(code=labels[1], coder="Bo")]
+    pd.concat(two_people).to_csv("taught.csv", index=False)
+    check = fit.check_sample(60)
+    check.assign(code=np.resize(labels, len(check))).to_csv("check.csv", index=False)
+    run(f"{two_questions} --codebook results/codebook.csv --coded taught.csv --checked check.csv --out results")
+    page, agreement = serve(), pd.read_csv("results/agreement.csv")
+    before, state = page.shares(), page.settled()
+    assert (state["taught"], state["check"]["rounds"], state["check"]["checked"]) == (30, 1, len(check))
+    page.act("frame/group", ids=page.ids()[:2], name="Both")
+    np.testing.assert_allclose([page.shares()[key] for key in before], list(before.values()), atol=1e-9)
+    page.check(50)
+    assert_repeats(page, run, "group_mentions.csv")
+    assert pd.read_csv("results/agreement.csv")["disagreed"].equals(agreement["disagreed"])
 
 
 @pytest.mark.parametrize("taught", [False, True])

@@ -18,7 +18,7 @@ from surveytopics.review.reviewable import require_applicable, settings_under
 from surveytopics.review.session import ConflictError, Review
 from surveytopics.review.sheets import teaching_marks
 from surveytopics.review.summary import summary
-from surveytopics.review.work import Mark, Step
+from surveytopics.review.work import Mark, Step, answer_of
 
 type SelectedRows = Annotated[list[int], Field(max_length=MOST_SELECTED)]
 type CodeIds = Annotated[list[str], Field(max_length=MAX_TOPICS)]
@@ -120,7 +120,9 @@ def coding_actions(review: Review) -> APIRouter:
             step, changed = marking.teaching_step(desk, [asked.row], Mark(_ids(desk, asked.codes), desk.ids))
             if not changed:
                 raise ConflictError("That answer is in the blind check, so its codes can be changed only there.")
-            return _recorded(review, f"Coded an answer as {_labels(desk, asked.codes)}", [step])
+            return _recorded(
+                review, f"Coded an answer as {_labels(desk, asked.codes)}{_followed(desk, [asked.row])}", [step]
+            )
 
     @router.post("/change")
     def change(asked: Change) -> Outcome:
@@ -132,7 +134,7 @@ def coding_actions(review: Review) -> APIRouter:
                 raise InputError("Nothing was changed. Answers in the blind check keep the codes given there.")
             verbs = [("added", asked.add), ("removed", asked.remove)]
             done = " and ".join(f"{verb} {_labels(desk, ids)}" for verb, ids in verbs if ids)
-            label = f"In {counted(changed, 'answer')}, {done}"
+            label = f"In {counted(changed, 'answer')}, {done}{_followed(desk, asked.rows)}"
             if kept := len(set(asked.rows)) - changed:
                 label += f" ({kept:,} in the blind check left as they were)"
             return _recorded(review, label, [step])
@@ -145,10 +147,18 @@ def coding_actions(review: Review) -> APIRouter:
 
     @router.post("/draw")
     def draw(asked: Action) -> Outcome:
-        with review.up_to_date(), review.acting(asked.basis) as desk:
-            if desk.open_round is not None:
-                return _answer(review, "")
-            return _recorded(review, "Drew a round of the check", marking.drawing_steps(desk))
+        with review.up_to_date(), review.acting(asked.basis):
+            review.code_every_column()
+            with review.up_to_date() as desk:
+                if desk.open_round is not None:
+                    return _answer(review, "")
+                return _recorded(review, "Drew a round of the check", marking.drawing_steps(desk))
+
+    @router.post("/code-every-column")
+    def code_every_column(asked: Action) -> Outcome:
+        with review.acting(asked.basis):
+            review.code_every_column()
+            return _answer(review, "")
 
     @router.post("/check")
     def check(asked: Code) -> Outcome:
@@ -165,9 +175,9 @@ def history_actions(review: Review) -> APIRouter:
     @router.post("/undo")
     def undo(asked: Numbered) -> UndoOutcome:
         action = review.undo(asked.number)
-        marked = [row[:2] for step in action.steps if step["kind"] == "marks" for row in step["marks"]]
+        marked = [row[:-2] for step in action.steps if step["kind"] == "marks" for row in step["marks"]]
         marked += [step["answer"] for step in action.steps if step["kind"] == "skip"]
-        row = review.roster.row(tuple(marked[0])) if len(marked) == 1 else None
+        row = review.roster.row(answer_of(*marked[0])) if len(marked) == 1 else None
         return {**_answer(review, f"Undone: {action.label}"), "row": row}
 
     @router.post("/redo")
@@ -200,6 +210,12 @@ def _recorded(review: Review, label: str, steps: Sequence[Step]) -> Outcome:
 
 def _answer(review: Review, message: str) -> Outcome:
     return {"message": message, "state": summary(review)}
+
+
+def _followed(desk: Desk, rows: Sequence[int]) -> str:
+    items = [item for item in desk.shown(rows) if item not in desk.marked or desk.marked[item].checked.known < desk.ids]
+    following = sum(map(desk.following, items))
+    return f", and so {counted(following, 'identical answer')}" if following else ""
 
 
 def _ids(desk: Desk, ids: Sequence[str]) -> frozenset[str]:

@@ -23,6 +23,7 @@ class Marked:
     taught: Mark = UNMARKED
     checked: Mark = UNMARKED
     taught_rows: list[int] = field(default_factory=list)
+    coded_rows: set[int] = field(default_factory=set)  # taught or checked
     own_check_row: int | None = None  # if it was checked on this page
 
     @property
@@ -44,11 +45,13 @@ class Desk:
                 own = marked.setdefault(int(self.catalogue.item_of_row[row]), Marked())
                 own.taught = own.taught.over(mark)
                 own.taught_rows.append(row)
+                own.coded_rows.add(row)
         for place, checked in self.work.marks.items():
             for answer, mark in checked.items() if place.round in self.rounds else ():
                 offered, drawn = self.rounds[place.round].offered, self.roster.rows([answer])[0]
                 own = marked.setdefault(int(self.catalogue.item_of_row[drawn]), Marked())
                 own.checked = own.checked.over(Mark(mark.codes & offered, offered))
+                own.coded_rows.add(drawn)
                 if place == Place(round=place.round) and own.own_check_row is None:
                     own.own_check_row = drawn
         marked.pop(-1, None)
@@ -75,6 +78,11 @@ class Desk:
     def shown(self, rows: Sequence[int]) -> list[int]:
         return [item for item in self.catalogue.items(rows) if not self.hidden[item]]
 
+    def following(self, item: int) -> int:
+        """The answers that take their codes from the one that a person codes."""
+        own = self.marked.get(item)
+        return int(self.catalogue.people[item]) - (len(own.coded_rows) if own else 1)
+
     def has(self, id: str) -> np.ndarray:
         """Whether each item has the code."""
         has = self._machine_mentions[:, self.columns[id]].any(axis=1)
@@ -83,13 +91,15 @@ class Desk:
                 has[item] = id in mark.codes
         return has
 
-    def filtered(self, code: str, coder: str) -> np.ndarray:
+    def filtered(self, code: str, coder: str, question: str) -> np.ndarray:
         """`coder` is "person", "machine" or empty."""
         kept = ~self.hidden
         if code == NO_CODE:
             kept &= ~np.any([self.has(id) for id in self.ids], axis=0)
         elif code:
             kept &= self.has(code) if code in self.ids else False
+        if question in self.roster.questions:
+            kept &= self.catalogue.questions == self.roster.questions.index(question)
         if coder:
             by_person = np.zeros(len(kept), bool)
             by_person[list(self.marked)] = True
@@ -105,14 +115,16 @@ class Desk:
 
     def described(self, item: int) -> ShownAnswer:
         own, row, example = self.marked.get(item, Marked()), self.catalogue.row(item), self.catalogue.examples[item]
-        mark, mentions = own.mark, self.view.result.coding.mentions[example]
+        mark, mentions = own.mark, self.view.mentions[example]
         strengths = {id: self.view.strengths[example, places].max(initial=0) for id, places in self.columns.items()}
         likeliest = sorted(strengths, key=lambda id: -strengths[id])
         codes = [id for id in likeliest if (id in mark.codes if id in mark.known else mentions[self.columns[id]].any())]
         return {
             "row": row,
             "text": self.roster.answer(row)[1],
+            "question": self.roster.answer(row)[2],
             "people": int(self.catalogue.people[item]),
+            "following": self.following(item),
             "codes": codes,
             "own": sorted(mark.codes),
             "likeliest": [*codes, *(id for id in likeliest if id not in codes and strengths[id] > _UNLIKELY)][:9],
@@ -133,4 +145,4 @@ class Desk:
 
     @cached_property
     def _machine_mentions(self) -> np.ndarray:
-        return self.view.result.coding.mentions[self.catalogue.examples]
+        return self.view.mentions[self.catalogue.examples]

@@ -1,14 +1,14 @@
 """The steps that code answers, and those of the blind check."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from surveytopics.analysis.coders.teacher import MOST_TAUGHT
-from surveytopics.analysis.human.sampling import check_sample
+from surveytopics.analysis.human.sampling import drawn_rows
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.limits import MAX_CHECKS, refuse_beyond
 from surveytopics.review.desk import Desk
 from surveytopics.review.replies import BlindAnswer, CheckingTurn
+from surveytopics.review.sheets import population_of
 from surveytopics.review.work import UNMARKED, Answer, Mark, Place, Round, Step, marks_step, round_step
 
 ROUND_SIZE = 25
@@ -37,11 +37,11 @@ def teaching_step(desk: Desk, rows: Sequence[int], mark: Mark) -> tuple[Step, in
 def drawing_steps(desk: Desk) -> list[Step]:
     """A new round. An answer that is identical to one checked before gets the same codes, and is not asked again."""
     refuse_beyond(MAX_CHECKS, len(desk.rounds) + 1, "rounds of the check", "Publish what you have.")
-    coding, number = desk.view.result.coding, max(desk.work.rounds, default=0) + 1
-    sheet = check_sample(replace(coding, further=None), coding.human_codes, ROUND_SIZE, seed=number)
-    drawn = list(zip(sheet["id"], sheet["text"], strict=True))
-    left_out = [desk.roster.answer(row) for row in coding.human_codes.settled(coding.frame)]
-    round = Round(dict(zip(drawn, sheet["chance"].tolist(), strict=True)), left_out, desk.ids, len(coding.answers))
+    result, number = desk.view.result, max(desk.work.rounds, default=0) + 1
+    settled = result.human_codes.settled(result.coder.frame)
+    rows, chances = drawn_rows(result.codings, settled, ROUND_SIZE, seed=number)
+    drawn = dict(zip(map(desk.roster.answer, rows), chances.tolist(), strict=True))
+    round = Round(drawn, list(map(desk.roster.answer, settled)), desk.ids, population_of(result, desk.roster))
     checked = {item: own.checked for item, own in desk.marked.items() if own.checked.known >= desk.ids}
     known = {answer: checked[item] for answer in drawn if (item := _item(desk, answer)) in checked}
     return [round_step(number, round), marks_step(Place(round=number), known)]
@@ -71,7 +71,10 @@ def blind_answer(desk: Desk, row: int | None) -> CheckingTurn:
         return {"answer": None, "previous": previous}
     answer, mark = asked[item]
     codes = None if mark is None else sorted(mark.codes)
-    return {"answer": BlindAnswer(row=desk.roster.rows([answer])[0], text=answer[1], codes=codes), "previous": previous}
+    row = desk.roster.rows([answer])[0]
+    question, following = desk.roster.answer(row)[2], desk.following(item) if item >= 0 else 0
+    shown = BlindAnswer(row=row, text=answer[1], question=question, following=following, codes=codes)
+    return {"answer": shown, "previous": previous}
 
 
 def _own_rounds(desk: Desk) -> list[int]:

@@ -46,9 +46,9 @@ class Theme:
     rows: np.ndarray  # the input rows that have it as their main topic, the likeliest first
 
 
-def themes_of_uncoded(result: Result, teacher: Teacher) -> list[Theme]:
+def themes_of_uncoded(result: Result, mentions: np.ndarray, teacher: Teacher) -> list[Theme]:
     """The topics of a fit to those answers alone, the largest first."""
-    uncoded = result.coding.answers.rows[~result.coding.mentions.any(axis=1)]
+    uncoded = result.answers.rows[~mentions.any(axis=1)]
     chosen = np.flatnonzero(np.isin(teacher.answers.rows, uncoded))
     if len(chosen) < _FEWEST_UNCODED:
         return []

@@ -32,7 +32,7 @@ def digest(result: Result) -> str:
     answers = pd.util.hash_pandas_object(pd.DataFrame({"id": people.ids, "text": people.main_text.to_numpy()}))
     sheets = [sheet.record() for sheet in result.human_codes.sheets]
     found = hashlib.sha256(json.dumps([result.coder.frame.table().to_csv(), sheets]).encode())
-    for array in (answers.to_numpy(), result.coding.mentions):
+    for array in (answers.to_numpy(), *(coding.mentions for coding in result.codings)):
         found.update(array.tobytes())
     return found.hexdigest()
 

@@ -14,6 +14,7 @@ from surveytopics.review.meaning import Theme
 from surveytopics.review.replies import (
     CheckingTurn,
     ChecksNeeded,
+    Following,
     SearchPage,
     ShownAnswer,
     State,
@@ -34,6 +35,7 @@ class Search(BaseModel):
     by: Literal["words", "meaning"] = "words"
     code: str = ""
     coder: Literal["", "person", "machine"] = ""
+    question: str = ""
     order: Literal["commonest", "unsure"] = "commonest"
     page: int = Field(1, ge=1)
 
@@ -73,6 +75,11 @@ def queries(review: Review) -> APIRouter:
     def answers(asked: Rows) -> list[ShownAnswer]:
         with review.lock:
             return [review.desk.described(item) for item in review.desk.shown(asked.rows)]
+
+    @router.post("/following")
+    def following(asked: Rows) -> Following:
+        with review.lock:
+            return {"following": sum(map(review.desk.following, review.desk.shown(asked.rows)))}
 
     @router.get("/teach")
     def teach() -> TeachingTurn:
@@ -125,7 +132,7 @@ def _likeness(review: Review, search: Search) -> np.ndarray | None:
 
 
 def _found(desk: Desk, search: Search, likeness: np.ndarray | None) -> np.ndarray:
-    catalogue, kept = desk.catalogue, desk.filtered(search.code, search.coder)
+    catalogue, kept = desk.catalogue, desk.filtered(search.code, search.coder, search.question)
     if likeness is not None:
         order = np.argsort(-likeness[catalogue.rows[catalogue.examples]], kind="stable")
         return order[kept[order]][:_NEAREST]

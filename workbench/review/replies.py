@@ -34,6 +34,7 @@ class Shares(TypedDict):
 class CheckedShares(TypedDict):
     codes: dict[str, CheckedShare]
     nets: dict[str, CheckedShare]
+    pooled: str  # what these shares, and the checks that they need, make of several questions
 
 
 class Tables(TypedDict):
@@ -44,11 +45,18 @@ class Tables(TypedDict):
     accuracy: NotRequired[Accuracy]  # of all codes together
 
 
+class Question(TypedDict):
+    name: str
+    label: str
+
+
 class SurveyFacts(TypedDict):
     title: str
     synthetic: bool
     answers: int
-    columns: list[str]
+    questions: list[Question]  # none in a survey of one
+    columns: int  # of text
+    unscored: bool  # whether an earlier version stored only the first column's codes
     meaning: bool  # whether it can be searched by meaning
 
 
@@ -118,12 +126,18 @@ class UndoOutcome(Outcome):
 class ShownAnswer(TypedDict):
     row: int
     text: str
+    question: str  # its name
     people: int
+    following: int  # the identical answers that take the codes given to this one
     codes: list[str]
     own: list[str]  # the codes that a person gave
     likeliest: list[str]
     status: AnswerStatus
     check_row: int | None
+
+
+class Following(TypedDict):
+    following: int
 
 
 class SearchPage(TypedDict):
@@ -145,6 +159,8 @@ class TeachingTurn(TypedDict):
 class BlindAnswer(TypedDict):
     row: int
     text: str
+    question: str
+    following: int
     codes: list[str] | None  # the person's own, if it was checked before
 
 

@@ -22,7 +22,7 @@ from surveytopics.review.meaning import Meanings, Theme, themes_of_uncoded
 from surveytopics.review.reviewable import require_applicable, require_reviewable, settings_under
 from surveytopics.review.sheets import sheets_of, starting_steps
 from surveytopics.review.view import View
-from surveytopics.review.work import Step, Work
+from surveytopics.review.work import Step, Work, frame_step
 from surveytopics.store.folders import RECORD, opened, read_record, require_writable
 from surveytopics.store.results import load_result, save_result
 
@@ -162,6 +162,12 @@ class Review:
             self.record(label, starting_steps(self.stored.result, self.roster))
             self.journal.remember(self.stored.digest, self.work.revision)
 
+    def code_every_column(self) -> None:
+        """Any change does so. This is one that leaves the frame as it is."""
+        with self.lock:
+            if self.view.result.unscored and self.is_current:
+                self.record("Coded every question", [frame_step(self.work.frame)])
+
     def keep_own_work(self) -> None:
         with self.lock:
             if self.stored_revision is None:
@@ -174,7 +180,7 @@ class Review:
             if self._themes[0] is not self.view.result:
                 self._themes = (
                     self.view.result,
-                    themes_of_uncoded(self.view.result, self.pipeline.teacher(self._framed(work))),
+                    themes_of_uncoded(self.view.result, self.view.mentions, self.pipeline.teacher(self._framed(work))),
                 )
             return self._themes[1]
 
@@ -223,7 +229,8 @@ class Review:
 
     def _open(self, stored: Stored) -> None:
         """A new fit in the folder is simply taken up, unless the person has work that it would replace."""
-        roster, view = Roster(stored.result.coding.respondents), View.of(stored.result, -1, None)
+        roster = Roster.of(stored.result)
+        view = View.of(stored.result, -1, roster, None)
         with self.lock:
             self.stored, self.roster, self.pipeline = stored, roster, Pipeline.after(stored.result)
             self._answers, self._reached, self.meanings = stored.digest[:12], -1, None
@@ -277,7 +284,7 @@ class Review:
             work, is_stored = self.work.copy(), self.stored_revision == self.work.revision
         if self.view.revision != work.revision:
             result = self.stored.result if is_stored else self._fit(work)
-            self._show(replace(View.of(result, work.revision, self.view), queue=self.view.queue))
+            self._show(replace(View.of(result, work.revision, self.roster, self.view), queue=self.view.queue))
         return work
 
     def _fit(self, work: Work) -> Result:
@@ -296,7 +303,8 @@ class Review:
             self.meanings = Meanings(teacher.texts.reading, teacher.answers.rows)
         lesson = self.pipeline.lesson(framed, view.result.human_codes)
         passed = view.catalogue.rows[view.catalogue.examples[Desk(work, view, self.roster).passed_over]]
-        passed = np.append(passed, teacher.answers.rows[teacher.answers.rows >= view.result.respondents.input_rows])
+        unscored = teacher.answers.rows >= len(view.result.respondents.ids)
+        passed = np.append(passed, teacher.answers.rows[unscored])
         size = int(np.clip(len(view.catalogue) // 2000, *_QUEUE))
         self._show(replace(view, queue=teacher.choose(lesson, size, passed).tolist()))
 

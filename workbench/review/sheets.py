@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from pathlib import PurePath
 
@@ -15,11 +15,25 @@ from surveytopics.analysis.codings.stamp import Stamp, code_print, fingerprint, 
 from surveytopics.analysis.human.draws import MOST_NEW_ANSWERS, sample_print
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.review.catalogue import Roster
-from surveytopics.review.work import UNMARKED, Mark, Place, Round, Step, Work, frame_step, marks_step, round_step
+from surveytopics.review.work import (
+    SOLE,
+    UNMARKED,
+    Answer,
+    Mark,
+    Place,
+    Round,
+    Step,
+    Work,
+    frame_step,
+    marks_step,
+    round_step,
+)
 
 FRAME_FILE = "codebook.csv"
-_COLUMNS = ["id", "text", "code", "draw", "chance", "left_out_of"]
+_AFTER_TEXT = ("code", "draw", "chance", "left_out_of")
 _NOBODY = fingerprint([])
+
+type _Line = tuple[int, str, str, str]  # the survey's row, the code, the draw and the chance
 
 
 @dataclass(frozen=True)
@@ -33,8 +47,24 @@ class Sheets:
 def applies(round: Round, roster: Roster) -> bool:
     """Whether a round is a sample of these answers, and still speaks of any code."""
     present = all(roster.row(answer) is not None for answer in (*round.chances, *round.left_out))
-    grown = len(roster.respondents.modelled) - round.population
-    return present and bool(round.offered) and grown <= MOST_NEW_ANSWERS * round.population
+    return (
+        present
+        and bool(round.offered)
+        and all(
+            len(roster.columns[place].modelled) - then <= MOST_NEW_ANSWERS * then
+            for place, then in _populations(round, roster).items()
+        )
+    )
+
+
+def _populations(round: Round, roster: Roster) -> dict[int, int]:
+    """For each text column that has answers in the round, how many they were drawn from."""
+    places = sorted({row // roster.respondents.input_rows for row in roster.rows(round.chances)})
+    return {place: round.population.get(roster.column_names[place], round.population.get(SOLE, 0)) for place in places}
+
+
+def population_of(result: Result, roster: Roster) -> dict[str, int]:
+    return {name: len(coding.answers) for name, coding in zip(roster.column_names, result.codings, strict=False)}
 
 
 def counted_rounds(work: Work, roster: Roster) -> dict[int, Round]:
@@ -64,7 +94,7 @@ def teaching_marks(work: Work, roster: Roster) -> dict[Place, dict[int, Mark]]:
 def sheets_of(work: Work, roster: Roster) -> Sheets:
     """An unfinished round is in none of them."""
     rounds, writer = counted_rounds(work, roster), _Writer(work, roster)
-    files: dict[Place, list[tuple]] = {}
+    files: dict[Place, list[_Line]] = {}
     for place, marks in teaching_marks(work, roster).items():
         offers: dict[frozenset[str], dict[int, Mark]] = {}
         for row, mark in marks.items():
@@ -75,14 +105,16 @@ def sheets_of(work: Work, roster: Roster) -> Sheets:
             lines = writer.check(place.round, rounds[place.round], checked)
             files.setdefault(place._replace(round=0), []).extend(lines)
 
-    left_out_of: dict[tuple[str, str], list[str]] = {}
+    left_out_of: dict[int, list[str]] = {}
     for number, round in rounds.items():
-        for answer in round.left_out:
-            left_out_of.setdefault(answer, []).append(str(number))
+        for row in roster.rows(round.left_out):
+            left_out_of.setdefault(row, []).append(str(number))
     sheets = Sheets([], [])
     for place, lines in files.items():
         if lines:
-            table = pd.DataFrame([(*line, "|".join(left_out_of.get(line[:2], ()))) for line in lines], columns=_COLUMNS)
+            cells = [(*roster.answer(row), *rest, "|".join(left_out_of.get(row, ()))) for row, *rest in lines]
+            table = pd.DataFrame(cells, columns=["id", "text", "question", *_AFTER_TEXT])
+            table = table[["id", *["question"] * bool(roster.questions), "text", *_AFTER_TEXT]]
             table.attrs["name"] = place.file
             (sheets.coded if place.teaches else sheets.checked).append(table)
     return sheets
@@ -94,19 +126,26 @@ class _Writer:
         self.names = {entry.id: entry.id if "|" in entry.label else entry.label for entry in work.frame.entries}
         self.places = {id: place for place, id in enumerate(self.names)}
 
-    def teaching(self, marks: Mapping[int, Mark], known: frozenset[str]) -> list[tuple]:
+    def teaching(self, marks: Mapping[int, Mark], known: frozenset[str]) -> list[_Line]:
         stamp = Stamp("teach", 0, len(marks), len(self.people.modelled), 0, _NOBODY, _NOBODY, self._prints(known))
-        return [(*self.roster.answer(row), self._cell(mark.codes), str(stamp), "") for row, mark in marks.items()]
+        return [(row, self._cell(mark.codes), str(stamp), "") for row, mark in marks.items()]
 
-    def check(self, number: int, round: Round, marks: Mapping[tuple[str, str], Mark]) -> list[tuple]:
-        drawn = sample_print(self.people, np.array(self.roster.rows(round.chances)))
-        left_out = len(round.left_out), fingerprint(id for id, _ in round.left_out)
-        sizes = number, len(round.chances), round.population
-        tally = tally_of({id: chance for (id, _), chance in round.chances.items()})
-        stamp = str(Stamp("check", *sizes, *left_out, drawn, self._prints(round.offered), tally))
+    def check(self, number: int, round: Round, marks: Mapping[Answer, Mark]) -> list[_Line]:
+        """Each text column has a stamp of its own, as on a sheet from `sample`."""
+        rows, chances = self.roster.rows(round.chances), np.array(list(round.chances.values()))
+        size, stamps = self.people.input_rows, {}
+        places, input_rows = np.divmod(rows, size)
+        left_places, left_rows = np.divmod(np.array(self.roster.rows(round.left_out), int), size)
+        for place, population in _populations(round, self.roster).items():
+            column, own = self.roster.columns[place], places == place
+            drawn, left_out = input_rows[own], column.keys[left_rows[left_places == place]]
+            sizes = number, len(drawn), population, len(left_out)
+            prints = fingerprint(left_out), sample_print(column, drawn), self._prints(round.offered)
+            tally = tally_of(dict(zip(column.keys[drawn], chances[own], strict=True)))
+            stamps[place] = str(Stamp("check", *sizes, *prints, tally))
         return [
-            (*answer, self._cell(marks[answer].codes & round.offered), stamp, repr(chance))
-            for answer, chance in round.chances.items()
+            (row, self._cell(marks[answer].codes & round.offered), stamps[row // size], repr(chance))
+            for row, (answer, chance) in zip(rows, round.chances.items(), strict=True)
             if answer in marks
         ]
 
@@ -119,17 +158,21 @@ class _Writer:
 
 def starting_steps(result: Result, roster: Roster) -> list[Step]:
     """The steps that make a result's frame, and any people's codes that it holds, the whole of the work."""
-    frame, sheets = result.coder.frame, result.coding.human_codes.sheets
+    frame, sheets = result.coder.frame, result.human_codes.sheets
     steps, files = [{"kind": "reset"}, frame_step(frame)], _file_names(sheets)
     ids = np.array([entry.id for entry in frame.entries], object)
-    numbers = {"": 0}
-    for number, own in enumerate(result.coding.human_codes.checks(), 1):
-        numbers[own[0].draw] = number
-        steps.append(round_step(number, _round_of(own, result, roster)))
+    checks: dict[str, list[Sheet]] = {}
+    size, numbers = result.respondents.input_rows, dict[tuple[int, str], int]()
+    for column, coding in enumerate(result.codings):
+        for name, own in coding.placed_codes.named_checks.items() if coding.human_codes else ():
+            checks.setdefault(name, []).extend(sheet.shifted(column * size) for sheet in own)
+            numbers[column, own[0].draw] = list(checks).index(name) + 1
+    for number, (name, own) in enumerate(checks.items(), 1):
+        steps.append(round_step(number, _round_of(name, own, result, roster)))
     places: dict[Place, list[Sheet]] = {}
     for sheet in sheets:
-        round = 0 if sheet.chances is None else numbers[sheet.draw]
-        places.setdefault(Place(files[sheet.name, sheet.teaches], sheet.teaches, round), []).append(sheet)
+        round = 0 if sheet.chances is None else numbers[sheet.rows[0] // size, sheet.draw]
+        places.setdefault(Place(files[sheet.name, sheet.coder, sheet.teaches], sheet.teaches, round), []).append(sheet)
     for place, own in places.items():
         coded = HumanCodes(tuple(own)).resolve(frame)
         marks = {
@@ -140,25 +183,28 @@ def starting_steps(result: Result, roster: Roster) -> list[Step]:
     return steps
 
 
-def _round_of(sheets: Sequence[Sheet], result: Result, roster: Roster) -> Round:
+def _round_of(name: str, sheets: Sequence[Sheet], result: Result, roster: Roster) -> Round:
+    """One check, in all the text columns."""
     chances = {
         roster.answer(row): float(chance)
         for sheet in sheets
         if sheet.chances is not None
         for row, chance in zip(sheet.rows, sheet.chances, strict=True)
     }
-    draws = replace(result.coding.placed_codes, people=HumanCodes(tuple(sheets))).draws
+    draws = [coding.placed_codes.named_draws.get(name) for coding in result.codings if coding.human_codes]
+    covers = [draw.covers for draw in draws if draw is not None]
     entries = result.coder.frame.entries
-    offered = frozenset(entries[place].id for draw in draws for place in np.flatnonzero(draw.covers))
-    return Round(chances, [roster.answer(row) for row in sheets[0].left_out], offered, len(result.coding.answers))
+    offered = frozenset(entries[place].id for place in np.flatnonzero(np.all(covers, axis=0)) if covers)
+    left_out = np.unique(np.concatenate([sheet.left_out for sheet in sheets]))
+    return Round(chances, [roster.answer(row) for row in left_out], offered, population_of(result, roster))
 
 
-def _file_names(sheets: Sequence[Sheet]) -> dict[tuple[str, bool], str]:
-    """Names that any file system takes, and tells apart. Only a sheet that teaches can be the page's own."""
-    names: dict[tuple[str, bool], str] = {}
+def _file_names(sheets: Sequence[Sheet]) -> dict[tuple[str, str, bool], str]:
+    """A file for each person, under a name that any file system takes. Only a sheet that teaches can be the page's."""
+    names: dict[tuple[str, str, bool], str] = {}
     for sheet in sheets:
-        stem = re.sub(r"\W+", "-", PurePath(sheet.name).stem.lower()).strip("-") or "sheet"
+        stem = re.sub(r"\W+", "-", f"{PurePath(sheet.name).stem} {sheet.coder}".lower()).strip("-") or "sheet"
         taken = {FRAME_FILE, *names.values(), *([] if sheet.teaches else [Place().file])}
         tried = (f"{stem}.csv" if number == 1 else f"{stem}-{number}.csv" for number in count(1))
-        names.setdefault((sheet.name, sheet.teaches), next(name for name in tried if name not in taken))
+        names.setdefault((sheet.name, sheet.coder, sheet.teaches), next(name for name in tried if name not in taken))
     return names

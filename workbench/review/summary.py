@@ -8,6 +8,7 @@ from surveytopics.review.replies import (
     FrameCode,
     NamedAction,
     Publication,
+    Question,
     RoundProgress,
     SetAside,
     State,
@@ -34,10 +35,15 @@ def summary(review: Review) -> State:
             "refitted": review.stored_revision is None,
             "older": review.stored.is_older,
             "survey": {
-                "title": source.question or review.folder.resolve().name,
+                "title": (len(review.roster.columns) == 1 and source.question) or review.folder.resolve().name,
                 "synthetic": source.synthetic,
-                "answers": len(view.result.coding.answers),
-                "columns": list(review.stored.result.coding.text_columns),
+                "answers": len(view.result.answers),
+                "questions": [
+                    Question(name=name, label=name if source.label(name) == name else f"{name}: {source.label(name)}")
+                    for name in review.roster.questions
+                ],
+                "columns": len(review.roster.columns),
+                "unscored": bool(view.result.unscored),
                 "meaning": review.meanings is not None,
             },
             "codes": [

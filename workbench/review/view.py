@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.human.accuracy import accuracy, checks_needed
 from surveytopics.analysis.pipeline.result import Result
-from surveytopics.review.catalogue import Catalogue
+from surveytopics.review.catalogue import Catalogue, Roster
 from surveytopics.review.replies import Accuracy, CheckedShare, CheckedShares, ChecksNeeded, Share, Shares, Tables
 
 
@@ -19,19 +20,20 @@ class View:
     result: Result
     revision: int  # of the work that it is the result of
     catalogue: Catalogue
+    mentions: np.ndarray  # (answers, codes), of every text column
     strengths: np.ndarray  # (answers, codes): how likely the coder finds each code
     tables: Tables
     queue: list[int] = field(default_factory=list)  # the input rows that would teach most
 
     @classmethod
-    def of(cls, result: Result, revision: int, earlier: "View | None") -> Self:
-        coding = result.coding
-        if earlier and np.array_equal(earlier.catalogue.rows, coding.answers.rows):
+    def of(cls, result: Result, revision: int, roster: Roster, earlier: "View | None") -> Self:
+        if earlier and np.array_equal(earlier.catalogue.rows, result.answers.rows):
             catalogue = earlier.catalogue
         else:
-            catalogue = Catalogue(coding.answers, len(coding.respondents.ids))
-        strengths = coding.probabilities[:, 1:] if coding.predictions is None else coding.predictions.probabilities
-        return cls(result, revision, catalogue, strengths, _tables(result))
+            catalogue = Catalogue(result.answers, len(roster.respondents.ids))
+        mentions = np.concatenate([coding.mentions for coding in result.codings])
+        strengths = np.concatenate(list(map(_strengths, result.codings)))
+        return cls(result, revision, catalogue, mentions, strengths, _tables(result, mentions))
 
     def columns(self, frame: Codebook) -> dict[str, list[int]]:
         """For each code of a frame that may be newer than the result, the result's codes that are part of it."""
@@ -47,19 +49,22 @@ class View:
         return {"more": int(more.max()) if more.notna().any() else None, "out_of_reach": int(more.isna().sum())}
 
 
-def _tables(result: Result) -> Tables:
+def _strengths(coding: Coding) -> np.ndarray:
+    return coding.probabilities[:, 1:] if coding.predictions is None else coding.predictions.probabilities
+
+
+def _tables(result: Result, given: np.ndarray) -> Tables:
     coding = result.coding
     mentions = shares(coding.measure("mentions"))
-    uncoded = np.count_nonzero(~coding.mentions.any(axis=1))
+    uncoded = np.count_nonzero(~given.any(axis=1))
     codes, nets = _by_code(result, _records(mentions, Share))
     tables = Tables(shares=Shares(codes=codes, nets=nets), note=mentions.attrs["note"], uncoded=int(uncoded))
-    if coding.human_codes and coding.placed_codes.draws:
-        if len(coding.text_columns) > 1:
-            mentions = shares(coding.measure("mentions", None, coding.checked_columns))
-        rates = accuracy(coding)
+    if any(column.human_codes and column.placed_codes.draws for column in result.codings):
+        measure = coding.measure("mentions", None, coding.checked_columns)
+        mentions, rates = shares(measure) if len(coding.text_columns) > 1 else mentions, accuracy(coding)
         checked = _records(mentions[_columns(Share)].join(rates[_columns(Accuracy)]), CheckedShare)
         checked_codes, checked_nets = _by_code(result, checked)
-        tables["checked"] = CheckedShares(codes=checked_codes, nets=checked_nets)
+        tables["checked"] = CheckedShares(codes=checked_codes, nets=checked_nets, pooled=measure.base.pooled)
         tables["accuracy"] = _records(rates, Accuracy)[-1]
     return tables
 

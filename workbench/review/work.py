@@ -1,7 +1,7 @@
 """A person's work: the frame, the codes that they gave, and the rounds of their check.
 
-It follows from a list of steps, which are plain JSON. An answer is known by its id and its text together, so no code
-passes to another answer when the survey changes.
+It follows from a list of steps, which are plain JSON. An answer is known by its id, its text and its question together,
+so no code passes to another answer when the survey changes.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, Self
 
 from surveytopics.analysis.codebook import Codebook, Entry
 
-type Answer = tuple[str, str]
+type Answer = tuple[str, str, str]
 type Step = dict[str, Any]
 
 OWN_FILE = "coded.csv"
+SOLE = ""  # in the place of a question's or a text column's name, where the page showed just one
 
 
 class Mark(NamedTuple):
@@ -45,7 +46,7 @@ class Round:
     chances: Mapping[Answer, float]
     left_out: Sequence[Answer]
     offered: frozenset[str]
-    population: int  # the survey's answers at the time
+    population: Mapping[str, int]  # the answers in each text column at the time
 
 
 @dataclass
@@ -87,20 +88,16 @@ class Work:
                     place = self._mark(step)
                     self.revision = number if self.counts(place) else self.revision
                 case "round":
-                    chances = {(id, text): chance for id, text, chance in step["drawn"]}
-                    left_out = [(id, text) for id, text in step["left_out"]]
-                    self.rounds[step["round"]] = Round(
-                        chances, left_out, frozenset(step["offered"]), step["population"]
-                    )
+                    self.rounds[step["round"]] = _round(step)
                 case "skip":
-                    self.skipped.append(tuple(step["answer"]))
+                    self.skipped.append(answer_of(*step["answer"]))
 
     def _mark(self, step: Step) -> Place:
         place, offers = Place(*step["place"]), [frozenset(known) for known in step["known"]]
         own = self.marks.setdefault(place, {})
-        for id, text, codes, offer in step["marks"]:
-            own.pop((id, text), None)  # the latest comes last
-            own[id, text] = Mark(frozenset(codes), offers[offer])
+        for *parts, codes, offer in step["marks"]:
+            own.pop(answer := answer_of(*parts), None)  # the latest comes last
+            own[answer] = Mark(frozenset(codes), offers[offer])
         return place
 
     def _reframe(self, step: Step) -> None:
@@ -124,6 +121,17 @@ class Work:
             number: replace(round, offered=frozenset(id for id, old in sources.items() if old <= round.offered))
             for number, round in self.rounds.items()
         }
+
+
+def answer_of(id: str, text: str, question: str = SOLE) -> Answer:
+    """From a step. Those of a journal of version 1 name no question."""
+    return id, text, question
+
+
+def _round(step: Step) -> Round:
+    chances = {answer_of(*parts): chance for *parts, chance in step["drawn"]}
+    population = {SOLE: step["population"]} if isinstance(step["population"], int) else step["population"]
+    return Round(chances, [answer_of(*parts) for parts in step["left_out"]], frozenset(step["offered"]), population)
 
 
 def ids_of(frame: Codebook) -> frozenset[str]:

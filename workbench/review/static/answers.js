@@ -2,6 +2,7 @@
 import { newCode } from "./dialogs.js";
 import { button, h, isTyping, redraw } from "./dom.js";
 import { answerList, orderMenu } from "./list.js";
+import { knownQuestion, questionMenu } from "./questions.js";
 import { go } from "./route.js";
 import { NO_CODE } from "./shares.js";
 import { codeOf, store } from "./store.js";
@@ -101,6 +102,7 @@ export function answersScreen() {
           title: unable ? "This fit was made without the sentence encoder" : "",
         }),
       ),
+      questionMenu(search.question, (question) => move({ question })),
       menu("code", "Code", [["", "Any code"], [NO_CODE, "No code"], ...codes.map((code) => [code.id, code.label])]),
       menu("coder", "Coded by", [
         ["", "Coded by anyone"],
@@ -121,13 +123,14 @@ export function answersScreen() {
       by,
       code: given.code === NO_CODE || codeOf(given.code) ? given.code : "",
       coder: among("coder", "", "person", "machine"),
+      question: knownQuestion(given.question),
       order: among("order", "commonest", "unsure"),
       page: Number(given.page) || 1,
     };
     if (query !== before && !timer) input.value = query;
     input.placeholder = HINTS[by];
     const { basis, survey, busy } = store.state;
-    redraw(filters, [search.by, search.code, search.coder, basis, survey.meaning || busy], controls);
+    redraw(filters, [search.by, search.code, search.coder, search.question, basis, survey.meaning || busy], controls);
     list.show(search);
   }
 

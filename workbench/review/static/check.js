@@ -1,6 +1,7 @@
 // The blind check: random answers without the machine's codes, and what the finished rounds show.
 import { button, counted, empty, fill, focusOn, forgetDrawn, h, key, number, redraw, waiting } from "./dom.js";
 import { picker } from "./picker.js";
+import { prompt } from "./questions.js";
 import { go } from "./route.js";
 import { interval, ordered, percent, rowOf } from "./shares.js";
 import { act, get, load, store } from "./store.js";
@@ -44,12 +45,12 @@ export function checkScreen() {
     keys: { ArrowLeft: back },
     buttons: [backButton],
   });
-  const [text, progress, pause] = [h("blockquote.prompt", { dir: "auto" }), h(".progress"), h(".pause")];
+  const [shown, progress, pause] = [prompt(), h(".progress"), h(".pause")];
   const task = h(
     ".task",
     { hidden: true },
     h(".task-head", null, h("h2", null, "Which codes fit this answer?"), progress),
-    text,
+    shown.parts,
     choice.element,
   );
   const findings = results();
@@ -69,8 +70,7 @@ export function checkScreen() {
     draw();
     if (!answer) return focusOn(pause.querySelector(".primary"), { preventScroll: true });
     if (isSame) return;
-    text.textContent = answer.text;
-    text.scrollTop = 0;
+    shown.show(answer);
     choice.show(answer.codes ?? []);
   }
 
@@ -84,7 +84,9 @@ export function checkScreen() {
   }
 
   function between() {
-    const { rounds, checked, round_size: size } = store.state.check;
+    const { rounds, checked, round_size } = store.state.check;
+    const byRespondent = store.state.survey.columns > 1;
+    const size = byRespondent ? `about ${round_size}` : round_size;
     const begin = button(
       ".primary.large",
       [rounds ? `Check ${size} more` : `Check ${size} answers`, key("Enter")],
@@ -115,6 +117,8 @@ export function checkScreen() {
           null,
           `Answers come in rounds of ${size}. A round counts once it is complete, and no answer can be skipped.`,
         ),
+        byRespondent &&
+          h("li", null, "Respondents are drawn with all their answers, so that every question is checked."),
         h("li", null, "The intervals start wide and narrow with each round. A few hundred answers is usual."),
       ),
       h(".buttons", null, begin),
@@ -177,7 +181,7 @@ function results() {
 
   function heading() {
     const {
-      tables: { accuracy },
+      tables: { accuracy, checked },
       check,
       codes,
     } = store.state;
@@ -192,6 +196,8 @@ function results() {
         stat(rate(accuracy?.precision), "of the machine's codes are right"),
         stat(rate(accuracy?.recall), "of your codes it finds"),
       ),
+      checked?.pooled &&
+        h("p.hint.pooled", null, `${checked.pooled} That holds for the shares below and for the checks needed.`),
       uncovered.length > 0 &&
         h(
           "p.caution",
@@ -253,7 +259,7 @@ function results() {
 
   async function update() {
     const { tables, check, codes, learnt } = store.state;
-    redraw(head, [tables.accuracy, check.checked, check.uncovered, codes], heading);
+    redraw(head, [tables.accuracy, tables.checked?.pooled, check.checked, check.uncovered, codes], heading);
     redraw(table, [tables.checked, codes], rows);
     target.hidden = !tables.checked || Object.values(tables.checked.codes).every((row) => row.coded_by !== "corrected");
     const now = `${learnt} ${margin}`;

@@ -1,5 +1,6 @@
 // The dialogs that change the frame.
 import { ask, button, counted, field, h } from "./dom.js";
+import { followLine } from "./questions.js";
 import { netsOf } from "./shares.js";
 import { act, codeOf, codesOf, store } from "./store.js";
 
@@ -69,6 +70,7 @@ export function newCode({ label = "", keywords = "", description = "", rows = []
         null,
         `It starts with the ${counted(rows.length, "answer")} that you chose, and the coder looks for more like them.`,
       ),
+    rows.length > 0 && followLine(rows),
     field("Name", inputs.label),
     field("Description", inputs.description, "What belongs here, in a few plain words."),
     field("Keywords", inputs.keywords, "Words that mean this code, with commas between them."),

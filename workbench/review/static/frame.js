@@ -2,6 +2,7 @@
 import * as dialogs from "./dialogs.js";
 import { button, counted, field, fill, focusOn, h, isPlain, isTyping, redraw, targetOf, waiting } from "./dom.js";
 import { answerList, orderMenu } from "./list.js";
+import { knownQuestion, questionMenu } from "./questions.js";
 import { address, go } from "./route.js";
 import { bar, grouped, interval, NO_CODE, percent, rowOf, scaleOf } from "./shares.js";
 import { act, codeOf, get, load, store } from "./store.js";
@@ -32,13 +33,17 @@ export function frameScreen() {
     h(".detail-top"),
   ];
   /** @param {Wanted} changes */
-  const move = (changes) => go("frame", { code: id, order: parameters.order, ...changes });
+  const move = (changes) =>
+    go("frame", { code: id, order: parameters.order, question: parameters.question, ...changes });
   const list = answerList({
     turnPage: (page) => {
       move({ page });
       list.element.scrollIntoView();
     },
-    tools: () => orderMenu(parameters.order, (order) => move({ order })),
+    tools: () => [
+      questionMenu(parameters.question, (question) => move({ question })),
+      orderMenu(parameters.order, (order) => move({ order })),
+    ],
   });
   const right = h("section.pane.detail", null, top, list.element);
   const element = h(".frame", null, h("section.pane.frame-codes", { "aria-label": "Codes" }, head, codes, note), right);
@@ -101,7 +106,7 @@ export function frameScreen() {
       h(
         "a",
         {
-          href: address("frame", { code, order: parameters.order }),
+          href: address("frame", { code, order: parameters.order, question: parameters.question }),
           "data-key": `code ${code}`,
           "aria-current": code === id,
         },
@@ -165,16 +170,12 @@ export function frameScreen() {
     }
     head.classList.toggle("active", ticked.size > 0);
     redraw(head, [[...ticked], state.basis], heading);
-    redraw(codes, [state.codes, state.tables, [...ticked], id, parameters.order], table);
-    const columns = state.survey.columns;
-    note.textContent = `${state.tables.note} An answer can have several codes. Lines are 95% intervals.${
-      columns.length > 1
-        ? ` Shares count the columns ${columns.map((name) => `“${name}”`).join(", ")}. You see and code the first.`
-        : ""
-    }`;
+    redraw(codes, [state.codes, state.tables, [...ticked], id, parameters.order, parameters.question], table);
+    note.textContent = `${state.tables.note} An answer can have several codes. Lines are 95% intervals.`;
     detail.update();
     list.show({
       code: id,
+      question: knownQuestion(parameters.question),
       order: parameters.order === "unsure" ? "unsure" : "commonest",
       page: Number(parameters.page) || 1,
     });
@@ -272,7 +273,11 @@ function codeDetail(id, open) {
         ? "Its share is on the way."
         : [
             h("strong.figure", null, percent(row.share)),
-            " mention it ",
+            store.state.survey.columns > 1
+              ? " mention it in any question "
+              : store.state.survey.questions.length > 1
+                ? " of the answers to all questions mention it "
+                : " mention it ",
             h("span.figure", null, `(95% interval ${interval(row)})`),
             h("span.badge", { marks: { good: row.coded_by !== "machine" } }, SOURCES[row.coded_by]),
             row.flag && h("span.badge.warning", { title: "Treat this interval as rough" }, row.flag),

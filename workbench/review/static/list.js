@@ -16,6 +16,7 @@ import {
   waiting,
 } from "./dom.js";
 import { picker } from "./picker.js";
+import { followLine, followNote, questionLine } from "./questions.js";
 import { go } from "./route.js";
 import { act, codeOf, codesOf, load, post, store } from "./store.js";
 
@@ -92,7 +93,13 @@ export function answerList({ turnPage, tools }) {
     /** @param {string[]} codes */
     const save = async (codes) => (await change("code", { row: answer.row, codes })) && dialog.close();
     const choice = picker({ save, saveLabel: "Save", buttons: [button("", "Cancel", () => dialog.close())] });
-    const dialog = modal("Code this answer", ".wide", h("blockquote", { dir: "auto" }, answer.text), choice.element);
+    const dialog = modal(
+      "Code this answer",
+      ".wide",
+      h(".about-answer", null, questionLine(answer.question), h("p.follow", null, followNote(answer.following))),
+      h("blockquote", { dir: "auto" }, answer.text),
+      choice.element,
+    );
     dialog.addEventListener("close", () => focusOn(rows.querySelector(`[data-key="answer ${answer.row}"]`)));
     choice.show(answer.codes, answer.likeliest);
   }
@@ -118,6 +125,7 @@ export function answerList({ turnPage, tools }) {
       title,
       ".wide",
       h("p.hint", null, "Their other codes are left to the machine."),
+      followLine([...selected]),
       choice.element,
     );
     choice.show(verb === "remove" && search.code ? [search.code] : []);
@@ -195,6 +203,7 @@ export function answerList({ turnPage, tools }) {
       h(
         ".body",
         null,
+        questionLine(answer.question),
         h("p.text", { dir: "auto" }, highlighted(answer.text, words)),
         h(
           ".chips",
@@ -202,7 +211,11 @@ export function answerList({ turnPage, tools }) {
           codes.map(chip),
           !codes.length && h("span.chip.none", null, "No code"),
           answer.people > 1 &&
-            h("span.people", { title: "Identical answers are coded together" }, `${number(answer.people)} people`),
+            h(
+              "span.people",
+              { title: followNote(answer.following) },
+              `${number(answer.people)} people, coded together`,
+            ),
           STATUS[answer.status] && h("span.by", null, STATUS[answer.status]),
         ),
       ),

@@ -36,7 +36,10 @@ function drawHeader() {
   part("top").hidden = false;
   part("title").textContent = part("title").title = state.survey.title;
   redraw(part("about"), state.survey, () => [
-    counted(state.survey.answers, "answer"),
+    counted(state.survey.answers, "answer") +
+      (state.survey.questions.length > 1 && !state.survey.unscored
+        ? ` to ${state.survey.questions.length} questions`
+        : ""),
     state.survey.synthetic && h("span.badge.synthetic", null, "Synthetic data"),
   ]);
   redraw(part("tabs"), [name, state.published], () =>
@@ -64,7 +67,10 @@ function draw() {
   const { latest: state, link } = store;
   redraw(
     part("notices"),
-    [link, state && [state.fault, state.folder_fault, state.refitted, state.older, state.set_aside]],
+    [
+      link,
+      state && [state.fault, state.folder_fault, state.refitted, state.older, state.survey.unscored, state.set_aside],
+    ],
     notices,
   );
   if (!state) return;

@@ -41,6 +41,12 @@ export function notices() {
         "",
         "An earlier version made these results. From your first change on, this version codes the answers, so every share can move.",
       ),
+    state.survey.unscored &&
+      notice(
+        "",
+        "An earlier version stored the codes of the first question alone. Your next change codes every question, so the shares can move.",
+        button("", "Code every question now", () => act("code-every-column", {})),
+      ),
     coded + checked > 0 &&
       notice(
         "",

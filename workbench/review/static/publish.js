@@ -49,12 +49,12 @@ export function publishScreen() {
       "The shares are the machine's, and their intervals leave out its errors.",
     );
     if (byPeople) checking = line(true, "check", "No check is needed", "People have coded every answer.");
-    else if (check.rounds && survey.columns.length > 1)
+    else if (check.rounds && survey.columns > 1 && sources.every((source) => source === "machine"))
       checking = line(
         false,
         "check",
         `${counted(check.checked, "answer")} checked`,
-        `The check is of “${survey.columns[0]}” alone, so it does not correct mentions across several columns.`,
+        "The check does not cover every question, so it does not correct these shares. A further round will.",
       );
     else if (unchecked)
       checking = line(

@@ -2,6 +2,7 @@
 import { newCode } from "./dialogs.js";
 import { button, counted, empty, fill, h, key, number, redraw, waiting } from "./dom.js";
 import { picker } from "./picker.js";
+import { prompt } from "./questions.js";
 import { address } from "./route.js";
 import { bar, ordered, percent, rowOf, scaleOf } from "./shares.js";
 import { act, get, load, post, store, undo } from "./store.js";
@@ -29,17 +30,12 @@ export function teachScreen() {
       button(".quiet", ["New code", key("+")], addCode),
     ],
   });
-  const [text, about, message, side] = [
-    h("blockquote.prompt", { dir: "auto" }),
-    h("span.hint"),
-    h("div"),
-    h("aside.card.side"),
-  ];
+  const [shown, message, side] = [prompt(), h("div"), h("aside.card.side")];
   const task = h(
     ".task",
     { hidden: true },
-    h(".task-head", null, h("h2", null, "Which codes fit this answer?"), about),
-    text,
+    h(".task-head", null, h("h2", null, "Which codes fit this answer?")),
+    shown.parts,
     choice.element,
   );
   const element = h(".page", null, h(".queue", null, h("section.card.work", null, task, message), side));
@@ -59,9 +55,7 @@ export function teachScreen() {
       return fill(message, isWaiting ? waiting("Choosing the answer that would teach the coder most") : done);
     }
     fill(message);
-    text.textContent = answer.text;
-    text.scrollTop = 0;
-    about.textContent = answer.people > 1 ? `${number(answer.people)} people wrote this` : "";
+    shown.show(answer);
     choice.show(answer.codes, answer.likeliest);
   }
 
@@ -79,7 +73,7 @@ export function teachScreen() {
   }
 
   function sidebar() {
-    const { codes, tables, taught, history } = store.state;
+    const { codes, tables, taught, history, survey } = store.state;
     /** @param {FrameCode} code */
     const row = (code, share = rowOf(tables.shares.codes, code.id)) =>
       h(
@@ -98,7 +92,12 @@ export function teachScreen() {
           ? `Last: ${history[0] ?? "coded before this review"}`
           : "The coder's guess is ticked. Correct it and save. It learns from every answer, and a few hundred are usually enough.",
       ),
-      h("h3", null, `Shares of ${counted(codes.length, "code")}`),
+      h(
+        "h3",
+        null,
+        `Shares of ${counted(codes.length, "code")}`,
+        survey.questions.length > 1 && ", over all questions",
+      ),
       h(
         ".share-rows",
         null,
