@@ -16,8 +16,8 @@ _BLOCK = 2000
 
 
 def kernel(points: Points, others: Points) -> np.ndarray:
-    inner = points.inner(others)
-    np.add(inner * (1 + OWN_PART), OWN_INTERCEPT, out=inner, where=points.share_question(others))
+    inner, within = points.inner(others), points.share_question(others)
+    inner[within] = (1 + OWN_PART) * inner[within] + OWN_INTERCEPT
     return inner + np.float32(INTERCEPT)
 
 
