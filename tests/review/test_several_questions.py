@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import surveytopics as st
@@ -32,11 +33,12 @@ def test_a_code_is_followed_within_its_question_alone(serve, two_questions):
     assert page.undo()["row"] == before["second"]["row"]
     page.act("code", row=before["second"]["row"], codes=[other])
     page.act("publish")
-    for place, name, people in (0, "first", 5), (1, "second", 7):
-        given = st.load("results")._result
-        rows = given.answers.question_names.index(name) == given.answers.questions
-        mentions = page.review.view.mentions[rows & (given.answers.texts == "more benches").to_numpy()]
-        assert mentions.sum(axis=0).tolist() == [people * (code == place) for code in range(6)]
+    counts = np.zeros((2, 6), int)
+    for coding in st.load("results").coding.questions:
+        answers = coding.answers
+        for place in np.flatnonzero(answers.texts == "more benches"):
+            counts[int(answers.question_names[answers.questions[place]] == "second")] += coding.mentions[place]
+    assert counts.tolist() == [[5, 0, 0, 0, 0, 0], [0, 7, 0, 0, 0, 0]]
 
 
 def test_a_round_is_the_check_that_sample_draws(serve, two_questions):
