@@ -81,5 +81,5 @@ def test_a_saved_coder_knows_the_question_of_a_new_answer(long, wide, tmp_path):
 
 def test_a_later_wave_needs_the_same_questions(wide):
     assert wide.compare_waves(st.Survey(WIDE, list(CODES), "id"), of="mentions")["difference"].abs().max() < 1e-9
-    with pytest.raises(InputError, match="'poor'.*same names"):
+    with pytest.raises(InputError, match=r"'poor'.*same names"):
         wide.compare_waves(st.Survey(WIDE.rename(columns={"bad": "poor"}), ["good", "poor"], "id"))
