@@ -75,6 +75,10 @@ class Result:
         """Other respondents under the same coder, which stays as it is."""
         people, corpus = read_answers(people, self.answers.corpus.lexicon, need_words=not self.coder.has_other)
         answers = Answers.of(people, corpus, self.run.settings.weighted)
+        ours, theirs = self.respondents.text_columns, people.text_columns
+        if len(ours) == len(theirs) > 1:  # a renamed column asks the question that stood in its place
+            names = (new if new in ours or old in theirs else old for old, new in zip(ours, theirs, strict=True))
+            answers = replace(answers, question_names=tuple(names))
         scorings = score_columns(self.coder, answers, people)
         return Result(replace(self.run, by=()), people, answers, self.coder, scorings, regression, is_fitted=False)
 

@@ -49,12 +49,6 @@ def later_wave(result: Result, people: Respondents) -> Result:
     later = result.applied_to(people)
     if not len(later.coding.answers):
         raise InputError("The other survey has no answer that these topics can code.")
-    if unknown := unknown_questions(result.coder, later.answers):
-        known = listed(result.answers.question_names)
-        raise InputError(
-            f"The coder was taught the questions {known}, and would code {listed(unknown)} by another rule, which "
-            "could pass for a change. Give the later wave's questions the same names."
-        )
     return later
 
 

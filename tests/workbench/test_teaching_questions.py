@@ -7,7 +7,6 @@ from typer.testing import CliRunner
 
 import surveytopics as st
 from surveytopics.cli import app
-from surveytopics.preprocess.errors import InputError
 
 THINGS = ["parking", "nurses", "meals", "toilets", "signs", "doctors", "beds", "lifts", "letters", "phones"]
 PLACES = ["upstairs", "downstairs", "outside", "inside", "overnight", "today", "everywhere", "lately"]
@@ -79,7 +78,6 @@ def test_a_saved_coder_knows_the_question_of_a_new_answer(long, wide, tmp_path):
     assert pd.read_csv(files[2])["label"].tolist() == table["label"].tolist()
 
 
-def test_a_later_wave_needs_the_same_questions(wide):
-    assert wide.compare_waves(st.Survey(WIDE, list(CODES), "id"), of="mentions")["difference"].abs().max() < 1e-9
-    with pytest.raises(InputError, match=r"'poor'.*same names"):
-        wide.compare_waves(st.Survey(WIDE.rename(columns={"bad": "poor"}), ["good", "poor"], "id"))
+def test_a_later_waves_renamed_columns_are_matched_in_their_order(wide):
+    later = st.Survey(WIDE.set_axis(["id", "q2", "q1"], axis=1), ["q2", "q1"], "id")
+    assert wide.compare_waves(later, of="mentions")["difference"].abs().max() < 1e-9
