@@ -216,11 +216,12 @@ def adjust_p_values(p_values: np.ndarray, method: str) -> np.ndarray:
 
 def _with_unseen_errors(groups: Sequence[Estimate]) -> list[Estimate]:
     """A check that found hardly any errors in a group does not show that there are none."""
+    if not any(group.errors for group in groups):
+        return list(groups)
+    unseen = [group.errors.unseen_se if group.errors else 0 * group.shares for group in groups]
     return [
-        replace(group, deviations=np.vstack([group.deviations, np.outer(own, group.errors.unseen_se)]))
-        if group.errors is not None
-        else group
-        for group, own in zip(groups, np.eye(len(groups)), strict=True)
+        replace(group, deviations=np.vstack([group.deviations, np.outer(own, errors)]))
+        for group, own, errors in zip(groups, np.eye(len(groups)), unseen, strict=True)
     ]
 
 
