@@ -7,6 +7,7 @@ __version__ = "0.5.0"
 
 # This file runs on every import of the package, `--help` included, so each name is loaded when it is first used.
 _HOMES = {
+    "AwaitingReplies": "analysis.language_model.options",
     "Cleaning": "preprocess.text.cleaning",
     "Codebook": "analysis.codebook",
     "Coder": "analysis.coders.coder",
@@ -14,6 +15,7 @@ _HOMES = {
     "HierarchicalMoU": "api.models",
     "InputError": "preprocess.errors",
     "LDA": "api.models",
+    "LanguageModel": "analysis.language_model.options",
     "MoU": "api.models",
     "Sampling": "models.nuts.sampling",
     "Scores": "analysis.estimation.evidence",

@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from surveytopics.analysis.language_model.options import AwaitingReplies
 from surveytopics.commands import checking, fitting, results, review, series, sharing, tables, waves
 from surveytopics.preprocess.errors import InputError
 
@@ -44,6 +45,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(windows_expand_args=False)  # or `--replicates rep*` would become the names of files
+    except AwaitingReplies as waiting:
+        print(waiting)
+        sys.exit(3)
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from surveytopics.analysis.coders import method_named
 from surveytopics.analysis.inputs.spelling_table import read_corrections
+from surveytopics.analysis.language_model.options import LanguageModel
 from surveytopics.api.models import MoU
 from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.preprocess.errors import InputError
@@ -13,6 +15,7 @@ from surveytopics.preprocess.text.cleaning import Cleaning
 
 type Options = Mapping[str, Any]
 
+_LANGUAGE_MODEL = ("llm_url", "llm_batch", "llm_most")
 _CLEANING = {
     "language": "language",
     "min_answers": "min_answers",
@@ -35,6 +38,13 @@ def model_from(options: Options) -> MoU:
         cleaning=cleaning_from(options, kinds.get("method", MoU.method)),
         sampling=sampling_from(options),
     )
+
+
+def language_model_from(options: Options, results: Path | None = None) -> LanguageModel | None:
+    where = {name.removeprefix("llm_"): value for name, value in given(options, *_LANGUAGE_MODEL).items()}
+    if "llm" not in options and not where:
+        return None
+    return LanguageModel(options.get("llm", ""), **where, results=results)
 
 
 def embeddings_from(options: Options) -> bool | str | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from surveytopics.analysis.coders import embedded, given, lda, paper, taught  # noqa: F401
+from surveytopics.analysis.coders import embedded, given, layered, lda, paper, taught  # noqa: F401
 from surveytopics.analysis.coders.anchored import AnchoredCoder
 from surveytopics.analysis.coders.coder import CODERS, Coder
 from surveytopics.analysis.coders.themes import ThemeCoder, needs_encoder

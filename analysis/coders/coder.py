@@ -70,6 +70,11 @@ class Coder(ABC):
     def describe(self, writing: Prose) -> str:
         """This method's sentences of the methods paragraph."""
 
+    @property
+    def for_new_answers(self) -> "Coder":
+        """The coder whose work `score` is."""
+        return self
+
     def stored(self) -> Stored:
         """What `restored` needs, besides the frame and the facts."""
         return {}

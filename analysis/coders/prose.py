@@ -33,7 +33,8 @@ NO_CODE_APPLIES = (
 class Wording:
     """The words of tables and the report for what differs between coders."""
 
-    coded_by: str = "machine"  # or "elsewhere"
+    coded_by: str = "machine"  # or "elsewhere", or "language model" and its name
+    coder_note: str = ""  # who coded, where `coded_by` does not say it all
     share_of: str = "those who answered"
     other_note: str = (
         "These are the answers that fit no topic: rare subjects, and answers that say little. They are not one "

@@ -34,10 +34,15 @@ class TaughtCoder(Coder):
 
     name = "taught"
     finds_topics = False
-    wording = Wording(
-        other_note=NO_CODE_APPLIES,
-        mention_note="An answer mentions each code that a person gave it, or else that the taught coder finds in it.",
-    )
+
+    @property
+    def wording(self) -> Wording:  # type: ignore[override]
+        source = self.facts.get("taught_by")
+        return Wording(
+            coder_note=f"Coded by the local coder, which learnt from {source}." if source else "",
+            other_note=NO_CODE_APPLIES,
+            mention_note="An answer mentions each code that a person gave it, or else that the taught coder finds in it.",
+        )
 
     def score(self, answers: Answers) -> Scores:
         return self._decided(self._chances(answers))

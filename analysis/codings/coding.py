@@ -64,6 +64,7 @@ class Coding:
     draws: "xr.DataTree | None" = None
     caution: str = ""  # if the fit failed its checks
     coded_by: str = "machine"  # or "elsewhere", where people's codes do not stand
+    coder_note: str = ""
     human_codes: HumanCodes = field(default_factory=HumanCodes)
     predictions: Predictions | None = None  # if the coder learnt from them
     further: Further | None = None
@@ -358,6 +359,7 @@ class Coding:
             self.caution,
             "people" if by_people else self.coded_by,
             sum(coding.placed_codes.checked for coding in codings if coding.human_codes),
+            coder_note="" if by_people else self.coder_note,
             by_question=self._by_question if self.further and self.further.stacked else None,
             by_person=sum(len(coding.placed_codes.coded.rows) for coding in codings if coding.human_codes),
         )

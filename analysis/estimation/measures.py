@@ -67,6 +67,7 @@ class Base:
     by_question: "Callable[[str], Measure] | None" = None  # with several text columns, a measure of each in turn
     wording: str = ""  # of the question, if the shares are of one of several text columns
     by_person: int = 0  # the answers for which a person's codes stand in the shares
+    coder_note: str = ""  # who coded, where `coded_by` does not say it all
 
     @cached_property
     def survey_weights(self) -> np.ndarray:
@@ -113,11 +114,13 @@ class Base:
     def coding_note(self, coded_by: Iterable[str]) -> str:
         """Who coded the answers behind some rows, from their `coded_by`."""
         if "corrected" not in (kinds := set(coded_by)):
+            note = self.coder_note or _CODED_BY[self.coded_by]
             if not self.by_person or self.coded_by == "people":
-                return _CODED_BY[self.coded_by]
-            return f"{_CODED_BY[self.coded_by][:-1]}, but for {counted(self.by_person, 'answer')} that a person coded."
+                return note
+            return f"{note[:-1]}, but for {counted(self.by_person, 'answer')} that a person coded."
         exception = ", but for codes added since" if len(kinds) > 1 else ""
-        return f"Corrected by a person's codes of a random sample of {self.checked:,} answers{exception}."
+        note = f"Corrected by a person's codes of a random sample of {self.checked:,} answers{exception}."
+        return f"{self.coder_note} {note}".lstrip()
 
     def described(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table travels without its fit, so its `attrs` say whom it describes, and whether the fit failed."""

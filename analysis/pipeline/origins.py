@@ -50,6 +50,16 @@ def stamped(coder: Coder, settings: Settings, people: Respondents) -> Coder:
     return replace(coder, frame=frame, facts=facts)
 
 
+def drafted(frame: Codebook) -> Codebook:
+    """With a stamp on each code that a language model wrote."""
+    stamps = (str(_Origin("drafted", _digest(entry.label), _digest(entry.net), "0")) for entry in frame.entries)
+    return replace(frame, entries=tuple(replace(e, origin=s) for e, s in zip(frame.entries, stamps, strict=True)))
+
+
+def is_drafted(entry: Entry) -> bool:
+    return _Origin.of(entry).topic == "drafted"
+
+
 def has_automatic_label(entry: Entry) -> bool:
     return entry.automatic or _Origin.of(entry).label == _digest(entry.label)
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.coders.topic_model import TopicModel
 from surveytopics.analysis.codings.coding import Coding, Further
 from surveytopics.analysis.codings.human_codes import HumanCodes
@@ -79,13 +80,17 @@ class Result:
         if len(ours) == len(theirs) > 1:  # a renamed column asks the question that stood in its place
             names = (new if new in ours or old in theirs else old for old, new in zip(ours, theirs, strict=True))
             answers = replace(answers, question_names=tuple(names))
-        scorings = score_columns(self.coder, answers, people)
-        return Result(replace(self.run, by=()), people, answers, self.coder, scorings, regression, is_fitted=False)
+        coder = self.coder.for_new_answers
+        scorings = score_columns(coder, answers, people)
+        return Result(replace(self.run, by=()), people, answers, coder, scorings, regression, is_fitted=False)
 
     def held_fixed(self) -> "Result":
         """The coder alone, without people's codes, and with variances that take it as given."""
         scorings = [Scoring(scoring.evidence) for scoring in self.scorings]
-        return replace(self, scorings=scorings, human_codes=HumanCodes(), is_fitted=False)
+        if isinstance(self.coder, LayeredCoder):
+            scorings = list(map(Scoring, self.coder.local_codes.scores(column_starts(self.answers, self.respondents))))
+        coder = self.coder.for_new_answers
+        return replace(self, coder=coder, scorings=scorings, human_codes=HumanCodes(), is_fitted=False)
 
     @cached_property
     def search(self) -> Settings:
@@ -139,6 +144,7 @@ class Result:
                 of_all=settings.base == "all",
                 by=self.run.by,
                 coded_by=coder.wording.coded_by,
+                coder_note=coder.wording.coder_note,
                 human_codes=self.human_codes.column(place, people.input_rows),
                 predictions=scoring.predictions,
                 caution="" if diagnostics.get("converged", True) else diagnostics["verdict"],
@@ -171,6 +177,11 @@ def score_columns(coder: Coder, answers: Answers, people: Respondents) -> list[S
     columns = (answers.column(place, people.input_rows) for place in range(len(people.text_columns)))
     nobody = Scores(np.zeros((0, len(coder.frame.entries) + coder.has_other)))
     return [Scoring(coder.score(column) if len(column) else nobody) for column in columns]
+
+
+def column_starts(answers: Answers, people: Respondents) -> np.ndarray:
+    """Where the answers of each text column after the first begin."""
+    return np.searchsorted(answers.rows, np.arange(1, len(people.text_columns)) * people.input_rows)
 
 
 def pools_columns(method: type[Coder]) -> bool:

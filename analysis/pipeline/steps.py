@@ -12,7 +12,10 @@ from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders import method_for, searched
 from surveytopics.analysis.coders.anchored import AnchoredCoder, refuse_bare_topics
 from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.coders.first_codes import FirstCodes
 from surveytopics.analysis.coders.given import GivenCodes
+from surveytopics.analysis.coders.layered import Foundation, LayeredCoder
+from surveytopics.analysis.coders.layering import completed, layered
 from surveytopics.analysis.coders.semantic.frames import encoder_for
 from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.teacher import Lesson, Teacher
@@ -29,11 +32,13 @@ from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder, Reader, R
 from surveytopics.analysis.inputs.cleaning_notes import cleaning_notes
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.language_model.options import LanguageModel
 from surveytopics.analysis.pipeline import teaching
+from surveytopics.analysis.pipeline.asking import ask
 from surveytopics.analysis.pipeline.counting import count_codes, refuse_search
 from surveytopics.analysis.pipeline.origins import stamped
 from surveytopics.analysis.pipeline.preparing import Prepared, cleaning_for, prepare, respondents_for
-from surveytopics.analysis.pipeline.result import Result, Run, fitted_part, score_columns
+from surveytopics.analysis.pipeline.result import Result, Run, column_starts, fitted_part, score_columns
 from surveytopics.models.parallel import one_blas_thread
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.questions import QUESTION
@@ -53,6 +58,7 @@ class Framed:
     prepared: Prepared
     coder: Coder | None  # None if the frame can code nothing untaught
     frame: Codebook
+    first: Foundation | None = None  # a language model's or another tool's codes, if the teaching is on top of those
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -61,6 +67,8 @@ class Framed:
         untaught = coder if coder.finds_topics and coder.has_other and teaching.is_applicable(coder.frame) else None
         settings = replace(result.run.settings, topics="auto", codebook=coder.frame, inference="mode")
         prepared = Prepared(result.respondents, result.answers, covariates)
+        if isinstance(coder, LayeredCoder):
+            return cls(settings, prepared, None, coder.frame, coder.foundation)
         return cls(settings, prepared, coder.untaught if isinstance(coder, TaughtCoder) else untaught, coder.frame)
 
 
@@ -78,6 +86,7 @@ class Pipeline:
             names.insert(0, QUESTION)
         self._by = tuple(dict.fromkeys(names))
         self._earlier: Coder | None = None  # of a fit that this one goes on from, whose encoder it keeps
+        self._founded: Framed | None = None  # of such a fit, if its codes cannot be made again here
         self._without_encoder = ""  # why, once it could not be fetched
         self._kept: dict[str, list[tuple[Any, Any]]] = {}
 
@@ -95,6 +104,8 @@ class Pipeline:
         people = replace(people, source=replace(source, notes=tuple(n for n in source.notes if n not in made_again)))
         pipeline = cls(people, result.run.seed, result.run.by)
         pipeline._earlier = result.coder
+        if isinstance(result.coder, LayeredCoder):
+            pipeline._founded = Framed.of(result)
         return pipeline
 
     @one_blas_thread
@@ -105,18 +116,23 @@ class Pipeline:
         checked: Sheets = (),
         codes: Sequence[str] = (),
         *,
+        llm: LanguageModel | None = None,
         vet: bool = True,
     ) -> Result:
-        """Any fit: of a method, of a coder taught by the `coded` sheets, or of the columns of `codes`.
+        """Any fit: of a method, the columns of `codes` or a language model, perhaps taught by the `coded` sheets.
 
         Sheets that never left the program need no `vet`.
         """
-        if coded and codes:
-            raise InputError("Codes made elsewhere teach no coder. To correct them by a random sample, use --checked.")
+        if llm and codes:
+            raise InputError("With --codes the answers are coded already. Leave out --llm or --codes.")
         refuse_too_many_sheets(len(coded) + len(checked))
-        for sheet in checked:  # one that cannot be read must not cost a whole fit
+        for sheet in [*checked, *(coded if llm else ())]:  # one that cannot be read must not cost a whole fit
             read_cells_of(sheet, "the sheet")
-        if coded:
+        if llm:
+            return self.teach(self._asked(llm, settings, coded), coded, checked, vet=vet)
+        if coded and codes:
+            return self.teach(self._given(settings, codes), coded, checked, vet=vet)
+        if coded or self._founded:
             return self.teach(self.frame_to_teach(settings, coded, checked), coded, checked, vet=vet)
         if codes:
             prepared, coder, scoring = count_codes(settings, self._people, codes, self._stages)
@@ -138,6 +154,8 @@ class Pipeline:
     def frame_to_teach(self, settings: Settings, coded: Sheets = (), checked: Sheets = ()) -> Framed:
         """Codes that have keywords, or were found, are applied as in any fit, and the learner starts from that."""
         frame = settings.frame or frame_of_labels(labels_in([*coded, *checked]))
+        if self._founded:
+            return replace(self._founded, settings=settings, frame=replace(frame, complete=True))
         plain = teaching.untaught_settings(settings, frame)
         refuse_search(settings, "--coded", topics_allowed=plain.frame is not None and not frame.complete)
         rows = teaching.rows_with_a_code(coded, self._people, frame)
@@ -175,9 +193,12 @@ class Pipeline:
         """The sheets add to the codes of any `earlier` fit, which is also the one that they were drawn from."""
         prepared, teacher = framed.prepared, self.teacher(framed)
         people = prepared.respondents
-        starts = np.searchsorted(prepared.answers.rows, np.arange(1, len(people.text_columns)) * people.input_rows)
+        starts = column_starts(prepared.answers, people)
 
         def taught(human_codes: HumanCodes) -> Result:
+            if framed.first:
+                layers = layered(teacher, framed.first, framed.frame, human_codes.teaching(framed.frame), starts)
+                return self._result(framed.settings, prepared, *layers, human_codes)
             lesson = self.lesson(framed, human_codes)
             return self._result(framed.settings, prepared, lesson.coder, teacher.scorings(lesson, starts), human_codes)
 
@@ -195,7 +216,10 @@ class Pipeline:
 
     def teach_more(self, result: Result, sheets: Sheets) -> Result:
         """The fit's codes, applied by a coder that has learnt from these sheets too."""
-        if not (isinstance(result.coder, TaughtCoder) or (result.coder.finds_topics and result.coder.has_other)):
+        if not (
+            isinstance(result.coder, TaughtCoder | LayeredCoder)
+            or (result.coder.finds_topics and result.coder.has_other)
+        ):
             raise InputError(
                 "This kind of fit cannot be taught. Fit the default method with `coded`, and this fit's codebook."
             )
@@ -211,6 +235,28 @@ class Pipeline:
             teacher = cache(lambda: self.teacher(Framed.of(result)))
             teaching.refuse_chosen(human_codes, result.answers, coder.frame, teacher)
         return replace(result, human_codes=human_codes)
+
+    def _asked(self, llm: LanguageModel, settings: Settings, coded: Sheets) -> Framed:
+        """A language model codes the answers, under the codebook or under a frame that it drafts."""
+        refuse_search(settings, "--llm", topics_allowed=settings.frame is None)
+        if coded and settings.frame:
+            rows = teaching.rows_with_a_code(coded, self._people, settings.frame)
+            plain = teaching.admitting(replace(settings, codebook=None), rows, self._cleaned(settings).respondents)
+        else:
+            plain = replace(settings, codebook=None)
+        prepared = self._cleaned(plain)
+        refuse_answers_by_topics(len(prepared.answers), len(settings.frame.entries) if settings.frame else 1)
+        asked = ask(llm, settings, prepared, lambda: self._score(self._frame(plain, plain)), self._stages)
+        framed = Framed(settings, prepared, None, asked.frame)
+        with self._stages("learning"):
+            codes = completed(self.teacher(framed), asked.codes).under(asked.frame, asked.parts)
+        return replace(framed, first=Foundation(codes, asked.facts, asked.transcript))
+
+    def _given(self, settings: Settings, columns: Sequence[str]) -> Framed:
+        prepared, coder, scoring = count_codes(settings, self._people, columns, self._stages)
+        mentions = np.asarray(scoring.evidence.mentions)
+        codes = FirstCodes(coder.frame, mentions, np.zeros(len(mentions), np.int16), np.ones(len(mentions), bool))
+        return Framed(settings, prepared, None, coder.frame, Foundation(codes, coder.facts))
 
     def _cleaned(self, settings: Settings) -> Prepared:
         """Keywords are protected in cleaning, so new ones need the answers to be read again."""
@@ -253,7 +299,7 @@ class Pipeline:
 
     def _reader(self, framed: Framed) -> Reader | None:
         """The one that the frame's coder has, or that a taught fit had for these very answers."""
-        goes_on = isinstance(self._earlier, TaughtCoder) and framed.frame is self._earlier.frame
+        goes_on = self._founded or (isinstance(self._earlier, TaughtCoder) and framed.frame is self._earlier.frame)
         return reader_of(self._earlier if goes_on else framed.coder)
 
     def _feasible(self, settings: Settings) -> Settings:
@@ -332,6 +378,7 @@ class Pipeline:
 
 
 def reader_of(coder: Coder | None) -> Reader | None:
+    coder = coder and coder.for_new_answers
     return coder.reader if isinstance(coder, ThemeCoder | TaughtCoder) else None
 
 

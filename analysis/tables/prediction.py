@@ -8,6 +8,7 @@ import pandas as pd
 
 from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.embedded import EmbeddedCoder
+from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.themes import ThemeCoder
 from surveytopics.analysis.inputs.answers import Answers
@@ -64,7 +65,7 @@ def with_encoder_in(result: Result, folder: str) -> Result:
     """With its coder reading any sentence encoder from a copy."""
     if not Path(folder).expanduser().is_dir():
         raise InputError(f"The encoder {folder!r} is not a folder. Name a copy of the fit's encoder.")
-    if isinstance(result.coder, ThemeCoder | TaughtCoder | EmbeddedCoder):
+    if isinstance(result.coder, ThemeCoder | TaughtCoder | EmbeddedCoder | LayeredCoder):
         return replace(result, coder=result.coder.with_encoder_in(folder))
     return result
 

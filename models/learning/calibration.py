@@ -27,15 +27,21 @@ def calibrated(columns: list[np.ndarray], coefficients: np.ndarray) -> np.ndarra
     return expit(sum(float(coefficient) * column for coefficient, column in zip(coefficients, columns, strict=True)))
 
 
-def fit_calibration(columns: list[np.ndarray], codes: np.ndarray, known: np.ndarray) -> np.ndarray:
+def fit_calibration(
+    columns: list[np.ndarray],
+    codes: np.ndarray,
+    known: np.ndarray,
+    usual: np.ndarray = USUAL,
+    sd: np.ndarray = _PRIOR_SD,
+) -> np.ndarray:
     """The posterior mode of the coefficients, from the predictors of answers that were left out."""
     from scipy.optimize import minimize
 
     design = np.column_stack([np.broadcast_to(column, codes.shape)[known] for column in columns]).astype(float)
-    outcome, precision = codes[known], _PRIOR_SD**-2
+    outcome, precision = codes[known], sd**-2
 
     def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        logits, shift = design @ coefficients, coefficients - USUAL
+        logits, shift = design @ coefficients, coefficients - usual
         value = np.logaddexp(0, logits).sum() - outcome @ logits + precision @ shift**2 / 2
         return value, design.T @ (expit(logits) - outcome) + precision * shift
 
@@ -43,4 +49,4 @@ def fit_calibration(columns: list[np.ndarray], codes: np.ndarray, known: np.ndar
         chances = expit(design @ coefficients)
         return (design.T * chances * (1 - chances)) @ design + np.diag(precision)
 
-    return minimize(loss, USUAL, jac=True, hess=hessian, method="trust-exact").x
+    return minimize(loss, usual, jac=True, hess=hessian, method="trust-exact").x

@@ -25,7 +25,7 @@ def cached_vectors(texts: Sequence[str], checksum: str, encode: Callable[[list[s
     """
     keys = {text: hashlib.sha256(f"{checksum}:{text}".encode()).digest()[:16] for text in texts}
     found: dict[str, np.ndarray] = {}
-    file = _file()
+    file = (folder := cache_folder()) and folder / "vectors.sqlite"
     with _optional(file), closing(_opened(file)) as kept:
         for text, key in keys.items():
             row = kept.execute("SELECT vector FROM vectors WHERE key = ?", (key,)).fetchone()
@@ -56,18 +56,18 @@ def _optional(file: Path | None) -> Iterator[None]:
                 file.unlink()
 
 
-def _file() -> Path | None:
+def cache_folder() -> Path | None:
     """SURVEYTOPICS_VECTORS names another folder, or switches the cache off."""
     chosen = os.environ.get("SURVEYTOPICS_VECTORS", "").strip().strip("\"'")
     if chosen.lower() in _OFF:
         return None
     if chosen.lower() in _ON:
-        return user_cache_path("surveytopics", appauthor=False) / "vectors.sqlite"
+        return user_cache_path("surveytopics", appauthor=False)
     folder = Path(chosen).expanduser()
     if folder.name == chosen and not folder.is_dir():  # may be another way to say "off"
         _warn_once(chosen)
         return None
-    return folder / "vectors.sqlite"
+    return folder
 
 
 @cache

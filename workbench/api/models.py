@@ -12,6 +12,7 @@ from surveytopics.analysis.coders.topic_model import TopicModel
 from surveytopics.analysis.diagnostics.topic_number import TopicChoice, choose_topics
 from surveytopics.analysis.human.columns import SheetSource
 from surveytopics.analysis.inputs.stages import Progress, Stages
+from surveytopics.analysis.language_model.options import LanguageModel
 from surveytopics.analysis.pipeline.result import fitted_part
 from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.api.fit import Fit
@@ -79,6 +80,7 @@ class MoU(Model):
         by: str | Sequence[str] = (),
         coded: SheetSource | Sequence[SheetSource] = (),
         codes: str | Sequence[str] = (),
+        llm: LanguageModel | None = None,
         progress: Progress | None = None,
     ) -> Fit:
         """Find the topics, and code every answer.
@@ -93,7 +95,10 @@ class MoU(Model):
             A person's codes of some answers, from which the coder learns: tables or files with `id` and `code`.
             Without a codebook, the codes are those that they use.
         codes
-            The survey's column of codes made elsewhere, or its 0/1 columns. They are counted, and nothing is fitted.
+            The survey's column of codes made elsewhere, or its 0/1 columns. They are counted as they stand, unless
+            `coded` teaches on top of them.
+        llm
+            A `LanguageModel` that codes the answers. Without a codebook it drafts the frame too.
         progress
             A function that is told the stage, the steps done and the steps in all.
 
@@ -104,7 +109,7 @@ class MoU(Model):
         sheets = [coded] if isinstance(coded, str | PathLike | pd.DataFrame) else coded
         groups, columns = ([names] if isinstance(names, str) else names for names in (by, codes))
         pipeline = Pipeline.of(settings := settings_of(self), survey, seed, groups, Stages(progress))
-        return Fit(pipeline.run(settings, sheets, codes=columns))
+        return Fit(pipeline.run(settings, sheets, codes=columns, llm=llm))
 
     def to_pymc(self, survey: Survey, seed: int = 0) -> "pm.Model":
         """The PyMC model of a survey, to inspect, extend or sample. Its topics and their number are found first.

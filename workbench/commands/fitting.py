@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from surveytopics.analysis.language_model.options import KEY_VARIABLE, MOST_SENT
 from surveytopics.commands.options import (
     Encoding,
     File,
@@ -128,6 +129,16 @@ def fit(
     checked: Annotated[
         list[Path] | None, option("A person's codes of a random sample, which correct the shares.", "FILE")
     ] = None,
+    llm: Annotated[
+        str | None, option("A language model codes the answers. Without --codebook it drafts the frame too.", "MODEL")
+    ] = None,
+    llm_url: Annotated[
+        str | None, option(f"The model's server, with OpenAI's chat API. Any key goes in {KEY_VARIABLE}.", "URL")
+    ] = None,
+    llm_batch: Annotated[Path | None, option("Ask the model through files in OpenAI's Batch format.", "DIR")] = None,
+    llm_most: Annotated[
+        int | None, option(f"The most distinct answers to send ({MOST_SENT:,}). The local coder does the rest.", "N")
+    ] = None,
     by: Annotated[list[str] | None, option("Give direct estimates for this column's groups.", "COL")] = None,
     fixed: Annotated[
         list[str] | None, option("A fixed effect of the hierarchical model; a:b is an interaction.", "COL")
@@ -174,18 +185,19 @@ def fit(
 ) -> None:
     """Find topics and their population shares, and write a results folder."""
     from surveytopics.commands.running import fit_and_save
-    from surveytopics.configuration import given, model_from
+    from surveytopics.configuration import given, language_model_from, model_from
     from surveytopics.preprocess.survey import read_survey
     from surveytopics.workers import using_workers
 
     # Most of the options pass through under their own names.
     options = {name: value for name, value in context.params.items() if value is not None}
     model = model_from(options | {"skip": _steps(skip or [])})
+    asked = language_model_from(options, out)
     parsed: dict = {"replicate_scales": _numbers(replicate_scales), "where": conditions("--where", where or [])}
     survey = read_survey(file, text, id, **given(options, *_READING), **parsed)
     with using_workers(workers, scheduler):
         people: dict = {"coded": coded or [], "checked": checked or [], "codes": codes or []}
-        fit_and_save(model, survey, seed, by or [], out, compare_topics=compare_topics, **people)
+        fit_and_save(model, survey, seed, by or [], out, llm=asked, compare_topics=compare_topics, **people)
 
 
 def _steps(skipped: list[str]) -> list[str]:

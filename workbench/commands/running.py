@@ -9,6 +9,7 @@ import pandas as pd
 
 from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.language_model.options import LanguageModel
 from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.analysis.tables.listings import question_names
 from surveytopics.api.fit import Fit
@@ -35,14 +36,15 @@ def fit_and_save(
     coded: Sequence[Path] = (),
     checked: Sequence[Path] = (),
     codes: Sequence[str] = (),
+    llm: LanguageModel | None = None,
     compare_topics: bool = False,
 ) -> Fit:
     require_writable(out)
-    if compare_topics and (coded or codes):
-        raise InputError("With --coded or --codes there are no numbers of topics to compare.")
+    if compare_topics and (coded or codes or llm):
+        raise InputError("With --coded, --codes or --llm there are no numbers of topics to compare.")
     with progress_bars() as progress:
         stages = Stages(progress)
-        result = Pipeline.of(model, survey, seed, by, stages).run(settings_of(model), coded, checked, codes)
+        result = Pipeline.of(model, survey, seed, by, stages).run(settings_of(model), coded, checked, codes, llm=llm)
         command = ["surveytopics", *sys.argv[1:]]
         if "without_encoder" in result.coder.facts:
             command.append("--no-embeddings")

@@ -12,12 +12,14 @@ from pathlib import Path
 import pandas as pd
 
 from surveytopics import __version__
+from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.diagnostics.stability import with_stability
 from surveytopics.analysis.estimation.effects import coefficients, marginal_effects
 from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.human.accuracy import accuracy, agreement
 from surveytopics.analysis.inputs.spelling_table import spelling
 from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.language_model.server import TRANSCRIPT
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.page import write_report
 from surveytopics.analysis.tables import listings
@@ -81,6 +83,8 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
         for name, table in tables.items():
             write_csv(table, folder / f"{name}.csv", for_programs=name in ("topics", "answers", "groups"))
         write_netcdf(stored_result(result), result.coding.answers, result.draws, folder / "fit.nc")
+        if isinstance(result.coder, LayeredCoder) and result.coder.foundation.transcript:
+            (folder / TRANSCRIPT).write_text(result.coder.foundation.transcript, encoding="utf-8")
     if report:
         with stages("report"):
             write_report(result, folder / "report.html", public=False)
@@ -95,7 +99,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
         "command": run.command,
         "versions": {"surveytopics": __version__, "python": platform.python_version()}
         | {name: version(name) for name in LIBRARIES},
-        "encoder": result.coder.stored().get("encoder"),
+        "encoder": result.coder.for_new_answers.stored().get("encoder"),
         "inputs": source.checksums,
         **result.coding.measure().base.described(pd.DataFrame()).attrs,
         "respondents": listings.statuses(result.coding).set_index("status")["n"].to_dict(),

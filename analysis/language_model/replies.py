@@ -1,0 +1,52 @@
+"""What a reply says. Anything doubtful counts as unanswered, and is asked again."""
+
+from collections import Counter
+from typing import Any
+
+from surveytopics.analysis.codebook import OTHER, Codebook, Entry
+from surveytopics.analysis.language_model.exchange import Exchange
+from surveytopics.preprocess.files.columns import fold
+
+_LONGEST_LABEL = 120
+
+
+def codes_in(exchange: Exchange) -> dict[int, list[int]]:
+    """The codes' numbers, the main one first, by the place of the item in the request."""
+    content, about = exchange.content(), exchange.about
+    if not isinstance(content, dict) or not isinstance(content.get("answers"), list):
+        return {}
+    rows = [row for row in content["answers"] if isinstance(row, dict) and _number(row.get("id")) is not None]
+    places, size = [int(row["id"]) - about["first"] for row in rows], len(about["items"])
+    times = Counter(places)
+    # A model that skipped an answer, or read one as two, and then counted on, ends on the wrong id.
+    if size - 1 not in times or size in times:
+        return {}
+    found = {}
+    for place, row in zip(places, rows, strict=True):
+        if 0 <= place < size and times[place] == 1 and isinstance(row.get("codes"), list):
+            numbers = [_number(code) or 0 for code in row["codes"]]
+            if all(1 <= number <= len(about["frame"]) for number in numbers):
+                found[place] = list(dict.fromkeys(numbers))
+    return found
+
+
+def frame_in(exchange: Exchange) -> Codebook | None:
+    content, entries = exchange.content(), []
+    rows = content.get("codes") if isinstance(content, dict) else None
+    for row in rows if isinstance(rows, list) else ():
+        match row:
+            case {"label": str(label), "description": str(description)} if 0 < len(_tidy(label)) <= _LONGEST_LABEL:
+                net = _tidy(row["net"]) if isinstance(row.get("net"), str) else ""
+                entries.append(Entry(_tidy(label), net=net, description=_tidy(description), automatic=True))
+            case _:
+                return None
+    entries = [entry for entry in entries if fold(entry.label) != OTHER]
+    return Codebook(tuple(entries), complete=True) if 0 < len(entries) <= exchange.about["most"] else None
+
+
+def _number(value: Any) -> int | None:
+    return int(value) if str(value).isdecimal() and len(str(value)) < 10 else None
+
+
+def _tidy(text: str) -> str:
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
