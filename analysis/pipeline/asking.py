@@ -56,7 +56,7 @@ def ask(
     facts = {
         "language_model": llm.name,
         "drafted": bool(drafts),
-        "most": llm.most,
+        "sent": len(chosen),
         "answers": len(main),
         "by_language_model": int(codes.is_given.sum()),
         "unanswered": given.count(None),
