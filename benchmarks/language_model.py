@@ -13,7 +13,7 @@ third    NHS with a third of the distinct answers sent, beside the local coder f
 planted  250 NHS answers, of which every tenth ends in an order to give all answers one rare code. `ordered` is the
          share of the other answers that got that code, and `f1` is theirs too.
 tokens   Tokens for each answer in the requests and replies of `codes`, and in ThemeFinder's mapping step on the same
-         answers. It needs `pip install themefinder`.
+         answers, by GPT-2's tokenizer and without schemas. It needs `pip install themefinder`.
 """
 
 import argparse
@@ -83,7 +83,10 @@ def codes(bench: Bench, name: str) -> Iterator[dict]:
     fit, truth, taught = bench.fit(name, rows), human(rows, bench.frame(name)), []
     for seed in range(3):
         chosen = np.random.default_rng(seed).choice(fit.coding.answers.rows, CODED, replace=False)
-        on_top, others = fit.taught(filled(rows.filter(["id", "question"]).iloc[chosen], rows)), ~rows.index.isin(chosen)
+        on_top, others = (
+            fit.taught(filled(rows.filter(["id", "question"]).iloc[chosen], rows)),
+            ~rows.index.isin(chosen),
+        )
         taught.append(f1(mentions(on_top, rows)[others], truth[others]))
     yield {"frame_alone": f1(mentions(fit, rows), truth), "taught": np.mean(taught)}
 

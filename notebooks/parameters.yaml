@@ -27,3 +27,7 @@ seed: 0
 
 # The groups that notebook 8 compares
 by: [party, age_group]
+
+# A language model as the coder of notebook 8
+# llm: qwen3-32b
+# llm_url: http://localhost:8080/v1

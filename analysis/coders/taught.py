@@ -20,6 +20,7 @@ from surveytopics.models.learning.learner import Learner, QuestionPart
 from surveytopics.models.learning.start import Guess
 from surveytopics.preprocess.files.columns import counted
 
+_MENTION_NOTE = "An answer mentions each code that a person gave it, or else that the taught coder finds in it."
 _MENTION_PART = 0.75  # of an untaught coder's opinion of a code; the rest is its chance of being the main topic
 
 
@@ -41,7 +42,7 @@ class TaughtCoder(Coder):
         return Wording(
             coder_note=f"Coded by the local coder, which learnt from {source}." if source else "",
             other_note=NO_CODE_APPLIES,
-            mention_note="An answer mentions each code that a person gave it, or else that the taught coder finds in it.",
+            mention_note=_MENTION_NOTE,
         )
 
     def score(self, answers: Answers) -> Scores:

@@ -120,7 +120,7 @@ class Interview:
             undecided *= not any(each.reply for each in self.exchanges)  # shorter requests mend only a short context
         if 2 * (right + undecided) <= len(controls):
             raise self._error(
-                f"failed the pilot: of {len(controls)} made-up answers that merely name a code, it coded {right} rightly"
+                f"failed the pilot: of {len(controls)} made-up answers that merely name a code, it got {right} right"
             )
 
     def _take(self, exchange: Exchange) -> int:

@@ -26,8 +26,8 @@ _DRAFTING = """\
 You are an experienced coder of open-ended survey answers. Draft a code frame of {size} for the answers below.
 - A code is one subject or idea that respondents raise. An answer may get several codes, but each point that it makes \
 should fit exactly one, so codes must not overlap.
-- Cover as many of the points as you can. Divide a very common subject into its distinct ideas, and join rare ones into \
-a broader code. Give general remarks a code if they are common. Add no code for "other" or for non-answers.
+- Cover as many of the points as you can. Divide a very common subject into its distinct ideas, and join rare ones \
+into a broader code. Give general remarks a code if they are common. Add no code for "other" or for non-answers.
 - The frame serves all the questions, so do not repeat a subject for each question.
 - label: two to five words that a client could publish. description: one or two sentences that tell a coder what \
 belongs, and what goes to a neighbouring code. net: a short heading shared by related codes, or "".

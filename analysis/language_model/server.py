@@ -84,7 +84,8 @@ class Server(Route):
         is_local = urlsplit(self._url).hostname in ("localhost", "127.0.0.1", "::1")
         http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_local)
         # The package would otherwise send what it finds in OpenAI's own variables.
-        headers: dict[str, Any] = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project"], openai.omit)
+        custom = (line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
+        headers: dict[str, Any] = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], openai.omit)
         key = self._key or "none"
         headers["Authorization"] = f"Bearer {key}"
         return openai.OpenAI(

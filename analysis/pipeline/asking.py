@@ -20,7 +20,7 @@ from surveytopics.analysis.language_model.frames import parts_of
 from surveytopics.analysis.language_model.items import Items
 from surveytopics.analysis.language_model.options import LanguageModel
 from surveytopics.analysis.language_model.server import Server
-from surveytopics.analysis.pipeline.origins import drafted
+from surveytopics.analysis.pipeline.origins import drafted, is_drafted
 from surveytopics.analysis.pipeline.preparing import Prepared
 from surveytopics.analysis.pipeline.result import Result
 
@@ -54,8 +54,8 @@ def ask(
     main = main[items.of_answer]
     codes = FirstCodes(interview.frame, mentions[items.of_answer, 1:], main.clip(0), main >= 0)
     facts = {
-        "language_model": llm.name,
-        "drafted": bool(drafts),
+        "language_model": Path(llm.name).name if Path(llm.name).is_absolute() else llm.name,  # reports show it
+        "drafted": any(map(is_drafted, frame.entries)),
         "sent": len(chosen),
         "answers": len(main),
         "by_language_model": int(codes.is_given.sum()),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from surveytopics.analysis.codebook import OTHER, Entry
 from surveytopics.analysis.estimation.measures import Base
-from surveytopics.analysis.pipeline.origins import has_automatic_label, has_automatic_net
+from surveytopics.analysis.pipeline.origins import has_automatic_label, has_automatic_net, is_drafted
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.rare_words import Words
 from surveytopics.analysis.report.screen import Screen
@@ -26,6 +26,7 @@ class Disclosure:
         if len(np.unique(result.respondents.persons[answers.rows])) < FEWEST_RESPONDENTS:
             raise InputError(f"A public report needs at least {FEWEST_RESPONDENTS} coded answers, of different people.")
         self._coding, self.words = result.coding, Words(result)
+        self._is_drafted = any(map(is_drafted, result.coder.frame.entries))  # by a model that saw the answers
 
     @cached_property
     def labels(self) -> list[str]:
@@ -37,11 +38,15 @@ class Disclosure:
         ]
         return [
             OTHER,
-            *(self.words.masked(label) if automatic else self.own_text(label) for label, automatic in labels),
+            *(
+                self.words.masked(label) if automatic and not self._is_drafted else self.own_text(label)
+                for label, automatic in labels
+            ),
         ]
 
     def own_text(self, text: str) -> str:
         """What the researcher wrote, less contact details and the names that respondents gave with a title."""
+        text = self.words.without_rare_names(text) if self._is_drafted else text
         return self.words.without_titled_names(" ".join(without_contacts(as_arrow([text]))[0].as_py().split()))
 
     @cached_property

@@ -55,6 +55,13 @@ def private_names(texts: pa.Array, tokens: Tokens, repeats: np.ndarray, users: n
     return Names(private, set(words[titled]))
 
 
+def may_be_names(words: list[str], texts: pa.Array, language: str) -> list[bool]:
+    """For words that few people used, where a single capital within a sentence is all that there is to go by."""
+    cases = _cases(texts)
+    only_capitalised = (cases[word.title()] > 0 == cases[word] and language not in _CAPITALISED_NOUNS for word in words)
+    return [once or _looks_like_name(word, cases, language) for word, once in zip(words, only_capitalised, strict=True)]
+
+
 def _looks_like_name(word: str, cases: Counter[str], language: str) -> bool:
     if language in UNSPACED:
         return False

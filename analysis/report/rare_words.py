@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from surveytopics.analysis.pipeline.result import Result
-from surveytopics.analysis.report.names import Names, private_names
+from surveytopics.analysis.report.names import Names, may_be_names, private_names
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.preprocess.corpus import count_terms
 from surveytopics.preprocess.text.contacts import without_contacts
@@ -43,6 +43,14 @@ class Words:
 
     def without_titled_names(self, text: str) -> str:
         return re.sub(r"\w+", lambda word: "…" if word[0].lower() in self.names.titled else word[0], text)
+
+    def without_rare_names(self, text: str) -> str:
+        """For a language model's wording, whose other words need be no respondent's."""
+        words = list(dict.fromkeys(re.findall(r"[^\W\d_]{2,}", text.lower())))
+        rare = [word for word, common in zip(words, self.are_common(words), strict=True) if not common]
+        are_names = may_be_names(rare, self._texts, self._coding.answers.corpus.lexicon.cleaning.language)
+        hidden = {word for word, is_name in zip(rare, are_names, strict=True) if is_name} | self.names.private
+        return re.sub(r"[^\W\d_]+", lambda word: "…" if word[0].lower() in hidden else word[0], text)
 
     def masked(self, label: str) -> str:
         """With an ellipsis for each rare word."""

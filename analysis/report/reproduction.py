@@ -30,7 +30,10 @@ def python_for(result: Result) -> str:
         "coded": list(dict.fromkeys(sheet.name for sheet in sheets if sheet.teaches)),
         "codes": result.coder.facts.get("code_columns"),
     }
-    fitting = _call("fit", {name: repr(value) for name, value in given.items() if value}, "survey", f"seed={run.seed}")
+    keywords = {name: repr(value) for name, value in given.items() if value}
+    if name := result.coder.facts.get("language_model"):
+        keywords["llm"] = _call("st.LanguageModel", {"url": "...", "most": str(result.coder.facts["sent"])}, repr(name))
+    fitting = _call("fit", keywords, "survey", f"seed={run.seed}")
     model = _call("st.HierarchicalMoU" if settings.is_hierarchical else "st.MoU", arguments)
     lines += ["", f"survey = {_survey(result.respondents.source)}", f"fit = {model}.{fitting}"]
     if run.renamed:

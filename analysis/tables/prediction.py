@@ -32,6 +32,7 @@ def predict(result: Result, survey: Survey, *, probabilities: bool = False) -> p
     table = listings.answers(new, probabilities=probabilities)
     table.attrs["unknown_questions"] = unknown_questions(result.coder, new.answers)
     table.attrs["unseen_word_rate"] = unseen_word_rate(new.answers)
+    table.attrs["coder"] = new.base.coding_note([])
     return table
 
 

@@ -31,7 +31,7 @@ def predict(
     )
     write_table("predict", coded, out, results, file)
     unseen = coded.attrs["unseen_word_rate"]
-    say(f"Coded {coded['topic'].count():,} of {len(coded):,} rows into {out}.")
+    say(f"Coded {coded['topic'].count():,} of {len(coded):,} rows into {out}. {coded.attrs['coder']}")
     say(f"The fit never saw {unseen:.1%} of their words.")
     if unknown := coded.attrs["unknown_questions"]:
         say(f"The coder was not taught the question {listed(unknown)}, so it used what its questions have in common.")

@@ -6,6 +6,7 @@ from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders import method_for
 from surveytopics.analysis.coders.anchored import AnchoredCoder, AnchoredMixture
 from surveytopics.analysis.coders.given import GivenCodes
+from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.themes import ThemeCoder
 from surveytopics.analysis.inputs.settings import Settings
@@ -18,9 +19,9 @@ def require_reviewable(result: Result) -> None:
     if isinstance(result.coder, GivenCodes):
         raise InputError(
             "These results count codes that were made elsewhere, so they have no coder to shape or teach. To review "
-            "those codes, give them to `fit` with --coded in place of --codes."
+            "those codes, fit again with some of your own in --coded."
         )
-    if not isinstance(result.coder, ThemeCoder | AnchoredMixture | TaughtCoder):
+    if not isinstance(result.coder, ThemeCoder | AnchoredMixture | TaughtCoder | LayeredCoder):
         raise InputError(
             f"These results are of the method {result.coder.name!r}, whose topics cannot be edited or taught. Fit the "
             "survey with the default method, or with --no-embeddings, and review that."

@@ -10,6 +10,7 @@ from threading import Condition, RLock, Thread
 import numpy as np
 from filelock import FileLock, Timeout
 
+from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.pipeline.steps import Framed, Pipeline
@@ -206,6 +207,8 @@ class Review:
         command = publishing.command_for(
             self.stored.result.run.command, result.run.settings, self.folder, inputs, sheets
         )
+        if publishing.needs_the_page(self.stored.result, work.frame):
+            command = publishing.with_review(self.stored.result.run.command, self.folder)
         result, digest = result.with_run(command=command), publishing.digest(result)
         with self.lock:
             self.journal.remember(digest, work.revision)  # first, in case the server is killed just after the saving
@@ -289,7 +292,7 @@ class Review:
 
     def _fit(self, work: Work) -> Result:
         settings, sheets = settings_under(work.frame, self.stored.result), sheets_of(work, self.roster)
-        if not sheets.coded:
+        if not sheets.coded and not isinstance(self.stored.result.coder, LayeredCoder):
             require_applicable(settings, work.frame)
         return self.pipeline.run(settings, sheets.coded, sheets.checked, vet=False)
 

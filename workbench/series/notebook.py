@@ -13,6 +13,7 @@ from IPython.display import HTML, display
 
 from surveytopics.analysis.diagnostics.refits import numbered_like
 from surveytopics.analysis.figures.style import Page, save_figure
+from surveytopics.analysis.language_model.options import LanguageModel
 from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.analysis.report.folder_figures import file_names
 from surveytopics.analysis.studies.paper_simulation import paper_simulation
@@ -83,19 +84,26 @@ class Series(Study):
         return max(len(self.fit(MoU("auto", inference="mode", **self.paper), "mode").coding.numbers), 2)
 
     def fit(
-        self, model: MoU, name: str, *, survey: Survey | None = None, by: Sequence[str] = (), like: Fit | None = None
+        self,
+        model: MoU,
+        name: str,
+        *,
+        survey: Survey | None = None,
+        by: Sequence[str] = (),
+        like: Fit | None = None,
+        llm: LanguageModel | None = None,
     ) -> Fit:
         """`model.fit`, unless it is stored. With `like`, topics take the numbers of their matches there."""
         survey, by = survey or self.survey, [by] if isinstance(by, str) else list(by)
         named = [name for name in survey.column_names if any(name in term for term in (*model.fixed, *model.random))]
         reference = like and (like.coding.labels, like.coding.main.tolist())
-        key = cache.key(model, self.seed, by, reference, cache.fingerprint(survey, [*named, *by]))
+        key = cache.key(model, self.seed, by, reference, llm, cache.fingerprint(survey, [*named, *by]))
         folder = self.out / output.FITS / f"{_safe(name)}-{key}"
         with suppress(InputError):  # It is not stored, or it is damaged.
             if "without_encoder" not in (stored := load(folder)).coder.facts:  # The network may be back.
                 self._fits[folder.name] = stored
         if folder.name not in self._fits:
-            result = Pipeline.of(model, survey, self.seed, by).run(settings_of(model))
+            result = Pipeline.of(model, survey, self.seed, by).run(settings_of(model), llm=llm)
             result = numbered_like(result, like.coding) if like else result
             self._fits[folder.name] = load(save_result(result, folder, report=False))
         fitted = self._fits[folder.name]

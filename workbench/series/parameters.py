@@ -82,6 +82,7 @@ _KINDS: dict[str, Callable[[Any], Any]] = {
     **READING,
     **dict.fromkeys(("dataset", "question", "topics", "method", "intervals", "inference", "language"), _text),
     **dict.fromkeys(("max_words", "base"), _text),
+    **{"llm": _text, "llm_url": _text, "llm_batch": _path, "llm_most": _whole},
     **{"encoder": _text, "first_group": _conditions, "second_group": _conditions},
     **dict.fromkeys(("data", "file", "codebook", "spelling"), _path),
     **dict.fromkeys(("by", "fixed", "random", "stop_word", "keep_word", "nonanswer"), _texts),

@@ -19,6 +19,7 @@ from papermill.inspection import inspect_notebook
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
+from surveytopics.analysis.language_model.options import AwaitingReplies
 from surveytopics.preprocess.errors import InputError
 from surveytopics.series.notebook import Series
 from surveytopics.series.output import Entries, unassigned
@@ -54,6 +55,8 @@ async def _run(client: NotebookClient, series: Series, path: Path) -> None:
     except CellExecutionError as error:
         if error.ename == InputError.__name__:
             raise InputError(error.evalue) from None
+        if error.ename == AwaitingReplies.__name__:
+            raise AwaitingReplies(error.evalue) from None
         saved = series.out / "notebooks" / path.name
         raise ChildProcessError(f"{error.ename}: {error.evalue}\nThe traceback is in {saved}.") from None
     except DeadKernelError:

@@ -5,8 +5,16 @@ from typing import Any
 
 from surveytopics.analysis.coders import method_named
 from surveytopics.analysis.estimation.covariates import split_terms
+from surveytopics.analysis.language_model.options import LanguageModel
 from surveytopics.api.models import MoU
-from surveytopics.configuration import cleaning_from, embeddings_from, given, model_from, sampling_from
+from surveytopics.configuration import (
+    cleaning_from,
+    embeddings_from,
+    given,
+    language_model_from,
+    model_from,
+    sampling_from,
+)
 from surveytopics.demo import demo_survey
 from surveytopics.models.priors import Priors
 from surveytopics.models.vocabulary import MOST_WORDS
@@ -119,6 +127,10 @@ class Study:
         method = method_named(self.parameters.get("method", MoU.method).lower())
         unused = {"alpha", "eta", "max_words", "fixed", "random"}.difference(method.takes, method.options)
         return model_from({name: value for name, value in self._options.items() if name not in unused})
+
+    @property
+    def language_model(self) -> LanguageModel | None:
+        return language_model_from(self.parameters)
 
     @property
     def _options(self) -> Parameters:
