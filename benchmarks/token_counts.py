@@ -19,12 +19,12 @@ THEMEFINDER_BATCH = 20  # its default
 
 
 @cache
-def tokenizer() -> Tokenizer:
-    return Tokenizer.from_file(hf_hub_download("openai-community/gpt2", "tokenizer.json"))
+def tokenizer():
+    return Tokenizer.from_file(hf_hub_download("openai-community/gpt2", "tokenizer.json")).compile()
 
 
 def count(*texts: str) -> int:
-    return sum(len(tokenizer().encode(text)) for text in texts)
+    return sum(len(tokenizer().encode(text).ids) for text in texts)
 
 
 def compact(reply: object) -> str:
