@@ -239,11 +239,10 @@ class Pipeline:
     def _asked(self, llm: LanguageModel, settings: Settings, coded: Sheets) -> Framed:
         """A language model codes the answers, under the codebook or under a frame that it drafts."""
         refuse_search(settings, "--llm", topics_allowed=settings.frame is None)
+        plain = settings
         if coded and settings.frame:
             rows = teaching.rows_with_a_code(coded, self._people, settings.frame)
-            plain = teaching.admitting(replace(settings, codebook=None), rows, self._cleaned(settings).respondents)
-        else:
-            plain = replace(settings, codebook=None)
+            plain = teaching.admitting(settings, rows, self._cleaned(settings).respondents)
         prepared = self._cleaned(plain)
         refuse_answers_by_topics(len(prepared.answers), len(settings.frame.entries) if settings.frame else 1)
         asked = ask(llm, settings, prepared, lambda: self._score(self._frame(plain, plain)), self._stages)
