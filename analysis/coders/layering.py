@@ -74,9 +74,9 @@ def _taught_on_top(teacher: Teacher, first: FirstCodes, coded: Coded) -> np.ndar
     np.add.at(totals, of_coded, coded.mentions[ordinary] & coded.known[ordinary])
     np.add.at(counts, of_coded, coded.known[ordinary])
     means = totals / np.maximum(counts, 1)
-    learner, left_out = OnTop.of(teacher._features(texts[kinds]), given[kinds], means, counts > 0)
+    learner, left_out = OnTop.of(teacher.features(texts[kinds]), given[kinds], means, counts > 0)
     blocks = (slice(start, start + BLOCK) for start in range(0, len(texts), BLOCK))
-    chances = np.concatenate([learner.probabilities(teacher._features(texts[own]), given[own]) for own in blocks])
+    chances = np.concatenate([learner.probabilities(teacher.features(texts[own]), given[own]) for own in blocks])
     chances[kinds] = np.where(counts > 0, means, left_out)  # a text that was coded follows the person
     chances = chances[kind_of]
     chances[answers] = left_out[of_coded]

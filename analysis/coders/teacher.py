@@ -77,7 +77,7 @@ class Teacher:
             texts, of_used = np.unique(np.r_[texts[of_answer], sampled], return_inverse=True)
             of_answer, ballast = np.split(of_used, [len(of_answer)])
         opinions = opinions_under(frame, self.opinions, texts)
-        learner, held_out = learn(self._features(texts), self._start(frame), of_answer, codes, opinions, ballast)
+        learner, held_out = learn(self.features(texts), self._start(frame), of_answer, codes, opinions, ballast)
         chances = learner.probabilities(self.sample_features, opinions_under(frame, self.opinions, self.sample))
         tilts = decisions.balancing_tilts(chances, self.sample_sizes, len(learner.coded_keys))
         facts = {"converged": True, "taught": len(answers)}
@@ -91,7 +91,7 @@ class Teacher:
         coder, by_text = lesson.coder, lesson.sample_chances
         if len(self.sample) < len(self.texts):
             blocks = [
-                coder.learner.probabilities(self._features(block), opinions_under(coder.frame, self.opinions, block))
+                coder.learner.probabilities(self.features(block), opinions_under(coder.frame, self.opinions, block))
                 for block in self.texts.blocks()
             ]
             by_text = np.concatenate(blocks)
@@ -111,7 +111,7 @@ class Teacher:
         places, sizes, candidates = self._usual_candidates
         if offered[places].sum() < min(3 * size, offered.sum()):
             places, sizes, candidates = self._candidates(np.flatnonzero(offered), max(3 * size, _CANDIDATES))
-        coded = self._features(np.unique(self.texts.of_answer[lesson.answers]))
+        coded = self.features(np.unique(self.texts.of_answer[lesson.answers]))
         mass = sizes * uncertainty(lesson.sample_chances[places], len(coded), size)
         chosen = self.sample[places[candidates.choose(size, mass, coded.answers, offered[places])]]
         return self.answers.rows[self.texts.examples[chosen]]
@@ -130,7 +130,7 @@ class Teacher:
         chosen, sizes = sample_by_size(self.sample_features.keys[among], self.sample_sizes[among], most)
         return among[chosen], sizes, Candidates.of(self.sample_features.answers.take(among[chosen]))
 
-    def _features(self, texts: np.ndarray) -> Features:
+    def features(self, texts: np.ndarray) -> Features:
         if len(self.sample) == len(self.texts) or not len(texts):
             return self.sample_features.take(texts)
         return self.space.features(self.texts.encoded(texts))

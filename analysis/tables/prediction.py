@@ -30,7 +30,7 @@ def predict(result: Result, survey: Survey, *, probabilities: bool = False) -> p
         raise InputError(f"The new answers lack {listed(absent)}. Give all of the model's covariates, or none.")
     new = result.applied_to(respondents_of(survey).column(0), None if absent else result.regression).coding
     table = listings.answers(new, probabilities=probabilities)
-    table.attrs["unknown_questions"] = unknown_questions(result.coder, new.answers)
+    table.attrs["unknown_questions"] = unknown_questions(result.coder.for_new_answers, new.answers)
     table.attrs["unseen_word_rate"] = unseen_word_rate(new.answers)
     table.attrs["coder"] = new.base.coding_note([])
     return table

@@ -1,12 +1,12 @@
 """Kernel ridge regression of a person's codes, with another coder's as its prior mean and as part of its kernel."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from surveytopics.models.learning.calibration import calibrated, fit_calibration
-from surveytopics.models.learning.features import Features, Linear, Points
+from surveytopics.models.learning.features import NO_QUESTION, Features, Linear, Points
 from surveytopics.models.learning.ridge import INTERCEPT, Ridge
 
 THRESHOLD = 0.4  # about half of the F1 that can be reached, which is where a threshold gives the highest F1
@@ -42,7 +42,8 @@ class OnTop:
 
 def _points(texts: Points, first: np.ndarray) -> Points:
     vectors = np.column_stack([_TEXT_PART**0.5 * texts.vectors, _CODE_PART**0.5 * first]).astype(np.float32)
-    return replace(texts, vectors=vectors, words=texts.words * np.float32(_TEXT_PART**0.5))
+    # The first codes were given with the question in view, so questions get no part of their own.
+    return Points(vectors, texts.words * np.float32(_TEXT_PART**0.5), texts.spelling, np.full(len(texts), NO_QUESTION))
 
 
 def _predictors(scores: np.ndarray, first: np.ndarray) -> list[np.ndarray]:

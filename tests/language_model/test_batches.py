@@ -52,3 +52,15 @@ def test_a_useless_model_ends_the_batch(tamper, run, answer_batch):
     answer_batch(1, tamper)
     status, output = run(FIT)
     assert status == 2 and "failed the pilot" in output and not Path("results").exists()
+
+
+def test_the_notebooks_take_a_language_model(run, answer_batch, truth):
+    def fitted():
+        given = {"file": "survey.csv", "text": "text", "codebook": "frame.csv", "embeddings": False}
+        series = st.Series(given, llm="stand-in", llm_batch="batch")
+        return series.fit(series.own_model, "own", llm=series.language_model)
+
+    with pytest.raises(st.AwaitingReplies):
+        fitted()
+    answer_batch(1)
+    assert np.array_equal(fitted().coding.mentions, truth)
