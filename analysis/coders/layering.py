@@ -50,7 +50,7 @@ def layered(
     mentions = np.where(is_old, chances >= THRESHOLD, local.mentions)
     is_main = first.main[:, None] == np.arange(1, len(frame.entries) + 1)
     values = np.column_stack([~mentions.any(axis=1), (chances + is_main) * mentions + 1e-4 * chances])
-    values /= values.sum(axis=1, keepdims=True)
+    values = values / values.sum(axis=1, keepdims=True)
     columns = zip(*(np.split(each, starts) for each in (values, chances, mentions)), strict=True)
     return coder, [Scoring(Scores(own, mentions=given), Predictions(chance, given)) for own, chance, given in columns]
 

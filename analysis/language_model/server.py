@@ -45,7 +45,8 @@ class Server(Route):
 
     def ask(self, requests: Sequence[Exchange]) -> Iterator[Exchange]:
         """After an error or Ctrl+C nothing more is sent, but the replies that are under way are still handed over."""
-        client, waiting, stop = self._client, iter(requests), None
+        client, waiting = self._client, iter(requests)
+        stop: BaseException | None = None
         with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
             running = {pool.submit(self._send, client, request) for request in islice(waiting, _SIDE_BY_SIDE)}
             while running:
