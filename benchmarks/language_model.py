@@ -6,7 +6,7 @@ BATCHES holds a folder for each fit. A study whose replies are missing writes it
 
 codes    On the rows of DIR/model_coded: the micro-F1 against the human coders from the frame alone, and on the other
          rows after teaching 300 random ones (the mean of 3 draws).
-checks   The squared error of the shares corrected by 300 checks, over that of counting 300 random answers alone, in 30
+checks   The squared error of the shares corrected by 300 checks, over that of counting those 300 answers alone, in 30
          draws from those rows. The check is given as --checked, and as --coded, where it teaches too.
 coverage Of the intervals with 300 checks, in 30 surveys of 5,000 that are drawn from those rows with replacement.
 drafts   A drafted frame of 25 codes on 800 answers, by the yardstick of theme_quality.py.
@@ -99,12 +99,12 @@ def checks(bench: Bench, name: str) -> Iterator[dict]:
     truth = np.average(human(answered, frame), axis=0, weights=answered["weight"])
     for seed in range(DRAWS):
         sheet = filled(fit.check_sample(CODED, seed), rows)
-        errors.append([each(sheet).mentions()["share"][: len(truth)] - truth for each in (fit.with_check, fit.taught)])
-    # The exact variance of a weighted mean of a simple random sample, to first order.
-    weights = answered["weight"].to_numpy()[:, None] / answered["weight"].mean()
-    alone = (weights * (human(answered, frame) - truth)).var(axis=0, ddof=1).sum() * (1 / CODED - 1 / len(answered))
-    checked, taught = np.square(errors).sum(axis=2).mean(axis=0) / alone
-    yield {"checked": checked, "checked_and_taught": taught}
+        drawn = rows.set_index("id").loc[sheet["id"]]
+        counted = np.average(human(drawn, frame), axis=0, weights=drawn["weight"] / sheet["chance"].to_numpy())
+        corrected = (each(sheet).mentions()["share"][: len(truth)] for each in (fit.with_check, fit.taught))
+        errors.append(np.array([counted, *corrected]) - truth)
+    alone, checked, taught = np.square(errors).sum(axis=(0, 2))
+    yield {"checked": checked / alone, "checked_and_taught": taught / alone}
 
 
 def coverage(bench: Bench, name: str) -> Iterator[dict]:

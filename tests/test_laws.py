@@ -5,6 +5,7 @@ A new coder needs one line in `CODERS`. A law that is known to be broken is a st
 
 import html
 import inspect
+import json
 import re
 import shutil
 import socket
@@ -14,6 +15,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from zlib import crc32
 
 import numpy as np
@@ -79,6 +82,24 @@ def counting(survey, rows):
     return st.MoU(language="en").fit(survey, by="group", codes="tool")
 
 
+def asking(survey, rows):
+    """Through batch files, which a stand-in answers by the subjects that the texts name."""
+    model = st.MoU(codebook=st.Codebook.from_keywords({subject: subject for subject in SUBJECTS}), language="en")
+    with TemporaryDirectory() as folder:
+        llm, lines = st.LanguageModel("stand-in", batch=folder), []
+        with pytest.raises(st.AwaitingReplies):
+            model.fit(survey, llm=llm)
+        for request in map(json.loads, Path(folder, "requests-1.jsonl").read_text().splitlines()):
+            answers = [
+                {"id": int(id), "codes": [number for number, subject in enumerate(SUBJECTS, 1) if subject in text]}
+                for id, text in re.findall(r"(?m)^(\d+) (.*)", request["body"]["messages"][1]["content"])
+            ]
+            body = {"choices": [{"message": {"content": json.dumps({"answers": answers})}}]}
+            lines.append(json.dumps({"custom_id": request["custom_id"], "response": {"body": body}}))
+        Path(folder, "replies-1.jsonl").write_text("\n".join(lines))
+        return model.fit(survey, by="group", llm=llm)
+
+
 @dataclass(frozen=True)
 class Coder:
     fit: Callable  # of a Survey and its rows
@@ -95,6 +116,7 @@ CODERS = {
     "lda": Coder(searching(topics=len(SUBJECTS), method="lda")),
     "elsewhere": Coder(counting, coded_by="elsewhere", layouts=("one", "long")),
     "own": Coder(searching(method=ByName.name)),
+    "model": Coder(asking, coded_by="language model stand-in", editable=True),
 }
 
 
@@ -401,7 +423,7 @@ def test_publishing_changes_no_number(case, page):
     assert_same_numbers(published, shown)
 
 
-@over(EDITABLE, **dict.fromkeys(["themes", "taught"], "A made code is learnt again from its new label."))
+@over(EDITABLE, **dict.fromkeys(["themes", "taught", "model"], "A made code is learnt again from its new label."))
 def test_renaming_a_made_code_changes_no_number(case, page):
     page.ask("frame/add", wording={"label": "street surfaces", "keywords": "potholes"})
     before = page.fit
@@ -549,7 +571,12 @@ def test_the_page_gives_the_numbers_of_the_tables(case, page):
 
 # Law 6. Every number says who coded it.
 
-SAYS = {"machine": "Machine-coded", "elsewhere": "Coded elsewhere", "corrected": "Corrected by a person's codes"}
+SAYS = {
+    "language model stand-in": "Coded by the language model stand-in",
+    "machine": "Machine-coded",
+    "elsewhere": "Coded elsewhere",
+    "corrected": "Corrected by a person's codes",
+}
 NORTH, SOUTH = {"group": "north"}, {"group": "south"}
 ESTIMATES = {
     "shares": lambda fit: fit.shares("group", of="mentions"),

@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-type CodedBy = Literal["machine", "corrected", "people"]
+type CodedBy = str  # "machine", "corrected", "people", or "language model" and its name
 type AnswerStatus = Literal["checked", "coded", "partly", "machine"]
 
 

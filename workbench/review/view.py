@@ -77,8 +77,7 @@ def _by_code[Row](result: Result, rows: list[Row]) -> tuple[dict[str, Row], dict
 
 
 def _records[Row](table: pd.DataFrame, kind: type[Row]) -> list[Row]:
-    # The page's badge only tells a machine from a person. The note below its tables names a language model.
-    table = table[_columns(kind)].replace({"coded_by": {"^language model .*": "machine"}}, regex=True)
+    table = table[_columns(kind)]
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 

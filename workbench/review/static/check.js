@@ -219,7 +219,7 @@ function results() {
     } = store.state;
     /** @type {(label: string, row: CheckedShare | undefined) => HTMLElement} */
     const line = (label, row) => {
-      const corrected = row && row.coded_by !== "machine";
+      const corrected = row && ["corrected", "people"].includes(row.coded_by);
       return h(
         "tr",
         null,

@@ -11,6 +11,7 @@ import { act, codeOf, get, load, store } from "./store.js";
 /** @import { Given, Screen, Wanted } from "./route.js" */
 
 const PARTS = /** @type {const} */ (["label", "description", "keywords", "net"]);
+/** @type {Record<string, string>} */
 const SOURCES = {
   machine: "Machine-coded, uncorrected",
   corrected: "Corrected by your check",
@@ -279,7 +280,11 @@ function codeDetail(id, open) {
                 ? " of the answers to all questions mention it "
                 : " mention it ",
             h("span.figure", null, `(95% interval ${interval(row)})`),
-            h("span.badge", { marks: { good: row.coded_by !== "machine" } }, SOURCES[row.coded_by]),
+            h(
+              "span.badge",
+              { marks: { good: ["corrected", "people"].includes(row.coded_by) } },
+              SOURCES[row.coded_by] ?? `Coded by the ${row.coded_by}, uncorrected`,
+            ),
             row.flag && h("span.badge.warning", { title: "Treat this interval as rough" }, row.flag),
           ],
     );
