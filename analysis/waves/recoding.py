@@ -6,6 +6,7 @@ from typing import Any
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.given import GivenCodes
+from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.pipeline.steps import Pipeline, reader_of
 from surveytopics.analysis.tables.prediction import later_wave
@@ -56,7 +57,11 @@ def same_codes(one: Codebook, two: Codebook) -> bool:
 
 
 def coder_name(result: Result) -> str:
-    name, reader = result.coder.name, reader_of(result.coder)
+    name, facts, reader = result.coder.name, result.coder.facts, reader_of(result.coder)
+    if isinstance(result.coder, LayeredCoder):
+        return f"the language model {facts['language_model']}" if "language_model" in facts else _CODERS["given"]
+    if "taught_by" in facts:
+        return f"the local coder (taught by {facts['taught_by']})"
     # An encoder without a revision is a folder, whose name is a path on the researcher's machine.
     encoder = f" ({reader.encoder.name})" if reader and reader.encoder.revision else ""
     return _CODERS.get(name, f"the method {name!r}") + encoder
