@@ -26,7 +26,7 @@ class StandIn(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.bodies.append(body)
-        self.server.headers.append(dict(self.headers))
+        self.server.headers.append({name.title(): value for name, value in self.headers.items()})
         reply = self.server.tamper(body, rows_for(body))
         if reply == "hang up":
             return
