@@ -146,7 +146,11 @@ class Interview:
 
     def _requests(self, items: Sequence[Item]) -> list[Exchange]:
         ordered = sorted(self._open(items), key=lambda pair: (pair[0], pair[1].question, pair[1].key))
-        return [coding_request(self.model, self.frame, part) for part in _portions(ordered)]
+        # A weak model writes rows until the schema stops it, and at a server somebody is waiting.
+        return [
+            coding_request(self.model, self.frame, part, len(part) if self.route.is_live else ANSWERS_PER_REQUEST)
+            for part in _portions(ordered)
+        ]
 
     def _error(self, what: str) -> InputError:
         cause = f" The last failure: {self._failure}." if self._failure else ""

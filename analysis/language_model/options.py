@@ -56,6 +56,11 @@ class LanguageModel:
 class AwaitingReplies(Exception):
     """A batch of requests has been written, and the fit goes on once its replies are there. The exit status is 3.
 
+    Parameters
+    ----------
+    message
+        Which file to have answered, and where to put the replies.
+
     Examples
     --------
     >>> try:
@@ -63,6 +68,9 @@ class AwaitingReplies(Exception):
     ... except st.AwaitingReplies as waiting:
     ...     what_to_do = str(waiting)
     """
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
 
 
 def _is_plain_address(url: str) -> bool:

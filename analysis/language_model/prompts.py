@@ -37,13 +37,13 @@ belongs, and what goes to a neighbouring code. net: a short heading shared by re
 Reply with JSON alone: {{"codes":[{{"label":"...","description":"...","net":"..."}},...]}}"""
 
 
-def coding_request(model: str, frame: Codebook, items: Sequence[Item]) -> Exchange:
+def coding_request(model: str, frame: Codebook, items: Sequence[Item], most: int = ANSWERS_PER_REQUEST) -> Exchange:
     """Ids have three digits and start anywhere, so neither a code's number nor another request's reply fits them."""
     first = 101 + int(digest(items), 16) % (899 - ANSWERS_PER_REQUEST)
     number = {"type": "integer", "minimum": 1, "maximum": len(frame.entries)}
     answer = _object(id={"type": "integer"}, codes=_array(number, len(frame.entries)))
     system = _CODING + "\n".join(_code_line(number, entry) for number, entry in enumerate(frame.entries, 1))
-    body = _body(model, system, _listing(items, first), _object(answers=_array(answer, ANSWERS_PER_REQUEST)))
+    body = _body(model, system, _listing(items, first), _object(answers=_array(answer, most)))
     about = {"task": "code", "frame": frame_record(frame), "items": [item.key for item in items], "first": first}
     return Exchange(body, about | {"reply_tokens": 11 * len(items)})
 
