@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MANY_WITH_SEVERAL_CODES = 0.2
-_PEOPLE_STAND = " Where a person coded an answer, their codes stand."
 
 
 @dataclass(frozen=True, eq=False)
@@ -360,9 +359,7 @@ class Coding:
             self.caution,
             "people" if by_people else self.coded_by,
             sum(coding.placed_codes.checked for coding in codings if coding.human_codes),
-            coder_note=""
-            if by_people
-            else self.coder_note and self.coder_note + _PEOPLE_STAND * any(coding.human_codes for coding in codings),
+            coder_note="" if by_people else self.coder_note,
             by_question=self._by_question if self.further and self.further.stacked else None,
             by_person=sum(len(coding.placed_codes.coded.rows) for coding in codings if coding.human_codes),
         )

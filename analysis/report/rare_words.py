@@ -48,7 +48,7 @@ class Words:
         """For a language model's wording, whose other words need be no respondent's."""
         words = list(dict.fromkeys(re.findall(r"[^\W\d_]{2,}", text.lower())))
         rare = [word for word, common in zip(words, self.are_common(words), strict=True) if not common]
-        are_names = may_be_names(rare, self._texts, self._coding.answers.corpus.lexicon.cleaning.language)
+        are_names = may_be_names(rare, self._texts, self._result.answers.corpus.lexicon.cleaning.language)
         hidden = {word for word, is_name in zip(rare, are_names, strict=True) if is_name} | self.names.private
         return re.sub(r"[^\W\d_]+", lambda word: "…" if word[0].lower() in hidden else word[0], text)
 
