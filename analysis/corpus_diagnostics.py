@@ -37,7 +37,7 @@ def document_frequencies(counts: csr_array, vocabulary: Sequence[str]) -> pd.Dat
     documents = (counts > 0).sum(axis=0)
     share = documents / max(np.count_nonzero(counts.sum(axis=1)), 1)
     table = pd.DataFrame({"word": vocabulary, "count": counts.sum(axis=0), "documents": documents, "share": share})
-    return table.sort_values("documents", ascending=False, kind="stable", ignore_index=True)
+    return table.query("count > 0").sort_values("documents", ascending=False, kind="stable", ignore_index=True)
 
 
 def zipf(counts: csr_array, vocabulary: Sequence[str], *, fitted_ranks: int = 250) -> Zipf:

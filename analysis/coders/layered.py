@@ -43,7 +43,7 @@ class LayeredCoder(Coder):
             part = min(max(facts["by_language_model"] / facts["answers"], 0.01), 0.99)
             note += f" ({part:.0%} of the answers) and by the local coder that it taught"
         if facts["taught"]:
-            note += f", with a person's codes of {counted(facts['taught'], 'answer')} taught on top"
+            note += ", with a person's codes taught on top"
         if facts["added_codes"]:
             note += f". The local coder applied {counted(len(facts['added_codes']), 'code')} added since"
         return Wording(
@@ -67,8 +67,8 @@ class LayeredCoder(Coder):
         if model := facts.get("language_model"):
             frame = "a frame that it had drafted from a sample of them" if facts["drafted"] else "a given code frame"
             sentences = [
-                f"The language model {model} coded the answers with {frame}. It saw each distinct answer once, with "
-                "its question and without contact details. The first code that it gave an answer is the main topic."
+                f"The language model {model} coded the answers with {frame}. It saw a distinct answer at most once, "
+                "with its question and without contact details. The first code that it gave an answer is the main topic."
             ]
             if (part := facts["by_language_model"] / facts["answers"]) < 1:
                 sentences.append(

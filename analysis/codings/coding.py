@@ -210,7 +210,7 @@ class Coding:
         if (questions := self.respondents.questions) is not None:
             return replace(
                 base,
-                pooled=f"Answers to all {questions.nunique()} questions are pooled, unless a table is by question.",
+                pooled=f"Answers to the {questions.nunique()} questions are pooled, unless a table is by question.",
             )
         return base
 

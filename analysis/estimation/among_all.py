@@ -11,6 +11,7 @@ from surveytopics.analysis.estimation.estimate import Estimate
 from surveytopics.analysis.estimation.hierarchy import Group
 from surveytopics.analysis.estimation.measures import Measure
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.respondents import Respondents
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class AmongAll(Measure):
     @classmethod
     def of(cls, measure: Measure) -> Self:
         base = measure.base
+        _refuse_missing_rows(base.respondents)
         return cls(
             replace(base, rows=base.respondents.asked, answered=base.rows, covariates=None), measure.keys, measure
         )
@@ -83,3 +85,14 @@ class AmongAll(Measure):
             deviations = np.vstack([deviations, through_rate])
         errors = estimate.errors and estimate.errors.times(factor)
         return replace(rate, shares=factor * estimate.shares, deviations=deviations, errors=errors)
+
+
+def _refuse_missing_rows(people: Respondents) -> None:
+    """A file with a row for each answer often leaves out those who gave none."""
+    if people.questions is None or (people.status == "blank").any():
+        return
+    if len(np.unique(people.persons)) * people.questions.nunique() > len(people.questions):
+        raise InputError(
+            "The base 'all' needs a row, with a blank text, for each person who was asked a question and did not "
+            "answer. This file has none, and some ids lack a question. Add those rows, or leave out --base all."
+        )

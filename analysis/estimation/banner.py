@@ -108,7 +108,7 @@ def make_banner(measure: Measure, by: Columns | None, adjust: str | None = None)
     about["labels"] = {name: measure.base.respondents.source.label(name) for nest in nests for name in nest}
     if stacked is not measure and any(QUESTION in nest for nest in nests):
         about["question"] = ""
-        about["note"] += f" Columns by question are instead of {measure.base.whom} that question, and of it alone."
+        about["note"] += f" A column by question is of that question alone, among {measure.base.whom} it."
     kinds = rows["kind"].mask((rows["kind"] == "code") & (rows["net"] != ""), "part")
     return Banner(rows[["label"]].assign(kind=kinds), columns, about, adjust)
 

@@ -90,7 +90,7 @@ def _outcomes(measure: Measure) -> tuple[np.ndarray, Correction | None]:
         case ByColumn():
             columns, corrections = zip(*map(_outcomes, measure.columns), strict=True)
             if any(corrections):
-                raise InputError("Each text column has a check of its own, so use `compare` for the questions.")
+                raise InputError("With a check, text columns cannot be a covariate. Use `tables --by question`.")
             return np.concatenate(columns), None
     assert isinstance(measure, Mentions)
     return measure.values[:, 0].astype(float), None

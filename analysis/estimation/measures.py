@@ -125,12 +125,12 @@ class Base:
     def described(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table travels without its fit, so its `attrs` say whom it describes, and whether the fit failed."""
         rate, source = self.answer_rate(), self.respondents.source
-        table = table.reset_index(drop=True)
+        table, is_of_several = table.reset_index(drop=True), self.respondents.questions is not None
         table.attrs = {"population": self.population, "answer_rate": rate, "synthetic": source.synthetic}
         labelled = [*self.group_columns, *table.columns, *(table["variable"].unique() if "variable" in table else ())]
         table.attrs["question"] = self.wording or source.question
         table.attrs["labels"] = {name: source.labels[name] for name in labelled if name in source.labels}
-        table.attrs["note"] = self.note(self.population, f"{rate:.0%}")
+        table.attrs["note"] = self.note(self.population, f"{rate:.0%}{' on average' * is_of_several}")
         if self.answered is not None:
             table.attrs["base"] = "all"
         if self.caution:

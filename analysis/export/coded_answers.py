@@ -101,15 +101,15 @@ def _coded(coding: Coding, text: bool) -> _Exported:
 def _indicators(coding: Coding, prefix: str, verb: str) -> tuple[pd.DataFrame, dict[str, str]]:
     """The 0/1 columns and their descriptions. With a `prefix` they are of this text column alone."""
     keys = coding.codes_and_nets[0][["kind", "topic", "label"]].to_numpy()
-    described = {(prefix + _variable(*key))[:32].rstrip("_"): f"{verb} the {key[0]}: {key[2]}" for key in keys}
+    described = {_variable(prefix, *key): f"{verb} the {key[0]}: {key[2]}" for key in keys}
     table = listings.codes(coding, nets=True, alone=bool(prefix)).iloc[:, -len(keys) :]
     return table.set_axis(list(described), axis=1), described
 
 
-def _variable(kind: str, number: int, label: str) -> str:
+def _variable(prefix: str, kind: str, number: int, label: str) -> str:
     """A name that Stata and SPSS accept, such as code_3_cost_of_living."""
     letters = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode().lower()
-    return "_".join([kind, str(number), *re.findall("[a-z0-9]+", letters)])[:28].rstrip("_")
+    return "_".join([prefix + kind, str(number), *re.findall("[a-z0-9]+", letters)])[:28].rstrip("_")
 
 
 def _csv(coding: Coding, text: bool, path: Path) -> None:

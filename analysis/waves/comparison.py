@@ -108,7 +108,9 @@ class Comparison:
         table = base.described(pd.concat(tables))
         table.insert(0, "wave", table.pop("wave"))
         if rows.question is not None:
-            base = replace(base, pooled=f"They are of the question {listed(rows.group(waves[0]).values())} alone.")
+            name, *renamed = dict.fromkeys(name for wave in waves for name in rows.group(wave).values())
+            later = f", for which {listed(renamed)} stands in its place later" if renamed else ""
+            base = replace(base, pooled=f"They are of the question {name!r} alone{later}.")
             table.attrs["question"] = ""
         rates = ", ".join(f"{_answer_rate(rows, wave):.0%}" for wave in waves)
         notes = [base.note(base.population, rates), *self._coding_notes(waves, rows, set(table["coded_by"]))]

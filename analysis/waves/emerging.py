@@ -47,7 +47,10 @@ def emerged_themes(waves: Mapping[str, Result]) -> tuple[pd.DataFrame, Codebook]
         shares = zip(themes, emerged["share_2"], emerged["share_1"], strict=True)
         rows += [(theme.label, name, earlier, share, ", ".join(theme.keywords)) for theme, earlier, share in shares]
     table = pd.DataFrame(rows, columns=_COLUMNS).sort_values("later_share", ascending=False, ignore_index=True)
-    table.attrs["note"] = 'Shares of all answers that are in "other" and raise the theme. Machine-coded.'
+    table.attrs["note"] = (
+        'Shares of all answers, to any question, that are in "other" and raise the theme. It can be far larger, '
+        "since people also raise it beside a code. Machine-coded."
+    )
     return table, frame
 
 

@@ -93,7 +93,7 @@ def _conditions(one: Result, two: Result, option: str, shown: str) -> Difference
 def _questions(one: Result, two: Result) -> Difference:
     def described(result: Result) -> str:
         names = question_names(result)
-        kind = f"{counted(len(names), 'question')} in --question-column"
+        kind = f"{counted(len(names), 'question')} in --question-column, where a person counts once for each"
         return f"has {kind if _is_long(result) else counted(len(names), 'text column')} ({listed(names)})"
 
     ours, theirs = ([fold(name) for name in question_names(each)] for each in (one, two))
@@ -105,6 +105,9 @@ def _questions(one: Result, two: Result) -> Difference:
         )
     if not alike:
         return described(one), described(two)
+    ours, theirs = (list(map(each.respondents.source.label, question_names(each))) for each in (one, two))
+    if ours != theirs and sorted(ours) == sorted(theirs) and not _is_long(one):
+        return f"asks {listed(ours)}", "asks them in another order"
     first, second = (each.respondents.source.options.get("question") for each in (one, two))
     return (f"asks {first!r}", f"asks {second!r}") if first and second and fold(first) != fold(second) else None
 

@@ -176,7 +176,7 @@ def test_the_same_table_gives_the_same_bytes(fit, tmp_path):
 
 def test_a_results_folder_gets_its_figures_without_seaborn_or_pyplot(fit, tmp_path):
     tmp_path = fit.save(tmp_path) / "figures"
-    names = {"shares", "top_words", "shares_by_gender", "shares_by_state"}
+    names = {"shares", "top_words", "shares_by_gender", "shares_by_state", "shares_by_question"}
     assert {path.name for path in tmp_path.iterdir()} == {f"{name}.png" for name in names}
     code = "import sys; from surveytopics.analysis.figures import choice, shares, words; "
     code += "print({'seaborn', 'matplotlib.pyplot'} & {*sys.modules})"

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 import surveytopics as st
@@ -191,3 +192,20 @@ def test_a_check_corrects_every_question_and_their_difference(make):
         # The truth is this sample's, so the reported variance should be the check's plus the survey's.
         added = np.mean([table["se"] ** 2 - true["se"] ** 2 for table in tables])
         assert 0.6 < added / np.mean(errors**2) < 1.8
+
+
+def test_shares_of_everyone_need_the_rows_of_those_who_gave_no_answer(frame):
+    fit = MODEL.fit(st.Survey(long_form(frame).query("text != ''"), "text", **DESIGN, question_column="asked"))
+    with pytest.raises(st.InputError, match="with a blank text"):
+        fit.with_base("all").mentions("question")
+
+
+def test_waves_refuse_renamed_columns_whose_labels_show_another_order(frame, tmp_path):
+    def wave(names):
+        path = tmp_path / f"{names[0]}.sav"
+        renamed = frame.rename(columns=dict(zip(QUESTIONS, names, strict=True)))
+        pyreadstat.write_sav(renamed, path, column_labels={names[0]: "What is good?", names[1]: "What is bad?"})
+        return MODEL.fit(st.read_survey(path, sorted(names), **DESIGN))
+
+    with pytest.raises(st.InputError, match="another order"):
+        st.Waves({"first": wave(["q1", "q2"]), "second": wave(["q6", "q5"])})

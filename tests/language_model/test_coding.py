@@ -154,3 +154,10 @@ def test_no_text_leaves_its_line_and_no_reply_breaks_the_reader(texts, reply):
     request = coding_request("any", st.Codebook.from_keywords({"a": []}), items)
     assert len(request.body["messages"][1]["content"].splitlines()) == 1 + len(texts)
     assert codes_in(replace(request, reply=reply)) == {}
+
+
+def test_a_fit_without_the_model_does_not_replace_its_replies(fit, rows, frame, tmp_path):
+    folder = fit().save(tmp_path / "results", report=False)
+    with pytest.raises(st.InputError, match="holds a language model's codes"):
+        st.MoU(2, embeddings=False).fit(st.Survey(rows, "text")).save(folder)
+    assert (folder / "language_model.jsonl").is_file()

@@ -212,7 +212,7 @@ def test_figures_draws_a_single_fits_folder_and_the_next_fit_clears_them(tmp_pat
     fit = st.MoU(2).fit(st.demo_survey(respondents=300), by="gender")
     folder = fit.save(tmp_path / "results", report=False)
     assert CliRunner().invoke(app, ["figures", str(folder)]).exit_code == 0
-    names = {"shares", "top_words", "shares_by_gender", "mentions", "weight_effects", "stability"}
+    names = {"shares", "top_words", "shares_by_gender", "shares_by_question", "mentions", "weight_effects", "stability"}
     assert contents(folder / "figures").keys() == {f"{name}.{kind}" for name in names for kind in ("png", "pdf", "csv")}
     assert pd.read_csv(folder / "figures" / "shares.csv")["share"].to_numpy() == pytest.approx(fit.shares()["share"])
     with pytest.raises(st.InputError, match="single fit"):

@@ -24,7 +24,7 @@ def sample(
     write_table("sample", drawn, out, results)
     say(f"Wrote {len(drawn):,} answers to {out}.")
     say(f"Fill in `code` with labels from {results / 'codebook.csv'}, joined by |, or with `other` if none applies.")
-    say(f"Then fit again with --codebook {results / 'codebook.csv'} --coded {out}, and any earlier sheets.")
+    say(f"Then add --codebook {results / 'codebook.csv'} --coded {out} to the same `fit` command, and run it again.")
     if not teach:
         say("Give it with --checked in place of --coded to correct the shares and leave the coder as it is.")
 

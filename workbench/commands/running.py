@@ -21,7 +21,7 @@ from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.questions import QUESTION
 from surveytopics.preprocess.survey import Survey
 from surveytopics.store.folders import require_writable
-from surveytopics.store.results import save_result
+from surveytopics.store.results import refuse_losing_replies, save_result
 
 _QUESTIONS_ACROSS = 6
 
@@ -40,6 +40,8 @@ def fit_and_save(
     compare_topics: bool = False,
 ) -> Fit:
     require_writable(out)
+    if llm is None:
+        refuse_losing_replies(out)
     if compare_topics and (coded or codes or llm):
         raise InputError("With --coded, --codes or --llm there are no numbers of topics to compare.")
     with progress_bars() as progress:

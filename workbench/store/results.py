@@ -43,8 +43,23 @@ LIBRARIES = (
 
 
 def save_result(result: Result, folder: Path, *, report: bool = True, stages: Stages | None = None) -> Path:
+    if not _transcript(result):
+        refuse_losing_replies(folder)
     publish(folder, partial(_write, result, report, stages or Stages()))
     return folder
+
+
+def refuse_losing_replies(folder: Path) -> None:
+    """For a fit without a language model. Replies cost money, and cannot be had again."""
+    if (folder / TRANSCRIPT).is_file():
+        raise InputError(
+            f"{str(folder)!r} holds a language model's codes, which this fit would replace. To keep using them, give "
+            "the same --llm options as then. Otherwise choose another folder."
+        )
+
+
+def _transcript(result: Result) -> str:
+    return result.coder.foundation.transcript if isinstance(result.coder, LayeredCoder) else ""
 
 
 def add_report(
@@ -83,8 +98,8 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
         for name, table in tables.items():
             write_csv(table, folder / f"{name}.csv", for_programs=name in ("topics", "answers", "groups"))
         write_netcdf(stored_result(result), result.coding.answers, result.draws, folder / "fit.nc")
-        if isinstance(result.coder, LayeredCoder) and result.coder.foundation.transcript:
-            (folder / TRANSCRIPT).write_text(result.coder.foundation.transcript, encoding="utf-8")
+        if transcript := _transcript(result):
+            (folder / TRANSCRIPT).write_text(transcript, encoding="utf-8")
     if report:
         with stages("report"):
             write_report(result, folder / "report.html", public=False)
