@@ -68,7 +68,7 @@ class LayeredCoder(Coder):
             frame = "a frame that it had drafted from a sample of them" if facts["drafted"] else "a given code frame"
             sentences = [
                 f"The language model {model} coded the answers with {frame}. It saw a distinct answer at most once, "
-                "with its question and without contact details. The first code that it gave an answer is the main topic."
+                "with its question and without contact details. An answer's first code is its main topic."
             ]
             if (part := facts["by_language_model"] / facts["answers"]) < 1:
                 sentences.append(
