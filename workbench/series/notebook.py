@@ -185,11 +185,11 @@ class Series(Study):
         """How to ask a stored fit for the figure again. Any other figure is drawn from its stored table."""
         fit, method, arguments, options = page.asked_of or (None, "", (), {})
         for name, stored in self._fits.items():
-            if fit is not None and fit.coder is stored.coder:
+            if fit is not None and _has_same_shares(fit, stored):
                 with suppress(TypeError):  # An argument, such as a population table, is not JSON.
                     asked = json.loads(json.dumps({"method": method, "arguments": arguments, "options": options}))
                     return {"fit": name, "intervals": fit.settings.intervals} | asked
-        return {"drawing": page.drawn_by.removeprefix("draw_")}
+        return {"drawing": page.drawn_by.removeprefix("draw_"), "options": page.drawn_with}
 
     def _stored(self, name: str, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         path = self.out / output.FITS / f"{name}.parquet"
@@ -198,6 +198,11 @@ class Series(Study):
         path.unlink(missing_ok=True)
         write_file(path, make().to_parquet, "reproduce")
         return pd.read_parquet(path)
+
+
+def _has_same_shares(fit: Fit, stored: Fit) -> bool:
+    has_same_codes = fit.coder is stored.coder and fit.coding.human_codes is stored.coding.human_codes
+    return has_same_codes and fit.settings.base == stored.settings.base
 
 
 def _anchor(name: str) -> HTML:

@@ -106,7 +106,7 @@ def _from_recipe(folder: Path, name: str, entry: dict[str, Any], stored_fit: Cal
     try:
         if "fit" not in entry:
             draw = getattr(figures, f"draw_{entry['drawing']}")
-            return draw(pd.read_parquet(table_path(folder, name)))
+            return draw(pd.read_parquet(table_path(folder, name)), **entry.get("options", {}))
         plot = getattr(stored_fit(entry["fit"]).with_intervals(entry["intervals"]), f"plot_{entry['method']}")
         return retitled(plot(*entry["arguments"], **entry["options"]), entry["attrs"])
     except InputError:
