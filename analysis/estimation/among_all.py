@@ -41,6 +41,10 @@ class AmongAll(Measure):
         """Of those who answered, among the base's rows."""
         return np.searchsorted(self.base.rows, self.answering.base.rows)
 
+    @cached_property
+    def _has_answered(self) -> np.ndarray:
+        return np.isin(self.base.rows, self.answering.base.rows)
+
     def estimate(self, weights: np.ndarray) -> Estimate:
         own = weights[self.places]
         return self._times_rate(self.answering.estimate(own / own.mean()), weights)
@@ -76,7 +80,7 @@ class AmongAll(Measure):
         return replace(self, keys=measure.keys, answering=measure)
 
     def _times_rate(self, estimate: Estimate, weights: np.ndarray) -> Estimate:
-        rate = self.base.sample.mean(np.isin(np.arange(len(weights)), self.places)[:, None], weights)
+        rate = self.base.sample.mean(self._has_answered[:, None], weights)
         factor, through_rate = float(rate.shares[0]), rate.deviations * estimate.shares
         deviations = factor * estimate.deviations
         if self.base.intervals == "design":

@@ -34,7 +34,7 @@ def allowed_differences(waves: Mapping[str, Result], allow: Collection[str]) -> 
     return [f"Unlike fits: {sentence}" for _, sentence in found]
 
 
-def question_names(result: Result) -> list[str]:
+def asked_questions(result: Result) -> list[str]:
     """The text columns, or the questions of a file with a row for each answer."""
     people = result.respondents
     if not _is_long(result):
@@ -92,11 +92,11 @@ def _conditions(one: Result, two: Result, option: str, shown: str) -> Difference
 
 def _questions(one: Result, two: Result) -> Difference:
     def described(result: Result) -> str:
-        names = question_names(result)
+        names = asked_questions(result)
         kind = f"{counted(len(names), 'question')} in --question-column, where a person counts once for each"
         return f"has {kind if _is_long(result) else counted(len(names), 'text column')} ({listed(names)})"
 
-    ours, theirs = ([fold(name) for name in question_names(each)] for each in (one, two))
+    ours, theirs = ([fold(name) for name in asked_questions(each)] for each in (one, two))
     if _is_long(one) or _is_long(two):
         alike = _is_long(one) == _is_long(two) and set(ours) == set(theirs)
     else:  # Columns are matched by place. They may be renamed, but a name that both have must not have moved.
@@ -105,7 +105,7 @@ def _questions(one: Result, two: Result) -> Difference:
         )
     if not alike:
         return described(one), described(two)
-    ours, theirs = (list(map(each.respondents.source.label, question_names(each))) for each in (one, two))
+    ours, theirs = (list(map(each.respondents.source.label, asked_questions(each))) for each in (one, two))
     if ours != theirs and sorted(ours) == sorted(theirs) and not _is_long(one):
         return f"asks {listed(ours)}", "asks them in another order"
     first, second = (each.respondents.source.options.get("question") for each in (one, two))

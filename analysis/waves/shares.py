@@ -14,7 +14,7 @@ from surveytopics.analysis.estimation.estimate import Estimate
 from surveytopics.analysis.estimation.groups import described_estimates
 from surveytopics.analysis.estimation.measures import Measure, Sums
 from surveytopics.analysis.pipeline.result import Result
-from surveytopics.analysis.waves.likeness import question_names
+from surveytopics.analysis.waves.likeness import asked_questions
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_list, find_column
 from surveytopics.preprocess.questions import QUESTION
@@ -65,7 +65,7 @@ class Rows:
         """The wave's own name for the question. Text columns that were renamed are matched by their place."""
         if self.question is None:
             return {}
-        ours, theirs = question_names(self.first), question_names(wave)
+        ours, theirs = asked_questions(self.first), asked_questions(wave)
         if wave.respondents.questions is None:
             raise InputError("To choose a question, fit every wave with several --text columns or --question-column.")
         name = find_column(ours, self.question, "question")

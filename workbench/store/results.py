@@ -81,9 +81,7 @@ def add_report(
             return {}
         write_csv(_tables(result)["estimates"], staging / "estimates.csv")
         _draw(result, staging / "figures")
-        return result.coding.measure().base.described(pd.DataFrame()).attrs | {
-            "wording": earlier.get("wording", {}) | wording
-        }
+        return _about_shares(result) | {"wording": earlier.get("wording", {}) | wording}
 
     publish(folder, write, add=True)
     return folder / _REPORTS[public], withheld
@@ -116,7 +114,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
         | {name: version(name) for name in LIBRARIES},
         "encoder": result.coder.for_new_answers.stored().get("encoder"),
         "inputs": source.checksums,
-        **result.coding.measure().base.described(pd.DataFrame()).attrs,
+        **_about_shares(result),
         "respondents": listings.statuses(result.coding).set_index("status")["n"].to_dict(),
         "notes": [*source.notes, *result.human_codes.notes],
         "diagnostics": result.coder.diagnostics,
@@ -124,6 +122,11 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
     }
     # JSON has no infinity, which is the R-hat of a chain that never moved.
     return json.loads(json.dumps(record), parse_constant=lambda _: None)
+
+
+def _about_shares(result: Result) -> Record:
+    """Whom they describe, as every table's `attrs` say it."""
+    return result.coding.measure().base.described(pd.DataFrame()).attrs
 
 
 def _tables(result: Result) -> dict[str, pd.DataFrame]:
