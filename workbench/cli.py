@@ -4,9 +4,11 @@ import atexit
 import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+from surveytopics import __version__
 from surveytopics.analysis.language_model.options import AwaitingReplies
 from surveytopics.commands import checking, fitting, results, review, series, sharing, tables, waves
 from surveytopics.preprocess.errors import InputError
@@ -35,6 +37,19 @@ for command in (
     tables.regress,
 ):
     app.command()(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"surveytopics {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version)] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
