@@ -23,7 +23,8 @@ class BatchFolder(Route):
                 self.earlier += self._answered(list(exchanges_in(lines)))
             self._round += 1
 
-    def ask(self, requests: Sequence[Exchange]) -> Iterator[Exchange]:
+    def ask(self, requests: Iterable[Exchange]) -> Iterator[Exchange]:
+        requests = list(requests)
         if self._file("replies").is_file():  # without its asked-N.jsonl, which the same command makes again
             answered = self._answered(requests)
             self._write(requests)

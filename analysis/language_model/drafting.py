@@ -33,15 +33,18 @@ def draft(
     tried = [each for each in earlier if each.about["key"] == key]
     while not any(map(frame_in, tried)):
         if len(tried) >= len(_SAMPLES):
-            cause = tried[-1].failure or "the reply was no code frame of that size"
-            raise InputError(f"The language model {model} could not draft a frame: {cause}. No results were written.")
+            cause, advice = tried[-1].trouble("the reply was no code frame of that size")
+            raise InputError(
+                f"The language model {model} could not draft a frame: {cause}. No results were written. {advice}"
+            )
         route.refuse_stale([each for each in earlier if each not in tried])
         themes = find_themes()
         sample = _sample(items, chosen, themes.is_uncoded, _SAMPLES[len(tried)])
         request = drafting_request(model, topics, _theme_lines(themes), sample, key)
         route.announce([request], len(sample), "To draft the frame")
-        tried += route.ask([request])
-        route.keep(filter(frame_in, tried))
+        for each in route.ask([request]):
+            tried.append(each)
+            route.keep(filter(frame_in, [each]))
     frame, exchange = next((frame, each) for each in tried if (frame := frame_in(each)))
     return frame, exchange
 

@@ -11,6 +11,8 @@ from typing import Any, Self
 from surveytopics.preprocess.files.columns import counted
 
 _BYTES_PER_TOKEN = 4
+MORE_CAPABLE = "Use a more capable model, or one with a longer context."
+REFUSED, _NO_COMPLETION = "the model refused", "the reply is no chat completion"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Exchange:
         return sent // _BYTES_PER_TOKEN + self.about["reply_tokens"]
 
     def failed(self, failure: str) -> Self:
-        return replace(self, failure=" ".join(failure.split())[:300])
+        return replace(self, failure=one_line(failure)[:300])
 
     def completed(self, completion: Any) -> Self:
         """With a chat completion, as JSON values."""
@@ -40,10 +42,10 @@ class Exchange:
             case {"choices": [{"finish_reason": "length"}, *_]}:
                 return self.failed("the reply was cut off")
             case {"choices": [{"finish_reason": "content_filter"} | {"message": {"content": None | ""}}, *_]}:
-                return self.failed("the model refused")
+                return self.failed(REFUSED)
             case {"choices": [{"message": {"content": str(content)}}, *_]}:
                 return replace(self, reply=content)
-        return self.failed("the reply is no chat completion")
+        return self.failed(_NO_COMPLETION)
 
     def content(self) -> Any:
         """The reply's JSON object, or None. Without a schema, a model may put thoughts or a code fence around it."""
@@ -52,6 +54,18 @@ class Exchange:
             return json.loads(text[text.index("{") : text.rindex("}") + 1])
         except (ValueError, RecursionError):
             return None
+
+    def trouble(self, otherwise: str) -> tuple[str, str]:
+        """Why the reply is of no use, and what to do about it. `otherwise` says what is wrong with a JSON reply."""
+        if self.failure == _NO_COMPLETION:
+            return self.failure, "Check that the replies come from OpenAI's chat API."
+        if self.failure == REFUSED:
+            return self.failure, "Use a model or a content filter that accepts these answers."
+        if self.failure:
+            return self.failure, "If that is a matter of length, give the model a longer context."
+        if "{" not in self.reply:
+            return f"the model only said {one_line(self.reply)[:100]!r}", "Use a model that accepts the task."
+        return otherwise, MORE_CAPABLE
 
     def without_answers(self) -> Self:
         return replace(self, body={**self.body, "messages": self.body["messages"][:1]})
@@ -67,7 +81,7 @@ class Route(ABC):
     is_live: bool  # if not, each further round costs the user a wait
 
     @abstractmethod
-    def ask(self, requests: Sequence[Exchange]) -> Iterator[Exchange]:
+    def ask(self, requests: Iterable[Exchange]) -> Iterator[Exchange]:
         """Each with its reply or its failure, as they arrive."""
 
     @abstractmethod
@@ -83,11 +97,19 @@ class Route(ABC):
         """Where the answers go."""
 
     def announce(self, requests: Sequence[Exchange], answers: int, purpose: str) -> None:
-        logging.getLogger("surveytopics").warning(
+        tell(
             f"{purpose}, {counted(answers, 'distinct answer')} will go to {self}: "
             f"{counted(len(requests), 'request')}, and about {round(sum(r.tokens for r in requests), -2):,} tokens "
             "with the replies."
         )
+
+
+def tell(message: str) -> None:
+    logging.getLogger("surveytopics").warning(message)
+
+
+def one_line(text: str) -> str:
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
 
 
 def exchanges_in(lines: Iterable[str]) -> Iterator[Exchange]:

@@ -36,7 +36,7 @@ class Items:
         texts = without_contacts(as_arrow(pd.Series(typed))).to_pandas().str.strip()
         form_of_typed, forms = pd.factorize(distinct_form(texts), sort=True)
         spellings = texts.to_numpy(object)[np.unique(form_of_typed, return_index=True)[1]]
-        question_of, wordings = pd.factorize(np.array(_wordings(people), object), sort=True)
+        question_of, wordings = pd.factorize(np.array(_as_sent(answers, people), object), sort=True)
         pairs = question_of[answers.questions] * len(forms) + form_of_typed[of_typed]
         pairs, of_answer = np.unique(pairs, return_inverse=True)
         questions, form = wordings[pairs // len(forms)], pairs % len(forms)
@@ -60,11 +60,15 @@ class Items:
         return self.order[is_heavy | (np.cumsum(~is_heavy) <= most - len(heaviest))]
 
 
-def _wordings(people: Respondents) -> list[str]:
-    source = people.source
+def unworded(answers: Answers, people: Respondents) -> list[str]:
+    """The questions, of several, that the model knows by a one-word name alone."""
+    pairs = zip(answers.question_names, _as_sent(answers, people), strict=True)
+    return [name for name, sent in pairs if sent == name and name.isascii() and " " not in name]
+
+
+def _as_sent(answers: Answers, people: Respondents) -> list[str]:
+    """A lone column's bare name is left out, and in a long file --question stands before each row's own."""
     if people.questions is None:
-        return [source.question]
-    names = map(str, people.questions.cat.categories)
-    if len(people.text_columns) > 1:
-        return list(map(source.label, names))
-    return [f"{source.options.get('question') or ''} {name}".strip() for name in names]
+        return [people.source.question]
+    stem = people.source.options.get("question") if len(people.text_columns) == 1 else None
+    return [f"{stem} {wording}".strip() if stem else wording for wording in answers.question_wordings]

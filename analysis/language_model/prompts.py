@@ -10,6 +10,7 @@ from surveytopics.analysis.language_model.exchange import Exchange, digest
 from surveytopics.analysis.language_model.items import Item
 
 ANSWERS_PER_REQUEST = 50
+FEWEST_DRAFTED = 10  # codes, as a rule
 
 _CODING = """\
 You are an experienced coder of open-ended survey answers. Apply the code frame below.
@@ -49,7 +50,8 @@ def coding_request(model: str, frame: Codebook, items: Sequence[Item], most: int
 
 
 def drafting_request(model: str, topics: int | str, themes: Sequence[str], items: Sequence[Item], key: str) -> Exchange:
-    size = "as many codes as they need, usually 10 to 30," if topics == "auto" else f"exactly {topics} codes"
+    usual = f"as many codes as they need, usually {FEWEST_DRAFTED} to 30,"
+    size = usual if topics == "auto" else f"exactly {topics} codes"
     most, text = 50 if topics == "auto" else int(topics), {"type": "string"}
     schema = _object(codes=_array(_object(label=text, description=text, net=text), most))
     user = "\n".join(["Themes:", *themes, "", _listing(items, None)])

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from surveytopics.analysis.codebook import OTHER, Codebook, Entry
-from surveytopics.analysis.language_model.exchange import Exchange
+from surveytopics.analysis.language_model.exchange import Exchange, one_line
 from surveytopics.preprocess.files.columns import fold
 
 _LONGEST_LABEL = 120
@@ -35,9 +35,9 @@ def frame_in(exchange: Exchange) -> Codebook | None:
     rows = content.get("codes") if isinstance(content, dict) else None
     for row in rows if isinstance(rows, list) else ():
         match row:
-            case {"label": str(label), "description": str(description)} if 0 < len(_tidy(label)) <= _LONGEST_LABEL:
-                net = _tidy(row["net"]) if isinstance(row.get("net"), str) else ""
-                entries.append(Entry(_tidy(label), net=net, description=_tidy(description), automatic=True))
+            case {"label": str(label), "description": str(description)} if 0 < len(one_line(label)) <= _LONGEST_LABEL:
+                net = one_line(row["net"]) if isinstance(row.get("net"), str) else ""
+                entries.append(Entry(one_line(label), net=net, description=one_line(description), automatic=True))
             case _:
                 return None
     entries = [entry for entry in entries if fold(entry.label) != OTHER]
@@ -46,7 +46,3 @@ def frame_in(exchange: Exchange) -> Codebook | None:
 
 def _number(value: Any) -> int | None:
     return int(value) if str(value).isdecimal() and len(str(value)) < 10 else None
-
-
-def _tidy(text: str) -> str:
-    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())

@@ -3,16 +3,18 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from surveytopics.analysis.language_model.exchange import Exchange, Route, digest, exchanges_in
+from surveytopics.analysis.language_model.exchange import Exchange, Route, digest, exchanges_in, one_line, tell
 from surveytopics.analysis.language_model.options import KEY_VARIABLE
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import counted
 from surveytopics.preprocess.text.vector_cache import cache_folder
 
 if TYPE_CHECKING:
@@ -43,27 +45,45 @@ class Server(Route):
                         earlier.setdefault(digest([each.about, each.reply]), each)
         self.earlier = list(earlier.values())
 
-    def ask(self, requests: Sequence[Exchange]) -> Iterator[Exchange]:
+    def ask(self, requests: Iterable[Exchange]) -> Iterator[Exchange]:
         """After an error or Ctrl+C nothing more is sent, but the replies that are under way are still handed over."""
-        client, waiting = self._client, iter(requests)
-        stop: BaseException | None = None
-        with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
-            running = {pool.submit(self._send, client, request) for request in islice(waiting, _SIDE_BY_SIDE)}
-            while running:
-                try:
-                    done, running = wait(running, return_when=FIRST_COMPLETED)
-                except KeyboardInterrupt as interruption:
-                    if stop:
-                        raise
-                    done, stop = set(), interruption
-                for future in done:
-                    if future.exception():
-                        stop = stop or future.exception()
-                    else:
-                        yield future.result()
-                running |= {pool.submit(self._send, client, each) for each in islice(waiting, 0 if stop else len(done))}
-        if stop:
-            raise stop
+        client, waiting, running = self._client, iter(requests), 0
+        arrived, is_interrupted = SimpleQueue[Exchange | Exception](), False
+        error: Exception | None = None
+
+        def send(request: Exchange) -> None:
+            try:
+                arrived.put(self._send(client, request))
+            except Exception as failure:
+                arrived.put(failure)
+
+        while True:
+            try:
+                for request in islice(waiting, 0 if error or is_interrupted else _SIDE_BY_SIDE - running):
+                    Thread(target=send, args=[request], daemon=True).start()  # a pool's threads would hold up the exit
+                    running += 1
+                if not running:
+                    break
+                reply = arrived.get(timeout=0.5)  # on Windows, Ctrl+C does not end a wait
+            except Empty:
+                continue
+            except KeyboardInterrupt:
+                under_way = counted(running, "request")
+                if is_interrupted:
+                    tell(f"Gave up {under_way}. The other replies are kept, so the same command goes on.")
+                    raise
+                tell(f"Stopping. Waiting for {under_way} under way, to keep the replies. Ctrl+C again gives those up.")
+                is_interrupted = True
+                continue
+            running -= 1
+            if isinstance(reply, Exception):
+                error = error or reply
+            else:
+                yield reply
+        if is_interrupted:
+            raise KeyboardInterrupt
+        if error:
+            raise error
 
     def keep(self, exchanges: Iterable[Exchange]) -> None:
         if self._file and (text := "".join(each.without_answers().line() for each in exchanges)):
@@ -101,6 +121,8 @@ class Server(Route):
             response = client.chat.completions.with_raw_response.create(**body).http_response
         except openai.APIStatusError as error:
             message, status = self._without_key(error.message), error.status_code
+            if error.response.is_redirect or (_is_page(error.response.text) and status not in (413, 429)):
+                raise self._not_the_api(status) from None
             if status in (400, 413, 422, 500, 501):
                 if status == 413 or _TOO_LONG.search(message):
                     return request.failed(message)
@@ -110,16 +132,38 @@ class Server(Route):
                         return self._send(client, request)
             advice = {401: f"Check {KEY_VARIABLE}.", 404: "Check --llm, and that --llm-url ends as in /v1."}
             raise self._error(f"answered {status} ({message[:300]}). {advice.get(status, '')}") from None
+        except openai.APITimeoutError:
+            raise self._error(
+                "did not answer in time. Check that the server can be reached, and is not busy."
+            ) from None
         except openai.APIConnectionError as error:
-            raise self._error(f"did not answer ({error.message})") from None
+            cause = self._without_key(str(error.__cause__ or error.message)).rstrip(".")
+            raise self._error(f"cannot be reached ({cause}). Check that the server runs, and --llm-url.") from None
         try:
             return request.completed(response.json())
         except ValueError:
+            if _is_page(response.text):
+                raise self._not_the_api(response.status_code) from None
             return request.completed(None)
 
     def _without_key(self, message: str) -> str:
-        message = message.replace(self._key, "…") if self._key else message
-        return "".join(letter if letter.isprintable() else " " for letter in message)
+        return one_line(message.replace(self._key, "…") if self._key else message)
+
+    def _not_the_api(self, status: int) -> InputError:
+        if status >= 500:
+            return self._error(
+                f"answered {status} with a web page, as a gateway does when the server behind it is off."
+            )
+        return self._error(
+            f"answered {status} with a web page or a redirect, and not as OpenAI's chat API. It may want a login. "
+            f"Check --llm-url, which usually ends in /v1, and {KEY_VARIABLE}."
+        )
 
     def _error(self, what: str) -> InputError:
-        return InputError(f"{self._url} {what.strip()} The replies so far are kept, so the same command goes on.")
+        has_replies = self._file is not None and self._file.is_file()
+        kept = " The replies so far are kept, so the same command goes on." * has_replies
+        return InputError(f"{self._url} {what.strip()}{kept}")
+
+
+def _is_page(text: str) -> bool:
+    return text.lstrip("\ufeff \t\r\n").startswith("<")

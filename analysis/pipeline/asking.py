@@ -15,14 +15,20 @@ from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.language_model.batch import BatchFolder
 from surveytopics.analysis.language_model.coding import Interview
 from surveytopics.analysis.language_model.drafting import Themes, draft
-from surveytopics.analysis.language_model.exchange import Route
+from surveytopics.analysis.language_model.exchange import Route, tell
 from surveytopics.analysis.language_model.frames import parts_of
-from surveytopics.analysis.language_model.items import Items
+from surveytopics.analysis.language_model.items import Items, unworded
 from surveytopics.analysis.language_model.options import LanguageModel
+from surveytopics.analysis.language_model.prompts import FEWEST_DRAFTED
 from surveytopics.analysis.language_model.server import Server
 from surveytopics.analysis.pipeline.origins import drafted, is_drafted
 from surveytopics.analysis.pipeline.preparing import Prepared
 from surveytopics.analysis.pipeline.result import Result
+from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import counted, listed
+
+# Distinct answers. With one for each code, the local coder that they teach can be no better than an untaught one.
+_FEWEST_SENT, _FEWEST_PER_CODE = 20, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +46,17 @@ def ask(
     """`find` gives the themes of the same answers, if a frame has to be drafted."""
     route, items, frame, drafts = _route(llm), Items.of(prepared.answers, prepared.respondents), settings.frame, []
     chosen = items.chosen(llm.most)
+    if bare := unworded(prepared.answers, prepared.respondents):
+        tell(
+            f"The language model is told only {listed(bare)} for what was asked. It codes better with the wording: "
+            "put that in the file as the column's label or header, or in the question column."
+        )
     if frame is None:
+        _refuse_too_few(llm.most, len(items), settings.topics if isinstance(settings.topics, int) else FEWEST_DRAFTED)
         frame, exchange = draft(llm.name, settings.topics, items, chosen, cache(lambda: _themes(find())), route)
         drafts.append(exchange)
     frame = drafted(frame) if drafts else replace(frame, complete=True)
+    _refuse_too_few(llm.most, len(items), len(frame.entries))
     with stages("language model"):
         interview = Interview.under(frame, llm.name, route, stages.progress)
         given = interview.codes_of(items.take(chosen))
@@ -51,6 +64,12 @@ def ask(
     for place, numbers in zip(chosen, given, strict=True):
         if numbers is not None:
             mentions[place, numbers], main[place] = True, numbers[0] if numbers else 0
+    rare = np.array(interview.frame.labels)[mentions[:, 1:].sum(axis=0) < _FEWEST_PER_CODE].tolist()
+    if rare and len(chosen) < len(items):
+        tell(
+            f"The language model gave {listed(rare)} to at most one of the {len(chosen):,} answers sent, so the local "
+            "coder will hardly find them in the rest. A larger --llm-most may help."
+        )
     main = main[items.of_answer]
     codes = FirstCodes(interview.frame, mentions[items.of_answer, 1:], main.clip(0), main >= 0)
     facts = {
@@ -64,6 +83,14 @@ def ask(
     parts = parts_of(frame, interview.frame)
     assert parts is not None
     return Asked(frame, codes, parts, facts, "".join(each.line() for each in (*drafts, *interview.exchanges)))
+
+
+def _refuse_too_few(most: int, distinct: int, codes: int) -> None:
+    if most < (fewest := min(max(_FEWEST_PER_CODE * codes, _FEWEST_SENT), distinct)):
+        raise InputError(
+            f"With --llm-most {most}, the language model codes too few of the {distinct:,} distinct answers to teach "
+            f"the local coder the rest. For {counted(codes, 'code')} give at least {fewest:,}, and better many more."
+        )
 
 
 def _route(llm: LanguageModel) -> Route:

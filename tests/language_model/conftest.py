@@ -36,7 +36,7 @@ class StandIn(BaseHTTPRequestHandler):
         self.send_header("retry-after-ms", "1")
         self.send_header("Location", f"{self.server.url}/elsewhere")
         self.end_headers()
-        self.wfile.write(json.dumps(content).encode())
+        self.wfile.write(content if isinstance(content, bytes) else json.dumps(content).encode())
 
     def log_message(self, *_):
         pass

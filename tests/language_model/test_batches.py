@@ -54,6 +54,18 @@ def test_a_useless_model_ends_the_batch(tamper, run, answer_batch):
     assert status == 2 and "failed the pilot" in output and not Path("results").exists()
 
 
+def test_a_model_that_stops_reading_after_the_pilot_ends_the_batch(run, answer_batch):
+    def blank(_, rows):
+        return rows if len(rows) == 24 else [{**row, "codes": []} for row in rows]
+
+    run(FIT)
+    answer_batch(1, blank)
+    assert run(FIT)[0] == 3
+    answer_batch(2, blank)
+    status, output = run(FIT)
+    assert status == 2 and "passed the pilot, but then" in output and not Path("results").exists()
+
+
 def test_the_notebooks_take_a_language_model(run, answer_batch, truth):
     def fitted():
         given = {"file": "survey.csv", "text": "text", "codebook": "frame.csv", "embeddings": False}
