@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.prose import Prose, Wording
+from surveytopics.analysis.codings.division import Division
 from surveytopics.analysis.estimation.evidence import Evidence
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.preprocess.text.cleaning import Cleaning
@@ -69,6 +70,11 @@ class Coder(ABC):
     @abstractmethod
     def describe(self, writing: Prose) -> str:
         """This method's sentences of the methods paragraph."""
+
+    @property
+    def division(self) -> Division | None:
+        """Who coded what, if a language model had a part. The wording's `coded_by` is then its `of_union()`."""
+        return None
 
     @property
     def for_new_answers(self) -> "Coder":

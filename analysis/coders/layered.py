@@ -10,6 +10,7 @@ from surveytopics.analysis.coders.coder import Coder, Stored
 from surveytopics.analysis.coders.first_codes import FirstCodes
 from surveytopics.analysis.coders.prose import NO_CODE_APPLIES, Prose, Wording
 from surveytopics.analysis.coders.taught import TaughtCoder
+from surveytopics.analysis.codings.division import Division
 from surveytopics.analysis.estimation.evidence import Scores
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.preprocess.files.columns import counted
@@ -36,6 +37,14 @@ class LayeredCoder(Coder):
     finds_topics = False
 
     @property
+    def division(self) -> Division | None:
+        if not (model := self.facts.get("language_model")):
+            return None
+        answers, is_taught = self.foundation.codes.is_given, bool(self.facts["taught"])
+        added = np.array([entry.id in self.facts["added_codes"] for entry in self.frame.entries])
+        return Division(f"language model {model}", answers, not answers.all(), ~added, added | is_taught)
+
+    @property
     def wording(self) -> Wording:  # type: ignore[override]
         model, facts = self.facts.get("language_model"), self.facts
         note = f"Coded by the language model {model}" if model else "Coded elsewhere"
@@ -47,7 +56,7 @@ class LayeredCoder(Coder):
         if facts["added_codes"]:
             note += f". The local coder applied {counted(len(facts['added_codes']), 'code')} added since"
         return Wording(
-            coded_by=f"language model {model}" if model else "machine",
+            coded_by=division.of_union() if (division := self.division) else "machine",
             coder_note=f"{note}.",
             other_note=NO_CODE_APPLIES,
             mention_note="An answer mentions each code that it was given.",

@@ -10,6 +10,7 @@ import pandas as pd
 
 from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.analysis.codings.any_column import AnyColumn
+from surveytopics.analysis.codings.division import Division
 from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.codings.placed import PlacedCodes
 from surveytopics.analysis.codings.scoring import Predictions
@@ -65,6 +66,7 @@ class Coding:
     caution: str = ""  # if the fit failed its checks
     coded_by: str = "machine"  # or "elsewhere", where people's codes do not stand
     coder_note: str = ""
+    division: Division | None = None  # if a language model coded
     human_codes: HumanCodes = field(default_factory=HumanCodes)
     predictions: Predictions | None = None  # if the coder learnt from them
     further: Further | None = None
@@ -360,6 +362,7 @@ class Coding:
             "people" if by_people else self.coded_by,
             sum(coding.placed_codes.checked for coding in codings if coding.human_codes),
             coder_note="" if by_people else self.coder_note,
+            coded_by_topic={} if by_people or not self.division else self.division.of_topics(self.codes_and_nets[1]),
             by_question=self._by_question if self.further and self.further.stacked else None,
             by_person=sum(len(coding.placed_codes.coded.rows) for coding in codings if coding.human_codes),
         )

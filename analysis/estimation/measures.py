@@ -68,6 +68,7 @@ class Base:
     wording: str = ""  # of the question, if the shares are of one of several text columns
     by_person: int = 0  # the answers for which a person's codes stand in the shares
     coder_note: str = ""  # who coded, where `coded_by` does not say it all
+    coded_by_topic: Mapping[str, str] = field(default_factory=dict)  # by a code's or net's number, where they differ
 
     @cached_property
     def survey_weights(self) -> np.ndarray:
@@ -110,6 +111,11 @@ class Base:
         """Whom the shares describe."""
         synthetic = self.respondents.source.synthetic
         return share_note(population, answer_rate, synthetic, of_all=self.answered is not None, pooled=self.pooled)
+
+    def coder_of(self, topic: object) -> str:
+        """Who coded a topic, or a sum such as "1+2", before any correction."""
+        coders = {self.coded_by_topic.get(number, self.coded_by) for number in str(topic).split("+")}
+        return coders.pop() if len(coders) == 1 else self.coded_by
 
     def coding_note(self, coded_by: Iterable[str]) -> str:
         """Who coded the answers behind some rows, from their `coded_by`."""
@@ -207,10 +213,11 @@ class Measure(ABC):
         return table
 
     def _coded_by(self, table: pd.DataFrame) -> np.ndarray:
+        coders = list(map(self.base.coder_of, table["topic"])) if self.base.coded_by_topic else self.base.coded_by
         if "estimator" in table:
-            return np.where(table["estimator"] == "corrected", "corrected", self.base.coded_by)
+            return np.where(table["estimator"] == "corrected", "corrected", coders)
         each = self.are_corrected  # a test, whose first row is of all the shares
-        return np.where(np.append(each.all(), each), "corrected", self.base.coded_by)
+        return np.where(np.append(each.all(), each), "corrected", coders)
 
     def _sums(self, parts: Mapping[str, Sequence[int]]) -> tuple[pd.DataFrame, np.ndarray]:
         """The keys of the sums, and a boolean (keys, sums) of their parts."""

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codings.coding import Coding
@@ -35,6 +36,7 @@ _OF_EACH_QUESTION = {
     "status": "whether the answer was coded, or why not",
     "topic": "main topic",
     "label": "label of the main topic",
+    "coded_by": "who gave the codes",
     "text": "the answer as it was given",
 }
 
@@ -78,12 +80,17 @@ def _coded(coding: Coding, text: bool) -> _Exported:
     mentions, described = _indicators(coding, "", "In any question, mentions" if is_wide else "Mentions")
     parts, indicators, prefixes = [table, mentions], list(mentions), [""]
     descriptions |= described
+    if coding.division:
+        table["coded_by"] = _coded_by(coding)
+        descriptions["coded_by"] = f"Who gave the codes of {source.columns['text'][0]}"
     if text:
         table["text"], descriptions["text"] = coding.respondents.main_text.to_numpy(), "The answer as it was given"
     for number, own in enumerate(coding.questions if is_wide else (), 1):
         prefix, column = f"q{number}_", own.text_columns[0]
         answers = listings.answers(own).assign(text=own.respondents.main_text.to_numpy())
-        names = [name for name in _OF_EACH_QUESTION if text or name != "text"]
+        if own.division:
+            answers["coded_by"] = _coded_by(own)
+        names = [name for name in _OF_EACH_QUESTION if name in answers and (text or name != "text")]
         mentions, described = _indicators(own, prefix, f"{column}: mentions")
         parts += [answers[names].add_prefix(prefix), mentions]
         descriptions |= {prefix + name: f"{column}: {_OF_EACH_QUESTION[name]}" for name in names} | described
@@ -96,6 +103,14 @@ def _coded(coding: Coding, text: bool) -> _Exported:
     table = pd.concat(parts, axis=1).rename(columns={"id": name})[list(descriptions)]
     note = "Synthetic data, coded by surveytopics" if source.synthetic else "Answers coded by surveytopics"
     return _Exported(table, descriptions, topics, indicators, prefixes, note)
+
+
+def _coded_by(coding: Coding) -> pd.Series:
+    """For each input row, in a fit that a language model had a part in."""
+    assert coding.division is not None
+    rows = coding.answers.rows
+    names = np.where(np.isin(rows, coding.human_codes.settled(coding.frame)), "people", coding.division.of_answers())
+    return pd.Series(names, rows, "category").reindex(range(len(coding.respondents.ids)))
 
 
 def _indicators(coding: Coding, prefix: str, verb: str) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -161,14 +176,21 @@ def _labelled(coded: _Exported, variable_bytes: int, value_bytes: int) -> tuple[
     numbers = {status: code for code, status in statuses.items()}
     codes = {name: coded.table[name].map(numbers).astype("int32") for name in coded.named("status")}
     topics = {number: _shortened(label, value_bytes, f"… ({number})") for number, label in coded.topics.items()}
+    coders = {name: coded.table[name].cat for name in coded.named("coded_by") if name in coded.table}
+    codes |= {name: (own.codes + 1).astype("Int32").where(own.codes >= 0) for name, own in coders.items()}
     table = coded.table.drop(columns=coded.named("label")).assign(**codes)
     return table.astype(dict.fromkeys(coded.named("topic") + coded.indicators, "Int32")), {
         "file_label": coded.note,
         "column_labels": [_shortened(coded.descriptions[name], variable_bytes) for name in table],
         "variable_value_labels": dict.fromkeys(coded.named("status"), statuses)
         | dict.fromkeys(coded.named("topic"), topics)
+        | {name: _numbered(own.categories, value_bytes) for name, own in coders.items()}
         | {name: {0: "No", 1: "Yes"} for name in coded.indicators},
     }
+
+
+def _numbered(names: Iterable[str], most_bytes: int) -> dict[int, str]:
+    return {number: _shortened(name, most_bytes) for number, name in enumerate(names, 1)}
 
 
 def _texts(table: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
@@ -207,7 +229,7 @@ def _sheets(coding: Coding, text: bool) -> Iterator[tuple[str, pd.DataFrame]]:
     limits.refuse_beyond(_EXCEL_COLUMNS, coded.table.shape[1], "columns in an Excel sheet", "Export to .csv.")
     for part, start in enumerate(range(0, len(coded.table), EXCEL_ROWS), 1):
         yield f"answers {part}" if part > 1 else "answers", coded.table.iloc[start : start + EXCEL_ROWS]
-    columns = ["topic", "label", "share", "se", "lower", "upper", "flag"]
+    columns = ["topic", "label", "share", "se", "lower", "upper", "flag", *["coded_by"] * bool(coding.division)]
     yield "topics", overall[columns].assign(note=overall.attrs["note"])
     mentions = shares.shares(coding.measure("mentions"))
     yield "mentions", mentions[[*columns, "kind", "estimator"]].assign(note=mentions.attrs["note"])

@@ -132,6 +132,8 @@ class Result:
             fitted = self.fitted_answers
             sample = Sample(fitted.weights, Variance(people.design, fitted.rows), settings.intervals)
             evidence = self.topic_model.allowing_for_fit(evidence, fitted, sample)
+        division = coder.division
+        by_model = np.split(division.answers, column_starts(self.answers, people)) if division else []
         first, *further = (
             Coding(
                 people.column(place),
@@ -145,6 +147,7 @@ class Result:
                 by=self.run.by,
                 coded_by=coder.wording.coded_by,
                 coder_note=coder.wording.coder_note,
+                division=division and replace(division, answers=by_model[place]),
                 human_codes=self.human_codes.column(place, people.input_rows),
                 predictions=scoring.predictions,
                 caution="" if diagnostics.get("converged", True) else diagnostics["verdict"],

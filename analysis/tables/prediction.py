@@ -11,6 +11,7 @@ from surveytopics.analysis.coders.embedded import EmbeddedCoder
 from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.themes import ThemeCoder
+from surveytopics.analysis.codings.division import LOCAL_CODER
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.tables import listings
@@ -30,6 +31,8 @@ def predict(result: Result, survey: Survey, *, probabilities: bool = False) -> p
         raise InputError(f"The new answers lack {listed(absent)}. Give all of the model's covariates, or none.")
     new = result.applied_to(respondents_of(survey).column(0), None if absent else result.regression).coding
     table = listings.answers(new, probabilities=probabilities)
+    if result.coding.coder_note:  # the fit's own codes came from another coder
+        table["coded_by"] = pd.Series(LOCAL_CODER, table.index).where(table["topic"].notna())
     table.attrs["unknown_questions"] = unknown_questions(result.coder.for_new_answers, new.answers)
     table.attrs["unseen_word_rate"] = unseen_word_rate(new.answers)
     table.attrs["coder"] = new.base.coding_note([])

@@ -35,7 +35,7 @@ def test_each_distinct_answer_goes_once_with_nothing_else(server, fit, rows):
     assert not any("brown" in path.read_text() for path in Path("cache").rglob("*.jsonl"))
 
 
-def test_one_text_is_coded_under_each_question(server, fit, rows):
+def test_one_text_is_coded_under_each_question(server, fit, rows, caplog):
     def by_question(body, found):
         second = body["messages"][1]["content"].partition('question "worst"')[2]
         return [{**row, "codes": []} if f"\n{row['id']} " in second else row for row in found]
@@ -43,6 +43,7 @@ def test_one_text_is_coded_under_each_question(server, fit, rows):
     server.tamper = by_question
     result = fit(survey=st.Survey(rows.assign(best=rows["text"], worst=rows["text"]), ["best", "worst"], "id"))
     assert result.coding.mentions.any() and not result.coding.column("worst").mentions.any()
+    assert "told only 'best', 'worst'" in caplog.text
 
 
 def test_renames_merges_and_other_orders_send_nothing(server, fit, rows, frame, truth):
@@ -71,6 +72,10 @@ def test_beyond_the_limit_the_local_coder_codes_the_rest(server, fit, rows, trut
     result = fit(most=100)
     assert sum(f'"{text}"' in server.sent() for text in set(rows["text"])) == 100
     assert (result.coding.mentions == truth).mean() > 0.97 and "local coder" in result.mentions().attrs["note"]
+    assert set(result.mentions()["coded_by"]) == {"language model stand-in and the local coder"}
+    was_sent = [f'"{text}"' in server.sent() for text in rows["text"]]
+    for exported in (pd.read_csv(result.export("coded.csv")), pd.read_stata(result.export("coded.dta"))):
+        assert list(exported["coded_by"]) == list(np.where(was_sent, "language model stand-in", "local coder"))
 
 
 @pytest.mark.parametrize("is_given", [True, False])
@@ -98,7 +103,9 @@ def test_a_prediction_for_the_check_never_saw_the_answers_own_codes(fit, rows, f
 
 
 def test_a_check_corrects_the_models_shares(server, fit, rows, frame, truth):
-    server.tamper = lambda _, found: found if len(found) < 50 else [{**row, "codes": [1]} for row in found]
+    server.tamper = lambda _, found: (
+        found if len(found) < 50 else [{**row, "codes": [1, *row["codes"]]} for row in found]
+    )
     result, share = fit(), np.average(truth[:, 0], weights=rows["weight"])
     drawn = result.check_sample(120)
     table = result.with_check(drawn.assign(code=drawn["id"].map(sheet(rows, truth, frame).set_index("id")["code"])))
@@ -116,6 +123,7 @@ def test_later_commands_send_nothing_and_name_their_coder(server, run, monkeypat
     for command in ("predict results survey.csv --text text --out new.csv", "waves results results"):
         status, output = run(f"surveytopics {command}")
         assert status == 0 and "local coder" in output
+    assert set(pd.read_csv("new.csv")["coded_by"]) == {"local coder"}
     shutil.rmtree("cache")
     assert run(json.loads(Path("results/run.json").read_text())["command"])[0] == 0
     assert Path("results/mentions.csv").read_text() == table and len(server.bodies) == asked
@@ -137,6 +145,10 @@ def test_the_review_keeps_the_models_codes_through_edits(server, run, truth, no_
     result = st.load("results")
     assert np.array_equal(result.coding.mentions[:, :3], np.c_[truth[:, :2].any(axis=1), truth[:, 2:]])
     assert "1 code added since" in result.mentions().attrs["note"] and len(server.bodies) == asked
+    model, both = "language model stand-in", "language model stand-in and the local coder"
+    assert list(pd.read_csv("results/mentions.csv")["coded_by"]) == [model] * 3 + ["local coder"]
+    sums = result.shares(of="mentions", sums={"old": [1, 2], "old and new": [1, 4]})
+    assert list(sums["coded_by"]) == [model, both] and result.shares()["coded_by"][0] == both
     assert json.loads(Path("results/run.json").read_text())["command"].endswith("surveytopics review results")
 
 
@@ -161,3 +173,7 @@ def test_a_fit_without_the_model_does_not_replace_its_replies(fit, rows, frame, 
     with pytest.raises(st.InputError, match="holds a language model's codes"):
         st.MoU(2, embeddings=False).fit(st.Survey(rows, "text")).save(folder)
     assert (folder / "language_model.jsonl").is_file()
+
+
+def test_the_version_is_shown(run):
+    assert run("surveytopics --version") == (0, f"surveytopics {st.__version__}\n")
