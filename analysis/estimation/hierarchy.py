@@ -67,6 +67,11 @@ class Group:
     sampled: np.ndarray | None = None  # the answers that the rows come from, unless a population table gave them
     counterfactual: bool = False  # whether they were given values that are not their own
 
+    def mix(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """From each row's cell: the cells in use, their parts of the weight, and each row's place among them."""
+        used, places = np.unique(cells, return_inverse=True)
+        return used, np.bincount(places, self.weights) / self.weights.sum(), places
+
 
 def regression_weights(weights: np.ndarray, regressors: Regressors, *, paper: bool) -> np.ndarray:
     """The paper's weights sum to the sample size. Otherwise they sum to the effective size within each area.
@@ -76,10 +81,26 @@ def regression_weights(weights: np.ndarray, regressors: Regressors, *, paper: bo
     """
     if paper:
         return weights
-    areas = np.zeros(len(weights), int)
-    if regressors.factors:
-        areas = regressors.random[regressors.cells, np.bincount(regressors.level_factors).argmax()]
+    areas = finest_areas(regressors)
     return weights * np.bincount(areas, weights)[areas] / np.bincount(areas, weights**2)[areas]
+
+
+def finest_areas(regressors: Regressors) -> np.ndarray:
+    """Each answer's level of the random effect that has the most, numbered from 0."""
+    if not regressors.factors:
+        return np.zeros(len(regressors.cells), int)
+    levels = regressors.random[:, np.bincount(regressors.level_factors).argmax()]
+    return np.unique(levels, return_inverse=True)[1][regressors.cells]
+
+
+def cells_of(covariates: Covariates, groups: Sequence[Group], topics: int) -> tuple[Regressors, list[np.ndarray]]:
+    """The cells of all the groups, and for each group the cell of each of its rows."""
+    joined = {
+        name: pd.concat([group.columns[name].astype(object) for group in groups], ignore_index=True)
+        for name in covariates.columns
+    }
+    regressors = encode(covariates, joined, topics)
+    return regressors, np.split(regressors.cells, np.cumsum([len(group.weights) for group in groups])[:-1])
 
 
 def fit_regression(
@@ -137,23 +158,16 @@ class ModelEstimator:
     @one_blas_thread
     def estimate(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
         """Small areas have the model's own uncertainty. Other groups have the design's, unless the fit ignores it."""
-        covariates, sample = self._regression.covariates, self._sample
-        joined = {
-            name: pd.concat([group.columns[name].astype(object) for group in groups], ignore_index=True)
-            for name in covariates.columns
-        }
-        regressors = encode(covariates, joined, self._topics)
-        design = design_matrix(regressors)
-        cells = np.split(regressors.cells, np.cumsum([len(group.weights) for group in groups])[:-1])
+        regressors, cells = cells_of(self._regression.covariates, groups, self._topics)
+        sample, design = self._sample, design_matrix(regressors)
         unseen_sd = self._regression.mode.random_sd[regressors.level_factors[self._known - len(regressors.terms) :]]
         from_model = small_area or sample.intervals == "posterior"
         draws = self._draws_with(unseen_sd)
 
         estimates = []
         for group, group_cells in zip(groups, cells, strict=True):
-            used, cell_of_row = np.unique(group_cells, return_inverse=True)
-            rows, parts = design[used], np.bincount(cell_of_row, group.weights) / group.weights.sum()
-            weights = sample.weights * group.members
+            used, parts, cell_of_row = group.mix(group_cells)
+            rows, weights = design[used], sample.weights * group.members
             drawn = None if draws is None else _mean_shares(rows, parts, draws)
             if drawn is not None and from_model:
                 estimates.append(replace(from_draws(drawn, weights), weight=group.weights.sum()))

@@ -51,6 +51,12 @@ def design_matrix(regressors: Regressors) -> csr_array:
     return sparse.hstack([csr_array(regressors.fixed), incidence], format="csr")
 
 
+def crossed_columns(design: csr_array) -> csr_array:
+    """(columns², cells): times the cells' weights, it gives the weighted cross-product of the design."""
+    columns = design.T.tocsr()
+    return sparse.vstack([columns.multiply(columns[[row]]) for row in range(design.shape[1])], format="csr")
+
+
 def cell_shares(design: csr_array, coefficients: np.ndarray) -> np.ndarray:
     return softmax(design @ coefficients, axis=1)
 
@@ -112,8 +118,7 @@ def curvature(
     complete = expected[:, :, None] * (identity - shares[:, None, :])
     products = np.stack([logit.cell_totals(posterior * posterior[:, [j]]) for j in range(topics)], axis=1)
     missing = counts[:, :, None] * identity - products
-    columns = logit.design.T.tocsr()
-    crossed = sparse.vstack([columns.multiply(columns[[row]]) for row in range(rows)], format="csr")
+    crossed = crossed_columns(logit.design)
     # Away from the mode a mixture's Hessian need not be definite. Leaving out the missing part gives EM's step.
     for part in (1.0, 0.9, 0.5, 0.0):
         blocks = crossed @ (complete - part * missing).reshape(len(shares), -1)
