@@ -11,6 +11,7 @@ _HOMES = {
     "Cleaning": "preprocess.text.cleaning",
     "Codebook": "analysis.codebook",
     "Coder": "analysis.coders.coder",
+    "Entry": "analysis.codebook",
     "Fit": "api.fit",
     "HierarchicalMoU": "api.models",
     "InputError": "preprocess.errors",

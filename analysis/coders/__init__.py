@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from surveytopics.analysis.coders import embedded, given, layered, lda, paper, taught  # noqa: F401
+from surveytopics.analysis.coders import derived, embedded, given, layered, lda, paper, taught  # noqa: F401
 from surveytopics.analysis.coders.anchored import AnchoredCoder
 from surveytopics.analysis.coders.coder import CODERS, Coder
 from surveytopics.analysis.coders.themes import ThemeCoder, needs_encoder
@@ -30,7 +30,7 @@ def inferences_of(method: type[Coder]) -> tuple[str, ...]:
 
 def method_for(settings: Settings) -> type[Coder]:
     """The class that carries the settings out. Here alone is it decided whether meaning or words give the codes."""
-    method, frame = method_named(settings.method), settings.frame
+    method, frame = method_named(settings.method), settings.frame and settings.frame.underlying
     if method not in (ThemeCoder, AnchoredCoder):
         return method
     if settings.embeddings is not None:

@@ -77,6 +77,11 @@ class Coder(ABC):
         return None
 
     @property
+    def underlying(self) -> "Coder":
+        """The coder of the frame's codes that are not derived."""
+        return self
+
+    @property
     def for_new_answers(self) -> "Coder":
         """The coder whose work `score` is."""
         return self

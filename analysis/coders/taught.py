@@ -209,9 +209,5 @@ def _stored_linear(linear: Linear) -> Stored:
 
 
 def _restored_untaught(stored: Stored) -> Coder:
-    rows: list[dict[str, Any]] = [
-        {name: tuple(value) if isinstance(value, list) else value for name, value in entry.items()}
-        for entry in stored["entries"]
-    ]
-    entries = (Entry(**row) for row in rows)
+    entries = map(Entry.from_record, stored["entries"])
     return CODERS[stored["coder"]].restored(stored["parameters"], frame=Codebook(tuple(entries), complete=True))

@@ -14,6 +14,7 @@ from surveytopics.analysis.codings.human_codes import Coded
 from surveytopics.analysis.codings.scoring import Scoring
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.clause_vectors import Reader
+from surveytopics.analysis.inputs.clues import Clues
 from surveytopics.analysis.inputs.distinct_texts import Questions, Texts
 from surveytopics.models.learning import decisions
 from surveytopics.models.learning.choice import Candidates, sample_by_size, uncertainty
@@ -49,6 +50,7 @@ class Teacher:
     sample: np.ndarray  # among the texts
     sample_sizes: np.ndarray  # the respondents that each stands for
     sample_features: Features
+    clues: Clues
     _starts: dict[tuple[tuple[str, ...], ...], Guess] = field(default_factory=dict)  # of the last frame
 
     @classmethod
@@ -58,7 +60,9 @@ class Teacher:
         sample, sizes = sample_by_size(texts.keys, np.bincount(texts.of_answer), _SAMPLED)
         encoded = texts.encoded(sample)
         space = FeatureSpace.of(encoded)
-        return cls(answers, reader, untaught, texts, opinions, space, sample, sizes, space.features(encoded))
+        return cls(
+            answers, reader, untaught, texts, opinions, space, sample, sizes, space.features(encoded), Clues(texts)
+        )
 
     def starting_from(self, untaught: Coder | None) -> Self:
         """With another untaught coder of the same answers, which reads them as the present one does."""
@@ -154,6 +158,6 @@ def refuse_too_many_chosen(size: int) -> None:
 
 
 def _names(code: Entry) -> tuple[str, ...]:
-    """The label alone, and with all else that the frame says of the code."""
-    fuller = ". ".join(filter(None, [code.label, code.description, ", ".join(code.keywords)]))
-    return code.label.lower(), fuller.lower()
+    """The label alone, and with all else that the frame says of the code. A rename changes neither."""
+    label = code.read_as or code.label
+    return label.lower(), ". ".join(filter(None, [label, code.description, ", ".join(code.keywords)])).lower()

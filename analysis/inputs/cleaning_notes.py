@@ -11,6 +11,6 @@ def cleaning_notes(codebook: Codebook | None, corpus: Corpus) -> list[str]:
     if corpus.lexicon.language_detected:
         language = LANGUAGES[corpus.lexicon.cleaning.language].title()
         notes.append(f"The answers were read as {language}. If they are in another language, give --language.")
-    if codebook and (absent := absent_keywords(codebook, corpus)):
+    if codebook and (absent := absent_keywords(codebook.underlying, corpus)):
         notes.append(f"No answer holds these keywords of the codebook: {', '.join(map(repr, absent))}.")
     return notes

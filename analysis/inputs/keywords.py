@@ -59,7 +59,7 @@ def absent_keywords(codebook: Codebook, corpus: Corpus) -> list[str]:
 
 
 def _all_words(codebook: Codebook) -> Iterable[str]:
-    return dict.fromkeys(word for entry in codebook.entries for word in entry.keywords + entry.related)
+    return dict.fromkeys(word for entry in codebook.underlying.entries for word in entry.keywords + entry.related)
 
 
 def _keys(codebook: Codebook, lexicon: Lexicon) -> dict[str, str]:

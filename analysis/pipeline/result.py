@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.coders.derived import DerivedCoder
 from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.coders.topic_model import TopicModel
 from surveytopics.analysis.codings.coding import Coding, Further
@@ -87,9 +88,14 @@ class Result:
     def held_fixed(self) -> "Result":
         """The coder alone, without people's codes, and with variances that take it as given."""
         scorings = [Scoring(scoring.evidence) for scoring in self.scorings]
-        if isinstance(self.coder, LayeredCoder):
-            scorings = list(map(Scoring, self.coder.local_codes.scores(column_starts(self.answers, self.respondents))))
-        coder = self.coder.for_new_answers
+        coder, people = self.coder.for_new_answers, self.respondents
+        if isinstance(layered := self.coder.underlying, LayeredCoder):
+            scorings = list(map(Scoring, layered.local_codes.scores(column_starts(self.answers, people))))
+            for place, scoring in enumerate(scorings):
+                if isinstance(coder, DerivedCoder) and len(answers := self.answers.column(place, people.input_rows)):
+                    scorings[place] = Scoring(coder.over(scoring.evidence, answers))
+                elif isinstance(coder, DerivedCoder):
+                    scorings[place] = self.scorings[place]
         return replace(self, coder=coder, scorings=scorings, human_codes=HumanCodes(), is_fitted=False)
 
     @cached_property

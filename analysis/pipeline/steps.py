@@ -12,8 +12,11 @@ from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders import method_for, searched
 from surveytopics.analysis.coders.anchored import AnchoredCoder, refuse_bare_topics
 from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.coders.derived import reader_of
+from surveytopics.analysis.coders.deriving import derived
 from surveytopics.analysis.coders.first_codes import FirstCodes
 from surveytopics.analysis.coders.given import GivenCodes
+from surveytopics.analysis.coders.inheriting import teaching_below
 from surveytopics.analysis.coders.layered import Foundation, LayeredCoder
 from surveytopics.analysis.coders.layering import completed, layered
 from surveytopics.analysis.coders.semantic.frames import encoder_for
@@ -21,7 +24,7 @@ from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.teacher import Lesson, Teacher
 from surveytopics.analysis.coders.themes import ThemeCoder, needs_encoder
 from surveytopics.analysis.coders.topic_model import TopicModel, refuse_answers_by_topics
-from surveytopics.analysis.codings.human_codes import HumanCodes
+from surveytopics.analysis.codings.human_codes import Coded, HumanCodes
 from surveytopics.analysis.codings.scoring import Scoring
 from surveytopics.analysis.estimation.evidence import Scores
 from surveytopics.analysis.estimation.hierarchy import fit_regression
@@ -57,19 +60,26 @@ class Framed:
     settings: Settings  # as they are recorded: without the encoder, if that could not be fetched
     prepared: Prepared
     coder: Coder | None  # None if the frame can code nothing untaught
-    frame: Codebook
+    frame: Codebook  # with any derived codes, which the `coder` lacks
     first: Foundation | None = None  # a language model's or another tool's codes, if the teaching is on top of those
 
     @classmethod
     def of(cls, result: Result) -> Self:
         """For going on from a fit, whose coder the learner starts from."""
-        coder, covariates = result.coder, result.regression.covariates if result.regression else None
+        coder, covariates = result.coder.underlying, result.regression.covariates if result.regression else None
         untaught = coder if coder.finds_topics and coder.has_other and teaching.is_applicable(coder.frame) else None
-        settings = replace(result.run.settings, topics="auto", codebook=coder.frame, inference="mode")
+        frame = result.coder.frame
+        settings = replace(result.run.settings, topics="auto", codebook=frame, inference="mode")
         prepared = Prepared(result.respondents, result.answers, covariates)
         if isinstance(coder, LayeredCoder):
-            return cls(settings, prepared, None, coder.frame, coder.foundation)
-        return cls(settings, prepared, coder.untaught if isinstance(coder, TaughtCoder) else untaught, coder.frame)
+            return cls(settings, prepared, None, frame, coder.foundation)
+        return cls(settings, prepared, coder.untaught if isinstance(coder, TaughtCoder) else untaught, frame)
+
+    def under(self, settings: Settings) -> Self:
+        """From that of their underlying codes. The given codes keep their order, as sheets' numbers rely on it."""
+        given, fitted = settings.frame or self.frame, {code.id: code for code in self.frame.entries}
+        entries, uncounted = (tuple(fitted.pop(e.id, e) for e in own) for own in (given.entries, given.uncounted))
+        return replace(self, settings=settings, frame=Codebook((*entries, *fitted.values()), True, uncounted))
 
 
 class Pipeline:
@@ -104,7 +114,7 @@ class Pipeline:
         people = replace(people, source=replace(source, notes=tuple(n for n in source.notes if n not in made_again)))
         pipeline = cls(people, result.run.seed, result.run.by)
         pipeline._earlier = result.coder
-        if isinstance(result.coder, LayeredCoder):
+        if isinstance(result.coder.underlying, LayeredCoder):
             pipeline._founded = Framed.of(result)
         return pipeline
 
@@ -128,11 +138,11 @@ class Pipeline:
         refuse_too_many_sheets(len(coded) + len(checked))
         for sheet in [*checked, *(coded if llm else ())]:  # one that cannot be read must not cost a whole fit
             read_cells_of(sheet, "the sheet")
-        if llm:
-            return self.teach(self._asked(llm, settings, coded), coded, checked, vet=vet)
-        if coded and codes:
-            return self.teach(self._given(settings, codes), coded, checked, vet=vet)
-        if coded or self._founded:
+        below = _underlying(settings)
+        if llm or (codes and (coded or below is not settings)):
+            framed = self._asked(llm, below, coded) if llm else self._given(below, codes)
+            return self.teach(framed if below is settings else framed.under(settings), coded, checked, vet=vet)
+        if coded or self._founded or below is not settings:
             return self.teach(self.frame_to_teach(settings, coded, checked), coded, checked, vet=vet)
         if codes:
             prepared, coder, scoring = count_codes(settings, self._people, codes, self._stages)
@@ -156,17 +166,15 @@ class Pipeline:
         frame = settings.frame or frame_of_labels(labels_in([*coded, *checked]))
         if self._founded:
             return replace(self._founded, settings=settings, frame=replace(frame, complete=True))
-        plain = teaching.untaught_settings(settings, frame)
-        refuse_search(settings, "--coded", topics_allowed=plain.frame is not None and not frame.complete)
-        rows = teaching.rows_with_a_code(coded, self._people, frame)
+        plain = teaching.untaught_settings(settings, frame.underlying)
+        option = "--coded" if coded else "a codebook that has derived codes"
+        refuse_search(settings, option, topics_allowed=plain.frame is not None and not frame.complete)
+        rows = teaching.rows_with_a_code(coded, self._people, frame.flat)
         plain = teaching.admitting(plain, rows, self._cleaned(plain).respondents)
-        refuse_answers_by_topics(len(self._cleaned(plain).answers), len(frame.entries))
+        refuse_answers_by_topics(len(self._cleaned(plain).answers), len(frame.flat.entries))
         if plain.frame is None:
             return Framed(settings, self._cleaned(plain), None, frame)
-        framed = self._frame(settings, plain)
-        # The given codes keep their order, so that a sheet's numbers mean the same in every round.
-        entries = {code.id: code for code in (*frame.entries, *framed.frame.entries)}
-        return replace(framed, frame=replace(frame, entries=tuple(entries.values()), complete=True))
+        return self._frame(settings, plain).under(settings)
 
     @one_blas_thread
     def teacher(self, framed: Framed) -> Teacher:
@@ -181,10 +189,10 @@ class Pipeline:
         return self._keep("start", (first, framed.coder), lambda: first.starting_from(framed.coder), 1)
 
     def lesson(self, framed: Framed, human_codes: HumanCodes) -> Lesson:
-        teacher, frame = self.teacher(framed), replace(framed.frame, complete=True)
-        return self._keep(
-            "lesson", (teacher, frame, human_codes), lambda: teacher.teach(frame, human_codes.teaching(frame)), 1
-        )
+        """Of the underlying codes. It is kept while only derived codes change."""
+        teacher, frame = self.teacher(framed), replace(framed.frame.underlying, complete=True)
+        coded = teaching_below(framed.frame, human_codes)
+        return self._keep("lesson", (teacher, frame, _content(coded)), lambda: teacher.teach(frame, coded), 1)
 
     @one_blas_thread
     def teach(
@@ -193,33 +201,47 @@ class Pipeline:
         """The sheets add to the codes of any `earlier` fit, which is also the one that they were drawn from."""
         prepared, teacher = framed.prepared, self.teacher(framed)
         people = prepared.respondents
-        starts = column_starts(prepared.answers, people)
 
         def taught(human_codes: HumanCodes) -> Result:
-            if framed.first:
-                layers = layered(teacher, framed.first, framed.frame, human_codes.teaching(framed.frame), starts)
-                return self._result(framed.settings, prepared, *layers, human_codes)
-            lesson = self.lesson(framed, human_codes)
-            return self._result(framed.settings, prepared, lesson.coder, teacher.scorings(lesson, starts), human_codes)
+            coder, scorings = self._taught_below(framed, human_codes)
+            if framed.frame.is_derived:
+                coder, scorings = derived(teacher, replace(framed.frame, complete=True), coder, scorings, human_codes)
+            return self._result(framed.settings, prepared, coder, scorings, human_codes)
 
         def untaught_codes(rows: np.ndarray) -> np.ndarray:
             answers = teacher.texts.read(teacher.answers).take(np.searchsorted(teacher.answers.rows, rows))
-            return np.asarray(self.lesson(framed, nobody).coder.score(answers).mentions)
+            coder = taught(nobody).coder if framed.frame.is_derived else self.lesson(framed, nobody).coder
+            return np.pad(np.asarray(coder.score(answers).mentions), ((0, 0), (0, len(framed.frame.uncounted))))
 
         nobody, at_the_draw = HumanCodes(), (lambda codes: (earlier or taught(codes)).codings) if vet else None
         before, machine = (earlier.human_codes, None) if earlier else (None, untaught_codes)
-        human_codes = read_sheets(coded, checked, people, framed.frame, before, at_the_draw, machine=machine)
+        human_codes = read_sheets(coded, checked, people, framed.frame.flat, before, at_the_draw, machine=machine)
         if vet:
             teaching.refuse_chosen(human_codes, prepared.answers, framed.frame, lambda: teacher)
         with self._stages("learning"):
             return taught(human_codes)
 
+    def _taught_below(self, framed: Framed, human_codes: HumanCodes) -> tuple[Coder, Sequence[Scoring]]:
+        """The coder of the underlying codes, and what it says of each text column."""
+        teacher, frame, first = self.teacher(framed), framed.frame.underlying, framed.first
+        starts = column_starts(framed.prepared.answers, framed.prepared.respondents)
+        coded = teaching_below(framed.frame, human_codes)
+        if first:
+            key = teacher, first, frame, _content(coded)
+            return self._keep("layered", key, lambda: layered(teacher, first, frame, coded, starts), 1)
+        if framed.frame.is_derived and not len(coded.rows):  # Then the codes are those of a fit without sheets.
+            plain = framed
+            if framed.coder is None or len(framed.coder.frame.entries) < len(frame.entries):
+                plain = self._frame(framed.settings, replace(framed.settings, codebook=frame))
+            if plain.coder and np.array_equal(plain.prepared.answers.rows, teacher.answers.rows):
+                return plain.coder, self._scorings(plain)
+        lesson = self.lesson(framed, human_codes)
+        return lesson.coder, self._keep("taught", lesson, lambda: teacher.scorings(lesson, starts), 1)
+
     def teach_more(self, result: Result, sheets: Sheets) -> Result:
         """The fit's codes, applied by a coder that has learnt from these sheets too."""
-        if not (
-            isinstance(result.coder, TaughtCoder | LayeredCoder)
-            or (result.coder.finds_topics and result.coder.has_other)
-        ):
+        coder = result.coder.underlying
+        if not (isinstance(coder, TaughtCoder | LayeredCoder) or (coder.finds_topics and coder.has_other)):
             raise InputError(
                 "This kind of fit cannot be taught. Fit the default method with `coded`, and this fit's codebook."
             )
@@ -298,7 +320,7 @@ class Pipeline:
 
     def _reader(self, framed: Framed) -> Reader | None:
         """The one that the frame's coder has, or that a taught fit had for these very answers."""
-        goes_on = self._founded or (isinstance(self._earlier, TaughtCoder) and framed.frame is self._earlier.frame)
+        goes_on = self._founded or (self._earlier and framed.frame is self._earlier.frame)
         return reader_of(self._earlier if goes_on else framed.coder)
 
     def _feasible(self, settings: Settings) -> Settings:
@@ -328,13 +350,14 @@ class Pipeline:
         return stamped(coder, given, people)
 
     def _score(self, framed: Framed) -> Result:
-        coder, prepared = framed.coder, framed.prepared
+        assert framed.coder is not None
+        return self._result(framed.settings, framed.prepared, framed.coder, self._scorings(framed))
+
+    def _scorings(self, framed: Framed) -> list[Scoring]:
+        coder, answers, people = framed.coder, framed.prepared.answers, framed.prepared.respondents
         assert coder is not None
         with self._stages("scoring"):
-            scorings = self._keep(
-                "scored", coder, lambda: score_columns(coder, prepared.answers, prepared.respondents), 1
-            )
-        return self._result(framed.settings, prepared, coder, scorings)
+            return self._keep("scored", coder, lambda: score_columns(coder, answers, people), 1)
 
     def _result(
         self,
@@ -346,7 +369,7 @@ class Pipeline:
     ) -> Result:
         """With the notes on the way, and any hierarchical model of the main topics."""
         people, notes = prepared.respondents, cleaning_notes(settings.frame, prepared.answers.corpus)
-        notes = [] if isinstance(coder, GivenCodes) else notes  # no code depends on the text
+        notes = [] if isinstance(coder.underlying, GivenCodes) else notes  # no code depends on the text
         if self._without_encoder:
             notes.append(self._without_encoder)
             coder = replace(coder, facts={**coder.facts, "without_encoder": self._without_encoder})
@@ -376,9 +399,13 @@ class Pipeline:
         return found[1]
 
 
-def reader_of(coder: Coder | None) -> Reader | None:
-    coder = coder and coder.for_new_answers
-    return coder.reader if isinstance(coder, ThemeCoder | TaughtCoder) else None
+def _underlying(settings: Settings) -> Settings:
+    frame = settings.frame
+    return replace(settings, codebook=frame.underlying) if frame and frame.is_derived else settings
+
+
+def _content(coded: Coded) -> tuple[bytes, ...]:
+    return coded.rows.tobytes(), coded.mentions.tobytes(), coded.known.tobytes()
 
 
 def _with_learnt_vectors(edited: Codebook, given: Codebook, learnt: Codebook) -> Codebook:
@@ -390,4 +417,4 @@ def _with_learnt_vectors(edited: Codebook, given: Codebook, learnt: Codebook) ->
 
 
 def _meaning(entry: Entry) -> tuple:
-    return entry.id, entry.keywords, entry.related, entry.vectors or (entry.label, entry.description)
+    return entry.id, entry.keywords, entry.related, entry.vectors or (entry.read_as or entry.label, entry.description)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.coders.derived import DerivedCoder
 from surveytopics.analysis.coders.embedded import EmbeddedCoder
 from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.coders.taught import TaughtCoder
@@ -33,7 +34,7 @@ def predict(result: Result, survey: Survey, *, probabilities: bool = False) -> p
     table = listings.answers(new, probabilities=probabilities)
     if result.coding.coder_note:  # the fit's own codes came from another coder
         table["coded_by"] = pd.Series(LOCAL_CODER, table.index).where(table["topic"].notna())
-    table.attrs["unknown_questions"] = unknown_questions(result.coder.for_new_answers, new.answers)
+    table.attrs["unknown_questions"] = unknown_questions(result.coder.for_new_answers.underlying, new.answers)
     table.attrs["unseen_word_rate"] = unseen_word_rate(new.answers)
     table.attrs["coder"] = new.base.coding_note([])
     return table
@@ -69,7 +70,7 @@ def with_encoder_in(result: Result, folder: str) -> Result:
     """With its coder reading any sentence encoder from a copy."""
     if not Path(folder).expanduser().is_dir():
         raise InputError(f"The encoder {folder!r} is not a folder. Name a copy of the fit's encoder.")
-    if isinstance(result.coder, ThemeCoder | TaughtCoder | EmbeddedCoder | LayeredCoder):
+    if isinstance(result.coder, ThemeCoder | TaughtCoder | EmbeddedCoder | LayeredCoder | DerivedCoder):
         return replace(result, coder=result.coder.with_encoder_in(folder))
     return result
 

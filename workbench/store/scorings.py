@@ -7,6 +7,7 @@ from surveytopics.analysis.coders.coder import Stored
 from surveytopics.analysis.codings.scoring import Predictions, Scoring
 from surveytopics.analysis.estimation.evidence import EqualParts, Evidence, MixtureEvidence, Proportions, Scores
 from surveytopics.analysis.estimation.mention_clauses import MentionClauses
+from surveytopics.analysis.estimation.regrouped import Regrouped
 
 
 def stored_scoring(scoring: Scoring) -> Stored:
@@ -26,19 +27,24 @@ def restored_scoring(stored: Stored) -> Scoring:
         "mentions": mentions and restored_flags(mentions),
         "clauses": clauses and _restored_clauses(clauses),
     }
-    evidence: Evidence
+    return Scoring(
+        _restored_evidence(stored, common),
+        predictions and Predictions(predictions["probabilities"], restored_flags(predictions["mentions"])),
+    )
+
+
+def _restored_evidence(stored: Stored, common: Stored) -> Evidence:
     match stored["kind"]:
         case "mixture":
-            evidence = MixtureEvidence(stored["likelihoods"], stored["of_answer"], stored["shares"], **common)
+            return MixtureEvidence(stored["likelihoods"], stored["of_answer"], stored["shares"], **common)
         case "proportions":
-            evidence = Proportions(stored["scores"], lambda: stored["proportions"], **common)
+            return Proportions(stored["scores"], lambda: stored["proportions"], **common)
         case "equal parts":
-            evidence = EqualParts(**common)
-        case _:
-            evidence = Scores(stored["values"], **common)
-    return Scoring(
-        evidence, predictions and Predictions(predictions["probabilities"], restored_flags(predictions["mentions"]))
-    )
+            return EqualParts(**common)
+        case "regrouped":
+            inner = _restored_evidence(stored["inner"], {})
+            return Regrouped(inner, restored_flags(stored["heirs"]), stored["moved"], stored["leads"], **common)
+    return Scores(stored["values"], **common)
 
 
 def stored_flags(flags: np.ndarray) -> Stored:
@@ -58,6 +64,9 @@ def _stored_evidence(evidence: Evidence) -> Stored:
             return {"kind": "proportions", "scores": evidence.scores, "proportions": evidence.probabilities()}
         case EqualParts():
             return {"kind": "equal parts"}
+        case Regrouped():
+            routes = {"heirs": stored_flags(evidence.heirs), "moved": evidence.moved, "leads": evidence.leads}
+            return {"kind": "regrouped", "inner": _stored_evidence(evidence.inner), **routes}
     assert isinstance(evidence, Scores)
     return {"kind": "scores", "values": np.asarray(evidence.values)}
 

@@ -106,31 +106,20 @@ def _restored_settings(stored: Stored) -> Settings:
 
 
 def _stored_frame(frame: Codebook) -> Stored:
+    uncounted = {"uncounted": list(map(_stored_entry, frame.uncounted))} if frame.uncounted else {}
+    return {"entries": list(map(_stored_entry, frame.entries)), "complete": frame.complete, **uncounted}
+
+
+def _stored_entry(e: Entry) -> Stored:
     names = ("label", "keywords", "related", "net", "description", "id", "former", "vectors", "origin", "automatic")
-    rows = [
-        (e.label, e.keywords, e.related, e.net, e.description, e.id, e.former, e.vectors, e.origin, e.automatic)
-        for e in frame.entries
-    ]
-    return {"entries": [dict(zip(names, row, strict=True)) for row in rows], "complete": frame.complete}
+    row = (e.label, e.keywords, e.related, e.net, e.description, e.id, e.former, e.vectors, e.origin, e.automatic)
+    optional = {"read_as": e.read_as, "within": e.within, "tones": e.tones, "likeness": e.likeness}
+    return dict(zip(names, row, strict=True)) | {name: own for name, own in optional.items() if own or own == 0}
 
 
 def _restored_frame(stored: Stored) -> Codebook:
-    entries = [
-        Entry(
-            e["label"],
-            tuple(e["keywords"]),
-            tuple(e["related"]),
-            e["net"],
-            e["description"],
-            e["id"],
-            tuple(e["former"]),
-            tuple(e.get("vectors", ())),
-            e.get("origin", ""),
-            e["automatic"],
-        )
-        for e in stored["entries"]
-    ]
-    return Codebook(tuple(entries), stored["complete"])
+    entries, uncounted = (tuple(map(Entry.from_record, stored.get(name, ()))) for name in ("entries", "uncounted"))
+    return Codebook(entries, stored["complete"], uncounted)
 
 
 def _stored_regression(regression: Regression) -> Stored:

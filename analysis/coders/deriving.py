@@ -1,0 +1,125 @@
+"""Applying a frame's derived codes to a fit's own answers, and learning from the people who corrected them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import inv
+
+from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.coders.coder import Coder
+from surveytopics.analysis.coders.derived import (
+    Correction,
+    DerivedCoder,
+    Family,
+    first_guesses,
+    keyword_hits,
+    picks,
+    reader_of,
+)
+from surveytopics.analysis.coders.inheriting import (
+    ById,
+    Verdict,
+    by_id,
+    evidence_under,
+    inherited,
+    mentions_by_id,
+    teaching_of,
+)
+from surveytopics.analysis.coders.teacher import Teacher
+from surveytopics.analysis.codings.human_codes import Coded, HumanCodes
+from surveytopics.analysis.codings.scoring import Predictions, Scoring
+from surveytopics.analysis.inputs.clues import Clues
+from surveytopics.analysis.inputs.distinct_texts import Questions
+from surveytopics.models.learning.ridge import NOISE
+
+_MOST_LEARNT = 1_500  # texts for each family; the time goes as the cube of their number
+
+
+def derived(
+    teacher: Teacher, frame: Codebook, base: Coder, scorings: Sequence[Scoring], people: HumanCodes
+) -> tuple[DerivedCoder, list[Scoring]]:
+    """`scorings` are the base's, of each text column."""
+    clues, rows, places = teacher.clues, teacher.answers.rows, [entry.id for entry in frame.flat.entries]
+    taught, is_whole = teaching_of(frame, people)
+    taught, is_whole = _among(taught, rows), is_whole[np.isin(taught.rows, rows)]
+    everyone, underlying = _among(people.resolve(frame.flat), rows), [own.evidence for own in scorings]
+    has, corrections, standing, held_out = mentions_by_id(base.frame, underlying), {}, [], []
+    for family in frame.families:
+        columns = [places.index(code.id) for code in family]
+        own = Coded(taught.rows, taught.mentions[:, columns], taught.known[:, columns])
+        pool = inherited(frame, has, standing, everyone)
+        corrections[family[0].id], stands, held = _learn(family, clues, own, is_whole, pool)
+        standing.append(stands)
+        held_out.append(held)
+    reader = None if reader_of(base) else teacher.reader
+    coder = DerivedCoder(frame, base, reader, Questions.of(teacher.answers), corrections, facts=base.diagnostics)
+
+    has = inherited(frame, has, standing, everyone)
+    predicted = [
+        inherited(frame, by_id(base.frame, np.concatenate(own)), held_out, everyone)
+        for own in zip(*((s.predictions.probabilities, s.predictions.mentions) for s in scorings if s.predictions))  # noqa: B905
+    ]
+    sizes, derived_scorings = np.cumsum([0, *(len(own.probabilities()) for own in underlying)]), []
+    for evidence, own in zip(underlying, map(slice, sizes, sizes[1:]), strict=True):
+        arrays = [np.column_stack([values[entry.id][own] for entry in frame.entries]) for values in predicted]
+        under = evidence_under(frame, base.frame, evidence, {id: column[own] for id, column in has.items()})
+        derived_scorings.append(Scoring(under, Predictions(*arrays) if arrays else None))
+    return coder, derived_scorings
+
+
+def _among(coded: Coded, rows: np.ndarray) -> Coded:
+    kept = np.isin(coded.rows, rows)
+    return Coded(np.searchsorted(rows, coded.rows[kept]), coded.mentions[kept], coded.known[kept])
+
+
+def _learn(
+    family: Family, clues: Clues, coded: Coded, is_whole: np.ndarray, has: ById
+) -> tuple[Correction, Verdict, Verdict]:
+    """And its verdicts: those that stand, and those with each answer's own codes left out."""
+    of_answer, spoken = clues.texts.of_answer, coded.known.any(axis=1)
+    answers, given, known = coded.rows[spoken], coded.mentions[spoken], coded.known[spoken]
+    keys, of_coded = np.unique(clues.texts.keys[of_answer[answers]], return_inverse=True)
+    totals, counts = np.zeros((2, len(keys), len(family)), np.float32)
+    np.add.at(totals, of_coded, given)
+    np.add.at(counts, of_coded, known)
+
+    texts, targets = _examples(family, clues, answers, given, is_whole[spoken], has)
+    vectors, terms = clues.points(texts)
+    inverse = inv(vectors @ vectors.T + (terms @ terms.T).toarray() + 2 * NOISE * np.eye(len(texts)), assume_a="pos")
+    residuals = targets - first_guesses(family, clues)[texts]
+    weights = (inverse @ residuals).astype(np.float32)
+    correction = Correction(vectors.T @ weights, terms.T @ weights, keys, _shares(totals, counts))
+
+    added, said = correction.added(clues), correction.said(clues)[of_answer]
+    stands, held, held_said = added[of_answer], added[of_answer], said.copy()
+    added[texts] = residuals - weights / inverse.diagonal()[:, None]
+    held[answers] = added[of_answer[answers]]
+    held_said[answers] = _shares(totals[of_coded] - given, counts[of_coded] - known)
+    return correction, Verdict(picks(family, clues, stands), said), Verdict(picks(family, clues, held), held_said)
+
+
+def _examples(
+    family: Family, clues: Clues, answers: np.ndarray, given: np.ndarray, is_whole: np.ndarray, has: ById
+) -> tuple[np.ndarray, np.ndarray]:
+    """The texts to learn from, and their codes.
+
+    An added code learns only from answers whose every code was decided, so it holds what its preview showed until
+    someone teaches. Parts learn from the answers that were put in one, and then from those that keywords settle.
+    """
+    chosen = given.any(axis=1) if len(family) > 1 else is_whole & (not family[0].wholes)
+    texts, of_text = np.unique(clues.texts.of_answer[answers[chosen]], return_inverse=True)
+    targets = np.zeros((len(texts), len(family)), np.float32)
+    np.add.at(targets, of_text, given[chosen] / np.bincount(of_text)[of_text, None])
+    settled = np.zeros(0, int)
+    if len(family) > 1 and all(part.keywords for part in family):
+        hits, pool = keyword_hits(family, clues), np.any([has[id] for id in family[0].wholes], axis=0)
+        settled = np.setdiff1d(clues.texts.of_answer[pool], texts)
+        settled = settled[hits[settled].sum(axis=1) == 1]
+        targets = np.concatenate([targets, hits[settled]])
+    is_keywords, texts = np.arange(len(targets)) >= len(texts), np.concatenate([texts, settled])
+    kept = np.lexsort((clues.texts.keys[texts], is_keywords))[:_MOST_LEARNT]
+    return texts[kept], targets[kept]
+
+
+def _shares(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
