@@ -29,6 +29,7 @@ for command in (
     review.review,
     checking.sample,
     checking.validate,
+    checking.agreement,
     series.reproduce,
     series.figures,
     sharing.report,

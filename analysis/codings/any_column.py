@@ -9,6 +9,7 @@ import numpy as np
 from surveytopics.analysis.codings.placed import PlacedCodes
 from surveytopics.analysis.estimation.check import Check
 from surveytopics.analysis.estimation.corrected import Draw
+from surveytopics.analysis.estimation.disputes import Disputes
 from surveytopics.analysis.estimation.evidence import Sample
 from surveytopics.analysis.estimation.reconciling import Family
 
@@ -28,6 +29,26 @@ class AnyColumn:
             mentions[places] |= column.mentions
         return mentions
 
+    @cached_property
+    def disputes(self) -> Disputes | None:
+        """Each person's own union, so that they agree if they found a code in different columns."""
+        found = [(places, own.disputes) for places, own in zip(self._places, self.columns, strict=True) if own.disputes]
+        answers, people, codes = [], [], []
+        for person in sorted({person for _, own in found for person in own.people}):
+            rows = np.unique(np.concatenate([places[own.answers[own.people == person]] for places, own in found]))
+            union = np.zeros((len(rows), self.mentions.shape[1]), bool)
+            for places, column in zip(self._places, self.columns, strict=True):
+                _, among, positions = np.intersect1d(rows, places, return_indices=True)
+                mentions = column.mentions[positions]
+                if own := column.disputes:
+                    theirs = own.people == person
+                    mentions[np.searchsorted(positions, own.answers[theirs])] = own.codes[theirs]
+                union[among] |= mentions
+            answers.append(rows)
+            people += [person] * len(rows)
+            codes.append(union)
+        return Disputes(np.concatenate(answers), np.array(people), np.vstack(codes)) if found else None
+
     def check(self, sample: Sample, predictions: Sequence[np.ndarray], nets: np.ndarray) -> Check | None:
         """From each column's `predictions`. Only a sample of respondents, with all their answers, corrects a union."""
         names = dict.fromkeys(name for column in self.columns for name in column.named_draws)
@@ -39,7 +60,8 @@ class AnyColumn:
             known[np.delete(places, column.coded.rows)] = False
             known[places[column.coded.rows]] &= column.coded.known
         coded = np.flatnonzero(known.any(axis=1))
-        return Check(sample, 1 - none, draws, self.mentions, coded, known[coded], Family(nets, exclusive=False))
+        family = Family(nets, exclusive=False)
+        return Check(sample, 1 - none, draws, self.mentions, coded, known[coded], family, self.disputes)
 
     @cached_property
     def _places(self) -> list[np.ndarray]:

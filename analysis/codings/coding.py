@@ -18,6 +18,7 @@ from surveytopics.analysis.estimation.among_all import AmongAll
 from surveytopics.analysis.estimation.by_column import ByColumn
 from surveytopics.analysis.estimation.check import Check
 from surveytopics.analysis.estimation.corrected_measures import CorrectedMainTopics, CorrectedMentions
+from surveytopics.analysis.estimation.disputes import Disputes
 from surveytopics.analysis.estimation.evidence import Evidence, Scores, main_topics
 from surveytopics.analysis.estimation.hierarchy import Regression
 from surveytopics.analysis.estimation.measures import Base, MainTopics, Measure, Mentions, Sums, unions
@@ -203,6 +204,11 @@ class Coding:
         """The codings of the text columns that were coded one by one."""
         return list(map(self.column, self.text_columns)) if self.further and self.further.stacked else [self]
 
+    @property
+    def in_every_column(self) -> Respondents:
+        """With the `questions` one below the other, as sheets and people's codes count their rows."""
+        return self.further.stacked if self.further and self.further.stacked else self.respondents
+
     @cached_property
     def base(self) -> Base:
         base = self._base(self.answers.rows, [self])
@@ -263,7 +269,8 @@ class Coding:
         if self.predictions is None and placed.has_single_codes:
             predictions = self.numbers[self.machine_main, None] == np.arange(1, codes + 1)
         family, coded = Family(self._nets, placed.has_single_codes), placed.coded
-        return Check(self.base.sample, predictions, placed.draws, self.mentions, coded.rows, coded.known, family)
+        sample, draws = self.base.sample, placed.draws
+        return Check(sample, predictions, draws, self.mentions, coded.rows, coded.known, family, placed.disputes)
 
     @property
     def _nets(self) -> np.ndarray:
@@ -289,7 +296,8 @@ class Coding:
 
     @cached_property
     def _own_mentions(self) -> Measure:
-        return self._measure_of(self.base, self.mentions, self.check)
+        disputes = self.placed_codes.disputes if self.human_codes else None
+        return self._measure_of(self.base, self.mentions, self.check, disputes)
 
     @cached_property
     def _mentions(self) -> Measure:
@@ -311,11 +319,13 @@ class Coding:
         base, check = replace(self._base(union.rows, codings), pooled=pooled), None
         if base.checked and base.coded_by != "people":
             check = union.check(base.sample, [coding._predicted_mentions for coding in codings], self._nets)
-        return self._measure_of(base, union.mentions, check)
+        return self._measure_of(base, union.mentions, check, union.disputes)
 
-    def _measure_of(self, base: Base, mentions: np.ndarray, check: Check | None) -> Measure:
+    def _measure_of(
+        self, base: Base, mentions: np.ndarray, check: Check | None, disputes: Disputes | None = None
+    ) -> Measure:
         keys, parts = self.codes_and_nets
-        counted = Mentions(base, keys, unions(mentions, parts))
+        counted = Mentions(base, keys, unions(mentions, parts), disputes and disputes.of_unions(parts))
         return counted if check is None else CorrectedMentions.of(counted, check, parts)
 
     def _among(self, measure: Measure) -> Measure:

@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import combinations, count
 from typing import Any, Self
 
 import numpy as np
 
 from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.codings.stamp import Stamp
+from surveytopics.preprocess.files.columns import fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +19,10 @@ class Coded:
 
     rows: np.ndarray  # input rows
     mentions: np.ndarray  # (rows, codes), with none for "other"
-    known: np.ndarray  # (rows, codes), False if the code was added or split after the answer was coded
+    known: np.ndarray  # (rows, codes), False if the code was added or split since, or is in dispute
+
+    def take(self, kept: np.ndarray) -> "Coded":
+        return Coded(self.rows[kept], self.mentions[kept], self.known[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,38 +84,100 @@ class Sheet:
 
 @dataclass(frozen=True, eq=False)
 class HumanCodes:
-    """Where two sheets code one answer, a check stands over a sheet for teaching, and otherwise the first stands."""
+    """Where several sheets code one answer, a check stands over a sheet for teaching.
+
+    Among equals, a settlement decides. Without one, the codes on which they differ are in dispute.
+    """
 
     sheets: tuple[Sheet, ...] = ()
     notes: tuple[str, ...] = ()
+    settlements: tuple[Sheet, ...] = ()
+    first_stands: bool = False  # in results of version 0.5.0 and before, which have no disputes
 
     def __bool__(self) -> bool:
         return bool(self.sheets)
 
     @property
     def by_precedence(self) -> list[Sheet]:
-        return sorted(self.sheets, key=lambda sheet: sheet.chances is None)
+        return sorted(self.sheets, key=lambda sheet: (sheet.chances is None, "" if self.first_stands else sheet.person))
+
+    def pairs(self, codebook: Codebook) -> list["Pair"]:
+        """Of the people who coded some of the same answers. Unsigned sheets come first, and then names in order."""
+        files: dict[tuple[str, str], list[Sheet]] = {}
+        for sheet in self.sheets:
+            files.setdefault((fold(sheet.coder), "" if sheet.coder else sheet.name), []).append(sheet)
+        people = [HumanCodes(tuple(own), first_stands=self.first_stands) for _, own in sorted(files.items())]
+        coded, pairs = [own.resolve(codebook) for own in people] if len(people) > 1 else [], []
+        for (one, first), (two, second) in combinations(zip(people, coded, strict=False), 2):
+            rows, here, there = np.intersect1d(first.rows, second.rows, return_indices=True)
+            known = first.known[here] & second.known[there]
+            if known.any() and not _may_be_one_person(one.sheets, two.sheets):
+                names = min(sheet.person for sheet in one.sheets), min(sheet.person for sheet in two.sheets)
+                pairs.append(Pair(names, rows, first.mentions[here] & known, second.mentions[there] & known, known))
+        return pairs
 
     def column(self, place: int, input_rows: int) -> "HumanCodes":
         """Those of one text column, by input row."""
-        own = (sheet for sheet in self.sheets if sheet.rows[0] // input_rows == place)
-        return replace(self, sheets=tuple(sheet.shifted(-place * input_rows) for sheet in own))
+
+        def own(sheets: Sequence[Sheet]) -> tuple[Sheet, ...]:
+            return tuple(sheet.shifted(-place * input_rows) for sheet in sheets if sheet.rows[0] // input_rows == place)
+
+        return replace(self, sheets=own(self.sheets), settlements=own(self.settlements))
 
     def resolve(self, codebook: Codebook) -> Coded:
-        """One row for each coded answer, in the order of the input."""
-        rows = rows_of(self.sheets)
-        mentions, known = np.zeros((2, len(rows), len(codebook.entries)), bool)
-        for sheet in self.by_precedence:
-            coded, places = sheet.resolve(codebook), np.searchsorted(rows, sheet.rows)
-            mentions[places] |= coded.mentions & ~known[places]
-            known[places] |= coded.known
-        return Coded(rows, mentions, known)
+        """One row for each coded answer, in the order of the input. A code in dispute is not `known`."""
+        votes = self.votes(codebook)
+        known = (votes.cast > 0) & ~votes.disputed
+        return Coded(votes.rows, (votes.given > 0) & known, known)
+
+    def votes(self, codebook: Codebook) -> "Votes":
+        rows, voters = rows_of(self.sheets), []
+        given, cast = np.zeros((2, len(rows), len(codebook.entries)), np.int16)
+        for equals in self._ranks():
+            undecided = cast == 0
+            for sheet in equals:
+                coded, places = sheet.resolve(codebook), np.searchsorted(rows, sheet.rows)
+                counts = coded.known & undecided[places]
+                given[places] += coded.mentions & counts
+                cast[places] += counts
+                voters.append((sheet.person, Coded(sheet.rows, coded.mentions & counts, counts)))
+        contested, settlers = rows[(cast > 1).any(axis=1)], []
+        for sheet in self.settlements:
+            coded = sheet.resolve(codebook).take(np.isin(sheet.rows, contested))
+            places = np.searchsorted(rows, coded.rows)
+            given[places] = np.where(coded.known, coded.mentions, given[places])
+            cast[places] = np.where(coded.known, 1, cast[places])
+            settlers.append((sheet.person, coded))
+        return Votes(rows, given, cast, voters, settlers)
+
+    def _ranks(self) -> list[list[Sheet]]:
+        sheets = self.by_precedence
+        if self.first_stands:
+            return [[sheet] for sheet in sheets]
+        return [[sheet for sheet in sheets if (sheet.chances is not None) == is_check] for is_check in (True, False)]
+
+    def opinions(self, codebook: Codebook) -> dict[str, Coded]:
+        """Each person's codes of the answers in dispute, with any that are agreed or settled."""
+        votes, opinions = self.votes(codebook), dict[str, Coded]()
+        for person, coded in votes.voters if votes.disputed.any() else ():
+            places = np.searchsorted(votes.rows, coded.rows)
+            is_open, is_agreed = (
+                votes.disputed[places] & coded.known,
+                (votes.cast > 0)[places] & ~votes.disputed[places],
+            )
+            mentions = np.where(is_agreed, votes.given[places] > 0, coded.mentions)
+            own = Coded(coded.rows, mentions, is_open | is_agreed).take(is_open.any(axis=1))
+            # One person can have coded an answer twice, in two ways.
+            names = (person if number == 1 else f"{person} ({number})" for number in count(1))
+            name = next(n for n in names if n not in opinions or not np.isin(own.rows, opinions[n].rows).any())
+            if len(own.rows):
+                opinions[name] = _joined(opinions[name], own) if name in opinions else own
+        return opinions
 
     def teaching(self, codebook: Codebook) -> Coded:
         """The part of `resolve` that a coder may learn from."""
         coded = self.resolve(codebook)
-        chosen = np.isin(coded.rows, rows_of([sheet for sheet in self.sheets if sheet.teaches]))
-        return Coded(coded.rows[chosen], coded.mentions[chosen], coded.known[chosen])
+        return coded.take(np.isin(coded.rows, rows_of([sheet for sheet in self.sheets if sheet.teaches])))
 
     def settled(self, codebook: Codebook) -> np.ndarray:
         """The input rows that need not be coded again."""
@@ -124,11 +193,58 @@ class HumanCodes:
 
     def record(self) -> dict[str, Any]:
         """Plain values, for JSON."""
-        return {"sheets": [sheet.record() for sheet in self.sheets], "notes": list(self.notes)}
+        record = {"sheets": [sheet.record() for sheet in self.sheets], "notes": list(self.notes)}
+        return record if self.first_stands else record | {"settlements": [each.record() for each in self.settlements]}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
-        return cls(tuple(map(Sheet.from_record, record["sheets"])), tuple(record["notes"]))
+        sheets, settlements = (tuple(map(Sheet.from_record, record.get(key, ()))) for key in ("sheets", "settlements"))
+        return cls(sheets, tuple(record["notes"]), settlements, first_stands="settlements" not in record)
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """Of the sheets that count for each coded answer and code. A settlement is the only vote on what it decides."""
+
+    rows: np.ndarray  # input rows
+    given: np.ndarray  # (rows, codes), the votes for the code
+    cast: np.ndarray  # (rows, codes)
+    voters: list[tuple[str, Coded]]  # each sheet's person, and its codes as far as they count before any settling
+    settlers: list[tuple[str, Coded]]  # and likewise of the settlements
+
+    @property
+    def settled_rows(self) -> np.ndarray:
+        return np.unique(np.concatenate([self.rows[:0], *(coded.rows for _, coded in self.settlers)]))
+
+    @cached_property
+    def disputed(self) -> np.ndarray:
+        return (self.given > 0) & (self.given < self.cast)
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two people's own codes of the answers that both coded."""
+
+    names: tuple[str, str]
+    rows: np.ndarray  # input rows
+    first: np.ndarray  # (rows, codes)
+    second: np.ndarray
+    known: np.ndarray  # (rows, codes), True where both decided the code
+
+
+def _may_be_one_person(*files: Sequence[Sheet]) -> bool:
+    """After a code is added, an answer can be drawn again. So unsigned sheets of two draws show no second person."""
+    first, second = ({sheet.draw for sheet in sheets} for sheets in files)
+    is_signed = any(sheet.coder for sheets in files for sheet in sheets)
+    return not (is_signed or first & second) and all(
+        stamp and stamp.number for stamp in map(Stamp.read, first | second)
+    )
+
+
+def _joined(*parts: Coded) -> Coded:
+    return Coded(
+        *(np.concatenate(arrays) for arrays in zip(*((p.rows, p.mentions, p.known) for p in parts), strict=True))
+    )
 
 
 def rows_of(sheets: Sequence[Sheet]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """People's codes among a fit's answers: what stands for each answer, and the draws that correct the shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.human_codes import Coded, HumanCodes, Sheet
 from surveytopics.analysis.codings.stamp import Stamp
 from surveytopics.analysis.estimation.corrected import Draw
+from surveytopics.analysis.estimation.disputes import Disputes
 from surveytopics.analysis.estimation.evidence import main_topics
 
 # A sample of the user's own does not say which codes were on offer. One that the person never used, though the machine
@@ -31,12 +32,28 @@ class PlacedCodes:
 
     @cached_property
     def mentions(self) -> np.ndarray:
-        """The machine's, with people's in their place."""
+        """The machine's, with people's in their place. In a dispute, those of the person nearest to the machine."""
         if not self.people:
             return self.machine
         mentions, coded = self.machine.copy(), self.coded
         mentions[coded.rows] = np.where(coded.known, coded.mentions, self.machine[coded.rows])
+        if disputes := self.disputes:
+            distances = (disputes.codes != self.machine[disputes.answers]).sum(axis=1)
+            order = np.lexsort([*~disputes.codes.T[::-1], distances])
+            answers, nearest = np.unique(disputes.answers[order], return_index=True)
+            mentions[answers] = disputes.codes[order[nearest]]
         return mentions
+
+    @cached_property
+    def disputes(self) -> Disputes | None:
+        opinions = {person: self.among_answers(own) for person, own in self.people.opinions(self.frame).items()}
+        if not any(len(own.rows) for own in opinions.values()):
+            return None
+        return Disputes(
+            np.concatenate([own.rows for own in opinions.values()]),
+            np.repeat(list(opinions), [len(own.rows) for own in opinions.values()]),
+            np.vstack([np.where(own.known, own.mentions, self.machine[own.rows]) for own in opinions.values()]),
+        )
 
     @cached_property
     def named_checks(self) -> dict[str, list[Sheet]]:
@@ -59,8 +76,9 @@ class PlacedCodes:
 
     @property
     def settled(self) -> np.ndarray:
-        """The positions of the answers for which people decided every code."""
-        return self.coded.rows[self.coded.known.all(axis=1)]
+        """The positions of the answers for which people decided every code, alike or not."""
+        votes = self.people.votes(self.frame)
+        return np.flatnonzero(np.isin(self.answer_rows, votes.rows[votes.cast.all(axis=1)]))
 
     def among_answers(self, coded: Coded) -> Coded:
         kept = np.isin(coded.rows, self.answer_rows)
@@ -86,10 +104,14 @@ class PlacedCodes:
     def has_single_codes(self) -> bool:
         """Whether the check is also one of main topics: it covers every code, and gave no answer two."""
         is_whole = any(draw.covers.all() for draw in self.draws)
-        return is_whole and all(draw.codes[:, draw.covers].sum(axis=1).max() <= 1 for draw in self.draws)
+        given = [draw.codes[:, draw.covers] for draw in self.draws]
+        if disputes := self.disputes:
+            given += [disputes.codes[np.isin(disputes.answers, draw.drawn)][:, draw.covers] for draw in self.draws]
+        return is_whole and all(codes.sum(axis=1).max(initial=0) <= 1 for codes in given)
 
     def _draw(self, sheets: list[Sheet]) -> Draw:
-        coded = self.among_answers(HumanCodes(tuple(sheets)).resolve(self.frame))
+        votes = replace(self.people, sheets=tuple(sheets), settlements=()).votes(self.frame)
+        coded = self.among_answers(Coded(votes.rows, votes.given > 0, votes.cast > 0))
         chances = np.zeros(len(self.answer_rows))
         for sheet in sheets:
             assert sheet.chances is not None
@@ -99,5 +121,5 @@ class PlacedCodes:
         if Stamp.read(sheets[0].draw) is None:
             covers &= coded.mentions.any(axis=0) | (self.machine[coded.rows].sum(axis=0) < _FEWEST_UNCONFIRMED)
         left_out = np.flatnonzero(np.isin(self.answer_rows, sheets[0].left_out))
-        codes = np.where(covers, coded.mentions, self.mentions[coded.rows])
+        codes = np.where(covers & self.people.first_stands, coded.mentions, self.mentions[coded.rows])
         return Draw(coded.rows, chances[coded.rows], codes, left_out, self.mentions[left_out], covers)

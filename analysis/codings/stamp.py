@@ -5,11 +5,13 @@ import hashlib
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+from surveytopics.analysis.codebook import Codebook
+
 _FORM = re.compile(
-    r"(check|teach)(\d+)-(\d+)of(\d+)less(\d+)-([a-z2-7]{8})-([a-z2-7]{8})-((?:[a-z2-7]{3})*)(?:-(\d{1,12}))?"
+    r"(check|teach|settle)(\d+)-(\d+)of(\d+)less(\d+)-([a-z2-7]{8})-([a-z2-7]{8})-((?:[a-z2-7]{3})*)(?:-(\d{1,12}))?"
 )
 TALLY_UNIT = 1e-6
 
@@ -18,7 +20,7 @@ TALLY_UNIT = 1e-6
 class Stamp:
     """Written as 'check2-300of5980less150-' and three fingerprints, and for a check the tally of its chances."""
 
-    purpose: str  # "check" or "teach"
+    purpose: str  # "check", "teach" or "settle"
     number: int
     size: int
     answers: int  # in the survey at the time
@@ -62,3 +64,18 @@ def tally_of(chances: Mapping[str, float]) -> int:
 
 def code_print(code_id: str) -> str:
     return fingerprint([code_id])[:3]
+
+
+def code_prints(codebook: Codebook) -> tuple[str, ...]:
+    return tuple(code_print(code.id) for code in codebook.entries)
+
+
+def sample_of(draw: str) -> str:
+    """The same for a check and for a copy of it that offers other codes."""
+    stamp = Stamp.read(draw)
+    return str(replace(stamp, code_prints=())) if stamp and stamp.purpose == "check" else draw
+
+
+def settling_stamp(prints: tuple[str, ...]) -> str:
+    """It says only which codes were on offer."""
+    return str(Stamp("settle", 0, 0, 0, 0, fingerprint([]), fingerprint([]), prints))

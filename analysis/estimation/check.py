@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from surveytopics.analysis.estimation.calibration import Calibration
 from surveytopics.analysis.estimation.corrected import Correction, Draw, covered
+from surveytopics.analysis.estimation.disputes import Disputes
 from surveytopics.analysis.estimation.evidence import Sample
 from surveytopics.analysis.estimation.reconciling import Family, averaging_to
 from surveytopics.models.parallel import one_blas_thread
@@ -25,17 +26,22 @@ class Check:
     coded: np.ndarray  # the positions of the answers that people coded
     known: np.ndarray  # boolean (coded, codes): which codes they decided
     family: Family
+    disputes: Disputes | None = None
 
     def correction(self, unions: np.ndarray, flipped: np.ndarray | bool = False) -> Correction:
         """Of the codes in each column of the boolean `unions`, or where it is `flipped` of having none of them."""
         draws = [draw.of_unions(unions) for draw in self.draws]
-        is_whole = covered(draws)
+        is_whole, disputes = covered(draws), self.disputes and self.disputes.of_unions(unions, flipped)
+
+        def counted(codes: np.ndarray, answers: np.ndarray) -> np.ndarray:
+            return disputes.averaged(codes ^ flipped, answers) if disputes else codes ^ flipped
+
         # In a net that has gained a code since, the other codes' errors are still known.
         draws = [
             replace(
                 draw,
-                codes=draw.codes ^ flipped,
-                left_out_codes=draw.left_out_codes ^ flipped,
+                codes=counted(draw.codes, draw.drawn),
+                left_out_codes=counted(draw.left_out_codes, draw.left_out),
                 covers=np.where(is_whole, draw.covers, own.covers @ unions),
             )
             for draw, own in zip(draws, self.draws, strict=True)
@@ -95,4 +101,7 @@ class Check:
 
     @cached_property
     def _usual_slope(self) -> float:
-        return Calibration.of(self.predictions, self.draws, self.sample.weights).usual_slope
+        draws = self.draws
+        if self.disputes:
+            draws = [replace(draw, codes=self.disputes.averaged(draw.codes, draw.drawn)) for draw in draws]
+        return Calibration.of(self.predictions, draws, self.sample.weights).usual_slope

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.estimation.covariates import Covariates, encode
+from surveytopics.analysis.estimation.disputes import Disputes
 from surveytopics.analysis.estimation.estimate import Estimate, from_draws, share_table
 from surveytopics.analysis.estimation.evidence import Evidence, MixtureEvidence, Sample
 from surveytopics.analysis.estimation.hierarchy import Group, ModelEstimator, Regression, fit_regression
@@ -318,11 +319,16 @@ class Mentions(Measure):
     """An answer can have several, so their shares overlap, and a sum is a union within each answer."""
 
     values: np.ndarray  # boolean (the base's rows, keys)
+    disputes: Disputes | None = None
 
     name = "mentions"
 
     def estimate(self, weights: np.ndarray) -> Estimate:
-        return self.base.sample.mean(self.values, weights)
+        return self.base.sample.mean(self._counted, weights)
+
+    @cached_property
+    def _counted(self) -> np.ndarray:
+        return self.disputes.averaged(self.values) if self.disputes else self.values
 
     def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
         """Each code has a logit of its own, of mentioning it against not."""
@@ -340,7 +346,8 @@ class Mentions(Measure):
         if any(0 in part for part in parts.values()):
             raise InputError('"Other" is no mention, so it cannot be part of a sum of mentions.')
         keys, matrix = self._sums(parts)
-        return replace(self, keys=keys, values=unions(self.values, matrix))
+        disputes = self.disputes and self.disputes.of_unions(matrix)
+        return replace(self, keys=keys, values=unions(self.values, matrix), disputes=disputes)
 
     @cached_property
     def _models(self) -> list[ModelEstimator]:

@@ -1,14 +1,11 @@
 """How good the coding is, and what more checks would buy."""
 
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.coding import Coding
-from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet
 from surveytopics.analysis.estimation.among_all import AmongAll
 from surveytopics.analysis.estimation.corrected import draw_weights, expansions
 from surveytopics.analysis.estimation.corrected_measures import CorrectedMentions
@@ -34,10 +31,10 @@ def accuracy(coding: Coding) -> pd.DataFrame:
     is_used, is_code = weights > 0, (keys["kind"] == "code").to_numpy()
 
     def totals(sizes: np.ndarray) -> list[np.ndarray]:
-        return [_with_total((sizes * marks).sum(axis=0), is_code) for marks in (machine & person, machine, person)]
+        return [with_total((sizes * marks).sum(axis=0), is_code) for marks in (machine * person, machine, person)]
 
-    both, by_machine, by_person = totals(is_used)
-    return _with_last_row(keys).assign(
+    both, by_machine, by_person = np.rint(totals(is_used)).astype(int)
+    return with_last_row(keys).assign(
         coded=np.append(is_used.sum(axis=0), is_used[:, is_code].any(axis=1).sum()),
         mentions=by_person,
         by_machine=by_machine,
@@ -58,38 +55,16 @@ def _compared(coding: Coding) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             stands_for[np.searchsorted(coded.rows, draw.drawn)] += part / draw.chances[:, None]
     if coding.weighted:
         stands_for *= coding.respondents.design.weights[coding.answers.rows[coded.rows], None]
-    return stands_for, placed.machine[coded.rows] @ parts, coded.mentions @ parts
+    person = coded.mentions @ parts
+    if placed.disputes:
+        person = placed.disputes.of_unions(parts).averaged(person, coded.rows)
+    return stands_for, placed.machine[coded.rows] @ parts, person
 
 
 def agreement_rates(both: np.ndarray, by_machine: np.ndarray, by_person: np.ndarray) -> dict[str, np.ndarray]:
     """Precision, recall and F1, from how often each gave a code. A rate of nothing is NaN."""
     with np.errstate(invalid="ignore"):
         return {"precision": both / by_machine, "recall": both / by_person, "f1": 2 * both / (by_machine + by_person)}
-
-
-def agreement(human_codes: HumanCodes, frame: Codebook) -> pd.DataFrame:
-    """Between each pair of people that code some of the same answers, unweighted. It is empty if none do."""
-    files: dict[str, list[Sheet]] = {}
-    for sheet in human_codes.sheets:
-        files.setdefault(sheet.person, []).append(sheet)
-    coded = {name: HumanCodes(tuple(sheets)).resolve(frame) for name, sheets in files.items()}
-    tables, every = [], np.ones(len(frame.entries), bool)
-    keys = _with_last_row(pd.DataFrame({"topic": np.arange(len(every)) + 1, "label": frame.labels}))
-    for (first_name, first), (second_name, second) in combinations(coded.items(), 2):
-        shared, one, two = np.intersect1d(first.rows, second.rows, return_indices=True)
-        if not len(shared):
-            continue
-        known = first.known[one] & second.known[two]
-        a, b = first.mentions[one] & known, second.mentions[two] & known
-        cells, both, by_first, by_second = (_with_total(marks.sum(axis=0), every) for marks in (known, a & b, a, b))
-        disagreed = by_first + by_second - 2 * both
-        with np.errstate(invalid="ignore", divide="ignore"):
-            by_chance = by_first + by_second - 2 * by_first * by_second / cells
-            by_chance[-1] = np.nansum(by_chance[:-1])
-            rates = {"f1": agreement_rates(both, by_first, by_second)["f1"], "kappa": 1 - disagreed / by_chance}
-        counts = {"coded": np.append(cells[:-1], len(shared)), "both": both, "disagreed": disagreed}
-        tables.append(keys.assign(first=first_name, second=second_name, **counts, **rates))
-    return pd.concat(tables, ignore_index=True) if tables else keys.iloc[:0]
 
 
 def checks_needed(measure: Measure, width: float, by: Columns | None = None) -> pd.DataFrame:
@@ -144,9 +119,9 @@ def _more_checks(
     return np.array([np.where(errors.corrected & (narrowest <= width), enough, np.nan), narrowest])
 
 
-def _with_last_row(keys: pd.DataFrame) -> pd.DataFrame:
+def with_last_row(keys: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"topic": pd.array([*keys["topic"], None], "Int64"), "label": [*keys["label"], ALL_CODES]})
 
 
-def _with_total(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
+def with_total(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
     return np.append(values, values[counted].sum())

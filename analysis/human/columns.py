@@ -17,6 +17,7 @@ from surveytopics.preprocess.files.table import distinct_names
 
 type SheetSource = str | PathLike[str] | pd.DataFrame
 
+GIVEN_BY = "given by "  # and a name, over the codes that a sheet of disagreements only shows
 _OPTIONAL = ("question", "text", "draw", "chance", "left_out_of", "coder")
 _CODES = re.compile(r"(first|second|third|\d(st|nd|rd|th)|further|extra|additional)?codes?\W*(\d+|[a-c])?\W*")
 _UNNUMBERED = re.compile(r"codes?(-\d+)?\W*")  # The second of two columns `code` is read as `code - 2`.
@@ -32,6 +33,7 @@ def read_cells_of(source: SheetSource, name: str) -> pd.DataFrame:
         advice = "Save the one with the codes as a file of its own."
         raise InputError(str(error).replace("Choose one with --sheet.", advice)) from error
     table = table.set_axis(distinct_names(table.columns), axis=1).reset_index(drop=True)
+    table = table[[header for header in table if not fold_header(header).startswith(fold_header(GIVEN_BY))]]
     keys = ["id", *(key for key in _OPTIONAL if matching_columns(table.columns, key))]
     known = {find_column(table.columns, key, f"column in {name} called"): key for key in keys}
     return pd.DataFrame({known.get(header, header): as_text(cells).str.strip() for header, cells in table.items()})

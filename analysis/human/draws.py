@@ -10,7 +10,7 @@ import pandas as pd
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet, rows_of
-from surveytopics.analysis.codings.stamp import Stamp, code_print, fingerprint, tally_of
+from surveytopics.analysis.codings.stamp import Stamp, code_print, code_prints, fingerprint, tally_of
 from surveytopics.analysis.human.vetting import DrawnSample
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, counted, listed
@@ -46,13 +46,23 @@ def blank_sheet(
             len(settled),
             fingerprint(column.keys[settled]),
             sample_print(column, drawn),
-            tuple(code_print(code.id) for code in codebook.entries),
+            code_prints(codebook),
             None if chances is None else tally_of(dict(zip(column.keys[drawn], chances[own], strict=True))),
         )
         draws[own] = str(stamp)
+    return answers_on_sheet(respondents, rows).assign(
+        code="", draw=draws, chance=np.nan if chances is None else chances
+    )
+
+
+def answers_on_sheet(respondents: Respondents, rows: np.ndarray) -> pd.DataFrame:
     question = {} if respondents.questions is None else {"question": respondents.questions.iloc[rows].to_numpy(object)}
-    answers = {"id": respondents.ids[rows], **question, "text": respondents.main_text.iloc[rows].to_numpy()}
-    return pd.DataFrame(answers | {"code": "", "draw": draws, "chance": np.nan if chances is None else chances})
+    return pd.DataFrame({"id": respondents.ids[rows], **question, "text": respondents.main_text.iloc[rows].to_numpy()})
+
+
+def signed(sheet: pd.DataFrame, coder: str) -> pd.DataFrame:
+    """With the name of the person who is to code it, if there is one."""
+    return sheet.assign(coder=coder.strip()) if coder.strip() else sheet
 
 
 def place_draws(

@@ -25,9 +25,8 @@ def check_sample(coding: Coding, human_codes: HumanCodes, size: int = 300, seed:
     if size < FEWEST_DRAWN:
         raise InputError(f"A check of {size} answers is too small. Ask for at least {FEWEST_DRAWN}.")
     limits.require_count("The seed", seed, 0)
-    people = coding.further.stacked if coding.further and coding.further.stacked else coding.respondents
     rows, chances = drawn_rows(coding.questions, human_codes.settled(coding.frame), size, seed)
-    return blank_sheet(people, coding.frame, human_codes, rows, chances)
+    return blank_sheet(coding.in_every_column, coding.frame, human_codes, rows, chances)
 
 
 def drawn_rows(codings: Sequence[Coding], settled: np.ndarray, size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,8 @@
 """Reading people's sheets, `id,text,code,draw,chance`, of which only `id` and `code` are needed.
 
 With several questions a sheet also has `question`, and `coder` can say who coded each row. A sheet whose rows are
-coded in any order has `left_out_of`: the numbers of the checks that left each row out.
+coded in any order has `left_out_of`: the numbers of the checks that left each row out. Rows whose `draw` is a
+stamp for settling, or the word `settled`, decide the answers on which people disagree.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,8 +15,8 @@ import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.coding import Coding
-from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet, rows_of
-from surveytopics.analysis.codings.stamp import Stamp, code_print
+from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet, Votes, rows_of
+from surveytopics.analysis.codings.stamp import Stamp, code_print, code_prints, sample_of
 from surveytopics.analysis.human.alignment import refuse_shifted
 from surveytopics.analysis.human.cells import labels_in_cells, read_cells, split_cell
 from surveytopics.analysis.human.columns import SheetSource, code_headers, read_cells_of, read_columns
@@ -23,7 +24,7 @@ from surveytopics.analysis.human.draws import place_draws
 from surveytopics.analysis.human.matching import rows_on_sheet, skeleton
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
-from surveytopics.preprocess.files.columns import as_text, listed, name_rows, parse_numbers
+from surveytopics.preprocess.files.columns import as_text, counted, fold, listed, name_rows, parse_numbers
 from surveytopics.preprocess.files.spreadsheet import restore_texts
 from surveytopics.preprocess.respondents import Respondents
 
@@ -68,11 +69,14 @@ def read_sheets(
     for sheet in (sheet for file in files for sheet in file.sheets()):
         column = sheet.rows[0] // respondents.input_rows
         once.setdefault((sheet.name, sheet.coder, sheet.draw, column, sheet.chances is None), sheet)
-    new = list(once.values())
+    given = _with_one_name_for_each_check(list(once.values()), earlier.sheets)
+    new, settling = ([sheet for sheet in given if _settles(sheet.draw) == settles] for settles in (False, True))
     kept = [sheet for sheet in earlier.sheets if not any(_replaces(other, sheet) for other in new)]
+    settlements = (*(old for old in earlier.settlements if not any(_replaces(own, old) for own in settling)), *settling)
+    _refuse_rival_settlements(settlements, respondents, codebook)
     checks = {sheet.draw or sheet.name for sheet in kept + new if sheet.chances is not None}
     limits.refuse_beyond(limits.MAX_CHECKS * len(respondents.text_columns), len(checks), "random samples", _ONE_DRAW)
-    notes = [*earlier.notes, *(note for file in files for note in file.gaps(kept + new))]
+    notes = [*earlier.notes, *(note for file in files for note in file.gaps(kept + given))]
     if codings_with is not None:
         as_written = [sheet for file in files for sheet in file.sheets(as_written=True)]
         refuse_shifted(as_written, respondents, codebook, machine or partial(_machine_codes, codings_with))
@@ -85,14 +89,38 @@ def read_sheets(
             sum(number < len(kept) for number in own),
             respondents.column(place),
             {number: rows[rows // size == place] - first for number, rows in said.items()},
-            codings_with and partial(_column_coding, codings_with, place, first),
+            codings_with and partial(_column_coding, codings_with, settlements, place, first),
             by_topic=by_topic,
         )
         notes += draw_notes
         for number, sheet in zip(own, placed, strict=True):
             sheets[number] = sheet.shifted(first)
-    notes += [note for file in files for note in file.overruled(HumanCodes(tuple(sheets)))]
-    return HumanCodes(tuple(sheets), tuple(dict.fromkeys(notes)))
+    people = HumanCodes(tuple(sheets), settlements=settlements)
+    votes = people.votes(codebook)
+    notes += [note for file in files for note in file.without_effect(votes)]
+    return replace(people, notes=tuple(dict.fromkeys(notes)))
+
+
+def _settles(draw: str) -> bool:
+    return stamp.purpose == "settle" if (stamp := Stamp.read(draw)) else fold(draw) == "settled"
+
+
+def _with_one_name_for_each_check(new: Sequence[Sheet], earlier: Sequence[Sheet]) -> list[Sheet]:
+    """A copy may offer more codes than its check did. Once it is read, it goes by the check's stamp."""
+    names: dict[str, str] = {}
+    for sheet in (*earlier, *sorted(new, key=lambda sheet: (len(sheet.draw), sheet.draw))):
+        names.setdefault(sample_of(sheet.draw), sheet.draw)
+    return [replace(sheet, draw=names[sample_of(sheet.draw)]) for sheet in new]
+
+
+def _refuse_rival_settlements(settlements: tuple[Sheet, ...], respondents: Respondents, codebook: Codebook) -> None:
+    votes = HumanCodes(settlements).votes(codebook)
+    if len(rows := votes.rows[votes.disputed.any(axis=1)]):
+        names = dict.fromkeys(sheet.name for sheet in settlements if np.isin(sheet.rows, rows).any())
+        raise InputError(
+            f"The ids {listed(respondents.ids[rows])} are settled in different ways in {listed(names)}. Keep one "
+            "settlement of each answer."
+        )
 
 
 def _machine_codes(codings_with: Callable[[HumanCodes], Sequence[Coding]], rows: np.ndarray) -> np.ndarray:
@@ -106,9 +134,14 @@ def _machine_codes(codings_with: Callable[[HumanCodes], Sequence[Coding]], rows:
 
 
 def _column_coding(
-    codings_with: Callable[[HumanCodes], Sequence[Coding]], place: int, first: int, codes: HumanCodes
+    codings_with: Callable[[HumanCodes], Sequence[Coding]],
+    settlements: tuple[Sheet, ...],
+    place: int,
+    first: int,
+    codes: HumanCodes,
 ) -> Coding:
-    return codings_with(HumanCodes(tuple(sheet.shifted(first) for sheet in codes.sheets)))[place]
+    sheets = tuple(sheet.shifted(first) for sheet in codes.sheets)
+    return codings_with(HumanCodes(sheets, settlements=settlements))[place]
 
 
 def refuse_too_many_sheets(count: int) -> None:
@@ -127,7 +160,7 @@ class _File:
         self.rows = self._match(respondents)
         self._refuse_other_answers(respondents)
         self.columns = self.rows // respondents.input_rows
-        self.coders = table["coder"].to_numpy(object) if "coder" in table else np.full(len(table), "", object)
+        self.coders = self._coders()
         if len(respondents.text_columns) > 1 and not {"question", "text"} & set(table):
             self.notes.append(f"{name} names no question, so its codes are of {respondents.text_columns[0]!r}.")
         self.answered = self.used & np.isin(self.rows, respondents.modelled)
@@ -138,8 +171,9 @@ class _File:
             raise InputError(f"No answer in {name} has a code. Fill in the column 'code'.")
         draw_of_row, draws = pd.factorize(self.draws)
         self.purposes = np.array([stamp.purpose if stamp else "" for stamp in map(Stamp.read, draws)])[draw_of_row]
+        self.settles = np.array(list(map(_settles, draws)), bool)[draw_of_row]
         self.chances = self._chances()
-        self.random = ~np.isnan(self.chances) | (self.purposes == "check") | (not teaches)
+        self.random = (~np.isnan(self.chances) | (self.purposes == "check") | (not teaches)) & ~self.settles
 
     def sheets(self, *, as_written: bool = False) -> list[Sheet]:
         """One for each draw, person and text column. `as_written`, the text columns stay together."""
@@ -151,9 +185,10 @@ class _File:
 
     def gaps(self, sheets: Sequence[Sheet]) -> list[str]:
         """Notes on the rows that are not used. A gap in a check is refused, unless another file fills it."""
-        blank = self.answered & ~self.filled
+        blank = self.answered & ~self.filled & ~self.settles
         for draw in set(self.draws[blank]):
-            shared = rows_of([sheet for sheet in sheets if sheet.draw == draw]) if draw else self.rows[self.filled]
+            same = [sheet for sheet in sheets if sample_of(sheet.draw) == sample_of(draw)]
+            shared = rows_of(same) if draw else self.rows[self.filled]
             blank &= (self.draws != draw) | ~np.isin(self.rows, shared)
         if (blank & self.random).any():
             raise InputError(
@@ -173,18 +208,33 @@ class _File:
             notes.append(f"The codes in {name_rows(outside)} of {self.name} belong to no answer that this fit counts.")
         return notes
 
-    def overruled(self, people: HumanCodes) -> list[str]:
-        standing, differs = people.resolve(self.codebook), np.zeros(len(self.rows), bool)
-        places = np.searchsorted(standing.rows, self.rows[self.filled])
-        differs[self.filled] = ((standing.mentions[places] != self.mentions[self.filled]) & standing.known[places]).any(
-            axis=1
-        )
-        if not differs.any():
-            return []
-        return [
-            f"The codes in {name_rows(differs)} of {self.name} conflict with another sheet's, and count as a second "
-            "person's. A check's codes stand, and otherwise those of the sheet given first."
-        ]
+    def without_effect(self, votes: Votes) -> list[str]:
+        """Notes on the rows that a check overrules, and on settlements where there is nothing to settle."""
+        if (alone := self.filled & ~np.isin(self.rows, votes.rows)).any():
+            raise InputError(
+                f"{self.name} settles {counted(int(alone.sum()), 'answer')} that no other sheet codes. Give the "
+                "sheets of the people who disagreed too."
+            )
+        places = np.searchsorted(votes.rows, self.rows[self.filled])
+        given, cast, mentions = votes.given[places], votes.cast[places], self.mentions[self.filled]
+        differs = np.zeros(len(self.rows), bool)
+        differs[self.filled] = np.where(mentions, given == 0, given == cast).any(axis=1, where=cast > 0)
+        differs &= ~np.isin(self.rows, votes.settled_rows)
+        notes = []
+        if (overruled := differs & ~self.settles & ~self.random).any():
+            notes.append(f"The codes in {name_rows(overruled)} of {self.name} conflict with a check's, which stand.")
+        if (idle := differs & self.settles).any():
+            notes.append(
+                f"{self.name} settles nothing in {name_rows(idle)}, since only one person's codes count there."
+            )
+        return notes
+
+    def _coders(self) -> np.ndarray:
+        """A name in the first row alone signs the whole sheet."""
+        if "coder" not in self.table:
+            return np.full(len(self.table), "", object)
+        names = restore_texts(self.table["coder"]).to_numpy(object)
+        return names if any(names[1:]) else np.repeat(names[:1], len(names))
 
     def _match(self, respondents: Respondents) -> np.ndarray:
         ids = restore_texts(self.table["id"])
@@ -219,7 +269,8 @@ class _File:
                 f"The chance in {name_rows(wrong)} of {self.name} is not a number above 0 and at most 1. If a "
                 "spreadsheet changed those that `sample` wrote, delete the column to have them worked out again."
             )
-        missing = self.used & np.isnan(chances)
+        chances[self.settles] = np.nan
+        missing = self.used & np.isnan(chances) & ~self.settles
         if (posing := (self.purposes == "teach") & self.used & (~missing | (not self.teaches))).any():
             raise InputError(
                 f"The answers in {name_rows(posing)} of {self.name} were chosen for teaching, so they are no random "
@@ -283,8 +334,7 @@ def _offered(stamp: Stamp | None, codebook: Codebook, used: np.ndarray) -> np.nd
 def _numbers(draws: set[str], codebook: Codebook) -> dict[int, int] | None:
     """A number means the topic that had it when the answers were drawn. If draws differ on that, it means nothing."""
     stamps = [stamp for stamp in map(Stamp.read, draws) if stamp]
-    prints = tuple(code_print(code.id) for code in codebook.entries)
-    if not stamps or {stamp.code_prints for stamp in stamps} == {prints}:
+    if not stamps or {stamp.code_prints for stamp in stamps} == {code_prints(codebook)}:
         return None
     places: dict[str, set[int]] = {}
     for place, code in enumerate(codebook.entries):

@@ -1,9 +1,13 @@
 """The methods paragraph's sentences on people's codes."""
 
+from math import isnan
+
 from surveytopics.analysis.coders.prose import Prose
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.estimation.corrected import covered
 from surveytopics.analysis.human.accuracy import accuracy
+from surveytopics.analysis.report.team import Team
+from surveytopics.preprocess.files.columns import counted
 
 _SARNDAL = "Särndal, C.-E., Swensson, B., and Wretman, J. (1992). Model Assisted Survey Sampling. Springer."
 _TANGO = (
@@ -12,7 +16,19 @@ _TANGO = (
 )
 
 
-def describe_check(coding: Coding, writing: Prose) -> str:
+def describe_check(coding: Coding, writing: Prose, team: Team | None) -> str:
+    return " ".join(filter(None, [_correction(coding, writing, team), team and _team(team)]))
+
+
+def _team(team: Team) -> str:
+    kappas = sorted(
+        {f"{pair['total']['kappa']:.2f}" for pair in team.pairs if not isnan(pair["total"]["kappa"])}, key=float
+    )
+    kappa = f", with a pooled Cohen's kappa of {' to '.join(kappas[:: max(len(kappas) - 1, 1)])}" if kappas else ""
+    return f"More than one person coded {counted(team.shared, 'answer')}{kappa}. {team.outcome}".strip()
+
+
+def _correction(coding: Coding, writing: Prose, team: Team | None) -> str:
     columns = [column for column in coding.questions if column.human_codes]
     if not columns:
         return ""
@@ -30,7 +46,7 @@ def describe_check(coding: Coding, writing: Prose) -> str:
     if not covered(placed.draws).all():
         what += ", but for codes that were added since,"
     return (
-        f"A person coded a random sample of {checked:,} answers, on which the "
+        f"{'People' if team else 'A person'} coded a random sample of {checked:,} answers, on which the "
         f"machine's F1 was {accuracy(coding)['f1'].iloc[-1]:.2f}. The shares of {what} were corrected by the two-phase "
         f"regression estimator {writing.cite('Särndal et al., 1992', _SARNDAL)}. Their standard errors include both "
         "phases, and their intervals are score intervals that allow for errors which the sample did not show "

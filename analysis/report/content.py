@@ -16,6 +16,7 @@ from surveytopics.analysis.report.disclosure import Disclosure
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS, withheld_parts
 from surveytopics.analysis.report.tables import Row, Tables
 from surveytopics.analysis.report.tally import people_behind
+from surveytopics.analysis.report.team import Team
 from surveytopics.analysis.tables import listings
 from surveytopics.preprocess.corpus import ANSWERED
 from surveytopics.preprocess.questions import QUESTION
@@ -149,6 +150,12 @@ class Content:
         marks = np.vstack([codes.mentions for codes, _ in given]) @ self.coding.codes_and_nets[1]
         persons = np.concatenate([persons[codes.rows] for codes, persons in given])
         return np.minimum(times, people_behind(marks, [persons]))
+
+    @cached_property
+    def team(self) -> Team | None:
+        """If two people coded some of the same answers."""
+        team = Team(self.result, self.mentions, public=self.public)
+        return team if team.pairs else None
 
     def weight_effects(self) -> Row | None:
         weights = self.headline.base.survey_weights

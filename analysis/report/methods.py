@@ -44,7 +44,7 @@ def methods(content: Content, groups: list[Comparison]) -> tuple[str, list[str]]
         _intervals(coding, writing),
         _CONDITIONAL if result.coder.finds_topics else "",
         _pairing(content),
-        describe_check(coding, writing),
+        describe_check(coding, writing, content.team),
         *_groups(groups, writing),
     ]
     if study:

@@ -24,7 +24,7 @@ def python_for(result: Result) -> str:
     lines = ["import surveytopics as st"]
     if settings.frame is not None:
         lines.append("from surveytopics.analysis.codebook import Entry")
-    sheets = result.human_codes.sheets
+    sheets = (*result.human_codes.sheets, *result.human_codes.settlements)
     given = {
         "by": list(run.by),
         "coded": list(dict.fromkeys(sheet.name for sheet in sheets if sheet.teaches)),

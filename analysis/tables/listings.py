@@ -117,8 +117,10 @@ def mentions(coding: Coding, coder: str) -> pd.DataFrame:
         people, frame, clauses = column.respondents, column.frame, column.evidence.clauses
         answer, code = np.nonzero(column.mentions)
         rows, source = column.answers.rows[answer], np.full(len(answer), coder, object)
-        for sheet in reversed(column.human_codes.by_precedence):
-            source[np.isin(rows, sheet.rows) & sheet.resolve(frame).known[0][code]] = sheet.person
+        votes = column.human_codes.votes(frame)
+        for person, coded in reversed([*votes.settlers, *votes.voters]):
+            place, given = np.nonzero(coded.mentions)
+            source[np.isin(rows * len(frame.entries) + code, coded.rows[place] * len(frame.entries) + given)] = person
         texts = column.answers.texts.to_numpy(object)[answer]
         clause = texts if clauses is None else clauses.of(answer, code)
         table = {

@@ -88,7 +88,7 @@ def test_a_number_means_the_topic_that_had_it_at_the_draw():
 def test_a_second_person_is_kept_and_a_check_stands():
     people = read(sheet({1: "Parks", 3: "Parks"}), drawn([1, 2]))
     assert people.resolve(FRAME).mentions.argmax(axis=1).tolist() == [0, 0, 2]
-    assert len(people.sheets) == 2 and "row 1 of sheet 1 conflict" in people.notes[0]
+    assert len(people.sheets) == 2 and "row 1 of sheet 1 conflict with a check" in people.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -137,22 +137,18 @@ def test_the_order_of_the_rows_does_not_change_the_sample(fit, table):
     pd.testing.assert_frame_equal(shuffled.check_sample(50), fit.check_sample(50))
 
 
-def test_precision_recall_and_agreement_are_scikit_learns(fit, table):
-    from sklearn.metrics import cohen_kappa_score, f1_score, precision_recall_fscore_support
+def test_precision_and_recall_are_scikit_learns(fit, table):
+    from sklearn.metrics import f1_score, precision_recall_fscore_support
 
-    sheet = fit.check_sample(200)
-    first, second = filled(sheet), filled(sheet, SINGLE | {"pear": "other"}).iloc[:120]
-    checked, rows = fit.with_check(first, second), table.set_index("id").index.get_indexer(sheet["id"].astype(int))
-    one, two = (each["code"].str.get_dummies().reindex(columns=fit.codebook.labels) for each in (first, second))
+    sheet = filled(fit.check_sample(200))
+    rows = table.set_index("id").index.get_indexer(sheet["id"].astype(int))
+    person = sheet["code"].str.get_dummies().reindex(columns=fit.codebook.labels)
     machine = fit.coding.mentions[np.searchsorted(fit.coding.answers.rows, rows)]
     weights = table["weight"].to_numpy()[rows] / sheet["chance"]
-    theirs = precision_recall_fscore_support(one, machine, sample_weight=weights, average=None)[:3]
-    ours = checked.accuracy()
+    theirs = precision_recall_fscore_support(person, machine, sample_weight=weights, average=None)[:3]
+    ours = fit.with_check(sheet).accuracy()
     np.testing.assert_allclose(ours[["precision", "recall", "f1"]].iloc[:-1].T, theirs)
-    assert ours["f1"].iloc[-1] == pytest.approx(f1_score(one, machine, sample_weight=weights, average="micro"))
-    between = checked.agreement().set_index("label")
-    assert between["kappa"]["fruit"] == pytest.approx(cohen_kappa_score(one["fruit"][:120], two["fruit"]))
-    assert between["f1"]["all codes"] == pytest.approx(f1_score(one[:120], two, average="micro"))
+    assert ours["f1"].iloc[-1] == pytest.approx(f1_score(person, machine, sample_weight=weights, average="micro"))
 
 
 def test_the_commands_draw_a_check_and_store_it(fit, table, tmp_path, monkeypatch):

@@ -4,8 +4,9 @@ import pandas as pd
 
 from surveytopics.analysis.estimation.groups import Columns
 from surveytopics.analysis.estimation.measures import Sums
-from surveytopics.analysis.human import accuracy, sampling
+from surveytopics.analysis.human import accuracy, agreement, sampling, second_coding
 from surveytopics.analysis.human.columns import SheetSource
+from surveytopics.analysis.human.draws import signed
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.tables import validation
 
@@ -13,7 +14,7 @@ from surveytopics.analysis.tables import validation
 class Checking:
     _result: Result
 
-    def check_sample(self, size: int = 300, seed: int = 0) -> pd.DataFrame:
+    def check_sample(self, size: int = 300, seed: int = 0, *, coder: str = "") -> pd.DataFrame:
         """A sheet of answers for a person to code, drawn with known chances from those that nobody has coded.
 
         Parameters
@@ -21,12 +22,43 @@ class Checking:
         size, seed
             How many answers. With several text columns respondents are drawn, and the size is met only roughly.
             The same fit, size and seed give the same sheet.
+        coder
+            The name of the person who is to code it.
 
         Examples
         --------
         >>> sheet = fit.check_sample(100)
         """
-        return sampling.check_sample(self._result.coding, self._result.human_codes, size, seed)
+        return signed(sampling.check_sample(self._result.coding, self._result.human_codes, size, seed), coder)
+
+    def blind_copy(self, coder: str, size: int | None = None, seed: int = 0) -> pd.DataFrame:
+        """This fit's check for a further person to code, without anybody's codes.
+
+        Parameters
+        ----------
+        coder
+            That person's name. Answers that they have checked already are left out.
+        size, seed
+            For a random part of the check in place of all of it.
+
+        Examples
+        --------
+        >>> sheet = fit.with_check(fit.check_sample(100).assign(code="water")).blind_copy("Bo", 50)
+        """
+        return second_coding.blind_copy(self._result.coding, self._result.human_codes, coder, size, seed)
+
+    def disagreements(self) -> pd.DataFrame:
+        """A sheet of the answers on which people disagree. Fill in `code`, and give it to `with_check` to settle them.
+
+        Until then, each person's codes count for an equal part of such an answer.
+
+        Examples
+        --------
+        >>> sheet = fit.check_sample(100)
+        >>> both = fit.with_check(sheet.assign(code="1", coder="Ann"), sheet.assign(code="1|2", coder="Bo"))
+        >>> settled = both.with_check(both.disagreements().assign(code="1"))
+        """
+        return second_coding.disagreements(self._result.coding, self._result.human_codes)
 
     def accuracy(self) -> pd.DataFrame:
         """The machine's precision, recall and F1 for each code, on coded answers that were left out of its learning.
@@ -38,14 +70,16 @@ class Checking:
         return accuracy.accuracy(self._result.coding)
 
     def agreement(self) -> pd.DataFrame:
-        """F1 and Cohen's kappa for each code, between any two sheets that code some of the same answers.
+        """For each code and pair of people: Cohen's kappa, F1, and the `gap` between their shares with its interval.
+
+        It is of their own codes, before any settling.
 
         Examples
         --------
         >>> sheet = fit.check_sample(100)
         >>> table = fit.with_check(sheet.assign(code="1"), sheet.assign(code="1|2")).agreement()
         """
-        return accuracy.agreement(self._result.human_codes, self._result.coder.frame)
+        return agreement.agreement(self._result.coding, self._result.human_codes)
 
     def checks_needed(
         self, width: float, by: Columns | None = None, *, of: str = "mentions", sums: Sums | None = None

@@ -1,32 +1,95 @@
 """The commands that draw answers for a person to code, and say what their codes show."""
 
+import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from surveytopics.commands.options import File, OptionalOut, OutFile, Results, Seed, option
+from surveytopics.preprocess.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from surveytopics.api.fit import Fit
 
 
 def sample(
     results: Results,
     out: OutFile,
-    size: Annotated[int, option("How many answers.", "N")] = 300,
+    size: Annotated[int | None, option("How many answers: 300, or with --again all of the check.", "N")] = None,
     teach: Annotated[bool, option("Choose the answers that would teach the coder most.", None, "--teach")] = False,
+    again: Annotated[bool, option("Copy the check without its codes, for a second person.", None, "--again")] = False,
+    coder: Annotated[str, option("The name of the person who is to code the sheet.", "NAME")] = "",
     seed: Seed = 0,
 ) -> None:
-    """Draw answers that nobody has coded, for a person to check or to teach with."""
+    """Draw answers for a person to check or to teach with."""
+    from surveytopics.analysis.human.draws import signed
     from surveytopics.api.fit import load
     from surveytopics.commands.output import write_table
     from surveytopics.commands.terminal import say
 
-    drawn = load(results).teaching_sample(size) if teach else load(results).check_sample(size, seed)
+    if teach and again:
+        raise InputError("--again copies the check, and --teach chooses new answers. Give one of them.")
+    fitted, count = load(results), 300 if size is None else size
+    if again:
+        drawn = fitted.blind_copy(coder, size, seed)
+    else:
+        drawn = signed(fitted.teaching_sample(count) if teach else fitted.check_sample(count, seed), coder)
     write_table("sample", drawn, out, results)
     say(f"Wrote {len(drawn):,} answers to {out}.")
     say(f"Fill in `code` with labels from {results / 'codebook.csv'}, joined by |, or with `other` if none applies.")
+    if again:
+        say(f"Then add {_option_for(fitted)} {out} to the same `fit` command, and run it again.")
+        return
     say(f"Then add --codebook {results / 'codebook.csv'} --coded {out} to the same `fit` command, and run it again.")
     if not teach:
         say("Give it with --checked in place of --coded to correct the shares and leave the coder as it is.")
+
+
+def agreement(
+    results: Results,
+    out: Annotated[Path | None, option("Write the disagreements here, as a sheet to settle.", "FILE")] = None,
+) -> None:
+    """Show how far the people who coded agree, and list their disagreements."""
+    import pandas as pd
+
+    from surveytopics.api.fit import load
+    from surveytopics.commands.output import write_table
+    from surveytopics.commands.terminal import say, show_table
+    from surveytopics.preprocess.files.columns import counted
+
+    fitted = load(results)
+    if (table := fitted.agreement()).empty:
+        raise InputError("No two people coded the same answers. Copy the check for a second with `sample --again`.")
+    for (first, second), pair in table.groupby(["first", "second"], sort=False):
+        shown = pair[["topic", "label"]].assign(
+            kappa=_figures("{:5.2f}", pair["kappa"]),
+            gap=_figures("{:+z5.1f}", 100 * pair["gap"]),
+            **{"95% interval": _figures("{:+z.1f} to {:+z.1f}", 100 * pair["lower"], 100 * pair["upper"])},
+        )
+        counts = pair[["by_first", "by_second", "both"]].set_axis([f"by {first}", f"by {second}", "by both"], axis=1)
+        show_table(pd.concat([shown.iloc[:, :2], counts, shown.iloc[:, 2:]], axis=1))
+        say(f"On {pair['coded'].iloc[-1]:,} answers. The gap is {first}'s share less {second}'s, in points.")
+    disputed = fitted.disagreements()
+    if disputed.empty:
+        say("No disagreement is left to settle.")
+    elif out is None:
+        say(f"They disagree on {counted(len(disputed), 'answer')} not yet settled. Add --out FILE for a sheet of them.")
+    else:
+        write_table("agreement", disputed, out, results)
+        say(f"Wrote {counted(len(disputed), 'answer')} to {out}. Fill in `code` with the codes that you settle on.")
+        say(f"Then add {_option_for(fitted)} {out} to the same `fit` command, and run it again.")
+
+
+def _figures(form: str, *columns: "pd.Series") -> list[str]:
+    return ["" if math.isnan(values[0]) else form.format(*values) for values in zip(*columns, strict=True)]
+
+
+def _option_for(fitted: "Fit") -> str:
+    """For a further sheet, so that it teaches only if the others do."""
+    sheets = [sheet for column in fitted.coding.questions for sheet in column.human_codes.sheets]
+    checks = [sheet for sheet in sheets if sheet.chances is not None]
+    return "--coded" if any(sheet.teaches for sheet in checks or sheets) else "--checked"
 
 
 def validate(
@@ -77,5 +140,8 @@ def summarise_people(fitted: "Fit") -> None:
         say("If a sheet is a random sample, give it with --checked too. Otherwise draw a check with `sample`.")
     for pair in fitted.agreement().query("topic.isna()").itertuples():
         say(f"{pair.first} and {pair.second} share {pair.coded:,} answers: F1 {pair.f1:.2f}, kappa {pair.kappa:.2f}.")
+    if disputed := len(fitted.disagreements()):
+        say(f"Answers in dispute: {disputed:,}. Each person's codes count for an equal part of them.")
+        say("To settle them, run `surveytopics agreement DIR --out FILE`.")
     for note in coding.human_codes.notes:
         say(note)

@@ -9,9 +9,9 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.codebook import OTHER
+from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet
-from surveytopics.analysis.codings.stamp import Stamp, code_print, fingerprint, tally_of
+from surveytopics.analysis.codings.stamp import Stamp, code_print, fingerprint, settling_stamp, tally_of
 from surveytopics.analysis.human.draws import MOST_NEW_ANSWERS, sample_print
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.review.catalogue import Roster
@@ -30,6 +30,7 @@ from surveytopics.review.work import (
 )
 
 FRAME_FILE = "codebook.csv"
+SETTLED = Place("settled.csv", teaches=False)  # where the marks of settlements go
 _AFTER_TEXT = ("code", "draw", "chance", "left_out_of")
 _NOBODY = fingerprint([])
 
@@ -95,7 +96,8 @@ def sheets_of(work: Work, roster: Roster) -> Sheets:
     """An unfinished round is in none of them."""
     rounds, writer = counted_rounds(work, roster), _Writer(work, roster)
     files: dict[Place, list[_Line]] = {}
-    for place, marks in teaching_marks(work, roster).items():
+    taught = teaching_marks(work, roster)
+    for place, marks in taught.items():
         offers: dict[frozenset[str], dict[int, Mark]] = {}
         for row, mark in marks.items():
             offers.setdefault(mark.known, {})[row] = mark
@@ -104,6 +106,7 @@ def sheets_of(work: Work, roster: Roster) -> Sheets:
         if place.round in rounds:
             lines = writer.check(place.round, rounds[place.round], checked)
             files.setdefault(place._replace(round=0), []).extend(lines)
+    files[SETTLED] = writer.settling(_settlements(work, roster, taught, files))
 
     left_out_of: dict[int, list[str]] = {}
     for number, round in rounds.items():
@@ -120,6 +123,18 @@ def sheets_of(work: Work, roster: Roster) -> Sheets:
     return sheets
 
 
+def _settlements(
+    work: Work, roster: Roster, taught: Mapping[Place, Mapping[int, Mark]], files: Mapping[Place, Sequence[_Line]]
+) -> dict[int, Mark]:
+    """By input row. Teaching on the page, with another sheet's codes in view, settles the difference from them."""
+    coded = {row for lines in files.values() for row, *_ in lines}
+    checked = {row for lines in files.values() for row, *_, chance in lines if chance}
+    others = {row for place, marks in taught.items() if place != Place() for row in marks} - checked
+    settled = {roster.row_like(answer): mark for answer, mark in work.marks.get(SETTLED, {}).items() if mark.known}
+    corrected = {row: mark for row, mark in taught.get(Place(), {}).items() if row in others}
+    return {row: mark for row, mark in settled.items() if row is not None and row in coded} | corrected
+
+
 class _Writer:
     def __init__(self, work: Work, roster: Roster) -> None:
         self.roster, self.people = roster, roster.respondents
@@ -129,6 +144,9 @@ class _Writer:
     def teaching(self, marks: Mapping[int, Mark], known: frozenset[str]) -> list[_Line]:
         stamp = Stamp("teach", 0, len(marks), len(self.people.modelled), 0, _NOBODY, _NOBODY, self._prints(known))
         return [(row, self._cell(mark.codes), str(stamp), "") for row, mark in marks.items()]
+
+    def settling(self, marks: Mapping[int, Mark]) -> list[_Line]:
+        return [(row, self._cell(m.codes), settling_stamp(self._prints(m.known)), "") for row, m in marks.items()]
 
     def check(self, number: int, round: Round, marks: Mapping[Answer, Mark]) -> list[_Line]:
         """Each text column has a stamp of its own, as on a sheet from `sample`."""
@@ -159,7 +177,7 @@ class _Writer:
 def starting_steps(result: Result, roster: Roster) -> list[Step]:
     """The steps that make a result's frame, and any people's codes that it holds, the whole of the work."""
     frame, sheets = result.coder.frame, result.human_codes.sheets
-    steps, files = [{"kind": "reset"}, frame_step(frame)], _file_names(sheets)
+    steps, files = [{"kind": "reset"}, frame_step(frame)], _file_names(result.human_codes, frame)
     ids = np.array([entry.id for entry in frame.entries], object)
     checks: dict[str, list[Sheet]] = {}
     size, numbers = result.respondents.input_rows, dict[tuple[int, str], int]()
@@ -173,13 +191,13 @@ def starting_steps(result: Result, roster: Roster) -> list[Step]:
     for sheet in sheets:
         round = 0 if sheet.chances is None else numbers[sheet.rows[0] // size, sheet.draw]
         places.setdefault(Place(files[sheet.name, sheet.coder, sheet.teaches], sheet.teaches, round), []).append(sheet)
-    for place, own in places.items():
+    for place, own in (places | {SETTLED: list(result.human_codes.settlements)}).items():
         coded = HumanCodes(tuple(own)).resolve(frame)
         marks = {
             roster.answer(row): Mark(frozenset(ids[codes]), frozenset(ids[known]))
             for row, codes, known in zip(coded.rows, coded.mentions, coded.known, strict=True)
         }
-        steps.append(marks_step(place, marks))
+        steps += [marks_step(place, marks)] if marks else []
     return steps
 
 
@@ -199,12 +217,18 @@ def _round_of(name: str, sheets: Sequence[Sheet], result: Result, roster: Roster
     return Round(chances, [roster.answer(row) for row in left_out], offered, population_of(result, roster))
 
 
-def _file_names(sheets: Sequence[Sheet]) -> dict[tuple[str, str, bool], str]:
-    """A file for each person, under a name that any file system takes. Only a sheet that teaches can be the page's."""
-    names: dict[tuple[str, str, bool], str] = {}
-    for sheet in sheets:
+def _file_names(people: HumanCodes, frame: Codebook) -> dict[tuple[str, str, bool], str]:
+    """A file for each person, under a name that any file system takes.
+
+    Only a sheet that teaches can be the page's, and none whose teaching is in dispute, which that would settle.
+    """
+    votes, names = people.votes(frame), dict[tuple[str, str, bool], str]()
+    disputed = votes.rows[votes.disputed.any(axis=1)]
+    barred = {sheet.name for sheet in people.sheets if sheet.chances is None and np.isin(sheet.rows, disputed).any()}
+    for sheet in people.sheets:
+        may_be_own = sheet.teaches and sheet.name not in barred
         stem = re.sub(r"\W+", "-", f"{PurePath(sheet.name).stem} {sheet.coder}".lower()).strip("-") or "sheet"
-        taken = {FRAME_FILE, *names.values(), *([] if sheet.teaches else [Place().file])}
+        taken = {FRAME_FILE, SETTLED.file, *names.values(), *([] if may_be_own else [Place().file])}
         tried = (f"{stem}.csv" if number == 1 else f"{stem}-{number}.csv" for number in count(1))
         names.setdefault((sheet.name, sheet.coder, sheet.teaches), next(name for name in tried if name not in taken))
     return names

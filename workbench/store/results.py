@@ -16,7 +16,8 @@ from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.diagnostics.stability import with_stability
 from surveytopics.analysis.estimation.effects import coefficients, marginal_effects
 from surveytopics.analysis.estimation.shares import shares
-from surveytopics.analysis.human.accuracy import accuracy, agreement
+from surveytopics.analysis.human.accuracy import accuracy
+from surveytopics.analysis.human.agreement import agreement
 from surveytopics.analysis.inputs.spelling_table import spelling
 from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.language_model.server import TRANSCRIPT
@@ -157,7 +158,7 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
         "topic_choice": result.run.topic_choice,
     }
     if result.human_codes:
-        between_people = agreement(result.human_codes, coding.frame)
+        between_people = agreement(coding, result.human_codes)
         tables |= {"accuracy": accuracy(coding), "agreement": between_people if len(between_people) else None}
     return {name: table for name, table in tables.items() if table is not None}
 
