@@ -197,7 +197,8 @@ class _File:
             )
         notes = list(self.notes)
         offers = {frozenset(sheet.code_ids) for sheet in sheets if sheet.name == self.name}
-        later = [code.label for code in self.codebook.entries if any(code.id not in offer for offer in offers)]
+        wholes = {id for code in self.codebook.entries for id in code.wholes}
+        later = [code.label for code in self.codebook.entries if any(code.id not in offer | wholes for offer in offers)]
         if later and len(offers) == 1:
             notes.append(f"{self.name} says nothing of {listed(later)}, added or split after it was drawn.")
         elif later:

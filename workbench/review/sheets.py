@@ -138,7 +138,7 @@ def _settlements(
 class _Writer:
     def __init__(self, work: Work, roster: Roster) -> None:
         self.roster, self.people = roster, roster.respondents
-        self.names = {entry.id: entry.id if "|" in entry.label else entry.label for entry in work.frame.entries}
+        self.names = {entry.id: entry.id if "|" in entry.label else entry.label for entry in work.frame.flat.entries}
         self.places = {id: place for place, id in enumerate(self.names)}
 
     def teaching(self, marks: Mapping[int, Mark], known: frozenset[str]) -> list[_Line]:
@@ -178,7 +178,7 @@ def starting_steps(result: Result, roster: Roster) -> list[Step]:
     """The steps that make a result's frame, and any people's codes that it holds, the whole of the work."""
     frame, sheets = result.coder.frame, result.human_codes.sheets
     steps, files = [{"kind": "reset"}, frame_step(frame)], _file_names(result.human_codes, frame)
-    ids = np.array([entry.id for entry in frame.entries], object)
+    ids = np.array([entry.id for entry in frame.flat.entries], object)
     checks: dict[str, list[Sheet]] = {}
     size, numbers = result.respondents.input_rows, dict[tuple[int, str], int]()
     for column, coding in enumerate(result.codings):
@@ -192,7 +192,7 @@ def starting_steps(result: Result, roster: Roster) -> list[Step]:
         round = 0 if sheet.chances is None else numbers[sheet.rows[0] // size, sheet.draw]
         places.setdefault(Place(files[sheet.name, sheet.coder, sheet.teaches], sheet.teaches, round), []).append(sheet)
     for place, own in (places | {SETTLED: list(result.human_codes.settlements)}).items():
-        coded = HumanCodes(tuple(own)).resolve(frame)
+        coded = HumanCodes(tuple(own)).resolve(frame.flat)
         marks = {
             roster.answer(row): Mark(frozenset(ids[codes]), frozenset(ids[known]))
             for row, codes, known in zip(coded.rows, coded.mentions, coded.known, strict=True)

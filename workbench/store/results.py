@@ -60,7 +60,8 @@ def refuse_losing_replies(folder: Path) -> None:
 
 
 def _transcript(result: Result) -> str:
-    return result.coder.foundation.transcript if isinstance(result.coder, LayeredCoder) else ""
+    coder = result.coder.underlying
+    return coder.foundation.transcript if isinstance(coder, LayeredCoder) else ""
 
 
 def add_report(
