@@ -1,13 +1,15 @@
 """Build on a language model's or another tool's codes: the local coder learns from them, and a person on top."""
 
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.first_codes import FirstCodes
 from surveytopics.analysis.coders.layered import Foundation, LayeredCoder
-from surveytopics.analysis.coders.teacher import Lesson, Teacher, refuse_too_many_taught
+from surveytopics.analysis.coders.taught import TaughtCoder
+from surveytopics.analysis.coders.teacher import Teacher, refuse_too_many_taught
 from surveytopics.analysis.codings.human_codes import Coded
 from surveytopics.analysis.codings.scoring import Predictions, Scoring
 from surveytopics.analysis.estimation.evidence import Scores, main_topics
@@ -16,6 +18,8 @@ from surveytopics.models.learning.learner import is_pointed
 from surveytopics.models.learning.on_top import THRESHOLD, OnTop
 
 _MOST_IMITATED = 3_000  # distinct answers; the local coder gains little from more, and takes time as their cube
+# `layered` usually needs the very lesson that `completed` has just applied, which is most of a large fit's time.
+_last: WeakKeyDictionary[Teacher, tuple[object, TaughtCoder, Scoring]] = WeakKeyDictionary()
 
 
 def completed(teacher: Teacher, first: FirstCodes) -> FirstCodes:
@@ -23,7 +27,7 @@ def completed(teacher: Teacher, first: FirstCodes) -> FirstCodes:
     if first.is_given.all():
         return first
     everything = np.ones(len(first.frame.entries), bool)
-    evidence = _whole(teacher, teacher.teach(first.frame, _imitated(teacher, first, everything))).evidence
+    evidence = _learnt(teacher, first.frame, _imitated(teacher, first, everything))[1].evidence
     return first.filled(np.asarray(evidence.mentions), main_topics(evidence.probabilities()))
 
 
@@ -35,14 +39,15 @@ def layered(
     first, is_old = foundation.codes.under(frame, parts), parts.any(axis=0)
     kept = np.isin(coded.rows, teacher.answers.rows)
     coded = Coded(coded.rows[kept], coded.mentions[kept], coded.known[kept])
-    lesson = teacher.teach(frame, _overlaid(_imitated(teacher, first, is_old), coded))
-    local = _whole(teacher, lesson).predictions
+    local_coder, scoring = _learnt(teacher, frame, _overlaid(_imitated(teacher, first, is_old), coded))
+    local = scoring.predictions
+    del scoring, _last[teacher]
     assert local is not None
     local_main = np.where(local.mentions.any(axis=1), main_topics(local.probabilities) + 1, 0).astype(np.int16)
     local_codes = FirstCodes(frame, local.mentions, local_main, np.zeros(len(first.main), bool))
     added = [entry.id for entry, old in zip(frame.entries, is_old, strict=True) if not old]
     facts = {"converged": True, **foundation.facts, "taught": len(coded.rows), "added_codes": added}
-    coder = LayeredCoder(frame, foundation, lesson.coder, local_codes, facts=facts)
+    coder = LayeredCoder(frame, foundation, local_coder, local_codes, facts=facts)
     if not len(coded.rows) and not added:
         return coder, list(map(Scoring, first.scores(starts)))
     # A code that was added since has only the local coder to go by.
@@ -99,5 +104,11 @@ def _overlaid(imitated: Coded, coded: Coded) -> Coded:
     return replace(coded, **arrays)
 
 
-def _whole(teacher: Teacher, lesson: Lesson) -> Scoring:
-    return teacher.scorings(lesson, np.zeros(0, int))[0]
+def _learnt(teacher: Teacher, frame: Codebook, coded: Coded) -> tuple[TaughtCoder, Scoring]:
+    """The local coder after this lesson, and what it says of all the answers."""
+    key = [(e.label, e.description, e.keywords) for e in frame.entries], [own.tobytes() for own in vars(coded).values()]
+    if teacher not in _last or _last[teacher][0] != key:
+        lesson = teacher.teach(frame, coded)
+        _last[teacher] = key, lesson.coder, teacher.scorings(lesson, np.zeros(0, int))[0]
+    _, coder, scoring = _last[teacher]
+    return replace(coder, frame=frame), scoring
