@@ -1,17 +1,15 @@
-"""Effective draws per second of the paper's models, against Stan.
+"""Effective draws for each second of CPU time of the paper's models, against Stan.
 
     SURVEYTOPICS_TEST_DATA=DIR python benchmarks/against_stan.py
 
 Needs cmdstanpy, and CmdStan with its compiler (conda-forge's, activated, or named by CMDSTAN and CXX).
-Both samplers get the same unrestricted density, starts, chain lengths and cores, each with its own tuning, and the same
-label matching. Seconds cover warm-up and draws, but not the mode search that gives both their starts, nor compilation.
-ESS is the median bulk ESS of the shares above 1%. Merging identical answers is part of our method: mou.stan gets the
-matrix as it is, and the hierarchical Stan model gets the merged one.
+Both samplers get the same unrestricted density, with identical answers merged, and the same starts, chain lengths and
+label matching. Each has its own tuning. CPU time covers warm-up and draws, but neither compilation nor the mode search
+that gives both their starts. ESS is the median over the shares above 1%.
 """
 
 import argparse
 import os
-import re
 import resource
 import shutil
 import tempfile
@@ -27,7 +25,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from surveytopics.models.hmc.chain import SamplingProblem, Start, disperse
-from surveytopics.models.hmc.posterior import SMALL_TOPIC, sample_paper
+from surveytopics.models.hmc.posterior import SMALL_TOPIC
 from surveytopics.models.hmc.run import ChainRun
 from surveytopics.models.hmc.transition import STATISTICS
 from surveytopics.models.logit.regressors import Regressors
@@ -111,10 +109,10 @@ CASES = {
 
 def run_ours(case: Case, starts: list[Start], settings: Sampling, seed: int) -> Run:
     chains = ChainRun(case.problem(), starts, settings, seed)
-    began, used = time.perf_counter(), time.process_time()
+    used = time.process_time()
     chains.begin()
     draws = chains.draws
-    facts = {"seconds": time.perf_counter() - began, "cpu_seconds": time.process_time() - used}
+    facts = {"cpu_seconds": time.process_time() - used}
     statistics = dict(zip(STATISTICS, draws.statistics.T, strict=True))
     facts |= {"gradients": statistics["n_steps"].mean(), "divergences": statistics["divergences"].sum()}
     return Run(draws.shares, draws.phi.mean(axis=(0, 1)), facts)
@@ -124,7 +122,8 @@ def run_stan(case: Case, starts: list[Start], settings: Sampling, seed: int) -> 
     import cmdstanpy
 
     cmdstanpy.disable_logging()
-    counts, weights, regressors = case.counts, case.weights, case.regressors
+    patterns, regressors = case.problem().patterns, case.regressors
+    counts, weights = patterns.counts, patterns.weights
     data = {"J": TOPICS, "alpha": PRIORS.alpha, "eta": PRIORS.eta}
     # Stan reads a start in decimals, and cannot begin on the very edge of a simplex.
     words = (np.maximum(start.word_probabilities, 1e-12) for start in starts)
@@ -136,8 +135,6 @@ def run_stan(case: Case, starts: list[Start], settings: Sampling, seed: int) -> 
             beta, gamma = np.split(start.effects[:, :-1], [len(regressors.terms)])
             init |= {"beta": beta, "standard_gamma": gamma / start.variance**0.5, "variance": start.variance}
     if regressors is not None:
-        patterns = case.problem().patterns
-        counts, weights = patterns.counts, patterns.weights
         data |= {"C": len(regressors.fixed), "P": len(regressors.terms), "R": len(regressors.levels)}
         data |= {"cell": patterns.cells + 1, "X": regressors.fixed, "level": regressors.random[:, 0] + 1}
         data["cell_share"] = np.bincount(patterns.cells, weights) / weights.sum()
@@ -154,10 +151,7 @@ def run_stan(case: Case, starts: list[Start], settings: Sampling, seed: int) -> 
         fit = model.sample(
             data, inits=inits, seed=seed, parallel_chains=len(starts), output_dir=folder, show_progress=False, **lengths
         )
-        # Stan's own clock leaves out starting the program and reading its output.
-        logs = "".join(Path(file).read_text() for file in fit.stdout_files)
-        facts = {"seconds": max(map(float, re.findall(r"(\S+) seconds \(Total\)", logs)))}
-        facts["cpu_seconds"] = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - used
+        facts = {"cpu_seconds": resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - used}
         facts |= {"gradients": fit.method_variables()["n_leapfrog__"].mean(), "divergences": fit.divergences.sum()}
         shares, phi = (fit.stan_variable(name) for name in ("theta", "phi"))
     shape = len(starts), settings.kept_draws, TOPICS
@@ -185,7 +179,8 @@ def measure(run: Run, ours: Run) -> dict[str, float]:
     theirs = run.shares[..., match_topics(ours.words, run.words)]
     error = np.hypot(array_stats.mcse(theirs, **AXES), array_stats.mcse(ours.shares, **AXES))
     gap = np.abs((theirs - ours.shares).mean(axis=(0, 1))) / error
-    mixing = {"ess": ess, "tail_ess": tail, "r_hat": float(array_stats.rhat(large, **AXES).max())}
+    halves = np.concatenate(np.split(large, 2, axis=1))  # so that one chain has an R-hat too
+    mixing = {"ess": ess, "tail_ess": tail, "r_hat": float(array_stats.rhat(halves, **AXES).max())}
     return run.facts | mixing | {"max_z": float(gap.max())}
 
 
@@ -196,7 +191,7 @@ def compare(name: str, options: argparse.Namespace, seed: int) -> list[dict[str,
     modes = search_modes(merge_identical(case.counts, case.weights), TOPICS, eta=PRIORS.eta, seed=seed)
     mode, rng, problem = modes.best.reorder(np.arange(TOPICS)[::-1]), np.random.default_rng(seed), case.problem()
     starts = [disperse(problem, mode, rng) for _ in range(options.chains)]
-    print(f"{name}, seed {seed}: {case.counts.shape[0]} answers and {case.counts.shape[1]} terms")
+    print(f"{name}, seed {seed}: {problem.patterns.counts.shape[0]} distinct answers and {case.counts.shape[1]} terms")
 
     samplers: dict[str, Callable[..., Run]] = {"ours": run_ours} | ({} if options.no_stan else {"stan": run_stan})
     runs, rows = {}, []
@@ -205,17 +200,14 @@ def compare(name: str, options: argparse.Namespace, seed: int) -> list[dict[str,
         facts = measure(runs[sampler], runs["ours"])
         print(f"  {sampler}:", ", ".join(f"{key} {value:.4g}" for key, value in facts.items()), flush=True)
         rows.append({"case": name, "seed": seed, "sampler": sampler, **facts})
-    if name.startswith("real"):
-        default = sample_paper(problem.patterns, modes, case.regressors, PRIORS, Sampling(), seed)
-        print(f"  A default fit took {sum(default.seconds.values()):.1f} s. {default.convergence.verdict}")
     return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cases", nargs="+", choices=list(CASES), default=list(CASES)[:3])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1])
-    parser.add_argument("--chains", type=int, default=2, help="each needs a core of its own")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    parser.add_argument("--chains", type=int, default=1)
     parser.add_argument("--tune", type=int, default=Sampling().tune)
     parser.add_argument("--draws", type=int, default=Sampling().kept_draws)
     parser.add_argument("--real-draws", type=int, default=100, help="on real answers, where neither sampler mixes")
@@ -227,13 +219,12 @@ def main() -> None:
     results = pd.DataFrame(rows).set_index(["sampler", "case", "seed"])
     if not options.no_stan:
         rates = {
-            "bulk ESS per second": results["ess"] / results["seconds"],
-            "tail ESS per second": results["tail_ess"] / results["seconds"],
-            "bulk ESS per CPU second": results["ess"] / results["cpu_seconds"],
-            "draws per second": 1 / results["seconds"],
+            "bulk ESS": results["ess"] / results["cpu_seconds"],
+            "tail ESS": results["tail_ess"] / results["cpu_seconds"],
+            "draws": 1 / results["cpu_seconds"],
         }
         ratios = pd.DataFrame({name: rate["ours"] / rate["stan"] for name, rate in rates.items()})
-        print(f"\nOurs as a multiple of Stan's\n{ratios.round(1).to_string()}")
+        print(f"\nOurs for each second of CPU time, as a multiple of Stan's\n{ratios.round(1).to_string()}")
 
 
 if __name__ == "__main__":
