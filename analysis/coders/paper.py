@@ -1,6 +1,7 @@
 """The survey-weighted mixture of unigrams of Pais, Holan and Parker, with their priors."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,6 +10,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.coders.coder import Stored
 from surveytopics.analysis.coders.labels import label_by_words, telling_words
 from surveytopics.analysis.coders.prose import Prose
 from surveytopics.analysis.coders.topic_model import (
@@ -18,6 +20,8 @@ from surveytopics.analysis.coders.topic_model import (
     mixture_sentences,
     refuse_too_many_topics,
 )
+from surveytopics.analysis.estimation.evidence import Evidence, MixtureEvidence, RefittedWords, Sample
+from surveytopics.analysis.estimation.variance import Variance
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.inputs.stages import Stages
@@ -26,11 +30,12 @@ from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.patterns import Patterns, merge_identical
 from surveytopics.models.mixture.sensitivity import Sensitivity, word_sensitivity
 from surveytopics.models.mixture.word_model import WordModel
-from surveytopics.models.nuts.convergence import LARGE_SD_CHANGE, close_rivals, rival_warning
+from surveytopics.models.nuts.convergence import LARGE_SD_CHANGE, STEADY, returning_advice
 from surveytopics.models.predictive import Generative
 from surveytopics.models.priors import Priors
 from surveytopics.models.vocabulary import MOST_WORDS, RARE, choose_terms, term_counts, term_names
 from surveytopics.preprocess import limits
+from surveytopics.preprocess.design import Design
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
 from surveytopics.preprocess.text.cleaning import Cleaning
@@ -49,6 +54,7 @@ _NEAL = "Neal, R. M. (2011). MCMC using Hamiltonian dynamics. In Handbook of Mar
 @dataclass(frozen=True, eq=False)
 class PaperCoder(WordMixture):
     modes: "Modes | None" = field(default=None, kw_only=True)  # for the sampler to start from; not stored
+    replicates: np.ndarray | None = field(default=None, kw_only=True)  # (replicates, topics, terms), of a bootstrap
 
     name = "paper"
     takes = ("fixed", "random")
@@ -89,11 +95,7 @@ class PaperCoder(WordMixture):
         patterns = merge_identical(term_counts(answers.patterns.counts, terms), answers.patterns.weights)
         modes, path = _search(settings, patterns, seed)
         best, priors = modes.best, priors_in(settings)
-        verdict = [
-            "This is the best mode that EM found; no draws were taken.",
-            *rival_warning(*close_rivals(modes.rivals)),
-        ]
-        facts = {"verdict": " ".join(verdict), "log_posterior": best.log_posterior}
+        facts: dict[str, Any] = {"log_posterior": best.log_posterior}
         facts["modes"] = _mode_facts(modes, term_names(answers.corpus.vocabulary, terms))
         if path is not None:
             facts["number_of_topics"] = (
@@ -124,6 +126,54 @@ class PaperCoder(WordMixture):
             word_bounds=np.array([topic_words(bound, answers.corpus.counts, answers.weights) for bound in bounds]),
             convergence=drawn.convergence,
         )
+
+    def with_refits(self, answers: Answers, design: Design, seed: int, stages: Stages) -> Self:
+        from surveytopics.models.mixture.em import Mode
+        from surveytopics.models.mixture.mode_search import Landscape
+        from surveytopics.models.mixture.refits import bootstrap_words, returns
+
+        assert self.modes is not None
+        with stages("bootstrap"):
+            patterns = merge_identical(self._terms(answers)[0], answers.weights)
+            landscape = Landscape(patterns, self.words.share_prior, self.words.eta)
+            topics, variance = Mode(self.shares, self.words.own, np.nan), Variance(design, answers.rows)
+            resample = partial(_resampled, patterns.of_answer, answers.weights, variance)
+            replicates = bootstrap_words(landscape, topics, resample, seed)
+        searches = self.modes.searches
+        facts = {"returns": returns(landscape, topics, searches).tolist(), "searches": len(searches)}
+        return replace(self, replicates=replicates, facts={**self.facts, **facts})
+
+    def allowing_for_fit(self, evidence: list[Evidence], fitted: Answers, sample: Sample) -> list[Evidence]:
+        """By the bootstrap. Posterior intervals, and results that were stored without one, are linearised."""
+        if "returns" in self.facts:
+            evidence = [replace(own, returns=np.array(self.facts["returns"])) for own in evidence]
+        first, *further = evidence
+        if self.replicates is None or sample.intervals != "design" or not isinstance(first, MixtureEvidence):
+            return super().allowing_for_fit(evidence, fitted, sample)
+        terms = self.words.term_of_word
+        refitted = RefittedWords(self.words.own, self.replicates, partial(_pattern_counts, fitted, first, terms))
+        return [replace(first, refitted=refitted), *further]
+
+    def reordered(self, order: np.ndarray) -> Self:
+        coder = super().reordered(order)
+        if self.replicates is None:
+            return coder
+        facts = {**self.facts, "returns": [self.facts["returns"][topic] for topic in order]}
+        return replace(coder, replicates=self.replicates[:, order], facts=facts)
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        facts = super().diagnostics
+        if "returns" not in facts or not facts.get("converged", True):
+            return facts
+        return facts | {"verdict": returning_advice(facts["returns"])}
+
+    def stored(self) -> Stored:
+        return {**super().stored(), "replicates": self.replicates}
+
+    @classmethod
+    def restored(cls, stored: Stored, **common: Any) -> Self:
+        return super().restored(stored, replicates=stored.get("replicates"), **common)
 
     def labelled(self, answers: Answers) -> Self:
         return replace(self, frame=label_by_words(self.frame, self.word_probabilities(answers), answers.corpus))
@@ -173,6 +223,8 @@ class PaperCoder(WordMixture):
             sampler = f"Hamiltonian Monte Carlo {writing.cite('Neal, 2011', _NEAL)}"
         weights, fitting, shares = mixture_sentences(writing, sampler)
         sentences += [self.number_sentence(), weights, fitting, *_sampling(facts, writing.settings), shares]
+        if self.replicates is not None:
+            sentences += _refits(facts, len(self.replicates), writing)
         return " ".join(filter(None, sentences))
 
     def _terms(self, answers: Answers) -> tuple[csr_array, list[str]]:
@@ -189,6 +241,15 @@ def priors_in(settings: Settings) -> Priors:
 
 def _frame(words: WordModel, shares: np.ndarray, answers: Answers) -> Codebook:
     return telling_words(topic_words(words, answers.corpus.counts, answers.weights), shares, answers.corpus)
+
+
+def _resampled(patterns: np.ndarray, weights: np.ndarray, variance: Variance, rng: np.random.Generator) -> np.ndarray:
+    return np.bincount(patterns, weights * variance.resampled(rng))
+
+
+def _pattern_counts(answers: Answers, evidence: MixtureEvidence, terms: np.ndarray) -> csr_array:
+    examples = np.unique(evidence.of_answer, return_index=True)[1]
+    return term_counts(answers.corpus.counts[examples], terms)
 
 
 def _are_positive(values: Any, shape: tuple[int, ...]) -> bool:
@@ -208,28 +269,36 @@ def _most_words(settings: Settings) -> int:
 
 def _search(settings: Settings, patterns: Patterns, seed: int) -> tuple["Modes", pd.DataFrame | None]:
     """The modes, and if the paper's 1% rule chose the number of topics, what it saw."""
-    from surveytopics.models.mixture.mode_search import search_modes
+    from surveytopics.models.mixture.mode_search import SEARCHES, search_modes
 
-    def search(topics: int) -> "Modes":
+    priors, smallest = priors_in(settings), {}
+
+    @cache
+    def search(topics: int, searches: int = SEARCHES) -> "Modes":
         if settings.inference == "nuts":
             size, advice = topics * patterns.counts.shape[1], "Use fewer topics, or a smaller max_words."
             limits.refuse_beyond(limits.MAX_SAMPLED_PARAMETERS, size, "word probabilities to sample", advice)
-        return search_modes(patterns, topics, alpha=priors_in(settings).alpha, eta=priors_in(settings).eta, seed=seed)
+        modes = search_modes(patterns, topics, alpha=priors.alpha, eta=priors.eta, seed=seed, searches=searches)
+        smallest[topics] = modes.best.shares.min()
+        return modes
+
+    def passes(modes: "Modes") -> bool:
+        return bool(modes.best.shares.min() >= SMALLEST_SHARE)
 
     if settings.topics != "auto":
         return search(int(settings.topics)), None
-    chosen, smallest = search(1), [1.0]
-    for topics in range(2, min(MOST_TOPICS, len(patterns.weights)) + 1):
-        modes = search(topics)
-        smallest.append(modes.best.shares.min())
-        if smallest[-1] < SMALLEST_SHARE:
-            break
-        chosen = modes
-    return chosen, pd.DataFrame({"topics": np.arange(len(smallest)) + 1, "smallest_share": smallest})
+    # One search is enough to go on. Only all of them can stop the rule, or choose its number.
+    topics, most = 1, min(MOST_TOPICS, len(patterns.weights))
+    while topics < most and (passes(search(topics + 1, 1)) or passes(search(topics + 1))):
+        topics += 1
+    while not passes(search(topics)):
+        topics -= 1
+    path = [(1, 1.0), *((number, smallest[number]) for number in range(2, topics + 2) if number in smallest)]
+    return search(topics), pd.DataFrame(path, columns=["topics", "smallest_share"])
 
 
 def _mode_facts(modes: "Modes", names: list[str]) -> list[dict[str, Any]]:
-    """The best mode and its closest rivals, whose topics are matched to the best one's."""
+    """The highest mode that was found and its closest rivals, whose topics are matched to its own."""
 
     def facts(mode: "Mode", gap: float, recoded: float) -> dict[str, Any]:
         leading = np.argsort(-mode.word_probabilities, axis=1, kind="stable")[:, : SHOWN_WORDS + 1]
@@ -253,13 +322,27 @@ def _effect_priors(settings: Settings) -> str:
     )
 
 
+def _refits(facts: dict[str, Any], replicates: int, writing: Prose) -> list[str]:
+    steady = sum(part >= STEADY for part in facts["returns"])
+    sentences = [
+        f"The posterior can have many modes. Of the {counted(len(facts['returns']), 'topic')}, {steady} returned in at "
+        f"least {STEADY * facts['searches']:.0f} of {facts['searches']} independent searches by simulated annealing."
+    ]
+    if writing.settings.intervals == "design":
+        sentences.append(
+            f"The topics were fitted again in {replicates} bootstrap replicates that followed the design, and the "
+            "variance that this gave the main topics' shares was added to their design-based variance."
+        )
+    return sentences
+
+
 def _sampling(facts: dict[str, Any], settings: Settings) -> list[str]:
     sentences = []
     if (facts.get("transitions") or 0) > settings.sampling.kept_draws:
         sentences.append(f"These draws were thinned from {facts['transitions']:,} iterations of each chain.")
     if facts.get("cutoff"):
         sentences.append(
-            "Because unrestricted chains did not mix, only the best mode found was sampled: each answer was barred "
+            "Because unrestricted chains did not mix, only the highest mode found was sampled: each answer was barred "
             f"from the topics whose probability for it at that mode was under {100 * facts['cutoff']:.2g}%, which "
             f"bound for {facts['binding']:.1%} of the answers in a typical draw."
         )

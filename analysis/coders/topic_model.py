@@ -27,6 +27,7 @@ from surveytopics.models.mixture.word_model import WordModel, likelihoods, log_l
 from surveytopics.models.nuts.sampling import Draw, Sampling, sample
 from surveytopics.models.priors import Priors
 from surveytopics.preprocess import limits
+from surveytopics.preprocess.design import Design
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
 
@@ -93,6 +94,10 @@ class TopicModel(Coder):
         stages.progress("sampling", 0, 1)
         sampling = replace(settings.sampling, progress=partial(stages.progress, "sampling"))
         return self.sampled(replace(settings, sampling=sampling), answers, regressors, seed, stages)
+
+    def with_refits(self, answers: Answers, design: Design, seed: int, stages: Stages) -> Self:
+        """With whatever further fits its variances need. They are stored, so that no table has to fit anything."""
+        return self
 
     def named(self, settings: Settings, answers: Answers) -> Self:
         """With the topics ranked and labelled, which a check of stability does without."""

@@ -83,7 +83,9 @@ class Coding:
 
     @property
     def topics(self) -> pd.DataFrame:
-        return pd.DataFrame({"topic": self.numbers, "label": self.labels})
+        """With `returns`, the share of independent searches that find each, if the method measures it."""
+        topics = pd.DataFrame({"topic": self.numbers, "label": self.labels})
+        return topics if self.evidence.returns is None else topics.assign(returns=self.evidence.returns)
 
     def position(self, topic: int | str) -> int:
         if self.has_other and fold(topic) in ("0", OTHER):

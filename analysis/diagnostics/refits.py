@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codings.coding import Coding
-from surveytopics.analysis.diagnostics.stability import overlaps
 from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.pipeline.result import Result, score_columns
+from surveytopics.models.mixture.matching import overlaps
 from surveytopics.preprocess.errors import InputError
 
 

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from surveytopics.analysis.coders import method_for, searched
 from surveytopics.analysis.coders.coder import Coder
@@ -16,6 +15,7 @@ from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.pipeline.preparing import Prepared
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.pipeline.steps import Pipeline
+from surveytopics.models.mixture.matching import overlaps  # noqa: F401
 from surveytopics.models.parallel import run_tasks
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
@@ -26,12 +26,6 @@ _SPLITS_FOR_ADVANTAGE = 3
 
 def topics_by(coder: Coder, answers: Answers) -> np.ndarray:
     return main_topics(coder.score(answers).probabilities())
-
-
-def overlaps(first: np.ndarray, second: np.ndarray, weights: np.ndarray, topics: int) -> np.ndarray:
-    """(topics of `first`, topics of `second`): the weighted Jaccard index of their answers."""
-    both = csr_array((weights, (first, second)), (topics, second.max() + 1)).toarray()
-    return both / np.maximum(both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both, 1e-300)
 
 
 def stability(result: Result, resamples: int = 10, seeds: int = 0) -> pd.DataFrame:

@@ -13,9 +13,10 @@ from surveytopics.analysis.coders import searched
 from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.labels import word_frequencies
 from surveytopics.analysis.coders.topic_model import TopicModel
-from surveytopics.analysis.diagnostics.stability import overlaps, topics_by
+from surveytopics.analysis.diagnostics.stability import topics_by
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.settings import Settings
+from surveytopics.models.mixture.matching import overlaps
 from surveytopics.models.parallel import run_tasks
 from surveytopics.preprocess import limits
 

@@ -29,6 +29,7 @@ class Estimate:
     interval: str = "design"  # or "model" or "posterior"
     from_draws: bool = False  # if so, the deviations are the centred draws over the root of their number
     errors: CodingErrors | None = None  # if the shares are corrected by a check
+    support: float = np.inf  # for a model with flat priors, the effective size of the sample that informs the group
 
     def combine(self, matrix: np.ndarray) -> "Estimate":
         """The sums of topics given by the columns of `matrix`."""
@@ -79,10 +80,9 @@ def _share_columns(estimate: Estimate) -> dict[str, Any]:
         lower, upper = np.clip(_quantiles(shares, estimate.deviations, 1 - LEVEL), 0, 1)
     else:
         # With few answers the variance is too often too small, so the weights alone bound the effective size.
-        bounded = sparse & (estimate.estimator == "direct")
-        lower, upper = _wilson(
-            shares, np.where(bounded, np.minimum(effective, estimate.kish_size), effective), estimate.df
-        )
+        most = estimate.kish_size if estimate.estimator == "direct" else estimate.support
+        bounded = np.minimum(shares, 1 - shares) * np.minimum(effective, most) < FEWEST_ANSWERS
+        lower, upper = _wilson(shares, np.where(bounded, np.minimum(effective, most), effective), estimate.df)
     estimator: str | np.ndarray = estimate.estimator
     if (errors := estimate.errors) is not None:
         corrected = errors.bounds(shares, se, _quantile(estimate.df, 1 - LEVEL))

@@ -1,7 +1,7 @@
 """What a coder says of each answer, and the direct estimates that follow: a group's shares from its own answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self
@@ -60,6 +60,7 @@ class Evidence(ABC):
 
     mentions: np.ndarray | None = field(default=None, kw_only=True)
     clauses: MentionClauses | None = field(default=None, kw_only=True)  # None if answers were read whole
+    returns: np.ndarray | None = field(default=None, kw_only=True)  # the share of searches that find each topic
 
     score_name: ClassVar[str] = "probability"
 
@@ -188,14 +189,46 @@ class FittedWords:
 
 
 @dataclass(frozen=True, eq=False)
+class RefittedWords:
+    """A mixture's word distributions in the replicates of a bootstrap.
+
+    The variance that they give an estimate adds to the design's for given words. As in any likelihood, the score of the
+    shares is uncorrelated with the estimate of the words.
+    """
+
+    words: np.ndarray  # (topics, terms), as fitted
+    replicates: np.ndarray  # (replicates, topics, terms)
+    find_counts: Callable[[], csr_array]  # (patterns, terms)
+
+    def moves(
+        self, patterns: np.ndarray, weights: np.ndarray, shares: np.ndarray, cells: np.ndarray | None = None
+    ) -> Iterator[np.ndarray]:
+        """Deviations, each (cells, topics): the weight that a replicate moves to each topic, at the cells' `shares`."""
+        from surveytopics.models.mixture.kernel import expect  # the default method does without numba
+
+        counts = self._counts[patterns]
+        totals = (
+            expect(counts, weights, words, shares, cells, by_answer=False).cell_counts
+            for words in (self.words, *self.replicates)
+        )
+        fitted = next(totals)
+        return ((total - fitted) / np.sqrt(len(self.replicates)) for total in totals)
+
+    @cached_property
+    def _counts(self) -> csr_array:
+        return self.find_counts()
+
+
+@dataclass(frozen=True, eq=False)
 class MixtureEvidence(Evidence):
-    """What each distinct answer says about its topic. Without `fitted`, variances take the topics as given."""
+    """What each distinct answer says about its topic. Unless `fitted` or `refitted`, the topics are taken as given."""
 
     likelihoods: np.ndarray  # (patterns, topics)
     of_answer: np.ndarray
     pooled_shares: np.ndarray
     fitted: FittedWords | None = None
     first_fitted: int = 0  # where these answers begin among the fitted ones
+    refitted: RefittedWords | None = None
 
     @classmethod
     def certain(cls, topic_of_answer: np.ndarray, topics: int) -> Self:
@@ -218,6 +251,9 @@ class MixtureEvidence(Evidence):
         posterior -= shares
         own = Contributions.of(weights, posterior @ effects, row_of_pattern[self.of_answer])
         estimate = sample.estimate(shares, weights, own)
+        if self.refitted is not None:
+            moves = np.vstack(list(self.refitted.moves(given, pattern_weights, shares[None])))
+            return replace(estimate, deviations=np.vstack([estimate.deviations, moves @ effects]))
         if further is None:
             return estimate
         if len(further) != len(estimate.deviations):  # a posterior's are by answer, and other questions have others
@@ -234,7 +270,7 @@ class MixtureEvidence(Evidence):
 
     @property
     def allows_for_fitting(self) -> bool:
-        return self.fitted is not None
+        return self.fitted is not None or self.refitted is not None
 
     def as_mixture(self) -> Self:
         return self

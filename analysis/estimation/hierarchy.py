@@ -169,7 +169,7 @@ class ModelEstimator:
             used, parts, cell_of_row = group.mix(group_cells)
             rows, weights = design[used], sample.weights * group.members
             drawn = None if draws is None else _mean_shares(rows, parts, draws)
-            if drawn is not None and from_model:
+            if drawn is not None and from_model and self._evidence.refitted is None:
                 estimates.append(replace(from_draws(drawn, weights), weight=group.weights.sum()))
                 continue
             shares = cell_shares(rows[:, : self._known], self._regression.mode.coefficients)
@@ -180,6 +180,8 @@ class ModelEstimator:
             if from_model:
                 fitted = linalg.solve_triangular(self._factor[0], known, trans="T", check_finite=False)
                 deviations, df = np.vstack([fitted, unseen * np.repeat(unseen_sd, self._topics)[:, None]]), np.inf
+                own = deviations if drawn is None else from_draws(drawn, weights).deviations
+                deviations = np.vstack([own, self._refitted_effects @ known])
             else:
                 composition = self._composition(group, shares - mean, cell_of_row)
                 deviations, df = self._design_deviations(known, composition), self._degrees_of_freedom
@@ -188,7 +190,8 @@ class ModelEstimator:
             interval = "design" if not from_model else "model" if small_area else "posterior"
             centre = mean if drawn is None else drawn.mean(axis=0)
             people, size = int(group.members.sum()), kish_size(weights)
-            estimates.append(Estimate(centre, deviations, people, size, group.weights.sum(), df, "model", interval))
+            estimate = Estimate(centre, deviations, people, size, group.weights.sum(), df, "model", interval)
+            estimates.append(replace(estimate, support=self._support(parts @ regressors.fixed[used])))
         return estimates
 
     @one_blas_thread
@@ -234,12 +237,45 @@ class ModelEstimator:
         posterior = responsibilities(logit.likelihoods, shares[logit.cells])
         scores = mean_effects(posterior, logit.cells, effects) - np.einsum("cj,cjk->ck", shares, effects)[logit.cells]
         scores -= logit.weights @ scores / logit.weights.sum()
-        patterns = np.zeros(len(posterior), int)
-        patterns[row_of_answer] = evidence.of_answer
         own = Contributions.of(self._regression.weights, scores, row_of_answer)
         deviations = [self._sample.variance.deviations(part) for part in (own, composition) if part is not None]
-        through_words = evidence.through_words(patterns, logit.weights, posterior, logit.cells, effects)
-        return np.sum(deviations if through_words is None else [*deviations, through_words], axis=0)
+        through_words = evidence.through_words(self._patterns, logit.weights, posterior, logit.cells, effects)
+        total = np.sum(deviations if through_words is None else [*deviations, through_words], axis=0)
+        return np.vstack([total, self._refitted_effects @ gradient])
+
+    @cached_property
+    def _refitted_effects(self) -> np.ndarray:
+        """The coefficients' deviations by way of any bootstrap of the topics: one Newton step for each replicate."""
+        if self._evidence.refitted is None:
+            return np.zeros((0, self._known * self._topics))
+        logit = self._logit[0]
+        shares = cell_shares(logit.design, self._regression.mode.coefficients)
+        moves = self._evidence.refitted.moves(self._patterns, logit.weights, shares, logit.cells)
+        scores = np.column_stack([(logit.design.T @ moved).ravel() for moved in moves])
+        return linalg.cho_solve(self._factor, scores, check_finite=False).T
+
+    def _support(self, mean_terms: np.ndarray) -> float:
+        """The effective sample size of a linear model's estimate at these terms: for a factor's level, Kish's.
+
+        The paper's flat prior gives a level with nobody in a topic a share of 0, and no variance. This bounds that.
+        """
+        if self._evidence.refitted is None:
+            return np.inf
+        return 1 / float(mean_terms @ self._linear_covariance @ mean_terms)
+
+    @cached_property
+    def _linear_covariance(self) -> np.ndarray:
+        terms, cells, weights = self.regressors.fixed, self.regressors.cells, self._sample.weights
+        bread = linalg.pinvh((terms.T * np.bincount(cells, weights)) @ terms)
+        return bread @ (terms.T * np.bincount(cells, weights**2)) @ terms @ bread
+
+    @cached_property
+    def _patterns(self) -> np.ndarray:
+        """The pattern of each of the logit's rows."""
+        logit, row_of_answer = self._logit
+        patterns = np.zeros(len(logit.weights), int)
+        patterns[row_of_answer] = self._evidence.of_answer
+        return patterns
 
     def _shrinkage(self, gradient: np.ndarray) -> np.ndarray:
         """The deviations of the prior's pull. Without them, a level with few people would seem the best known."""

@@ -72,6 +72,14 @@ class Variance:
             shifts -= shifts[used].mean(axis=0)
         return shifts * np.sqrt(replicates.factors * used)[:, None]
 
+    def resampled(self, rng: np.random.Generator) -> np.ndarray:
+        """Random factors on the answers' weights, under which a total varies as the design says that it does."""
+        if (replicates := self._design.replicates) is None:
+            return np.maximum(1 + sum(stage.resampled(rng) for stage in self._stages), 0)
+        # A jackknife's replicate changes the weights too little to move a topic, so all are added in random amounts.
+        amounts = rng.normal(size=len(replicates.factors)) * np.sqrt(replicates.factors)
+        return _without_negatives(self._multipliers @ amounts - amounts.sum())
+
     def own_factors(self, answers: np.ndarray) -> np.ndarray:
         """For each of these answers, the variance of a total to which it alone contributes 1."""
         if self._design.replicates is not None:
@@ -136,6 +144,25 @@ class _StageVariance:
         totals -= means[self.strata]
         totals *= self.scales[self.strata, None]
         return totals
+
+    def resampled(self, rng: np.random.Generator) -> np.ndarray:
+        """Each answer's relative change of weight when n - 1 of a stratum's n units are drawn (Rao and Wu, 1988)."""
+        counts, in_order = self.unit_counts, np.argsort(self.strata, kind="stable")
+        of_draw = np.repeat(np.arange(len(counts)), np.maximum(counts - 1, 0))
+        drawn = in_order[(np.cumsum(counts) - counts)[of_draw] + rng.integers(counts[of_draw])]
+        part = ((counts - 1) / np.maximum(counts, 1))[self.strata]
+        changes, is_lonely = np.bincount(drawn, minlength=len(part)) - part, part == 0
+        changes[is_lonely] = rng.choice([-1.0, 1.0], is_lonely.sum())
+        return (changes * self.scales[self.strata] / np.sqrt(np.where(is_lonely, 1, part))) @ self.sum_by_unit
+
+
+def _without_negatives(changes: np.ndarray) -> np.ndarray:
+    """1 + `changes`. Where that would be negative it is 0, and the others are stretched to keep the variance."""
+    factors = np.maximum(1 + changes, 0)
+    for _ in range(20 if (changes < -1).any() and np.ptp(factors) else 0):
+        stretched = 1 + (factors - factors.mean()) * changes.std() / factors.std()
+        factors = np.maximum(stretched + changes.mean(), 0)
+    return factors
 
 
 def _stratum_factors(stage: Stage, lonely_psu: str) -> np.ndarray:

@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from surveytopics.analysis.estimation.percentages import percent
-from surveytopics.analysis.figures.marks import PERCENT
+from surveytopics.analysis.figures.marks import PALE, PERCENT, highest
 from surveytopics.analysis.figures.palette import INK, MUTED, topic_colour
 from surveytopics.analysis.figures.panels import MOST_ROWS
 from surveytopics.analysis.figures.selection import selected
@@ -84,7 +84,7 @@ def draw_small_areas(table: pd.DataFrame, top: int | None = None) -> Page:
         notes.append(
             "The dots are the areas by rank." if labelled else f"The {len(levels):,} areas are too many to name."
         )
-    title, most = f"{subject(table)} by {variable(table)}", 1.05 * table["upper"].max()
+    title, most = f"{subject(table)} by {variable(table)}", 1.05 * highest(table)
     page = new_page(table, title, pitch * -(-len(topics) // across), sources(table), *notes)
     for place, (topic, name) in enumerate(zip(topics["topic"], topic_names(topics), strict=True)):
         part = table[table["topic"] == topic].sort_values("share", ascending=False, kind="stable")
@@ -102,6 +102,8 @@ def draw_small_areas(table: pd.DataFrame, top: int | None = None) -> Page:
 
 def _ranked(axes: Axes, part: pd.DataFrame, colour: str, labelled: bool, most: float) -> None:
     places, faces = np.arange(len(part)), np.where(part["flag"] == "", colour, "white")
+    if "default_lower" in part:
+        axes.vlines(places, part["default_lower"], part["default_upper"], color=colour, linewidth=1.6, alpha=PALE)
     axes.vlines(places, part["lower"], part["upper"], color=colour, linewidth=0.9 if labelled else 0.3)
     axes.scatter(places, part["share"], 10 if labelled else 3, facecolors=faces, edgecolors=colour, zorder=3, lw=0.7)
     axes.set(xlim=(-0.8, len(part) - 0.2), ylim=(0, most), xticks=[])

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from surveytopics.analysis.estimation.percentages import percent
-from surveytopics.analysis.figures.marks import AXIS, POINTS, Rows, colours, dots, key, with_interval
+from surveytopics.analysis.figures.marks import AXIS, PALE, POINTS, Rows, colours, dots, highest, key, with_interval
 from surveytopics.analysis.figures.palette import INK, MUTED
 from surveytopics.analysis.figures.panels import panels
 from surveytopics.analysis.figures.selection import selected
@@ -43,14 +43,15 @@ def draw_comparison(table: pd.DataFrame, top: int | None = None) -> Page:
         notes.append(f"This wave never used {percent(table['unseen_word_rate'].iloc[0])} of the later wave's words.")
     page = new_page(table, f"{subject(table)}, compared", _KEY + rows.height + AXIS, sources(shown), *notes)
     middle = (rows.left + WIDTH - 1.3) / 2 + 0.25
-    sides = [shown[[f"{name}_{side}" for name in ("share", "lower", "upper")]].to_numpy() for side in (1, 2)]
+    columns = "share", "lower", "upper", "default_lower", "default_upper"
+    sides = [shown.filter([f"{name}_{side}" for name in columns]).to_numpy() for side in (1, 2)]
     _paired_bars(rows.panel(page, rows.left, middle, "Share", _KEY), shown, sides)
     _bar_key(page, [f"{name} (n = {table[f'n_{side}'].iloc[0]:,})" for side, name in enumerate(names, 1)])
 
     axes = rows.panel(page, middle + 0.35, WIDTH - 1.3, "First less second, in points", _KEY)
     axes.axvline(0, color=MUTED, linewidth=0.7)
     dots(axes, np.arange(len(shown)), shown, "difference")
-    axes.set_xlim(np.array([-1.08, 1.08]) * max(shown[["lower", "upper"]].abs().max(axis=None), 1e-3))
+    axes.set_xlim(np.array([-1.08, 1.08]) * max(highest(shown), 1e-3))
     axes.xaxis.set_major_formatter(POINTS)
     rows.label(page, _KEY)
     rows.column(page, WIDTH - MARGIN, with_interval(shown, "difference", "+"), _KEY)
@@ -159,14 +160,17 @@ def draw_composition(table: pd.DataFrame) -> Page:
 
 
 def _paired_bars(axes: Axes, topics: pd.DataFrame, sides: list[np.ndarray]) -> None:
-    """`sides` are two arrays of share, lower and upper. The first has solid bars, and the second pale ones."""
+    """`sides` are two arrays of share, lower, upper and any default interval. The first has solid bars."""
     heights, name = np.arange(len(topics)), axes.get_xlabel()
-    for offset, alpha, (share, lower, upper) in zip((-0.5, 0.5), (0.9, 0.35), (side.T for side in sides), strict=True):
+    for offset, alpha, side in zip((-0.5, 0.5), (0.9, 0.35), sides, strict=True):
+        share, lower, upper, *default = side.T
         y, palette = heights + offset * _BAR, dict(zip(heights, colours(topics), strict=True))
         style = {"width": _BAR, "alpha": alpha, "saturation": 1, "errorbar": None, "legend": False}
         sns.barplot(x=share, y=y, hue=heights, palette=palette, orient="y", native_scale=True, ax=axes, **style)
+        if default:
+            axes.hlines(y, *default, color=INK, linewidth=3, alpha=PALE)
         axes.hlines(y, lower, upper, color=INK, linewidth=0.8)
-    most = min(1.05 * max(side.max() for side in sides), 1)
+    most = min(1.05 * np.nanmax(sides), 1)
     axes.set(xlim=(0, most), ylim=(len(topics) - 0.5, -0.5), xlabel=name, ylabel="")
 
 

@@ -16,6 +16,7 @@ from surveytopics.analysis.figures.palette import INK, RULE, topic_colour
 from surveytopics.analysis.figures.style import MARGIN, SIZE, SMALL, WIDTH, Page, is_net, text_width, wrapped
 
 AXIS = 0.42  # the room for an axis's numbers and name
+PALE = 0.3  # the opacity of a default interval behind a posterior one
 _STEPS = {1: 2, 1.5: 3, 2: 2, 3: 3, 4: 2, 6: 3, 8: 2}  # where a small scale may end, and in how many steps
 PERCENT = FuncFormatter(lambda share, _: f"{round(100 * share, 6):g}%")
 POINTS = FuncFormatter(lambda gap, _: f"{round(100 * gap, 6):+g}".replace("-", "−") if abs(gap) > 1e-9 else "0")
@@ -28,12 +29,23 @@ def colours(table: pd.DataFrame) -> np.ndarray:
 def dots(axes: Axes, y: ArrayLike, table: pd.DataFrame, value: str = "share", marker: str = "o") -> None:
     """`value` between `lower` and `upper` in the topic's colour, with an open mark if the row is flagged."""
     ink, heights = colours(table), np.asarray(y, float)
-    ends = np.stack([np.column_stack([table[end], heights]) for end in ("lower", "upper")], axis=1)
-    axes.add_collection(LineCollection(list(ends), colors=list(ink), linewidths=1.2))
+    for kind, width, alpha in (("default_", 3.6, PALE), ("", 1.2, None)):
+        if f"{kind}lower" in table:
+            ends = np.stack([np.column_stack([table[kind + end], heights]) for end in ("lower", "upper")], axis=1)
+            axes.add_collection(LineCollection(list(ends), colors=list(ink), linewidths=width, alpha=alpha))
     faces = np.where(table["flag"] == "", ink, "white")
     axes.scatter(
         table[value], heights, 18, marker=marker, facecolors=faces, edgecolors=list(ink), zorder=3, clip_on=False
     )
+
+
+def bounds(table: pd.DataFrame) -> pd.DataFrame:
+    """The ends of each row's intervals: its own, and any default one beside it."""
+    return table.filter(["lower", "upper", "default_lower", "default_upper"])
+
+
+def highest(table: pd.DataFrame) -> float:
+    return float(bounds(table).abs().max(axis=None))
 
 
 def key(page: Page, left: float, handles: Sequence[Artist], names: Sequence[object], across: int = 1) -> None:
@@ -103,9 +115,13 @@ def round_ticks(largest: float) -> np.ndarray:
 
 
 def with_interval(table: pd.DataFrame, value: str = "share", sign: str = "") -> list[str]:
-    """Such as "12.3 (10.1, 14.6)", in percentage points."""
-    if value == "share":
-        shares = table[[value, "lower", "upper"]].to_numpy(float)
-        return ["{} ({}, {})".format(*map(percent, row)).replace("%", "") for row in shares]
-    cells = 100 * table[[value, "lower", "upper"]].to_numpy(float)
-    return [f"{mid:{sign}z.1f} ({low:z.1f}, {high:z.1f})".replace("-", "−") for mid, low, high in cells]
+    """Such as "12.3 (10.1, 14.6)", in percentage points. Any default interval follows on a line of its own."""
+
+    def number(cell: float, sign: str = "") -> str:
+        return percent(cell).replace("%", "") if value == "share" else f"{100 * cell:{sign}z.1f}".replace("-", "−")
+
+    texts = []
+    for middle, (low, high, *default) in zip(table[value], bounds(table).to_numpy(float), strict=True):
+        own = "" if default and np.isnan(low) else f" ({number(low)}, {number(high)})"
+        texts.append(number(middle, sign) + own + ("\n[{}, {}]".format(*map(number, default)) if default else ""))
+    return texts

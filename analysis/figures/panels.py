@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.figures.marks import PERCENT, POINTS, canvas, colours, dots, round_ticks, rules
+from surveytopics.analysis.figures.marks import PERCENT, POINTS, bounds, canvas, colours, dots, round_ticks, rules
 from surveytopics.analysis.figures.palette import MUTED
 from surveytopics.analysis.figures.style import (
     MARGIN,
@@ -33,7 +33,8 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
     panel, row = pd.Index(topics["topic"]).get_indexer(shown["topic"]), levels.get_indexer(groups[shown.index])
     marks = _ticks(shown, value)
     least, most = marks[0], marks[-1]
-    cut = {"<": shown["lower"].to_numpy() < least, ">": shown["upper"].to_numpy() > most}
+    ends = bounds(shown)
+    cut = {"<": ends.min(axis=1).to_numpy() < least, ">": ends.max(axis=1).to_numpy() > most}
     if cut["<"].any() or cut[">"].any():
         notes = (*notes, "Arrows mark intervals that run off the scale.")
 
@@ -64,18 +65,18 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
     rules(axes, zeros, MUTED, 0.5)
     placed = {
         name: lefts[panel] + span * ((shown[name].to_numpy() - least) / (most - least)).clip(0, 1)
-        for name in (value, "lower", "upper")
+        for name in (value, *ends)
     }
     dots(axes, heights, shown.assign(**placed), value)
-    for (arrow, beyond), end in zip(cut.items(), ("lower", "upper"), strict=True):
+    for (arrow, beyond), edge in zip(cut.items(), (lefts[panel], lefts[panel] + span), strict=True):
         if beyond.any():
-            axes.scatter(placed[end][beyond], heights[beyond], 12, colours(shown)[beyond], marker=arrow, linewidths=0)
+            axes.scatter(edge[beyond], heights[beyond], 12, colours(shown)[beyond], marker=arrow, linewidths=0)
     return page
 
 
 def _ticks(table: pd.DataFrame, value: str) -> np.ndarray:
     """The panels' one scale holds every estimate. Intervals of very small groups stretch it only if most are small."""
-    ends = table[["lower", "upper"]].abs().max(axis=1)
+    ends = bounds(table).abs().max(axis=1)
     vague = table["flag"].isin(["few people", "no sample"])
     marks = round_ticks((ends if vague.mean() > 0.5 else ends.mask(vague, 1.1 * table[value].abs())).max())
     return np.array([-marks[-1], 0, marks[-1]]) if value == "difference" else marks

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.figures.marks import AXIS, Rows, dots, with_interval
+from surveytopics.analysis.figures.marks import AXIS, Rows, dots, highest, with_interval
 from surveytopics.analysis.figures.panels import panels
 from surveytopics.analysis.figures.selection import selected
 from surveytopics.analysis.figures.style import (
@@ -43,11 +43,11 @@ def draw_mentions(table: pd.DataFrame, top: int | None = None) -> Page:
 
 def _overall(table: pd.DataFrame, title: str, *notes: str) -> Page:
     shown = other_last(table)
-    rows = Rows.of(topic_names(shown))
+    rows = Rows.of(topic_names(shown), 0.3 if "default_lower" in table else 0.2)
     page = new_page(table, title, rows.height + AXIS, sources(table), *notes, f"n = {table['n'].iloc[0]:,}.")
     axes = rows.panel(page, rows.left, WIDTH - 1.35, "Share")
     dots(axes, np.arange(len(shown)), shown)
-    axes.set_xlim(0, min(1.05 * shown["upper"].max(), 1))
+    axes.set_xlim(0, min(1.05 * highest(shown), 1))
     rows.label(page)
     rows.column(page, WIDTH - MARGIN, with_interval(shown))
     return page

@@ -20,6 +20,7 @@ from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
 from surveytopics.analysis.figures.palette import INK, MUTED, RULE
+from surveytopics.models.nuts.convergence import STEADY
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.files.writing import Writer, write_files
 
@@ -60,6 +61,7 @@ _SOURCES = {
     ("model", "model"): "Model estimates with 95% intervals from the model, not the design",
     ("model", "posterior"): "Model estimates with 95% posterior intervals, which ignore the design",
 }
+_UNSTEADY = "† Independent searches do not reliably find this topic again, so do not publish its share."
 
 
 @cache
@@ -129,7 +131,12 @@ def new_page(table: pd.DataFrame, title: str, height: float, *notes: str) -> Pag
     synthetic = bool(table.attrs.get("synthetic"))
     heading = wrapped(title, WIDTH - 2 * MARGIN - 1.1 * synthetic, _TITLE_SIZE, lines=3, bold=True)
     question = wrapped(table.attrs.get("question", ""), WIDTH - 2 * MARGIN, lines=3)
-    small_print = " ".join(filter(None, (*notes, table.attrs.get("note"), table.attrs.get("caution"))))
+    small_print = " ".join(
+        filter(
+            None,
+            (*notes, _UNSTEADY * bool(is_unsteady(table).any()), table.attrs.get("note"), table.attrs.get("caution")),
+        )
+    )
     footer = wrapped(small_print, WIDTH - 2 * MARGIN, SMALL, lines=14)
     above, below = MARGIN + text_height(heading, _TITLE_SIZE) + 0.08, MARGIN + text_height(footer, SMALL) + 0.06
     above += text_height(question) if question else 0
@@ -173,12 +180,18 @@ def is_net(table: pd.DataFrame) -> np.ndarray:
     return (table["kind"] == "net").to_numpy() if "kind" in table else np.zeros(len(table), bool)
 
 
+def is_unsteady(table: pd.DataFrame) -> np.ndarray:
+    return (table["returns"] < STEADY).to_numpy() if "returns" in table else np.zeros(len(table), bool)
+
+
 def topic_names(table: pd.DataFrame) -> list[str]:
     """Labels with their numbers, except for "other", sums and nets."""
-    rows = zip(map(str, table["topic"]), table["label"], is_net(table), strict=True)
+    rows = zip(
+        map(str, table["topic"]), np.where(is_unsteady(table), "†", ""), table["label"], is_net(table), strict=True
+    )
     return [
-        f"Net: {label}" if net else f"{topic}  {label}" if topic.isdecimal() and topic != "0" else label
-        for topic, label, net in rows
+        f"Net: {label}" if net else f"{topic}{mark}  {label}" if topic.isdecimal() and topic != "0" else label
+        for topic, mark, label, net in rows
     ]
 
 
@@ -202,6 +215,14 @@ def sources(table: pd.DataFrame) -> str:
     kinds = dict.fromkeys(zip(table["estimator"], table["interval"], strict=True))
     flags = sorted(set(table["flag"]) - {""})
     marks = [f"Open marks are flagged: {', '.join(flags)}."] if flags else []
+    if "default_lower" in table:
+        allowed = "" if table.attrs.get("default_interval") == "model" else "for the design and "
+        blank = table.filter(["lower"]).isna().any(axis=1) & table["default_lower"].notna()
+        marks[:0] = [
+            f"Beside them, pale or in square brackets, are the default intervals, which allow {allowed}for the topics "
+            "being estimated.",
+            *["Where a group has hardly anyone in a topic, only those are drawn."] * bool(blank.any()),
+        ]
     return " ".join([*(f"{_SOURCES[kind]}." for kind in kinds), *marks])
 
 

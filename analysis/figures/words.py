@@ -35,6 +35,11 @@ def draw_top_words(table: pd.DataFrame) -> Page:
     if "share" in table:
         ends = topics[["share", "share_lower", "share_upper"]].to_numpy()
         names = [f"{name}\n{'{} ({} to {})'.format(*map(percent, row))}" for name, row in zip(names, ends, strict=True)]
+    if "default_lower" in table:
+        ends = topics[["default_lower", "default_upper"]].to_numpy()
+        names = [f"{name}\n{'[{} to {}]'.format(*map(percent, row))}" for name, row in zip(names, ends, strict=True)]
+    if "returns" in table:
+        names = [f"{name}\nin {part:.0%} of searches" for name, part in zip(names, topics["returns"], strict=True)]
     words = [wrapped(word, 0.58 * width, SMALL, 1) for word in table["word"]]
     indent = text_width(words, SMALL) + 0.08
     head, body = 0.12 * max(name.count("\n") + 1 for name in names) + 0.08, _STEP * table["rank"].max()

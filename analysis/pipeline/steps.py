@@ -345,6 +345,7 @@ class Pipeline:
             if settings.inference == "nuts":
                 regressors = prepared.regressors(coder)
                 coder = coder.with_draws(settings, prepared.first_column, regressors, self._seed, self._stages)
+            coder = coder.with_refits(answers, people.design, self._seed, self._stages)
             with self._stages("labels"):
                 coder = coder.named(settings, answers)
         return stamped(coder, given, people)

@@ -1,7 +1,7 @@
-"""Sample the paper's model until it converges: unrestricted if it can, and otherwise within its best mode.
+"""Sample the paper's model until it converges: unrestricted if it can, and otherwise within one mode.
 
 On real answers the posterior has countless modes. A long answer with a large weight pulls any topic towards its own
-words, and then stays there. The restriction bars each answer from the topics that are improbable for it at the best
+words, and then stays there. The restriction bars each answer from the topics that are improbable for it at the
 mode, so it hardly changes the density inside that mode.
 """
 
@@ -57,7 +57,7 @@ def sample_paper(
     seed: int,
     words: Sequence[str] | None = None,
 ) -> Posterior:
-    """Sample the pseudo-posterior from around the best of the `modes`, with the loosest restriction that converges."""
+    """Sample the pseudo-posterior around the highest of the `modes`, with the loosest restriction that converges."""
     # The largest topic goes last, as the effects' reference, since every group should have it.
     mode = modes.best.reorder(np.argsort(modes.best.shares, kind="stable"))
     sampler = _Sampler(SamplingProblem(patterns, regressors, priors), mode, settings, seed, {})

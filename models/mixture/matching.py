@@ -1,6 +1,13 @@
 """Match topic labels, which a mixture's likelihood leaves arbitrary."""
 
 import numpy as np
+from scipy.sparse import csr_array
+
+
+def overlaps(first: np.ndarray, second: np.ndarray, weights: np.ndarray, topics: int) -> np.ndarray:
+    """(topics of `first`, topics of `second`): the weighted Jaccard index of their answers."""
+    both = csr_array((weights, (first, second)), (topics, second.max() + 1)).toarray()
+    return both / np.maximum(both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both, 1e-300)
 
 
 def match_topics(reference: np.ndarray, word_probabilities: np.ndarray) -> np.ndarray:

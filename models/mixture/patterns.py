@@ -16,6 +16,11 @@ class Patterns:
     cells: np.ndarray  # (patterns,), zeros without covariates
     of_answer: np.ndarray  # (answers,), the pattern of each answer
 
+    @classmethod
+    def distinct(cls, counts: csr_array, weights: np.ndarray) -> "Patterns":
+        """Of rows that need no merging."""
+        return cls(counts, weights, np.zeros(len(weights), np.int64), np.arange(len(weights)))
+
     @cached_property
     def examples(self) -> np.ndarray:
         """The first answer of each pattern."""

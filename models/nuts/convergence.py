@@ -8,17 +8,19 @@ import numpy as np
 
 if TYPE_CHECKING:
     from surveytopics.models.mixture.mode_search import Rival
-from surveytopics.preprocess.files.columns import counted
 
 LARGEST_R_HAT = 1.05
 SMALLEST_ESS = 400
 CLOSE_RIVAL = 10.0  # in log posterior
 LARGE_SD_CHANGE = 0.1
+STEADY = 7 / 8  # a topic returns if this share of the independent searches find it
 
+_READ = "Read some of each topic's answers before you name it."
 _REMEDIES = {
     "more draws": "Take more draws.",
     "running on": "Leave the number of draws unset, and the chains will run on by themselves.",
-    "restriction": "The posterior seems to have several modes. By default only the best is sampled.",
+    "restriction": "The posterior seems to have several modes, so let the fit keep to one, as it does by default.",
+    "": "They ran as long as they may, so fit fewer topics or covariates.",
 }
 
 
@@ -32,7 +34,7 @@ class Convergence:
     unsettled_topics: tuple[int, ...]  # by number: those on which the chains disagree
     remedy: str = "more draws"  # for chains that have not mixed; empty if they ran on to the cap
     transitions: int | None = None  # of each chain after warm-up, if the chains could run on
-    cutoff: float = 0.0  # answers were barred from the topics under this probability at the best mode
+    cutoff: float = 0.0  # answers were barred from the topics under this probability at the mode
     binding: float = 0.0  # the share of the answers that the draws would have given to barred topics
     loosened_sd_change: float = 0.0  # with that loosened by half: the largest relative change in a share's sd
     loosened_share_change: float = 0.0  # and the largest change in a share's mean
@@ -52,43 +54,45 @@ class Convergence:
 
     @property
     def verdict(self) -> str:
-        sentences = [self._agreement()]
-        if not self.mixed:
-            sentences.append(_REMEDIES.get(self.remedy) or f"Each ran to the cap of {self.transitions:,} iterations.")
-        if self.divergences:
-            sentences.append(
-                f"The sampler diverged in {self.divergences} of its iterations, so it may have missed part of the "
-                "posterior. Raise target_accept."
-            )
-        if self.cutoff:
-            sentences += self._restriction()
-        return " ".join([*sentences, *rival_warning(self.rival_modes, self.rival_recoding)])
-
-    def _agreement(self) -> str:
-        r_hat, ess, unsettled = self.max_r_hat, self.min_ess, self.unsettled_topics
+        """What may be published, and what to do."""
+        r_hat, ess, remedy = self.max_r_hat, self.min_ess, _REMEDIES[self.remedy]
         if r_hat > LARGEST_R_HAT:
-            subject = f"{'topics' if len(unsettled) > 1 else 'topic'} {', '.join(map(str, unsettled))}"
-            return (
-                f"The chains disagree about {subject if unsettled else 'the spread of the random effects'} "
-                f"(R-hat up to {r_hat:.2f}), so do not rely on those estimates."
-            )
+            subject = _topics(self.unsettled_topics) if self.unsettled_topics else "the spread of the random effects"
+            return f"Do not publish this fit: the chains disagree about {subject} (R-hat up to {r_hat:.2f}). {remedy}"
         if ess < SMALLEST_ESS:
-            return f"The chains agree, but some estimates rest on only {ess:.0f} effective draws, not {SMALLEST_ESS}."
-        return f"The chains agree (R-hat up to {r_hat:.2f}, at least {ess:.0f} effective draws)."
-
-    def _restriction(self) -> list[str]:
-        sentences = [
-            "They sample only the best mode, because unrestricted chains did not mix: no answer may take a topic "
-            f"whose probability for it at that mode is under {100 * self.cutoff:.2g}%.",
-            f"This binds for {self.binding:.1%} of the answers in a typical draw.",
-        ]
-        if abs(self.loosened_sd_change) > LARGE_SD_CHANGE:
-            sentences.append(
-                "Loosening it by half changes a share's posterior standard deviation by "
-                f"{self.loosened_sd_change:+.0%}, and a posterior mean by up to "
-                f"{100 * self.loosened_share_change:.1f} points."
+            return f"Do not publish this fit: it rests on only {ess:.0f} effective draws, not {SMALLEST_ESS}. {remedy}"
+        if self.divergences:
+            return (
+                f"Do not publish this fit: the sampler diverged in {self.divergences} of its iterations, so it may "
+                "have missed part of the posterior. Raise target_accept."
             )
-        return sentences
+        return (
+            f"The chains agree (R-hat up to {r_hat:.2f}, at least {ess:.0f} effective draws), so the shares may be "
+            f"published. {_READ}"
+        )
+
+
+def returning_advice(returns: Sequence[float]) -> str:
+    """The verdict on a fit that passes its other checks, from the share of the searches that found each topic."""
+    steady = [number for number, part in enumerate(returns, 1) if part >= STEADY]
+    others = [number for number, part in enumerate(returns, 1) if part < STEADY]
+    if not others:
+        return f"Every topic returns in independent searches, so you may publish their shares. {_READ}"
+    if not steady:
+        return (
+            "No topic returns reliably in independent searches, so do not publish these shares. Fit fewer topics, or "
+            "use the default method."
+        )
+    advice = "call it a remainder" if len(others) == 1 else "report them only as one remainder"
+    return (
+        f"You may publish the {'shares' if steady[1:] else 'share'} of {_topics(steady)}, which independent searches "
+        f"find again. They do not reliably find {_topics(others)}, so {advice}, or fit fewer topics."
+    )
+
+
+def _topics(numbers: Sequence[int]) -> str:
+    *first, last = map(str, numbers)
+    return f"topics {', '.join(first)} and {last}" if first else f"topic {last}"
 
 
 def diagnose(
@@ -105,16 +109,6 @@ def close_rivals(rivals: Sequence["Rival"]) -> tuple[int, float]:
     """How many other modes fit nearly as well, and the largest share of the answers that one codes differently."""
     recoded = [rival.recoded for rival in rivals if rival.gap < CLOSE_RIVAL]
     return len(recoded), max(recoded, default=0.0)
-
-
-def rival_warning(rivals: int, recoded: float) -> list[str]:
-    if not rivals:
-        return []
-    return [
-        f"The search found {counted(rivals, 'other set')} of topics with nearly as good a fit, "
-        f"coding up to {recoded:.0%} of the answers differently.",
-        "The intervals may not allow for that.",
-    ]
 
 
 def _worst(checks: list[tuple[float, float]]) -> tuple[float, float]:

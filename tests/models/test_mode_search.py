@@ -10,10 +10,13 @@ from scipy.special import logsumexp
 
 from surveytopics import MoU, read_survey
 from surveytopics.models.mixture import mode_search as em
+from surveytopics.models.mixture.annealing import anneal, tokens_of
 from surveytopics.models.mixture.em import climb
 from surveytopics.models.mixture.matching import RunningMatch, match_topics
 from surveytopics.models.mixture.mode_search import search_modes
 from surveytopics.models.mixture.patterns import Patterns, merge_identical
+from surveytopics.models.mixture.refits import returns
+from surveytopics.models.nuts.convergence import STEADY
 
 seeds = st.integers(0, 10_000)
 SHARES = np.array([0.4, 0.28, 0.2, 0.1, 0.02])
@@ -27,7 +30,7 @@ def short_answers(seed, answers=2000):
 
 
 def unmerged(counts, weights):
-    return Patterns(csr_array(counts), weights, np.zeros(len(weights), int), np.arange(len(weights)))
+    return Patterns.distinct(csr_array(counts), weights)
 
 
 @given(seeds, st.sampled_from([0.05, 1, 3]))
@@ -58,7 +61,7 @@ def test_integer_weights_equal_repeated_rows(seed):
 def test_search_finds_a_two_percent_topic(seed, searched, monkeypatch):
     monkeypatch.setattr(em, "SEARCHED_PATTERNS", searched)
     patterns, words = short_answers(seed)
-    best = search_modes(patterns, 5, seed=seed).best
+    best = search_modes(patterns, 5, seed=seed, searches=2).best
     assert best.log_posterior > climb(patterns, SHARES, words, alpha=1, eta=1).log_posterior - 0.01
     np.testing.assert_allclose(best.shares, SHARES, atol=0.035)
     assert best.word_probabilities[4, 32:].sum() > 0.5
@@ -69,15 +72,37 @@ def test_workers_do_not_change_the_mode():
     found = []
     for workers in (1, 3):
         with joblib.parallel_config(n_jobs=workers):
-            found.append(search_modes(patterns, 6, seed=3).best.word_probabilities)
+            found.append(search_modes(patterns, 6, seed=3, searches=3).best.word_probabilities)
     np.testing.assert_array_equal(*found)
 
 
 def test_three_equal_groups_in_two_topics_have_rival_modes():
-    modes = search_modes(merge_identical(csr_array(5 * np.eye(3)), np.array([30, 30.1, 30.2])), 2, seed=0, starts=4)
+    modes = search_modes(merge_identical(csr_array(5 * np.eye(3)), np.array([30, 30.1, 30.2])), 2, seed=0)
     assert modes.rivals
     assert 0 <= modes.rivals[0].gap < 2
     assert modes.rivals[0].recoded == pytest.approx(1 / 3, abs=0.01)
+
+
+def test_a_topic_returns_unless_the_data_leave_it_open():
+    """Three equal groups must share two topics, beside one that is too large to share its own."""
+    patterns = merge_identical(csr_array(5 * np.eye(4)), np.array([300, 30, 30, 30]))
+    landscape, modes = em.Landscape(patterns, 1, 1), search_modes(patterns, 3, seed=0, searches=24)
+    large, _, alone = returns(landscape, modes.best, modes.searches)
+    assert large == 1 and alone < STEADY
+    assert (returns(landscape, modes.best, [modes.best.reorder(np.array([2, 0, 1]))]) == 1).all()
+
+
+def test_annealing_keeps_its_counts_and_separates_very_long_answers():
+    rng = np.random.default_rng(0)
+    truth, weights = np.arange(30) % 10, rng.gamma(4, size=30)
+    counts = rng.multinomial(3000, rng.dirichlet(np.ones(50), 10)[truth])
+    assigned = np.where(np.arange(30) < 25, truth, 0)
+    tokens = tokens_of(unmerged(counts, weights))
+    answers, words = anneal(tokens, weights, assigned, np.ones(10), np.full(50, 0.5), (2, 2), rng)
+    members = np.eye(10)[assigned].T * weights
+    np.testing.assert_allclose(answers, members.sum(axis=1) + 1)
+    np.testing.assert_allclose(words, members @ counts + 0.5)
+    np.testing.assert_array_equal(assigned[25:], truth[25:])
 
 
 def test_one_topic_is_the_smoothed_word_frequencies():

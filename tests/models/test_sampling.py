@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ from arviz_stats.base import array_stats
 from scipy import stats
 
 from surveytopics.models.mixture.mode_search import Rival
-from surveytopics.models.nuts.convergence import close_rivals, diagnose
+from surveytopics.models.nuts.convergence import close_rivals, diagnose, returning_advice
 from surveytopics.models.nuts.sampling import Sampling, sample
 from surveytopics.preprocess.errors import InputError
 
@@ -27,14 +28,23 @@ def test_nuts_matches_a_closed_form_on_any_number_of_cores():
 
 def test_the_verdict_follows_from_the_facts():
     good = diagnose({1: [np.random.default_rng(0).normal(size=(4, 500, 2))]}, 0)
-    restricted = replace(good, cutoff=0.01, binding=0.009, loosened_sd_change=0.09)
-    assert "best mode" not in good.verdict
-    assert "under 1%. This binds for 0.9%" in restricted.verdict
-    assert "Loosening" not in restricted.verdict
-    assert "deviation by +11%" in replace(restricted, loosened_sd_change=0.11).verdict
+    assert "may be published" in good.verdict
     capped = replace(good, max_r_hat=1.2, unsettled_topics=(1,), remedy="", transitions=8000)
-    assert capped.verdict.endswith("the cap of 8,000 iterations.")
+    assert capped.verdict.startswith("Do not publish") and capped.verdict.endswith("fit fewer topics or covariates.")
     assert "about topic 3 " in capped.renumbered(np.array([2, 3, 1])).verdict
+
+
+@pytest.mark.parametrize(
+    ("returns", "advice"),
+    [
+        ([1, 7 / 8], "Every topic returns"),
+        ([6 / 8, 0], "do not publish these shares"),
+        ([1, 0.5, 1, 0.25, 0], r"publish the shares of topics 1 and 3,.* not reliably find topics 2, 4 and 5,"),
+        ([0.5, 1], r"publish the share of topic 2,.* not reliably find topic 1,"),
+    ],
+)
+def test_the_advice_names_the_topics_that_return_in_two_sentences(returns, advice):
+    assert re.search(advice, returning_advice(returns)) and returning_advice(returns).count(".") == 2
 
 
 def test_verdicts():
@@ -43,7 +53,6 @@ def test_verdicts():
     apart, slow = good + np.arange(4)[:, None, None], good[:, :50]
     assert diagnose({1: [good]}, 0).converged
     assert close_rivals([Rival(None, 2.0, 0.3), Rival(None, 50.0, 0.6)]) == (1, 0.3)
-    assert "coding up to 30%" in replace(diagnose({1: [good]}, 0), rival_modes=1, rival_recoding=0.3).verdict
     for result, words in [
         (diagnose({1: [good], 2: [good, apart]}, 0), "disagree about topic 2 "),
         (diagnose({1: [np.ones((4, 500, 1))]}, 0), "disagree about topic 1 "),

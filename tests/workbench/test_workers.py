@@ -86,14 +86,14 @@ def test_a_cluster_gives_the_local_results(cluster, survey, on_one_core):
     assert cluster.scheduler.n_tasks - before >= 4 + 2 + len(on_one_core[3])
 
 
-def test_em_starts_run_on_the_cluster(cluster, monkeypatch):
+def test_searches_run_on_the_cluster(cluster, monkeypatch):
     monkeypatch.setattr(em, "WORTH_THREADS", 0)
     counts = simulate_mou([0.5, 0.3, 0.2], documents=300, words=60, seed=0).counts
     search = partial(em.search_modes, merge_identical(counts, np.ones(300)), 3, seed=2)
     before = cluster.scheduler.n_tasks
     with st.using_workers(scheduler=cluster.scheduler_address):
         remote = search().best
-    assert cluster.scheduler.n_tasks - before >= 20
+    assert cluster.scheduler.n_tasks - before >= em.SEARCHES
     np.testing.assert_array_equal(remote.word_probabilities, search().best.word_probabilities)
 
 

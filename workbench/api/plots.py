@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Concatenate
 import pandas as pd
 
 from surveytopics.analysis import figures
+from surveytopics.analysis.tables.both_intervals import with_default_intervals
 from surveytopics.api.bayesian import BayesianChecks
 from surveytopics.api.checking import Checking
 from surveytopics.api.estimates import Estimates
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
     from surveytopics.analysis.figures.style import Page
 
 _TOP = "top\n    Draw only this many topics, those with the largest shares. By default all."
+_OF_SHARES = (
+    *(Estimates.shares, Estimates.group_shares, Estimates.small_areas),
+    *(Estimates.compare, Estimates.pairwise, Regressions.marginal_effects),
+)
 
 
 def _twin[**Arguments](
@@ -27,7 +32,7 @@ def _twin[**Arguments](
     """`shown` turns the fit and the method's answer into the table to draw, if that answer is not the table."""
 
     def plot(self: Any, /, *arguments: Arguments.args, **options: Arguments.kwargs) -> "Page":
-        answer = method(self, *arguments, **options)
+        answer = _answer(self, method, *arguments, **options)
         page = getattr(figures, draw)(shown(self, answer) if shown else answer)
         page.asked_of = self, method.__name__, arguments, options
         return page
@@ -40,7 +45,7 @@ def _twin_with_top(method: Callable[..., pd.DataFrame], draw: str) -> Callable[.
     """A twin that also takes `top`."""
 
     def plot(self: Any, /, *arguments: Any, top: int | None = None, **options: Any) -> "Page":
-        page = getattr(figures, draw)(method(self, *arguments, **options), top=top)
+        page = getattr(figures, draw)(_answer(self, method, *arguments, **options), top=top)
         page.asked_of = self, method.__name__, arguments, options | ({} if top is None else {"top": int(top)})
         return page
 
@@ -48,6 +53,15 @@ def _twin_with_top(method: Callable[..., pd.DataFrame], draw: str) -> Callable[.
     _name_after(method, plot, top)
     plot.__doc__ = (plot.__doc__ or "").replace("\n\nExamples\n", f"\n{_TOP}\n\nExamples\n")
     return plot
+
+
+def _answer(fit: Any, method: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    """The paper's posterior intervals of the main topics are drawn with the default ones beside them."""
+    answer = method(fit, *arguments, **options)
+    has_both = fit.coding.intervals == "posterior" and "returns" in fit.coder.facts
+    if not (has_both and method in _OF_SHARES and answer.attrs["measure"] == "main"):
+        return answer
+    return with_default_intervals(answer, method(fit.with_intervals("design"), *arguments, **options))
 
 
 def _name_after(method: Callable[..., Any], plot: Callable[..., Any], *further: Parameter) -> None:
@@ -60,7 +74,8 @@ def _name_after(method: Callable[..., Any], plot: Callable[..., Any], *further: 
 
 
 def _with_shares(fit: Estimates, words: pd.DataFrame) -> pd.DataFrame:
-    columns = fit.shares()[["topic", "share", "lower", "upper", "estimator", "interval"]]
+    names = "topic", "share", "lower", "upper", "default_lower", "default_upper", "estimator", "interval", "returns"
+    columns = _answer(fit, Estimates.shares).filter(names)
     table = words.merge(columns.rename(columns={"lower": "share_lower", "upper": "share_upper"}), on="topic")
     table.attrs = words.attrs
     return table
