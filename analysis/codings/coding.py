@@ -169,12 +169,14 @@ class Coding:
     def headline(self) -> str:
         """The measure to lead with. Where many answers hold several codes, main topics understate every one.
 
-        Corrected mentions also come before main topics that the check cannot correct. Only mentions cover several text
-        columns, though a hierarchical fit leads with what its model is of.
+        Corrected mentions also come before main topics that the check cannot correct, as do mentions on which people
+        disagree, since they alone count each person's part. Only mentions cover several text columns, though a
+        hierarchical fit leads with what its model is of.
         """
         if len(self.questions) > 1 and self.regression is None:
             return "mentions"
-        if self._mentions.are_corrected.any() and not self._main_topics.are_corrected.any():
+        is_disputed = self.is_coded_by_people and self.placed_codes.disputes is not None
+        if (is_disputed or self._mentions.are_corrected.any()) and not self._main_topics.are_corrected.any():
             return "mentions"
         several = np.concatenate([column.mentions.sum(axis=1) > 1 for column in self.questions])
         weights = np.concatenate([column.respondents.design.weights[column.answers.rows] for column in self.questions])

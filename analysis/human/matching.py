@@ -31,7 +31,7 @@ def rows_on_sheet(table: pd.DataFrame, people: Respondents, name: str) -> np.nda
 
 def skeleton(texts: pd.Series) -> np.ndarray:
     """What is left of a text however it was saved."""
-    return texts.str.lower().str.replace(r"[^\pL\pN]", "", regex=True).to_numpy(object)
+    return texts.str.normalize("NFC").str.lower().str.replace(r"[^\pL\pN]", "", regex=True).to_numpy(object)
 
 
 def _named_questions(cells: pd.Series, people: Respondents, name: str, needed: np.ndarray) -> np.ndarray:

@@ -174,7 +174,8 @@ def test_a_sheet_reads_back_however_a_spreadsheet_saves_it(tmp_path):
     resaved = pd.read_csv(tmp_path / "clean.csv")
     resaved.to_csv(tmp_path / "german.csv", sep=";", decimal=",", encoding="cp1252", index=False)
     resaved.to_excel(tmp_path / "book.xlsx", index=False)
-    for name in ("clean.csv", "german.csv", "book.xlsx"):
+    resaved.assign(text=resaved["text"].str.normalize("NFD")).to_csv(tmp_path / "decomposed.csv", index=False)
+    for name in ("clean.csv", "german.csv", "book.xlsx", "decomposed.csv"):
         assert replace(read(tmp_path / name).sheets[0], name="sheet 1").record() == read(check).sheets[0].record()
 
 

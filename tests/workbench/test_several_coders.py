@@ -90,6 +90,7 @@ def test_where_both_code_everything_the_shares_are_the_mean_of_theirs(table, tex
     sheets = [filled(fit.check_sample(300, coder=name), person) for name, person in (("Ann", ANN), ("Bo", BO))]
     each, both = [fit.with_check(sheet).mentions()["share"] for sheet in sheets], fit.with_check(*sheets)
     np.testing.assert_allclose(both.mentions()["share"], np.mean(each, axis=0))
+    assert both.coding.headline == "mentions"
     assert set(both.mentions()["coded_by"]) == {"people"} and both.agreement()["lower"][:-1].notna().all()
 
 
