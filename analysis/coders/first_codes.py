@@ -7,6 +7,7 @@ import numpy as np
 
 from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.coder import Stored
+from surveytopics.analysis.codings.tones import joined
 from surveytopics.analysis.estimation.evidence import Scores
 from surveytopics.analysis.estimation.measures import unions
 
@@ -19,6 +20,7 @@ class FirstCodes:
     mentions: np.ndarray  # boolean (answers, codes)
     main: np.ndarray  # the number of the main code, or 0 if there is none
     is_given: np.ndarray  # False where the local coder stands in
+    tones: np.ndarray | None = None  # (answers, codes), if a language model was asked for them
 
     def parts_of(self, frame: Codebook) -> np.ndarray:
         """Boolean (these codes, those of an edited frame). A new code has no part."""
@@ -26,7 +28,8 @@ class FirstCodes:
 
     def under(self, frame: Codebook, parts: np.ndarray) -> Self:
         numbers = np.r_[0, np.where(parts.any(axis=1), parts.argmax(axis=1) + 1, 0)].astype(np.int16)
-        return replace(self, frame=frame, mentions=unions(self.mentions, parts), main=numbers[self.main])
+        tones = None if self.tones is None else joined(self.tones, parts)
+        return replace(self, frame=frame, mentions=unions(self.mentions, parts), main=numbers[self.main], tones=tones)
 
     def filled(self, mentions: np.ndarray, main: np.ndarray) -> Self:
         """With the local coder's codes where none were given."""
@@ -46,6 +49,7 @@ class FirstCodes:
             "mentions": np.packbits(self.mentions, axis=1),
             "main": self.main,
             "is_given": self.is_given.view(np.uint8),
+            "tones": self.tones,
         }
 
     @classmethod
@@ -53,4 +57,4 @@ class FirstCodes:
         """Of the frame, only the ids matter from here on."""
         frame = Codebook(tuple(Entry(str(place), id=id) for place, id in enumerate(stored["ids"])), complete=True)
         mentions = np.unpackbits(stored["mentions"], axis=1, count=len(frame.entries)).view(bool)
-        return cls(frame, mentions, stored["main"], stored["is_given"].astype(bool))
+        return cls(frame, mentions, stored["main"], stored["is_given"].astype(bool), stored.get("tones"))

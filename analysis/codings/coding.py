@@ -13,7 +13,9 @@ from surveytopics.analysis.codings.any_column import AnyColumn
 from surveytopics.analysis.codings.division import Division
 from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.codings.placed import PlacedCodes
+from surveytopics.analysis.codings.placed_tones import MachineTones, PlacedTones, side_of
 from surveytopics.analysis.codings.scoring import Predictions
+from surveytopics.analysis.codings.tones import SIDES
 from surveytopics.analysis.estimation.among_all import AmongAll
 from surveytopics.analysis.estimation.by_column import ByColumn
 from surveytopics.analysis.estimation.check import Check
@@ -70,6 +72,7 @@ class Coding:
     division: Division | None = None  # if a language model coded
     human_codes: HumanCodes = field(default_factory=HumanCodes)
     predictions: Predictions | None = None  # if the coder learnt from them
+    machine_tones: MachineTones | None = None
     further: Further | None = None
     _measures: dict[object, Measure] = field(default_factory=dict, init=False, repr=False)
 
@@ -142,6 +145,22 @@ class Coding:
     def placed_codes(self) -> PlacedCodes:
         machine = self._machine_mentions if self.predictions is None else self.predictions.mentions
         return PlacedCodes(self.human_codes, self.frame, self.answers.rows, machine)
+
+    @property
+    def has_tones(self) -> bool:
+        return self.machine_tones is not None
+
+    @cached_property
+    def placed_tones(self) -> PlacedTones:
+        if self.machine_tones is None:
+            raise InputError("This fit has no tones. Fit again with --tone, or with MoU(tone=True).")
+        people, rows = self.human_codes, self.answers.rows
+        return PlacedTones(self.machine_tones, people, self.frame, rows, self.mentions, self._predicted_mentions)
+
+    @property
+    def tones(self) -> np.ndarray:
+        """(answers, codes), numbered as in `tones.py`. Only a mention has one, and a person's stands."""
+        return self.placed_tones.values
 
     @cached_property
     def _machine_mentions(self) -> np.ndarray:
@@ -227,10 +246,12 @@ class Coding:
         return base
 
     def measure(self, of: str = "main", sums: Sums | None = None, columns: Sequence[str] | None = None) -> Measure:
-        """What a table estimates: the main topics or the mentions in these text `columns`, or `sums` of them."""
-        require_choice("measure", of, ("main", "mentions"))
+        """What a table estimates: main topics, or mentions or one side of them in these text `columns`, or `sums`."""
+        require_choice("measure", of, ("main", "mentions", *SIDES))
         if of == "main":
             measure = self._among(self._main_topics)
+        elif of in SIDES:
+            measure = self._among(self._side(of, self.text_columns if columns is None else as_list(columns)))
         else:
             measure = self._among(self._mentions if columns is None else self._mentions_in(as_list(columns)))
         if sums is None:
@@ -332,6 +353,22 @@ class Coding:
         counted = Mentions(base, keys, unions(mentions, parts), disputes and disputes.of_unions(parts))
         return counted if check is None else CorrectedMentions.of(counted, check, parts)
 
+    def _side(self, side: str, columns: Sequence[str]) -> Measure:
+        names = tuple(dict.fromkeys(find_column(self.text_columns, name, "text column") for name in columns))
+
+        def make(_: object) -> Measure:
+            tones = [self.column(name).placed_tones for name in names]
+            mentions = self._mentions if names == self.text_columns else self._mentions_in(names)
+            return side_of(mentions, tones, self.codes_and_nets[1], side)
+
+        return self._known((side, names), make)
+
+    def _own(self, of: str) -> Measure:
+        """Of this text column alone."""
+        if of in SIDES:
+            return self._side(of, self.text_columns[:1])
+        return self._main_topics if of == "main" else self._own_mentions
+
     def _among(self, measure: Measure) -> Measure:
         return self._known(measure, AmongAll.of) if self.of_all else measure
 
@@ -340,7 +377,7 @@ class Coding:
 
     def _stacked(self, of: str) -> Measure:
         assert self.further is not None and self.further.stacked is not None
-        own = (coding._main_topics if of == "main" else coding._own_mentions for coding in self.questions)
+        own = (coding._own(of) for coding in self.questions)
         columns = {place: self._among(measure) for place, measure in enumerate(own) if len(measure.base.rows)}
         bases, size = {place: each.base for place, each in columns.items()}, len(self.respondents.ids)
         rows = np.concatenate([base.rows + place * size for place, base in bases.items()])
@@ -354,6 +391,9 @@ class Coding:
             by_question=None,
             by_person=sum(each.by_person for each in bases.values()),
         )
+        if of in SIDES:
+            overall = self._side(of, self.text_columns).base
+            base = replace(base, toned_by=overall.toned_by, tone_note=overall.tone_note)
         return ByColumn(base, next(iter(columns.values())).keys, list(columns.values()))
 
     def _known[Key](self, key: Key, make: Callable[[Key], Measure]) -> Measure:

@@ -10,6 +10,7 @@ import numpy as np
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.stamp import Stamp
+from surveytopics.analysis.codings.tones import NO_TONE
 from surveytopics.preprocess.files.columns import fold
 
 
@@ -38,6 +39,7 @@ class Sheet:
     chances: np.ndarray | None = None  # (rows,), only in a random sample
     left_out: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # input rows that had no chance in it
     coder: str = ""  # the person's name, if the sheet gives it
+    tones: np.ndarray | None = None  # (rows, code_ids), numbered as in `tones.py`, if the person gave any
 
     @property
     def person(self) -> str:
@@ -46,9 +48,13 @@ class Sheet:
     def shifted(self, rows: int) -> "Sheet":
         return replace(self, rows=self.rows + rows, left_out=self.left_out + rows)
 
-    def resolve(self, codebook: Codebook) -> Coded:
+    def becomes(self, codebook: Codebook) -> np.ndarray:
+        """Boolean (code_ids, the codebook's codes)."""
         becomes = np.array([[old in (code.id, *code.former) for code in codebook.entries] for old in self.code_ids])
-        becomes = becomes.reshape(len(self.code_ids), len(codebook.entries)).astype(bool)
+        return becomes.reshape(len(self.code_ids), len(codebook.entries)).astype(bool)
+
+    def resolve(self, codebook: Codebook) -> Coded:
+        becomes = self.becomes(codebook)
         mentions = self.mentions @ becomes
         return Coded(self.rows, mentions, np.broadcast_to(becomes.any(axis=0), mentions.shape))
 
@@ -62,6 +68,7 @@ class Sheet:
             "draw": self.draw,
             "chances": None if self.chances is None else self.chances.tolist(),
             "left_out": self.left_out.tolist(),
+            **({} if self.tones is None else {"tones": self.tones[self.mentions].tolist()}),
         } | ({"coder": self.coder} if self.coder else {})
 
     @classmethod
@@ -69,6 +76,8 @@ class Sheet:
         mentions = np.zeros((len(record["rows"]), len(record["code_ids"])), bool)
         for column, places in enumerate(record["mentions"]):
             mentions[places, column] = True
+        tones = np.full(mentions.shape, NO_TONE, np.int8)
+        tones[mentions] = record.get("tones", NO_TONE)
         return cls(
             record["name"],
             np.array(record["rows"], int),
@@ -79,6 +88,7 @@ class Sheet:
             None if record["chances"] is None else np.array(record["chances"], float),
             np.array(record["left_out"], int),
             record.get("coder", ""),
+            tones if "tones" in record else None,
         )
 
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from surveytopics.analysis.codings.tones import SIDES
 from surveytopics.analysis.estimation.banner import BASES, Banner, Column, make_banner
 from surveytopics.analysis.estimation.estimate import FEWEST_ANSWERS, FEWEST_DEGREES, FEWEST_PEOPLE
 from surveytopics.analysis.estimation.groups import Columns
@@ -24,6 +25,8 @@ _GROUPS_A_PAGE, _NOTE_WIDTH = 8, 110
 _SHADE, _RULE, _QUIET = "#EEF1F6", "#B8BFCC", "#595959"
 _SHARES = {
     "mentions": "The share who mention each code, so a column can exceed 100%. A net counts an answer once.",
+    "praise": "The share who praise each code. A mixed mention counts as praise and as a complaint.",
+    "complaint": "The share who complain of each code. A mixed mention counts as praise and as a complaint.",
     "main": "The share whose main topic it is, so a column adds up to {}.",
 }
 _MARK_KEY = (
@@ -39,11 +42,15 @@ def write_banner(result: Result, by: Columns | None, of: str, adjust: str | None
     question = banner.about["question"] or f"Answers in the column{'s' * (len(columns) > 1)} {', '.join(columns)}"
     total, base = ("the answer rate", "were asked") if result.coding.of_all else ("100%", "answered")
     paragraph, references = methods(Content(result), [])
-    key = [*_letter_key(banner), *_MARK_KEY]
+    key, banners = [*_letter_key(banner), *_MARK_KEY], {("Shares", "Intervals"): banner}
+    sides = list(SIDES) if of == "mentions" and result.coding.has_tones else []
+    for side in sides:
+        banners[side.title(), f"{side.title()} intervals"] = make_banner(result.coding.measure(side), by, adjust)
     notes = {
         "Question": question,
         "Population": banner.about["note"],
         "Shares": _SHARES[of].format(total),
+        **{side.title(): _SHARES[side] for side in sides},
         "Bases": f"The number who {base}, the sum of their weights, and Kish's effective sample size.",
         "Letters and marks": "\n".join(key),
         "Method": paragraph,
@@ -55,14 +62,16 @@ def write_banner(result: Result, by: Columns | None, of: str, adjust: str | None
         def styles(**style: Any) -> Any:
             return book.add_format({"valign": "top"} | style)
 
-        shares, intervals = book.add_worksheet("Shares"), book.add_worksheet("Intervals")
-        for sheet in (shares, intervals):
-            _frame(sheet, styles, banner, question)
-        for place, column in enumerate(banner.columns):
-            _shares(shares, styles, banner, column, 1 + 2 * place)
-            _intervals(intervals, styles, banner, column, 1 + 2 * place)
-        for row, line in enumerate(key, _BODY + len(banner.rows) + 1):
-            write_cell(shares, row, 0, line, styles(font_color=_QUIET, font_size=9))
+        for names, own in banners.items():
+            shares, intervals = map(book.add_worksheet, names)
+            side = own.about["measure"]
+            for sheet in (shares, intervals):
+                _frame(sheet, styles, own, f"{side.title()}: {question}" if side in SIDES else question)
+            for place, column in enumerate(own.columns):
+                _shares(shares, styles, own, column, 1 + 2 * place)
+                _intervals(intervals, styles, own, column, 1 + 2 * place)
+            for row, line in enumerate(key, _BODY + len(own.rows) + 1):
+                write_cell(shares, row, 0, line, styles(font_color=_QUIET, font_size=9))
         _notes(book.add_worksheet("Notes"), styles, notes)
 
 

@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.codings.tones import SIDES
 from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.export.excel import EXCEL_CHARACTERS, excel_length, workbook, write_cell
 from surveytopics.analysis.export.latex import to_latex
-from surveytopics.analysis.tables import listings
+from surveytopics.analysis.tables import listings, tones
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
@@ -30,7 +31,7 @@ _VARIABLE_NAME = r"[A-Za-z](\w{0,30}[A-Za-z0-9])?"
 # Words that Stata or SPSS reserves, and the export's own columns.
 _TAKEN = (
     r"(?i)all|and|by|byte|double|eq|float|ge|gt|if|in|int|le|long|lt|ne|not|or|str\d+|strl|to|using|with"
-    r"|status|topic|label|probability|text|(p|code|net)_\d+(_\w*)?"
+    r"|status|topic|label|probability|text|(p|code|net|tone)_\d+(_\w*)?"
 )
 _OF_EACH_QUESTION = {
     "status": "whether the answer was coded, or why not",
@@ -80,6 +81,9 @@ def _coded(coding: Coding, text: bool) -> _Exported:
     mentions, described = _indicators(coding, "", "In any question, mentions" if is_wide else "Mentions")
     parts, indicators, prefixes = [table, mentions], list(mentions), [""]
     descriptions |= described
+    if coding.has_tones:
+        toned, described = _tones(coding, "", "In any question, tone" if is_wide else "Tone")
+        parts, descriptions = [*parts, toned], descriptions | described
     if coding.division:
         table["coded_by"] = _coded_by(coding)
         descriptions["coded_by"] = f"Who gave the codes of {source.columns['text'][0]}"
@@ -94,6 +98,9 @@ def _coded(coding: Coding, text: bool) -> _Exported:
         mentions, described = _indicators(own, prefix, f"{column}: mentions")
         parts += [answers[names].add_prefix(prefix), mentions]
         descriptions |= {prefix + name: f"{column}: {_OF_EACH_QUESTION[name]}" for name in names} | described
+        if own.has_tones:
+            toned, described = _tones(own, prefix, f"{column}: tone")
+            parts, descriptions = [*parts, toned], descriptions | described
         indicators += list(mentions)
         prefixes.append(prefix)
     column = source.columns["id"]
@@ -121,6 +128,14 @@ def _indicators(coding: Coding, prefix: str, verb: str) -> tuple[pd.DataFrame, d
     return table.set_axis(list(described), axis=1), described
 
 
+def _tones(coding: Coding, prefix: str, noun: str) -> tuple[pd.DataFrame, dict[str, str]]:
+    """As `_indicators`."""
+    keys = coding.codes_and_nets[0][["kind", "topic", "label"]].to_numpy()
+    described = {_variable(prefix, "tone", *key[1:]): f"{noun} towards the {key[0]}: {key[2]}" for key in keys}
+    table = tones.tones(coding, nets=True, alone=bool(prefix)).iloc[:, -len(keys) :]
+    return table.set_axis(list(described), axis=1), described
+
+
 def _variable(prefix: str, kind: str, number: int, label: str) -> str:
     """A name that Stata and SPSS accept, such as code_3_cost_of_living."""
     letters = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode().lower()
@@ -132,7 +147,7 @@ def _csv(coding: Coding, text: bool, path: Path) -> None:
 
 
 def _latex(coding: Coding, text: bool, path: Path) -> None:
-    measures = [coding.measure(of) for of in dict.fromkeys(("main", "mentions"))]
+    measures = [coding.measure(of) for of in ("main", "mentions", *(SIDES if coding.has_tones else ()))]
     tables = [shares.shares(measure, by) for measure in measures for by in (None, *coding.table_columns)]
     path.write_text("\\clearpage\n".join(map(to_latex, tables)), encoding="utf-8")
 
@@ -176,15 +191,19 @@ def _labelled(coded: _Exported, variable_bytes: int, value_bytes: int) -> tuple[
     numbers = {status: code for code, status in statuses.items()}
     codes = {name: coded.table[name].map(numbers).astype("int32") for name in coded.named("status")}
     topics = {number: _shortened(label, value_bytes, f"… ({number})") for number, label in coded.topics.items()}
-    coders = {name: coded.table[name].cat for name in coded.named("coded_by") if name in coded.table}
-    codes |= {name: (own.codes + 1).astype("Int32").where(own.codes >= 0) for name, own in coders.items()}
+    kinds = {
+        name: own.cat
+        for name, own in coded.table.select_dtypes("category").items()
+        if name not in (*codes, *coded.named("label"))
+    }
+    codes |= {name: (own.codes + 1).astype("Int32").where(own.codes >= 0) for name, own in kinds.items()}
     table = coded.table.drop(columns=coded.named("label")).assign(**codes)
     return table.astype(dict.fromkeys(coded.named("topic") + coded.indicators, "Int32")), {
         "file_label": coded.note,
         "column_labels": [_shortened(coded.descriptions[name], variable_bytes) for name in table],
         "variable_value_labels": dict.fromkeys(coded.named("status"), statuses)
         | dict.fromkeys(coded.named("topic"), topics)
-        | {name: _numbered(own.categories, value_bytes) for name, own in coders.items()}
+        | {name: _numbered(own.categories, value_bytes) for name, own in kinds.items()}
         | {name: {0: "No", 1: "Yes"} for name in coded.indicators},
     }
 
@@ -233,6 +252,9 @@ def _sheets(coding: Coding, text: bool) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "topics", overall[columns].assign(note=overall.attrs["note"])
     mentions = shares.shares(coding.measure("mentions"))
     yield "mentions", mentions[[*columns, "kind", "estimator"]].assign(note=mentions.attrs["note"])
+    if coding.has_tones:
+        sides = tones.praise_and_complaint(coding)
+        yield "praise and complaint", sides[["side", *columns, "kind", "estimator"]].assign(note=sides.attrs["note"])
     if len(listings.question_names(coding)) > 1:
         for name, of in (("topics", "main"), ("mentions", "mentions")):
             table = shares.shares(coding.measure(of), QUESTION)

@@ -12,14 +12,14 @@ _SHARES = {
     *("weighted_share", "found_again", "seed_found_again"),
 }
 # A printed table has no room for these. The first three go into its note.
-_LEFT_OUT = ("estimator", "interval", "flag", "n_eff", "deff", "df", "answer_rate", "coded_by")
+_LEFT_OUT = ("estimator", "interval", "flag", "n_eff", "deff", "df", "answer_rate", "coded_by", "toned_by")
 _LEFT_OUT_ENDS = ("lower_1", "upper_1", "lower_2", "upper_2")
 _SOURCES = {
     "design": "are design-based",
     "model": "come from the model, not the design",
     "posterior": "come from the posterior, and ignore the design",
 }
-_SUBJECTS = {"main": "Main topic", "mentions": "Mentions"}
+_SUBJECTS = {"main": "Main topic", "mentions": "Mentions", "praise": "Praise", "complaint": "Complaint"}
 _NOTE_WORD = 20  # in ems; a longer word may break
 
 type Layout = tuple[list[Column], list[Column], str]  # the rows' labels, the other columns, and how to read them

@@ -18,6 +18,7 @@ _MODULES = {
     "textbook": [
         f"draw_{kind}" for kind in ("curves", "histogram", "pairs", "proportions", "topic_correlations", "zipf")
     ],
+    "tones": ["draw_praise_and_complaint"],
     "trend": ["draw_trend"],
     "words": ["draw_top_words"],
 }

@@ -2,6 +2,7 @@
 
 TOPIC_COLOURS = ("#332288", "#CC6677", "#117733", "#882255", "#44AA99", "#999933", "#AA4499", "#88CCEE", "#DDCC77")
 OTHER_COLOUR = "#999999"
+SIDE_COLOURS = {"praise": "#44AA99", "complaint": "#CC6677"}
 INK, MUTED, RULE = "#222222", "#595959", "#E2E2E2"  # text, small print and grid lines
 
 

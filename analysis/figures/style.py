@@ -201,7 +201,8 @@ def other_last(table: pd.DataFrame) -> pd.DataFrame:
 
 def subject(table: pd.DataFrame) -> str:
     """What the table's shares are, to begin a title."""
-    return "Share who mention each topic" if table.attrs.get("measure") == "mentions" else "Topic shares"
+    verb = {"mentions": "mention", "praise": "praise", "complaint": "complain of"}.get(table.attrs.get("measure", ""))
+    return f"Share who {verb} each topic" if verb else "Topic shares"
 
 
 def variable(table: pd.DataFrame) -> str:

@@ -17,11 +17,13 @@ from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet, Votes, rows_of
 from surveytopics.analysis.codings.stamp import Stamp, code_print, code_prints, sample_of
+from surveytopics.analysis.codings.tones import NO_TONE
 from surveytopics.analysis.human.alignment import refuse_shifted
 from surveytopics.analysis.human.cells import labels_in_cells, read_cells, split_cell
 from surveytopics.analysis.human.columns import SheetSource, code_headers, read_cells_of, read_columns
 from surveytopics.analysis.human.draws import place_draws
 from surveytopics.analysis.human.matching import rows_on_sheet, skeleton
+from surveytopics.analysis.human.tone_cells import read_tones, without_marks
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import as_text, counted, fold, listed, name_rows, parse_numbers
@@ -33,12 +35,13 @@ _MOST_CHANGED_TEXTS = 0.2
 _ONE_DRAW = "The rows of one sample must have the same `draw`."
 
 
-def labels_in(sources: Sequence[SheetSource]) -> list[str]:
+def labels_in(sources: Sequence[SheetSource], *, tone: bool = False) -> list[str]:
     """The labels that people used, for a survey without a codebook."""
     tables = [read_cells_of(source, "the sheet") for source in sources]
     if not all(map(code_headers, tables)):
         raise InputError("The sheet has no column 'code'. If it has a column for each code, list them with --codebook.")
-    return labels_in_cells(pd.concat([table[header] for table in tables for header in code_headers(table)]))
+    cells = pd.concat([table[header] for table in tables for header in code_headers(table)])
+    return labels_in_cells(without_marks(cells) if tone else cells)
 
 
 def read_sheets(
@@ -50,6 +53,7 @@ def read_sheets(
     codings_with: Callable[[HumanCodes], Sequence[Coding]] | None = None,
     *,
     by_topic: bool = False,
+    tone: bool = False,
     machine: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> HumanCodes:
     """The `coded` sheets teach, and their rows with a chance are a check too. The `checked` ones only check.
@@ -57,12 +61,12 @@ def read_sheets(
     One of those without chances must pass for a simple random sample, or for one of each topic if `by_topic`.
     `codings_with` gives each text column's coding under some of the codes, to vet sheets against. `machine` is any
     quicker way to the codes of some rows without these sheets. The result includes the `earlier` codes, but a sheet
-    replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`.
+    replaces an earlier version of itself. A DataFrame's name is its `attrs["name"]`. Tones are read with `tone`.
     """
     earlier, sources = earlier or HumanCodes(), [*coded, *checked]
     refuse_too_many_sheets(len(sources))
     files = [
-        _File(name, source, respondents, codebook, teaches=place < len(coded))
+        _File(name, source, respondents, codebook, teaches=place < len(coded), tone=tone)
         for place, (source, name) in enumerate(zip(sources, _names(sources, earlier), strict=True))
     ]
     once: dict[tuple, Sheet] = {}
@@ -78,6 +82,8 @@ def read_sheets(
     limits.refuse_beyond(limits.MAX_CHECKS * len(respondents.text_columns), len(checks), "random samples", _ONE_DRAW)
     notes = [*earlier.notes, *(note for file in files for note in file.gaps(kept + given))]
     if codings_with is not None:
+        for file in files:
+            file.refuse_missing_tones()
         as_written = [sheet for file in files for sheet in file.sheets(as_written=True)]
         refuse_shifted(as_written, respondents, codebook, machine or partial(_machine_codes, codings_with))
     sheets, said = kept + new, _said_left_out(files)
@@ -152,9 +158,13 @@ class _File:
     """Every array has one entry for each of the file's rows, so that messages can name them."""
 
     def __init__(
-        self, name: str, source: SheetSource, respondents: Respondents, codebook: Codebook, *, teaches: bool
+        self, name: str, source: SheetSource, respondents: Respondents, codebook: Codebook, *, teaches: bool, tone: bool
     ) -> None:
-        table, self.notes = read_columns(source, name, codebook)
+        tones = None
+        if tone:
+            cells = read_cells_of(source, name)
+            tones = read_tones(cells, codebook, _numbers(set(cells.get("draw", ())), codebook), name)
+        table, self.notes = read_columns(tones.table if tones else source, name, codebook)
         self.name, self.table, self.codebook, self.teaches = name, table, codebook, teaches
         self.used = ((table["id"] != "") | (table["code"] != "")).to_numpy()
         self.rows = self._match(respondents)
@@ -167,6 +177,7 @@ class _File:
         self.draws = table["draw"].to_numpy(object) if "draw" in table else np.full(len(table), "", object)
         limits.refuse_beyond(limits.MAX_SHEETS, len(set(self.draws)), f"draws in {name}", _ONE_DRAW)
         self.mentions, self.filled = read_cells(table["code"], codebook, name, _numbers(set(self.draws), codebook))
+        self.tones = tones.of(self.mentions) if tones else np.full(self.mentions.shape, NO_TONE, np.int8)
         if not self.filled.any():
             raise InputError(f"No answer in {name} has a code. Fill in the column 'code'.")
         draw_of_row, draws = pd.factorize(self.draws)
@@ -208,6 +219,14 @@ class _File:
         if (outside := self.filled & ~self.answered).any():
             notes.append(f"The codes in {name_rows(outside)} of {self.name} belong to no answer that this fit counts.")
         return notes
+
+    def refuse_missing_tones(self) -> None:
+        checked = self.mentions & (self.random & self.answered)[:, None]
+        if (missing := (checked & (self.tones == NO_TONE)).any(axis=1)).any() and (self.tones[checked] >= 0).any():
+            raise InputError(
+                f"A code has no tone in {name_rows(missing)} of {self.name}. Give every code of a check its tone, with "
+                "'neutral' for neither praise nor complaint: leaving out the hard ones would bias the shares."
+            )
 
     def without_effect(self, votes: Votes) -> list[str]:
         """Notes on the rows that a check overrules, and on settlements where there is nothing to settle."""
@@ -287,7 +306,8 @@ class _File:
 
     def _sheet(self, places: np.ndarray) -> Sheet:
         _, first, of_place = np.unique(self.rows[places], return_index=True, return_inverse=True)
-        differs = (self.mentions[places] != self.mentions[places[first[of_place]]]).any(axis=1)
+        given = np.hstack([self.mentions[places], self.tones[places]])
+        differs = (given != given[first[of_place]]).any(axis=1)
         if differs.any() and len(set(self.draws[places])) == 1:
             rows = np.isin(np.arange(len(self.rows)), places[np.isin(of_place, of_place[differs])])
             raise InputError(
@@ -307,6 +327,7 @@ class _File:
             self.teaches,
             draw,
             coder=self.coders[places[0]],
+            tones=self.tones[places][:, offered] if (self.tones[places] != NO_TONE).any() else None,
         )
         return replace(sheet, chances=self.chances[places]) if self.random[places[0]] else sheet
 

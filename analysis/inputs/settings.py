@@ -28,6 +28,7 @@ class Settings:
     cleaning: Cleaning | None = None
     codebook: Codebook | str | PathLike[str] | None = None
     embeddings: bool | str | None = None
+    tone: bool = False
     fixed: Sequence[str] = ()
     random: Sequence[str] = ()
     sampling: Sampling = field(default_factory=Sampling)

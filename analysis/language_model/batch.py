@@ -43,7 +43,7 @@ class BatchFolder(Route):
         if stale:
             raise InputError(
                 f"The replies in {str(self._folder)!r} are stale: they are of another model, frame, question or "
-                "survey. Undo the change, or give --llm-batch a new folder."
+                "survey, or lack the tones that --tone asks for. Undo the change, or give --llm-batch a new folder."
             )
 
     def __str__(self) -> str:

@@ -36,6 +36,8 @@ class Interview:
     frame: Codebook  # as the model saw it
     route: Route
     progress: Progress
+    tone: bool = False  # whether each code's tone is asked for too
+    tones: dict[str, list[int]] = field(default_factory=dict)  # by an item's key, in the order of its codes
     exchanges: list[Exchange] = field(default_factory=list)
     _codes: dict[str, list[int]] = field(default_factory=dict)
     _failed_among: dict[str, int] = field(default_factory=dict)  # the size of the smallest request that failed it
@@ -45,12 +47,12 @@ class Interview:
     _size: int = ANSWERS_PER_REQUEST
 
     @classmethod
-    def under(cls, frame: Codebook, model: str, route: Route, progress: Progress) -> "Interview":
+    def under(cls, frame: Codebook, model: str, route: Route, progress: Progress, *, tone: bool = False) -> "Interview":
         """It goes on under an earlier frame, if this one only renames or merges that one's codes."""
         earlier = [each for each in route.earlier if each.about["task"] == "code" and each.body["model"] == model]
         records = {digest(each.about["frame"]): each.about["frame"] for each in earlier}
         frames = (asked for asked in map(recorded_frame, records.values()) if parts_of(frame, asked) is not None)
-        return cls(model, next(frames, frame), route, progress)
+        return cls(model, next(frames, frame), route, progress, tone)
 
     def codes_of(self, items: Sequence[Item]) -> list[list[int] | None]:
         """None for the few that the model would not code."""
@@ -84,7 +86,7 @@ class Interview:
             if each.about["task"] != "code":
                 continue
             is_alike = each.body["model"] == self.model and each.about["frame"] == frame
-            if is_alike and wanted.intersection(each.about["items"]):
+            if is_alike and each.about.get("tone", False) >= self.tone and wanted.intersection(each.about["items"]):
                 self._take(each)
             else:
                 stale.append(each)
@@ -160,7 +162,8 @@ class Interview:
     def _take(self, exchange: Exchange) -> int:
         """Gives the number of answers that it coded, whether or not the codes are doubted."""
         keys, controls, doubts = exchange.about["items"], exchange.about.get("controls", 0), self._doubts
-        found = {keys[place]: codes for place, codes in codes_in(exchange).items()}
+        toned = {keys[place]: codes for place, codes in codes_in(exchange).items()}
+        found = {key: list(codes) for key, codes in toned.items()}
         self.exchanges.append(exchange)
         if controls and found:
             if 2 * len(self._right(found)) > controls:
@@ -178,6 +181,7 @@ class Interview:
             return len(found)
         for key, codes in found.items():
             self._codes.setdefault(key, codes)
+            self.tones.setdefault(key, list(toned[key].values()))
         return len(found)
 
     def _open(self, items: Sequence[Item]) -> list[tuple[int, Item]]:
@@ -199,7 +203,8 @@ class Interview:
 
     def _request(self, part: Sequence[Item]) -> Exchange:
         # A weak model writes rows until the schema stops it, and at a server somebody is waiting.
-        return coding_request(self.model, self.frame, part, len(part) if self.route.is_live else ANSWERS_PER_REQUEST)
+        most = len(part) if self.route.is_live else ANSWERS_PER_REQUEST
+        return coding_request(self.model, self.frame, part, most, tone=self.tone)
 
     def _recheck(self, part: Sequence[Item], controls: Sequence[Item]) -> Exchange:
         request = self._request(sorted([*part, *controls], key=lambda item: (item.question, item.key)))

@@ -4,14 +4,15 @@ from collections import Counter
 from typing import Any
 
 from surveytopics.analysis.codebook import OTHER, Codebook, Entry
+from surveytopics.analysis.codings.tones import NO_TONE, TONES
 from surveytopics.analysis.language_model.exchange import Exchange, one_line
 from surveytopics.preprocess.files.columns import fold
 
 _LONGEST_LABEL = 120
 
 
-def codes_in(exchange: Exchange) -> dict[int, list[int]]:
-    """The codes' numbers, the main one first, by the place of the item in the request."""
+def codes_in(exchange: Exchange) -> dict[int, dict[int, int]]:
+    """The codes' numbers, the main one first and each with any tone, by the place of the item in the request."""
     content, about = exchange.content(), exchange.about
     if not isinstance(content, dict) or not isinstance(content.get("answers"), list):
         return {}
@@ -21,13 +22,22 @@ def codes_in(exchange: Exchange) -> dict[int, list[int]]:
     # A model that skipped an answer, or read one as two, and then counted on, ends on the wrong id.
     if size - 1 not in times or size in times:
         return {}
-    found = {}
+    found: dict[int, dict[Any, int]] = {}
     for place, row in zip(places, rows, strict=True):
         if 0 <= place < size and times[place] == 1 and isinstance(row.get("codes"), list):
-            numbers = [_number(code) or 0 for code in row["codes"]]
-            if all(1 <= number <= len(about["frame"]) for number in numbers):
-                found[place] = list(dict.fromkeys(numbers))
+            codes = [_with_tone(code) if about.get("tone") else (_number(code), NO_TONE) for code in row["codes"]]
+            if all(number and number <= len(about["frame"]) for number, _ in codes):
+                own = found[place] = {}
+                for number, tone in codes:  # a code that is praised and faulted in turn is mixed
+                    own[number] = own.get(number, tone) | tone
     return found
+
+
+def _with_tone(code: Any) -> tuple[int | None, int]:
+    match code:
+        case {"code": number, "tone": str(tone)} if fold(tone) in TONES:
+            return _number(number), TONES.index(fold(tone))
+    return None, NO_TONE
 
 
 def frame_in(exchange: Exchange) -> Codebook | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.first_codes import FirstCodes
+from surveytopics.analysis.codings.tones import NO_TONE
 from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.language_model.batch import BatchFolder
@@ -58,12 +59,14 @@ def ask(
     frame = drafted(frame) if drafts else replace(frame, complete=True)
     _refuse_too_few(llm.most, len(items), len(frame.entries))
     with stages("language model"):
-        interview = Interview.under(frame, llm.name, route, stages.progress)
-        given = interview.codes_of(items.take(chosen))
+        interview = Interview.under(frame, llm.name, route, stages.progress, tone=settings.tone)
+        given = interview.codes_of(sent := items.take(chosen))
     mentions, main = np.zeros((len(items), len(interview.frame.entries) + 1), bool), np.full(len(items), -1, np.int16)
-    for place, numbers in zip(chosen, given, strict=True):
+    tones = np.full(mentions.shape, NO_TONE, np.int8)
+    for place, item, numbers in zip(chosen, sent, given, strict=True):
         if numbers is not None:
             mentions[place, numbers], main[place] = True, numbers[0] if numbers else 0
+            tones[place, numbers] = interview.tones[item.key]
     rare = np.array(interview.frame.labels)[mentions[:, 1:].sum(axis=0) < _FEWEST_PER_CODE].tolist()
     if rare and len(chosen) < len(items):
         tell(
@@ -72,6 +75,7 @@ def ask(
         )
     main = main[items.of_answer]
     codes = FirstCodes(interview.frame, mentions[items.of_answer, 1:], main.clip(0), main >= 0)
+    codes = replace(codes, tones=tones[items.of_answer, 1:]) if settings.tone else codes
     facts = {
         "language_model": Path(llm.name).name if Path(llm.name).is_absolute() else llm.name,  # reports show it
         "drafted": any(map(is_drafted, frame.entries)),

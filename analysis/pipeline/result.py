@@ -11,9 +11,11 @@ import pandas as pd
 from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.derived import DerivedCoder
 from surveytopics.analysis.coders.layered import LayeredCoder
+from surveytopics.analysis.coders.tone.coder import ToneCoder
 from surveytopics.analysis.coders.topic_model import TopicModel
 from surveytopics.analysis.codings.coding import Coding, Further
 from surveytopics.analysis.codings.human_codes import HumanCodes
+from surveytopics.analysis.codings.placed_tones import MachineTones
 from surveytopics.analysis.codings.scoring import Scoring
 from surveytopics.analysis.estimation.evidence import Sample, Scores
 from surveytopics.analysis.estimation.hierarchy import Regression
@@ -62,6 +64,8 @@ class Result:
     human_codes: HumanCodes = field(default_factory=HumanCodes)
     is_fitted: bool = True  # False if the coder is taken as given, in variances too
     unscored: UnscoredColumns | None = None
+    tone_coder: ToneCoder | None = None
+    tones: np.ndarray | None = None  # the machine's, for every pair of an answer and a code
 
     def with_run(self, **changes: Any) -> "Result":
         """With another record of the run. The estimates that were already made are kept."""
@@ -83,7 +87,8 @@ class Result:
             answers = replace(answers, question_names=tuple(names))
         coder = self.coder.for_new_answers
         scorings = score_columns(coder, answers, people)
-        return Result(replace(self.run, by=()), people, answers, coder, scorings, regression, is_fitted=False)
+        result = Result(replace(self.run, by=()), people, answers, coder, scorings, regression, is_fitted=False)
+        return replace(result, tone_coder=self.tone_coder, tones=self.tone_coder and self.tone_coder.tones(answers))
 
     def held_fixed(self) -> "Result":
         """The coder alone, without people's codes, and with variances that take it as given."""
@@ -96,7 +101,10 @@ class Result:
                     scorings[place] = Scoring(coder.over(scoring.evidence, answers))
                 elif isinstance(coder, DerivedCoder):
                     scorings[place] = self.scorings[place]
-        return replace(self, coder=coder, scorings=scorings, human_codes=HumanCodes(), is_fitted=False)
+        tones = self.tones
+        if self.tone_coder and self.tone_coder.facts["by_language_model"]:
+            tones = None  # the local coder's tones of these answers are not kept
+        return replace(self, coder=coder, scorings=scorings, human_codes=HumanCodes(), is_fitted=False, tones=tones)
 
     @cached_property
     def search(self) -> Settings:
@@ -156,6 +164,7 @@ class Result:
                 division=division and replace(division, answers=by_model[place]),
                 human_codes=self.human_codes.column(place, people.input_rows),
                 predictions=scoring.predictions,
+                machine_tones=self._machine_tones(place),
                 caution="" if diagnostics.get("converged", True) else diagnostics["verdict"],
             )
             for place, scoring in enumerate(self.scorings)
@@ -167,6 +176,12 @@ class Result:
         elif self.unscored:
             others = Further(tuple(self.unscored.texts), self._unscored_coding, None, self.unscored.mentions)
         return [replace(first, regression=self.regression, draws=self.draws, further=others), *further]
+
+    def _machine_tones(self, place: int) -> MachineTones | None:
+        if self.tone_coder is None or self.tones is None:
+            return None
+        own = np.split(self.tones, column_starts(self.answers, self.respondents))[place]
+        return MachineTones(own, self.tone_coder.facts.get("toned_by", "machine") if self.is_fitted else "machine")
 
     def _unscored_coding(self, name: str) -> Coding:
         """Only a table of that column alone needs it, and so needs the coder."""

@@ -17,6 +17,7 @@ from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS, withhel
 from surveytopics.analysis.report.tables import Row, Tables
 from surveytopics.analysis.report.tally import people_behind
 from surveytopics.analysis.report.team import Team
+from surveytopics.analysis.report.tones import Tones
 from surveytopics.analysis.tables import listings
 from surveytopics.preprocess.corpus import ANSWERED
 from surveytopics.preprocess.questions import QUESTION
@@ -62,6 +63,10 @@ class Content:
     @cached_property
     def mentions(self) -> Tables:
         return Tables(self.coding, "mentions", self.disclosure)
+
+    @cached_property
+    def tones(self) -> Tones | None:
+        return Tones(self.coding, self.mentions) if self.coding.has_tones else None
 
     @property
     def headline(self) -> Tables:

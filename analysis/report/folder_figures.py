@@ -8,7 +8,7 @@ from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.figures.selection import FOLDER_TOP
 from surveytopics.analysis.figures.style import Page
 from surveytopics.analysis.pipeline.result import Result
-from surveytopics.analysis.tables import listings
+from surveytopics.analysis.tables import listings, tones
 
 
 def summary_figures(result: Result, words: int) -> Iterator[tuple[str, Page]]:
@@ -17,6 +17,9 @@ def summary_figures(result: Result, words: int) -> Iterator[tuple[str, Page]]:
     yield "shares", figures.draw_shares(shares(coding.measure()), top=FOLDER_TOP)
     if coding.headline == "mentions":
         yield "mentions", figures.draw_shares(shares(headline), top=FOLDER_TOP)
+    if coding.has_tones:
+        table = tones.praise_and_complaint(coding)
+        yield "praise_and_complaint", figures.draw_praise_and_complaint(table, top=FOLDER_TOP)
     if result.answers.corpus.counts.nnz:  # codes made elsewhere need no text
         yield "top_words", figures.draw_top_words(listings.top_words(result, words))
     for column, name in file_names(coding.table_columns).items():

@@ -12,6 +12,8 @@ def what_was_withheld(content: Content) -> Iterator[str]:
     assert content.disclosure is not None
     main = [] if content.main_by_question else content.main.overall
     yield f"Everyone: {_withheld([*main, *content.mentions.overall])}"
+    if content.tones:
+        yield f"Praise and complaint: {_withheld(content.tones.cells)}"
     for group in content.groups:
         further = content.nets_beside(group) or (content.main_by_question if group.is_by_question else None)
         cells = [*group.cells, *(further.cells if further else ())]

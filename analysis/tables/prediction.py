@@ -15,7 +15,7 @@ from surveytopics.analysis.coders.themes import ThemeCoder
 from surveytopics.analysis.codings.division import LOCAL_CODER
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.pipeline.result import Result
-from surveytopics.analysis.tables import listings
+from surveytopics.analysis.tables import listings, tones
 from surveytopics.models.learning.features import NO_QUESTION
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import listed, matching_columns
@@ -34,6 +34,8 @@ def predict(result: Result, survey: Survey, *, probabilities: bool = False) -> p
     table = listings.answers(new, probabilities=probabilities)
     if result.coding.coder_note:  # the fit's own codes came from another coder
         table["coded_by"] = pd.Series(LOCAL_CODER, table.index).where(table["topic"].notna())
+    if new.has_tones:
+        table = table.join(tones.of_answers(new))
     table.attrs["unknown_questions"] = unknown_questions(result.coder.for_new_answers.underlying, new.answers)
     table.attrs["unseen_word_rate"] = unseen_word_rate(new.answers)
     table.attrs["coder"] = new.base.coding_note([])
@@ -71,8 +73,8 @@ def with_encoder_in(result: Result, folder: str) -> Result:
     if not Path(folder).expanduser().is_dir():
         raise InputError(f"The encoder {folder!r} is not a folder. Name a copy of the fit's encoder.")
     if isinstance(result.coder, ThemeCoder | TaughtCoder | EmbeddedCoder | LayeredCoder | DerivedCoder):
-        return replace(result, coder=result.coder.with_encoder_in(folder))
-    return result
+        result = replace(result, coder=result.coder.with_encoder_in(folder))
+    return replace(result, tone_coder=result.tone_coder and result.tone_coder.with_encoder_in(folder))
 
 
 def unseen_word_rate(answers: Answers) -> float:

@@ -57,7 +57,8 @@ def validation_sample(coding: Coding, size: int = 300, seed: int = 0) -> pd.Data
 def validate(result: Result, coded: SheetSource, width: float | None = None) -> Validation:
     """A sheet with chances joins the fit's own checks. One without must be a random sample within each topic."""
     earlier, frame = result.human_codes, result.coder.frame
-    human_codes = read_sheets([], [coded], result.respondents, frame, earlier, lambda _: result.codings, by_topic=True)
+    people, tone = result.respondents, result.run.settings.tone
+    human_codes = read_sheets([], [coded], people, frame, earlier, lambda _: result.codings, by_topic=True, tone=tone)
     notes = tuple(note for note in human_codes.notes if note not in earlier.notes)
     machine = replace(result, human_codes=HumanCodes()).coding
     if not np.isnan(np.asarray(human_codes.sheets[-1].chances, float)).all():

@@ -7,6 +7,7 @@ from surveytopics.analysis.estimation.measures import Sums
 from surveytopics.analysis.human import accuracy, agreement, sampling, second_coding
 from surveytopics.analysis.human.columns import SheetSource
 from surveytopics.analysis.human.draws import signed
+from surveytopics.analysis.human.tone_cells import with_tone_column
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.tables import validation
 
@@ -29,7 +30,8 @@ class Checking:
         --------
         >>> sheet = fit.check_sample(100)
         """
-        return signed(sampling.check_sample(self._result.coding, self._result.human_codes, size, seed), coder)
+        sheet = signed(sampling.check_sample(self._result.coding, self._result.human_codes, size, seed), coder)
+        return with_tone_column(sheet, self._result.coding.has_tones)
 
     def blind_copy(self, coder: str, size: int | None = None, seed: int = 0) -> pd.DataFrame:
         """This fit's check for a further person to code, without anybody's codes.
@@ -45,7 +47,8 @@ class Checking:
         --------
         >>> sheet = fit.with_check(fit.check_sample(100).assign(code="water")).blind_copy("Bo", 50)
         """
-        return second_coding.blind_copy(self._result.coding, self._result.human_codes, coder, size, seed)
+        sheet = second_coding.blind_copy(self._result.coding, self._result.human_codes, coder, size, seed)
+        return with_tone_column(sheet, self._result.coding.has_tones)
 
     def disagreements(self) -> pd.DataFrame:
         """A sheet of the answers on which people disagree. Fill in `code`, and give it to `with_check` to settle them.
@@ -58,7 +61,8 @@ class Checking:
         >>> both = fit.with_check(sheet.assign(code="1", coder="Ann"), sheet.assign(code="1|2", coder="Bo"))
         >>> settled = both.with_check(both.disagreements().assign(code="1"))
         """
-        return second_coding.disagreements(self._result.coding, self._result.human_codes)
+        sheet = second_coding.disagreements(self._result.coding, self._result.human_codes)
+        return with_tone_column(sheet, self._result.coding.has_tones)
 
     def accuracy(self) -> pd.DataFrame:
         """The machine's precision, recall and F1 for each code, on coded answers that were left out of its learning.

@@ -17,6 +17,7 @@ from surveytopics.analysis.estimation.groups import Columns
 from surveytopics.analysis.export.banner_book import write_banner
 from surveytopics.analysis.export.coded_answers import writer_for
 from surveytopics.analysis.human.columns import SheetSource
+from surveytopics.analysis.human.tone_cells import with_tone_column
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.pipeline.steps import Framed, Pipeline
 from surveytopics.analysis.pipeline.teaching import teaching_sample
@@ -30,6 +31,7 @@ from surveytopics.api.lda import LdaTables
 from surveytopics.api.listings import Listings
 from surveytopics.api.plots import Plots
 from surveytopics.api.regression import Regressions
+from surveytopics.api.tones import Tones
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.table import Table
 from surveytopics.preprocess.files.writing import checksum, write_file
@@ -41,7 +43,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, LdaTables):
+class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plots, LdaTables):
     """What `MoU.fit` and `load` give. Each table is a DataFrame, whose `attrs` name the population and answer rate.
 
     Examples
@@ -158,9 +160,9 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
         --------
         >>> sheet = fit.teaching_sample(20)
         """
-        return teaching_sample(
-            self._result, size, lambda: Pipeline.after(self._result).teacher(Framed.of(self._result))
-        )
+        result = self._result
+        sheet = teaching_sample(result, size, lambda: Pipeline.after(result).teacher(Framed.of(result)))
+        return with_tone_column(sheet, self.coding.has_tones)
 
     def taught(self, *sheets: SheetSource) -> "Fit":
         """This fit's codes, applied by a coder that has learnt from a person's. Their own codes stand.
@@ -199,7 +201,7 @@ class Fit(Estimates, Regressions, Listings, Checking, BayesianChecks, Plots, Lda
         probabilities: bool = False,
         encoder: str | PathLike[str] | None = None,
     ) -> pd.DataFrame:
-        """Code new answers by the rule that coded the fitted ones.
+        """Code new answers by the rule that coded the fitted ones. A fit with tones gives theirs too.
 
         Parameters
         ----------

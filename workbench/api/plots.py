@@ -13,6 +13,7 @@ from surveytopics.api.checking import Checking
 from surveytopics.api.estimates import Estimates
 from surveytopics.api.listings import Listings
 from surveytopics.api.regression import Regressions
+from surveytopics.api.tones import Tones
 
 if TYPE_CHECKING:
     from surveytopics.analysis.figures.style import Page
@@ -90,6 +91,7 @@ class Plots:
     plot_weight_effects = _twin_with_top(Estimates.weight_effects, "draw_comparison")
     plot_small_areas = _twin_with_top(Estimates.small_areas, "draw_small_areas")
     plot_mentions = _twin_with_top(Estimates.mentions, "draw_mentions")
+    plot_praise_and_complaint = _twin_with_top(Tones.praise_and_complaint, "draw_praise_and_complaint")
     plot_compare_waves = _twin_with_top(Estimates.compare_waves, "draw_comparison")
     plot_regress = _twin(Regressions.regress, "draw_coefficients")
     plot_coefficients = _twin(Regressions.coefficients, "draw_coefficients")

@@ -38,6 +38,8 @@ def sample(
     write_table("sample", drawn, out, results)
     say(f"Wrote {len(drawn):,} answers to {out}.")
     say(f"Fill in `code` with labels from {results / 'codebook.csv'}, joined by |, or with `other` if none applies.")
+    if "tone" in drawn:
+        say("Fill in `tone` with positive, negative, mixed or neutral: one for all codes, or each code's, joined by |.")
     if again:
         say(f"Then add {_option_for(fitted)} {out} to the same `fit` command, and run it again.")
         return

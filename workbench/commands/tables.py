@@ -14,7 +14,7 @@ def tables(
     by: Annotated[
         list[str] | None, option("A column of groups; 'a*b' nests b in a. By default those that the fit named.", "COL")
     ] = None,
-    of: Annotated[str, option("mentions, or main for the main topics.", "MEASURE")] = "mentions",
+    of: Annotated[str, option("mentions, main (topics), praise or complaint.", "MEASURE")] = "mentions",
     adjust: Annotated[
         str | None, option("holm or bonferroni, to adjust the letters for the number of tests.", "METHOD")
     ] = None,

@@ -23,7 +23,7 @@ from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.language_model.server import TRANSCRIPT
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.page import write_report
-from surveytopics.analysis.tables import listings
+from surveytopics.analysis.tables import listings, tones
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.store import format1, format2
@@ -158,6 +158,14 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
         "topic_path": result.topic_model and result.topic_model.path,
         "topic_choice": result.run.topic_choice,
     }
+    if coding.has_tones:
+        sides = [tones.praise_and_complaint(coding, name).loc[:, :"answer_rate"] for name in columns]
+        tables |= {
+            "tones": tones.tones(coding),
+            "praise_and_complaint": tones.praise_and_complaint(coding),
+            "group_praise_and_complaint": pd.concat(sides) if sides else None,
+            "tone_accuracy": tones.tone_accuracy(coding) if tones.has_persons_tones(coding) else None,
+        }
     if result.human_codes:
         between_people = agreement(coding, result.human_codes)
         tables |= {"accuracy": accuracy(coding), "agreement": between_people if len(between_people) else None}

@@ -1,0 +1,1 @@
+"""The local coder of tones, which serves every method."""

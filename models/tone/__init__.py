@@ -1,0 +1,1 @@
+"""Praise and complaint in a clause: from its words, from its vector, and from what a person has taught."""

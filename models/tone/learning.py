@@ -1,0 +1,21 @@
+"""Logistic regression of tones, whose coefficients start from the untaught ones."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+SHARPNESS = 2.5  # log odds of praise for each unit of a score
+_NEUTRAL_WEIGHT = 0.3  # people also write "neutral" for an answer that takes both sides
+
+
+def learnt(features: np.ndarray, targets: np.ndarray, start: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """The posterior mode under independent normal priors. A target is 1 for praise, 0 for complaint, or 0.5."""
+    offsets, scaled = SHARPNESS * features @ start, SHARPNESS * features * spreads
+    weights = np.where(targets == 0.5, _NEUTRAL_WEIGHT, 1.0)
+
+    def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = offsets + scaled @ steps
+        misfit = weights @ (np.logaddexp(0, odds) - targets * odds)
+        return misfit + steps @ steps / 2, (weights * (expit(odds) - targets)) @ scaled + steps
+
+    return start + spreads * minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B").x
