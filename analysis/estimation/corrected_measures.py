@@ -1,7 +1,7 @@
 """The measures of a coding that has a check sample."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from surveytopics.analysis.estimation.check import Check
 from surveytopics.analysis.estimation.corrected import Correction
+from surveytopics.analysis.estimation.corrected_areas import CorrectedAreas, matches
 from surveytopics.analysis.estimation.estimate import Estimate
 from surveytopics.analysis.estimation.hierarchy import Group
 from surveytopics.analysis.estimation.measures import Measure
@@ -17,12 +18,13 @@ from surveytopics.analysis.estimation.measures import Measure
 
 @dataclass(frozen=True, eq=False)
 class CorrectedMentions(Measure):
-    """`uncorrected` gives the hierarchical model's estimates, which are never corrected."""
+    """`uncorrected` gives the hierarchical model's estimates, but for small areas, which have a model of their own."""
 
     uncorrected: Measure
     check: Check
     codes: np.ndarray  # boolean (settled answers, 1 + codes), with "other" first: what each counts towards
     parts: np.ndarray  # boolean (1 + codes, keys)
+    area_models: dict[bytes, CorrectedAreas] = field(default_factory=dict, repr=False)  # shared with its sums
 
     name = "mentions"
 
@@ -52,11 +54,28 @@ class CorrectedMentions(Measure):
             yield replace(self.correction.estimate(own), shares=np.bincount(cells, own) @ shares / own.sum())
 
     def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
-        return self.uncorrected.model_estimates(groups, small_area=small_area)
+        if not small_area:
+            return self.uncorrected.model_estimates(groups, small_area=False)
+        family, flipped, weights = self.check.family, self.parts[0], self.base.sample.weights
+        # An answer that taught the coder may have several codes, even if no checked answer has.
+        family = replace(family, exclusive=family.exclusive and self.codes.sum(axis=1).max(initial=0) <= 1)
+        overall, of_family = (
+            replace(self, parts=np.pad(unions, ((1, 0), (0, 0))))._shares(weights, np.zeros(len(weights), int))[0]
+            for unions in (self._unions, family.parts)
+        )
+        return [
+            replace(each, shares=np.abs(flipped - each.shares), deviations=each.deviations * (1 - 2 * flipped))
+            for each in self._areas.estimates(groups, self._unions, overall, family, of_family)
+        ]
 
     def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
         keys, matrix = self._sums(parts)
         return replace(self, keys=keys, uncorrected=self.uncorrected.summed(parts), parts=self.parts @ matrix)
+
+    @property
+    def _areas(self) -> CorrectedAreas:
+        further = self._unions[:, ~matches(self._unions, self.check.family.parts).any(axis=1)]
+        return self.area_models.setdefault(further.tobytes(), CorrectedAreas(self.base, self.check, further))
 
     @cached_property
     def _unions(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc, stdtr, stdtrit
+from scipy.special import betaincinv, fdtrc, stdtr, stdtrit
 
 from surveytopics.analysis.estimation.coding_errors import CodingErrors
 from surveytopics.analysis.estimation.variance import kish_size
@@ -30,6 +30,7 @@ class Estimate:
     from_draws: bool = False  # if so, the deviations are the centred draws over the root of their number
     errors: CodingErrors | None = None  # if the shares are corrected by a check
     support: float = np.inf  # for a model with flat priors, the effective size of the sample that informs the group
+    from_moments: bool = False  # if so, the shares and their errors are a posterior's mean and standard deviation
 
     def combine(self, matrix: np.ndarray) -> "Estimate":
         """The sums of topics given by the columns of `matrix`."""
@@ -78,6 +79,8 @@ def _share_columns(estimate: Estimate) -> dict[str, Any]:
     sparse = np.minimum(shares, 1 - shares) * np.minimum(effective, estimate.kish_size) < FEWEST_ANSWERS
     if estimate.from_draws:
         lower, upper = np.clip(_quantiles(shares, estimate.deviations, 1 - LEVEL), 0, 1)
+    elif estimate.from_moments:
+        lower, upper = _beta_or_normal(shares, se, effective)
     else:
         # With few answers the variance is too often too small, so the weights alone bound the effective size.
         most = estimate.kish_size if estimate.estimator == "direct" else estimate.support
@@ -108,6 +111,13 @@ def _wilson(shares: np.ndarray, sizes: np.ndarray, df: float) -> tuple[np.ndarra
     ratio = _quantile(df, 1 - LEVEL) ** 2 / np.maximum(sizes, 1e-12)
     centre, half = shares + ratio / 2, np.sqrt(ratio * shares * (1 - shares) + ratio**2 / 4)
     return np.clip((centre - half) / (1 + ratio), 0, shares), np.clip((centre + half) / (1 + ratio), shares, 1)
+
+
+def _beta_or_normal(shares: np.ndarray, se: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """On each side the wider of the two. A beta has a small share's skew, but never lets an area's share be 0."""
+    tails, half = np.array([[1 - LEVEL], [1 + LEVEL]]) / 2, _quantile(np.inf, 1 - LEVEL) * se
+    lower, upper = betaincinv(*np.maximum([shares * sizes, (1 - shares) * sizes], 1e-9), tails)
+    return np.minimum(lower, shares - half).clip(0), np.maximum(upper, shares + half).clip(max=1)
 
 
 def _quantile(df: float, tails: float) -> float:

@@ -83,13 +83,17 @@ def grouping(base: Base, by: Columns | Grouping) -> Grouping:
 
 
 def uses_model(measure: Measure, names: Sequence[str], estimator: str) -> bool:
-    """By default the model answers for its own covariates, and the sample directly for any others."""
+    """By default the model answers for its own covariates, and the sample directly for any others.
+
+    With a check it answers only for areas, where a corrected estimate of their own would be noise.
+    """
     require_choice("estimator", estimator, ("auto", "direct", "model"))
     covariates = [] if measure.base.covariates is None else measure.base.covariates.columns
     outside = [name for name in names if name not in covariates]
     if estimator == "model" and (outside or not covariates):
         raise InputError(f"Model estimates need {listed(outside) or 'covariates'} among the fixed or random effects.")
-    return estimator == "model" or (estimator == "auto" and measure.prefers_model and bool(names) and not outside)
+    is_preferred = measure.prefers_model or (_names_area(measure.base, names) and measure.are_corrected.any())
+    return estimator == "model" or (estimator == "auto" and is_preferred and bool(names) and not outside)
 
 
 def level_estimates(measure: Measure, groups: Grouping, estimator: str, *, to_compare: bool = True) -> list[Estimate]:

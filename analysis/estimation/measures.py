@@ -216,7 +216,8 @@ class Measure(ABC):
     def _coded_by(self, table: pd.DataFrame) -> np.ndarray:
         coders = list(map(self.base.coder_of, table["topic"])) if self.base.coded_by_topic else self.base.coded_by
         if "estimator" in table:
-            return np.where(table["estimator"] == "corrected", "corrected", coders)
+            is_area = (table.get("interval") == "model") & table["topic"].isin(self.keys["topic"][self.are_corrected])
+            return np.where(is_area | (table["estimator"] == "corrected"), "corrected", coders)
         each = self.are_corrected  # a test, whose first row is of all the shares
         return np.where(np.append(each.all(), each), "corrected", coders)
 

@@ -187,8 +187,14 @@ def _intervals(coding: Coding, writing: Prose) -> str:
 def _groups(groups: list[Comparison], writing: Prose) -> Iterator[str]:
     if direct := series([group.name for group in groups if not group.from_model]):
         yield f"Shares by {direct} were estimated directly, from each group's own answers."
-    if modelled := series([group.name for group in groups if group.from_model]):
+    if modelled := series([group.name for group in groups if group.from_model and not group.is_corrected]):
         yield f"Shares by {modelled} are the model's, averaged over each group's members."
+    if corrected := series([group.name for group in groups if group.from_model and group.is_corrected]):
+        yield (
+            f"Corrected shares by {corrected} come from hierarchical logistic regressions of the machine's codes, and "
+            "of the person's given the machine's, with the same effects. They were fitted by Laplace's approximation, "
+            "and adjusted to average to the corrected shares of everyone."
+        )
     if areas := series([group.name for group in groups if group.interval == "model"]):
         yield f"The intervals by {areas} come from the model, not from the design."
     if tested := series([group.name for group in groups if group.test]):

@@ -1,6 +1,7 @@
 """A fit's tables of population estimates."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -8,10 +9,13 @@ from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.banner import make_banner
 from surveytopics.analysis.estimation.groups import Columns, Description
 from surveytopics.analysis.estimation.measures import Sums
-from surveytopics.analysis.estimation.small_areas import small_areas
+from surveytopics.analysis.estimation.small_areas import corrected_model, small_areas
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.api.waves import Waves
 from surveytopics.preprocess.survey import Survey
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 
 class Estimates:
@@ -32,7 +36,7 @@ class Estimates:
             For each new label, the topics to take together. A sum of mentions counts each answer once.
         estimator
             "direct" uses each group's own answers, and "model" the hierarchical model. With "auto" the model gives
-            the main topics' shares by its own covariates.
+            the main topics' shares by its own covariates, and corrected shares by its random effects.
 
         Examples
         --------
@@ -162,7 +166,7 @@ class Estimates:
         of: str = "main",
         sums: Sums | None = None,
     ) -> pd.DataFrame:
-        """The hierarchical model's shares for each level of a random effect.
+        """The hierarchical model's shares for each level of a random effect. A check corrects them.
 
         Parameters
         ----------
@@ -179,6 +183,23 @@ class Estimates:
         >>> table = st.HierarchicalMoU(8, random="state").fit(survey).small_areas("state")
         """
         return small_areas(self._result.coding.measure(of, sums), area, population, count)
+
+    def small_areas_to_pymc(self, area: str, *, sums: Sums | None = None) -> "pm.Model":
+        """The PyMC model whose posterior `small_areas` approximates if there is a check. `shares` has the mentions.
+
+        Parameters
+        ----------
+        area
+            A random effect of the model.
+        sums
+            As in `shares`, to model these in place of the codes.
+
+        Examples
+        --------
+        >>> areas = st.HierarchicalMoU(8, random="state").fit(survey)
+        >>> pymc_model = areas.with_check(areas.check_sample(100).assign(code="1")).small_areas_to_pymc("state")
+        """
+        return corrected_model(self._result.coding.measure("mentions", sums), area)
 
     def compare_waves(
         self,
