@@ -40,7 +40,8 @@ def hierarchical_mixture(
             xi += gamma[psi].sum(axis=1)
 
         theta = pt.special.softmax(pt.concatenate([xi, pt.zeros((len(weights), 1))], axis=1), axis=1)
-        phi = pm.Dirichlet("word_probabilities", np.full(len(words), priors.eta), dims=("topic", "word"))
+        eta = pm.Data("eta", np.full((topics, len(words)), priors.eta, float), dims=("topic", "word"))
+        phi = pm.Dirichlet("word_probabilities", eta, dims=("topic", "word"))
 
         w = pm.Data("weights", weights, dims="answer")
         pm.Potential("pseudo_likelihood", w * log_likelihood(counts, theta, phi), dims="answer")

@@ -92,7 +92,7 @@ def _check_settings(topics: int, distinct: int, alpha: float | None, eta: float 
         raise InputError(f"Cannot fit {topics} topics to {distinct:,} distinct answers. Ask for 1 to {distinct:,}.")
     low, high = ALPHA_RANGE
     for name, value in (("alpha", alpha), ("eta", eta)):
-        if value is not None and not low <= value <= high:
+        if value is not None and not low <= np.min(value) <= np.max(value) <= high:
             raise InputError(f"{name} must be between {low:g} and {high:g}, not {value}.")
     if max_sweeps < 1:
         raise InputError(f"The number of sweeps must be at least 1, not {max_sweeps}.")

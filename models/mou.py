@@ -11,9 +11,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pymc as pm
-import pytensor.sparse
 import pytensor.tensor as pt
-from scipy.sparse import csr_array, csr_matrix
+from scipy.sparse import csr_array
 
 from surveytopics.models.priors import Priors
 
@@ -24,8 +23,10 @@ def mixture_of_unigrams(
     """`counts` has a row for each answer and a column for each of the `words`. The weights sum to the rows' number."""
     coords = {"answer": range(len(weights)), "topic": range(1, topics + 1), "word": words}
     with pm.Model(coords=coords) as model:
-        theta = pm.Dirichlet("topic_shares", np.full(topics, priors.alpha), dims="topic")
-        phi = pm.Dirichlet("word_probabilities", np.full(len(words), priors.eta), dims=("topic", "word"))
+        alpha = pm.Data("alpha", np.full(topics, priors.alpha, float), dims="topic")
+        theta = pm.Dirichlet("topic_shares", alpha, dims="topic")
+        eta = pm.Data("eta", np.full((topics, len(words)), priors.eta, float), dims=("topic", "word"))
+        phi = pm.Dirichlet("word_probabilities", eta, dims=("topic", "word"))
 
         w = pm.Data("weights", weights, dims="answer")
         pm.Potential("pseudo_likelihood", w * log_likelihood(counts, theta, phi), dims="answer")
@@ -34,5 +35,9 @@ def mixture_of_unigrams(
 
 def log_likelihood(counts: csr_array, theta: pt.TensorVariable, phi: pt.TensorVariable) -> pt.TensorVariable:
     """log sum_j theta_j prod_v phi_jv^x_dv for each answer. `theta` may have a row for each answer."""
-    given_topic = pytensor.sparse.structured_dot(csr_matrix(counts, dtype=float), pt.log(phi).T)
+    entries = counts.tocoo()  # one for each word of each answer
+    answer = pm.Data("answer_of_entry", entries.row, dims="entry")
+    word = pm.Data("word_of_entry", entries.col, dims="entry")
+    x = pm.Data("counts", entries.data.astype(float), dims="entry")
+    given_topic = pt.zeros((counts.shape[0], phi.shape[0]))[answer].inc(x[:, None] * pt.log(phi).T[word])
     return pt.logsumexp(pt.log(theta) + given_topic, axis=1)

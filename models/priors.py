@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Priors:
     """The defaults are the paper's, but for `alpha` and `eta`, which it does not give."""
 
-    alpha: float = 1.0  # theta ~ Dirichlet(alpha), without covariates
+    alpha: float | tuple[float, ...] = 1.0  # theta ~ Dirichlet(alpha), without covariates; one, or one for each topic
     eta: float = 0.35  # phi_j ~ Dirichlet(eta)
     fixed_variance: float = 1000.0  # beta_j ~ Normal(0, fixed_variance)
     random_shape: float = 0.1  # sigma^2 ~ InverseGamma(random_shape, random_scale)

@@ -15,6 +15,7 @@ from surveytopics.preprocess.text.cleaning import Cleaning
 
 type Options = Mapping[str, Any]
 
+PAPER_OPTIONS = ("alpha", "eta", "fixed_variance", "random_variance_prior", "max_words")
 _LANGUAGE_MODEL = ("llm_url", "llm_batch", "llm_most")
 _CLEANING = {
     "language": "language",
@@ -33,7 +34,7 @@ def model_from(options: Options) -> MoU:
     kinds = {name: value.lower() for name, value in given(options, "method", "base", "intervals", "inference").items()}
     return MoU(
         **kinds,
-        **given(options, "topics", "codebook", "fixed", "random", "alpha", "eta", "max_words"),
+        **given(options, "topics", "codebook", "fixed", "random", *PAPER_OPTIONS),
         embeddings=embeddings_from(options),
         cleaning=cleaning_from(options, kinds.get("method", MoU.method)),
         sampling=sampling_from(options),

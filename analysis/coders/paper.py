@@ -12,11 +12,13 @@ from scipy.sparse import csr_array
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.coder import Stored
 from surveytopics.analysis.coders.labels import label_by_words, telling_words
-from surveytopics.analysis.coders.prose import Prose
+from surveytopics.analysis.coders.paper_pymc import draws_of, started_model
+from surveytopics.analysis.coders.prose import Prose, series
 from surveytopics.analysis.coders.topic_model import (
     SMALLEST_SHARE,
     TopicModel,
     WordMixture,
+    are_positive,
     mixture_sentences,
     refuse_too_many_topics,
 )
@@ -30,7 +32,7 @@ from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.patterns import Patterns, merge_identical
 from surveytopics.models.mixture.sensitivity import Sensitivity, word_sensitivity
 from surveytopics.models.mixture.word_model import WordModel
-from surveytopics.models.nuts.convergence import LARGE_SD_CHANGE, STEADY, returning_advice
+from surveytopics.models.nuts.convergence import LARGE_SD_CHANGE, STEADY, Convergence, returning_advice
 from surveytopics.models.predictive import Generative
 from surveytopics.models.priors import Priors
 from surveytopics.models.vocabulary import MOST_WORDS, RARE, choose_terms, term_counts, term_names
@@ -42,6 +44,7 @@ from surveytopics.preprocess.text.cleaning import Cleaning
 
 if TYPE_CHECKING:
     import pymc as pm
+    import xarray as xr
 
     from surveytopics.models.mixture.em import Mode
     from surveytopics.models.mixture.mode_search import Modes
@@ -78,9 +81,9 @@ class PaperCoder(WordMixture):
         fixed, random = map(settings.options.get, ("fixed_variance", "random_variance_prior"))
         if settings.options.get("variance_per_topic") and not (settings.inference == "nuts" and settings.random):
             raise InputError('variance_per_topic needs inference="nuts" and a random effect.')
-        if fixed is not None and not _are_positive(fixed, ()):
+        if fixed is not None and not (np.shape(fixed) == () and are_positive(fixed)):
             raise InputError(f"fixed_variance is {fixed!r}, but must be a number above 0.")
-        if random is not None and not _are_positive(random, (2,)):
+        if random is not None and not (np.shape(random) == (2,) and are_positive(random)):
             raise InputError("random_variance_prior must be a shape and a scale above 0, such as (0.1, 0.1).")
         _most_words(settings)
 
@@ -90,18 +93,23 @@ class PaperCoder(WordMixture):
 
     @classmethod
     def fit(cls, settings: Settings, answers: Answers, seed: int) -> Self:
+        from surveytopics.models.mixture.em import climb
+
         refuse_too_many_topics(settings, answers)
         terms = choose_terms(answers.corpus.counts, _most_words(settings))
         patterns = merge_identical(term_counts(answers.patterns.counts, terms), answers.patterns.weights)
         modes, path = _search(settings, patterns, seed)
         best, priors = modes.best, priors_in(settings)
+        if np.ndim(priors.alpha):  # the search treats all topics alike
+            best = climb(patterns, best.shares, best.word_probabilities, alpha=priors.alpha, eta=priors.eta)
+            modes = replace(modes, best=best)
         facts: dict[str, Any] = {"log_posterior": best.log_posterior}
         facts["modes"] = _mode_facts(modes, term_names(answers.corpus.vocabulary, terms))
         if path is not None:
             facts["number_of_topics"] = (
                 f"{len(best.shares)} is the last number of topics at which every topic has at least 1% of the answers."
             )
-        words = replace(WordModel.plain(best.word_probabilities, priors.eta, priors.alpha), term_of_word=terms)
+        words = _word_model(best.word_probabilities, priors, terms)
         return cls(_frame(words, best.shares, answers), best.shares, words, facts=facts, path=path, modes=modes)
 
     def sampled(
@@ -115,16 +123,23 @@ class PaperCoder(WordMixture):
         patterns = merge_identical(counts, answers.weights, None if regressors is None else regressors.cells)
         drawn = sample_paper(patterns, self.modes, regressors, priors_in(settings), settings.sampling, seed, names)
         stages.seconds |= drawn.seconds
-        words, *bounds = (replace(self.words, own=own) for own in (drawn.word_probabilities, *drawn.word_bounds))
-        shares = np.asarray(drawn.draws["posterior"]["topic_shares"]).mean(axis=(0, 1))
+        return self._with_posterior(
+            answers, drawn.draws, drawn.word_probabilities, drawn.word_bounds, drawn.convergence
+        )
+
+    def _with_posterior(
+        self, answers: Answers, draws: "xr.DataTree", mean: np.ndarray, ends: np.ndarray, convergence: Convergence
+    ) -> Self:
+        words, *bounds = (replace(self.words, own=own) for own in (mean, *ends))
+        shares = np.asarray(draws["posterior"]["topic_shares"]).mean(axis=(0, 1))
         return replace(
             self,
             frame=_frame(words, shares, answers),
             shares=shares,
             words=words,
-            draws=drawn.draws,
+            draws=draws,
             word_bounds=np.array([topic_words(bound, answers.corpus.counts, answers.weights) for bound in bounds]),
-            convergence=drawn.convergence,
+            convergence=convergence,
         )
 
     def with_refits(self, answers: Answers, design: Design, seed: int, stages: Stages) -> Self:
@@ -189,15 +204,25 @@ class PaperCoder(WordMixture):
         return word_sensitivity(replace(self.words, own=mode.word_probabilities), patterns, mode.shares, None)
 
     def to_pymc(self, settings: Settings, answers: Answers, regressors: Regressors | None) -> "pm.Model":
-        from surveytopics.models.hierarchical import hierarchical_mixture
-        from surveytopics.models.mou import mixture_of_unigrams
+        from surveytopics.models.mixture.em import Mode
 
-        (counts, names), topics = self._terms(answers), len(self.shares)
-        if regressors is None:
-            return mixture_of_unigrams(counts, answers.weights, names, topics, priors_in(settings))
-        return hierarchical_mixture(counts, answers.weights, names, topics, priors_in(settings), regressors)
+        (counts, names), mode = self._terms(answers), Mode(self.shares, self.words.own, np.nan)
+        return started_model(counts, answers.weights, names, mode, priors_in(settings), regressors)
+
+    @classmethod
+    def of_trace(
+        cls, settings: Settings, answers: Answers, regressors: Regressors | None, trace: "xr.DataTree"
+    ) -> Self:
+        """From a user's draws of their own version of `to_pymc`'s model, which nothing here can fit again."""
+        terms = choose_terms(answers.corpus.counts, _most_words(settings))
+        draws, phi, convergence = draws_of(trace, term_names(answers.corpus.vocabulary, terms), regressors)
+        words, shares = _word_model(phi.mean(axis=(0, 1)), priors_in(settings), terms), np.ones(phi.shape[2])
+        coder = cls(_frame(words, shares, answers), shares, words, facts={"own_trace": True})
+        return coder._with_posterior(answers, draws, words.own, np.quantile(phi, [0.025, 0.975], (0, 1)), convergence)
 
     def generative_model(self, settings: Settings, answers: Answers, regressors: Regressors | None) -> Generative:
+        if self.facts.get("own_trace"):
+            raise InputError("This check needs the model, and this fit has only your draws of it. Use ArviZ on those.")
         if self.draws is None or "words" not in self.draws.children:
             raise InputError('This fit holds no draws of its word probabilities. Fit it again, with inference="nuts".')
         counts, names = self._terms(answers)
@@ -207,9 +232,19 @@ class PaperCoder(WordMixture):
         return Generative(counts, answers.weights, names, sizes, regressors, priors_in(settings), self.draws)
 
     def describe(self, writing: Prose) -> str:
+        if self.facts.get("own_trace"):
+            sampling = writing.settings.sampling
+            return (
+                f"We fitted our own version of the mixture of unigrams for complex surveys "
+                f"{writing.cite('Pais et al., 2025')}, with {counted(len(self.shares), 'topic')}, in PyMC "
+                f"{writing.cite('Abril-Pla et al., 2023')}. [Describe its priors, its other changes and the sampler.] "
+                f"The estimates rest on {counted(sampling.chains, 'chain')} of {sampling.kept_draws:,} draws."
+            )
         priors = f"{self.words.eta:g} on the words"
         if self.draws is None or not writing.settings.is_hierarchical:
-            priors = f"{self.words.share_prior:g} on the shares and {priors}"
+            priors = (
+                f"{series([f'{alpha:g}' for alpha in np.ravel(self.words.share_prior)])} on the shares and {priors}"
+            )
         sentences = [
             f"We fitted a mixture of unigrams {writing.cite('Nigam et al., 2000')} with "
             f"{counted(len(self.shares), 'topic')}, in its form for complex surveys "
@@ -235,8 +270,15 @@ class PaperCoder(WordMixture):
 def priors_in(settings: Settings) -> Priors:
     given = {name: settings.options.get(name) for name in ("alpha", "eta", "fixed_variance", "variance_per_topic")}
     given["random_shape"], given["random_scale"] = settings.options.get("random_variance_prior") or (None, None)
+    if np.ndim(given["alpha"]):  # Labels are arbitrary, and the highest mode gives the largest to the largest topic.
+        given["alpha"] = tuple(sorted(np.ravel(given["alpha"]).astype(float).tolist(), reverse=True))
     known: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     return Priors(**known)
+
+
+def _word_model(word_probabilities: np.ndarray, priors: Priors, terms: np.ndarray) -> WordModel:
+    alpha = np.array(priors.alpha) if isinstance(priors.alpha, tuple) else priors.alpha
+    return replace(WordModel.plain(word_probabilities, priors.eta, alpha), term_of_word=terms)
 
 
 def _frame(words: WordModel, shares: np.ndarray, answers: Answers) -> Codebook:
@@ -250,11 +292,6 @@ def _resampled(patterns: np.ndarray, weights: np.ndarray, variance: Variance, rn
 def _pattern_counts(answers: Answers, evidence: MixtureEvidence, terms: np.ndarray) -> csr_array:
     examples = np.unique(evidence.of_answer, return_index=True)[1]
     return term_counts(answers.corpus.counts[examples], terms)
-
-
-def _are_positive(values: Any, shape: tuple[int, ...]) -> bool:
-    numbers = np.asarray(values)
-    return numbers.shape == shape and numbers.dtype.kind in "if" and bool(((numbers > 0) & (numbers < np.inf)).all())
 
 
 def _most_words(settings: Settings) -> int:
@@ -278,7 +315,7 @@ def _search(settings: Settings, patterns: Patterns, seed: int) -> tuple["Modes",
         if settings.inference == "nuts":
             size, advice = topics * patterns.counts.shape[1], "Use fewer topics, or a smaller max_words."
             limits.refuse_beyond(limits.MAX_SAMPLED_PARAMETERS, size, "word probabilities to sample", advice)
-        modes = search_modes(patterns, topics, alpha=priors.alpha, eta=priors.eta, seed=seed, searches=searches)
+        modes = search_modes(patterns, topics, alpha=np.min(priors.alpha), eta=priors.eta, seed=seed, searches=searches)
         smallest[topics] = modes.best.shares.min()
         return modes
 

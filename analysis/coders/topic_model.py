@@ -53,6 +53,11 @@ def refuse_too_many_topics(settings: Settings, answers: Answers) -> None:
         refuse_answers_by_topics(len(answers), len(settings.frame.entries))
 
 
+def are_positive(values: Any) -> bool:
+    numbers = np.asarray(values)
+    return numbers.dtype.kind in "iuf" and bool(((numbers > 0) & (numbers < np.inf)).all())
+
+
 def refuse_answers_by_topics(answers: int, topics: int) -> None:
     advice = "Use fewer topics, or a sample of the answers."
     limits.refuse_beyond(limits.MAX_ANSWER_TOPICS, answers * topics, "answers times topics", advice)
@@ -77,8 +82,16 @@ class TopicModel(Coder):
 
     @classmethod
     def refuse_wrong_options(cls, settings: Settings) -> None:
-        if not all(0 < value < np.inf for value in map(settings.options.get, ("alpha", "eta")) if value is not None):
+        alpha, eta = map(settings.options.get, ("alpha", "eta"))
+        if eta is not None and np.size(eta) > 1:
+            raise InputError("eta must be one number. The paper's model takes one for each word through `to_pymc`.")
+        if not all(are_positive(value) for value in (alpha, eta) if value is not None):
             raise InputError("alpha and eta must be above 0.")
+        if np.ndim(alpha) and np.shape(alpha) != (settings.topics,):
+            raise InputError(
+                f"alpha has {np.size(alpha)} numbers, and topics is {settings.topics!r}. Give one number, or as many "
+                "as the topics that you ask for."
+            )
 
     @classmethod
     def effect_priors(cls, settings: Settings) -> Priors | None:
@@ -220,7 +233,11 @@ class WordMixture(TopicModel):
         return log_likelihood(self.words, counts[tested], weights[tested], self.shares, frequencies)
 
     def reordered(self, order: np.ndarray) -> Self:
-        return replace(super().reordered(order), words=replace(self.words, own=self.words.own[order]))
+        prior = self.words.share_prior
+        prior = prior[order] if isinstance(prior, np.ndarray) else prior
+        return replace(
+            super().reordered(order), words=replace(self.words, own=self.words.own[order], share_prior=prior)
+        )
 
     def patterns_in_cells(self, answers: Answers, regressors: Regressors | None) -> Patterns:
         """Distinct answers within the covariates' cells, as the PyMC models take them."""

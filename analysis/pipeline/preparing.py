@@ -41,9 +41,12 @@ class Prepared:
         return self.answers.column(0, self.respondents.input_rows)
 
     def regressors(self, coder: Coder) -> Regressors | None:
+        return self.regressors_for(len(coder.frame.entries) + coder.has_other)
+
+    def regressors_for(self, topics: int) -> Regressors | None:
         if self.covariates is None:
             return None
-        if (topics := len(coder.frame.entries) + coder.has_other) < 2:
+        if topics < 2:
             raise InputError("With one topic there is nothing for covariates to explain. Ask for at least 2 topics.")
         people = self.respondents.column(0)
         columns = {name: people.covariate(name).iloc[people.modelled] for name in self.covariates.columns}

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from surveytopics.analysis.coders.given import GivenCodes
 from surveytopics.analysis.coders.inheriting import teaching_below
 from surveytopics.analysis.coders.layered import Foundation, LayeredCoder
 from surveytopics.analysis.coders.layering import completed, layered
+from surveytopics.analysis.coders.paper import PaperCoder
 from surveytopics.analysis.coders.semantic.frames import encoder_for
 from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.teacher import Lesson, Teacher
@@ -49,6 +50,9 @@ from surveytopics.preprocess.respondents import Respondents
 from surveytopics.preprocess.survey import Survey
 from surveytopics.preprocess.text.encoder import default_encoder
 from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 type Sheets = Sequence[SheetSource]
 
@@ -160,6 +164,20 @@ class Pipeline:
         if method is ThemeCoder:
             prepared = self.encoded(settings, prepared)
         return self._feasible(settings), prepared
+
+    def adopt(self, settings: Settings, trace: "xr.DataTree") -> Result:
+        """A user's draws, in the place of the search and the sampler. Its intervals are their posterior's."""
+        if method_for(settings) is not PaperCoder:
+            raise InputError(f'Only method="paper" takes a trace, and this model\'s method is {settings.method!r}.')
+        settings, prepared = self.prepare(settings)
+        answers, regressors = prepared.first_column, prepared.regressors_for(topics=2)
+        coder = PaperCoder.of_trace(settings, answers, regressors, trace)
+        assert coder.draws is not None
+        chains, draws, topics = coder.draws["posterior"]["topic_shares"].shape
+        sampling = replace(settings.sampling, chains=chains, draws=draws)
+        settings = replace(settings, topics=topics, intervals="posterior", inference="nuts", sampling=sampling)
+        coder = stamped(coder.labelled(answers), settings, prepared.respondents)
+        return self._score(Framed(settings, prepared, coder, coder.frame))
 
     def frame_to_teach(self, settings: Settings, coded: Sheets = (), checked: Sheets = ()) -> Framed:
         """Codes that have keywords, or were found, are applied as in any fit, and the learner starts from that."""

@@ -34,6 +34,8 @@ def python_for(result: Result) -> str:
     if name := result.coder.facts.get("language_model"):
         keywords["llm"] = _call("st.LanguageModel", {"url": "...", "most": str(result.coder.facts["sent"])}, repr(name))
     fitting = _call("fit", keywords, "survey", f"seed={run.seed}")
+    if result.coder.facts.get("own_trace"):
+        fitting = _call("from_pymc", keywords, "survey", "trace") + "  # your own draws of this model's to_pymc(survey)"
     model = _call("st.HierarchicalMoU" if settings.is_hierarchical else "st.MoU", arguments)
     lines += ["", f"survey = {_survey(result.respondents.source)}", f"fit = {model}.{fitting}"]
     if run.renamed:

@@ -134,7 +134,7 @@ class Chain:
         for topic, column in enumerate(counts.T):
             information = (design.T @ (column[:, None] * regressors.fixed)).T
             # The 1 keeps the steps of a group without answers short enough for its wall.
-            own = information[:, :terms] + np.diag(1 + target.alpha + prior_precisions[:, topic])
+            own = information[:, :terms] + np.diag(1 + target.alpha[topic] + prior_precisions[:, topic])
             root = linalg.solve_triangular(linalg.cholesky(own), np.eye(terms))
             # The fixed effects make way for the random ones, with which they would otherwise be correlated.
             fixed[..., topic] = np.hstack([root, -root @ root.T @ information[:, terms:]])
@@ -156,7 +156,7 @@ def _target(problem: SamplingProblem, topics: int) -> Target:
         topics=topics,
         is_topic=(np.arange(width) < topics).astype(np.float64),
         eta=float(problem.priors.eta),
-        alpha=float(problem.priors.alpha) if problem.regressors is None else 0.0,
+        alpha=padded(np.full((1, topics), problem.priors.alpha, float), width)[0] * (problem.regressors is None),
         design=(design.indptr.astype(np.int32), design.indices.astype(np.int32), design.data),
         cell_weights=np.bincount(patterns.cells, patterns.weights, design.shape[0]),
     )

@@ -43,7 +43,9 @@ class Target(NamedTuple):
     topics: int
     is_topic: np.ndarray  # (width,), 0 in the padding
     eta: float
-    alpha: float  # 0 with covariates, where the effects' normal priors take its place
+    alpha: (
+        np.ndarray
+    )  # (width,); 0 in the padding, and with covariates, where the effects' normal priors take its place
     design: tuple[np.ndarray, np.ndarray, np.ndarray]  # (cells, effects) as indptr, indices and values
     cell_weights: np.ndarray
 
@@ -162,8 +164,8 @@ def _shares(target: Target, point: Point) -> float:
         for block in range(0, width, LANES):
             store(theta, row + block, load(theta, row + block) * inverse)
     value = 0.0
-    for j in range(target.topics if target.alpha else 0):
-        value += target.alpha * np.log(theta[0, j])
+    for j in range(target.topics if target.alpha[0] else 0):
+        value += target.alpha[j] * np.log(theta[0, j])
     return value
 
 
@@ -173,10 +175,13 @@ def _effect_gradient(target: Target, point: Point, precisions: np.ndarray) -> fl
     (indptr, indices, values), effects, gradient = target.design, point.effects, point.effect_gradient
     cells, width = point.theta.shape
     gradient.fill(0.0)
+    prior_weight = 0.0
+    for j in range(target.topics):
+        prior_weight += target.alpha[j]
     for block in range(0, width, LANES):
-        prior_counts = target.alpha * load(target.is_topic, block)
+        prior_counts = load(target.alpha, block)
         for cell in range(cells):
-            at, weight = cell * width + block, target.cell_weights[cell] + target.alpha * target.topics
+            at, weight = cell * width + block, target.cell_weights[cell] + prior_weight
             residual = load(point.cell_counts, at) + prior_counts - weight * load(point.theta, at)
             for k in range(_at(indptr[cell]), _at(indptr[cell + 1])):
                 at = indices[k] * width + block

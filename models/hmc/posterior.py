@@ -59,7 +59,8 @@ def sample_paper(
 ) -> Posterior:
     """Sample the pseudo-posterior around the highest of the `modes`, with the loosest restriction that converges."""
     # The largest topic goes last, as the effects' reference, since every group should have it.
-    mode = modes.best.reorder(np.argsort(modes.best.shares, kind="stable"))
+    rising = np.argsort(modes.best.shares, kind="stable")
+    mode, priors = modes.best.reorder(rising), replace(priors, alpha=tuple(np.full(len(rising), priors.alpha)[rising]))
     sampler = _Sampler(SamplingProblem(patterns, regressors, priors), mode, settings, seed, {})
     cutoffs, looser = (0.0, *CUTOFFS) if settings.restrict else (0.0,), None
     for cutoff in cutoffs:

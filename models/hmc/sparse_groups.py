@@ -68,11 +68,12 @@ def slice_effects(
             powers[place], powers[size + place] = weights[d], -weights[d]
             for j in range(topics):
                 odds[j, place], odds[j, size + place] = posterior[d, j], prior[d, j]
-        powers[size] -= target.alpha * topics
+        for j in range(topics):
+            powers[size] -= target.alpha[j]
         for j in range(topics):
             if groups.is_sparse[group, j]:
                 slope, curvature = _normal_prior(point.effects, precisions, direction, j, topics - 1)
-                shift = _slice(odds, powers, j, groups.centres[group, j], slope + target.alpha, curvature, rng)
+                shift = _slice(odds, powers, j, groups.centres[group, j], slope + target.alpha[j], curvature, rng)
                 for term in range(len(direction)):
                     point.effects[term, j] += shift * direction[term]
         for place in range(size):

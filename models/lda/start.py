@@ -63,7 +63,9 @@ def refine(documents: Documents, found: np.ndarray, alpha: float | None, eta: fl
     """Sweep from the counts that a `search` has `found` until little moves. A prior that is None is estimated."""
     topics, affinities = found.shape[1], found + (eta or _STARTING_ETA)
     by_size = _STARTING_ALPHA * topics * affinities.sum(axis=0) / affinities.sum()
-    state = Cvb0(documents, affinities, by_size if alpha is None else np.full(topics, float(alpha)), eta)
+    if alpha is not None:  # of several, the largest goes to the largest topic
+        by_size[np.argsort(by_size)] = np.sort(np.full(topics, alpha, float))
+    state = Cvb0(documents, affinities, by_size, eta)
     by_word, done, converged = state.counts.by_word, 0, False
     fit_eta = eta is None and not documents.short  # Short documents say too little, and leave it to their many sweeps.
     while done < sweeps and not converged:

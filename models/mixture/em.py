@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numba
 import numpy as np
+from numpy.typing import ArrayLike
 
 from surveytopics.models.mixture.kernel import Expectation, Rows, accumulate, expect, kernel_data
 from surveytopics.models.mixture.patterns import Patterns
@@ -35,7 +36,7 @@ def climb(
     shares: np.ndarray,
     word_probabilities: np.ndarray,
     *,
-    alpha: float,
+    alpha: ArrayLike,
     eta: float,
     cycles: int = 500,
     tolerance: float = 1e-9,
@@ -43,19 +44,20 @@ def climb(
     """Run EM until a cycle of three steps gains less than `tolerance` per unit of weight. Cells are ignored."""
     point = np.ascontiguousarray(np.column_stack([word_probabilities, shares]), dtype=np.float64)
     data = kernel_data(patterns.counts, patterns.weights)
-    point, value = _squarem(data, point, float(alpha), float(eta), cycles, tolerance * patterns.weights.sum())
+    alphas = np.full(len(shares), alpha, np.float64)
+    point, value = _squarem(data, point, alphas, float(eta), cycles, tolerance * patterns.weights.sum())
     return Mode(point[:, -1].copy(), point[:, :-1].copy(), value)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "arcp"})
-def _step(data: Rows, point: np.ndarray, alpha: float, eta: float) -> tuple[np.ndarray, float]:
+def _step(data: Rows, point: np.ndarray, alpha: np.ndarray, eta: float) -> tuple[np.ndarray, float]:
     """One EM step from `point`, which is phi with theta as a last column, and the log posterior before the step."""
     topics, words = point.shape[0], point.shape[1] - 1
     phi, shares, nothing = np.empty((topics, words)), np.empty((1, topics)), np.empty((0, topics))
     log_prior = 0.0
     for j in range(topics):
         shares[0, j] = point[j, words]
-        log_prior += alpha * np.log(shares[0, j])
+        log_prior += alpha[j] * np.log(shares[0, j])
         for v in range(words):
             phi[j, v] = point[j, v]
         product = 1.0
@@ -67,22 +69,22 @@ def _step(data: Rows, point: np.ndarray, alpha: float, eta: float) -> tuple[np.n
     log_likelihood, word_counts, topic_counts = accumulate(data, phi, shares, nothing, nothing)
 
     following = np.empty((topics, words + 1))
-    answers = topics * alpha
+    answers = 0.0
     for j in range(topics):
-        answers += topic_counts[0, j]
+        answers += topic_counts[0, j] + alpha[j]
     for j in range(topics):
         tokens = words * eta
         for v in range(words):
             tokens += word_counts[j, v]
         for v in range(words):
             following[j, v] = (word_counts[j, v] + eta) / tokens
-        following[j, words] = (topic_counts[0, j] + alpha) / answers
+        following[j, words] = (topic_counts[0, j] + alpha[j]) / answers
     return following, log_likelihood + log_prior
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "arcp"})
 def _squarem(
-    data: Rows, point: np.ndarray, alpha: float, eta: float, cycles: int, tolerance: float
+    data: Rows, point: np.ndarray, alpha: np.ndarray, eta: float, cycles: int, tolerance: float
 ) -> tuple[np.ndarray, float]:
     """Varadhan and Roland's (2008) extrapolation of pairs of steps, kept only where it does not lower the posterior."""
     topics, words = point.shape[0], point.shape[1] - 1

@@ -46,7 +46,7 @@ class Landscape:
     """The posterior of some answers, and the moves from one of its modes to another."""
 
     patterns: Patterns
-    alpha: float
+    alpha: float | np.ndarray
     eta: float
 
     def climb(self, shares: np.ndarray, words: np.ndarray, cycles: int = 100, tolerance: float = 1e-6) -> Mode:

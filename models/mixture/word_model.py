@@ -39,12 +39,12 @@ class WordModel:
     term_of_word: np.ndarray  # (words,); rare words may share a term
     estimated_rates: np.ndarray  # (bands,), False where e is held at a bound
     eta: float  # the prior's count for each term that a distribution can produce
-    share_prior: float  # the prior's count for each topic
+    share_prior: float | np.ndarray  # the prior's count for all topics alike, or for each
     has_other: bool  # if so, row 0 is "other"
     leeway: Leeway | None = None  # with None, any answer that has words can have any topic
 
     @classmethod
-    def plain(cls, word_probabilities: np.ndarray, eta: float, alpha: float) -> "WordModel":
+    def plain(cls, word_probabilities: np.ndarray, eta: float, alpha: float | np.ndarray) -> "WordModel":
         words = word_probabilities.shape[1]
         return cls(
             word_probabilities, np.zeros(words), np.zeros(1), np.arange(words), np.zeros(1, bool), eta, alpha, False

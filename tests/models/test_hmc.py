@@ -61,7 +61,10 @@ def test_word_coordinates_invert_their_map(eta):
     ("topics", "hierarchical", "per_topic"), [(3, False, False), (9, False, False), (3, True, False), (10, True, True)]
 )
 def test_density_and_gradient_are_the_plain_models(topics, hierarchical, per_topic):
-    rng, priors = np.random.default_rng(topics), Priors(1.7, 0.6, 9.0, 2.0, 0.5, per_topic)
+    rng, priors = (
+        np.random.default_rng(topics),
+        Priors(tuple(np.linspace(3, 0.7, topics)), 0.6, 9.0, 2.0, 0.5, per_topic),
+    )
     counts, weights, cells = csr_array(rng.poisson(0.7, (40, 5))), rng.gamma(2, size=40), rng.integers(4, size=40)
     regressors, data = regressors_for(cells) if hierarchical else None, (counts, weights, list("abcde"), topics, priors)
     model = hierarchical_mixture(*data, regressors) if hierarchical else mixture_of_unigrams(*data)

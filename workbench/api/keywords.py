@@ -1,6 +1,9 @@
 """A model as users write it: the shared settings, and the built-in methods' own options as keywords beside them."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
+
+import numpy as np
 
 from surveytopics.analysis.coders import inferences_of, method_named, refuse_unused
 from surveytopics.analysis.inputs.settings import Settings
@@ -10,7 +13,7 @@ from surveytopics.analysis.inputs.settings import Settings
 class Model(Settings):
     _: KW_ONLY
     variance_per_topic: bool = False
-    alpha: float | None = None
+    alpha: float | Sequence[float] | None = None
     eta: float | None = None
     fixed_variance: float | None = None
     random_variance_prior: tuple[float, float] | None = None
@@ -19,6 +22,10 @@ class Model(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "inference", self.inference or inferences_of(method_named(self.method))[0])
+        for name in ("alpha", "eta", "random_variance_prior"):  # as they can be stored and compared
+            if np.ndim(value := getattr(self, name)) == 1:
+                values = tuple(np.asarray(value).tolist())
+                object.__setattr__(self, name, values[0] if len(values) == 1 else values)
         refuse_unused(settings_of(self))
 
 

@@ -22,6 +22,7 @@ from surveytopics.preprocess.survey import Survey
 
 if TYPE_CHECKING:
     import pymc as pm
+    import xarray as xr
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ class MoU(Model):
     variance_per_topic
         Under the paper's priors, gives each topic its own variance of a random effect.
     alpha, eta
-        The Dirichlet concentrations of shares and of words, for "paper" (1 and 0.35) and "lda".
+        The Dirichlet concentrations of shares and of words, for "paper" (1 and 0.35) and "lda". `alpha` may have a
+        number for each topic, of which the largest goes to the largest topic.
     fixed_variance, random_variance_prior
         For "paper": the variance of the fixed effects' normal prior (1000), and the shape and scale of the
         inverse-gamma prior on a random effect's variance (0.1, 0.1).
@@ -114,6 +116,9 @@ class MoU(Model):
     def to_pymc(self, survey: Survey, seed: int = 0) -> "pm.Model":
         """The PyMC model of a survey, to inspect, extend or sample. Its topics and their number are found first.
 
+        The paper's model starts at those topics. Its counts, weights and Dirichlet priors are `pm.Data`, and its
+        coordinate `answer` has the respondents' ids.
+
         Parameters
         ----------
         survey, seed
@@ -127,7 +132,32 @@ class MoU(Model):
         coder = searched(settings, fitted_part(method_for(settings), prepared.answers, prepared.respondents), seed)
         if not isinstance(coder, TopicModel):
             raise InputError(f"The method {coder.name!r} is fitted without PyMC.")
-        return coder.to_pymc(settings, prepared.first_column, prepared.regressors(coder))
+        answers = prepared.first_column
+        model = coder.to_pymc(settings, answers, prepared.regressors(coder))
+        if "answer" in model.coords:
+            model.set_dim("answer", len(answers), prepared.respondents.ids[answers.rows].tolist())
+        return model
+
+    def from_pymc(self, survey: Survey, trace: "xr.DataTree", *, by: str | Sequence[str] = ()) -> Fit:
+        """A fit from your own draws of the paper's model, however you changed it. Its intervals are posterior ones.
+
+        Parameters
+        ----------
+        survey, by
+            As in `fit`. The survey and this model are those that `to_pymc` was given.
+        trace
+            What `pm.sample` returned. It needs `topic_shares` and `word_probabilities`, and with covariates `beta`,
+            `gamma` and `variance`. Topics are matched across its chains, and numbered by falling share.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> model = st.MoU(3, method="paper")
+        >>> trace = pm.sample(model=model.to_pymc(survey))  # doctest: +SKIP
+        >>> own = model.from_pymc(survey, trace)  # doctest: +SKIP
+        """
+        pipeline = Pipeline.of(settings := settings_of(self), survey, 0, [by] if isinstance(by, str) else by)
+        return Fit(pipeline.adopt(settings, trace))
 
     def choose_topics(
         self, survey: Survey, candidates: Sequence[int] | None = None, *, folds: int = 5, seed: int = 0

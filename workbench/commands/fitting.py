@@ -154,8 +154,15 @@ def fit(
     ] = None,
     tune: Annotated[int | None, option("Warm-up iterations per chain.", "N")] = None,
     target_accept: Annotated[float | None, option("The sampler's acceptance rate.", "RATE")] = None,
-    alpha: Annotated[float | None, option("For paper and lda, the concentration of the topics' prior.", "X")] = None,
+    alpha: Annotated[
+        list[float] | None,
+        option("For paper and lda, the concentration of the topics' prior. Give it once, or once for each topic.", "X"),
+    ] = None,
     eta: Annotated[float | None, option("For paper and lda, the concentration of the words' prior.", "X")] = None,
+    fixed_variance: Annotated[float | None, option("For paper, the variance of the fixed effects' prior.", "X")] = None,
+    random_variance_prior: Annotated[
+        tuple[float, float] | None, option("For paper, the inverse-gamma prior of a random effect.", "SHAPE SCALE")
+    ] = None,
     max_words: Annotated[
         str | None, option("For paper, how many words have their own probabilities (500).", "N|all")
     ] = None,
@@ -191,7 +198,7 @@ def fit(
 
     # Most of the options pass through under their own names.
     options = {name: value for name, value in context.params.items() if value is not None}
-    model = model_from(options | {"skip": _steps(skip or [])})
+    model = model_from(options | {"skip": _steps(skip or []), "alpha": alpha or None})
     asked = language_model_from(options, out)
     parsed: dict = {"replicate_scales": _numbers(replicate_scales), "where": conditions("--where", where or [])}
     survey = read_survey(file, text, id, **given(options, *_READING), **parsed)

@@ -87,7 +87,8 @@ _KINDS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("data", "file", "codebook", "spelling"), _path),
     **dict.fromkeys(("by", "fixed", "random", "stop_word", "keep_word", "nonanswer"), _texts),
     **dict.fromkeys(("seed", "chains", "draws", "tune", "min_answers", "samples"), _whole),
-    **dict.fromkeys(("alpha", "eta", "target_accept"), _number),
+    **dict.fromkeys(("eta", "fixed_variance", "target_accept"), _number),
+    **dict.fromkeys(("alpha", "random_variance_prior"), _numbers),
     **dict.fromkeys(("quick", "embeddings", "unrestricted"), _switch),
 }
 
