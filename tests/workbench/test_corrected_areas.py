@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
 from nutpie.compiled_pyfunc import from_pyfunc
-from pymc.blocking import DictToArrayBijection
+from pymc.pytensorf import join_nonshared_inputs
 from scipy.special import expit
 from typer.testing import CliRunner
 
@@ -84,28 +84,28 @@ def test_the_model_beats_the_direct_correction_and_the_machine_and_its_intervals
 def nuts(model, name, draws, tune):
     """nutpie on the model's graph as Python runs it, since compiling the graph takes longer than sampling it."""
     mode, start = pytensor.compile.Mode("py", "fast_compile"), model.initial_point()
-    density = model.logp_dlogp_function(ravel_inputs=True, mode=mode, initial_point=start)
-    density.set_extra_values({})
-    (output,) = model.replace_rvs_by_values([model[name]])
-    value = model.compile_fn(output, inputs=model.value_vars, mode=mode, on_unused_input="ignore")
-    flat = DictToArrayBijection.map(start)
+    outputs, point = join_nonshared_inputs(
+        start, [model.logp(), *model.replace_rvs_by_values([model[name]])], model.value_vars
+    )
+    density = pytensor.function([point], [outputs[0], pytensor.grad(outputs[0], point)], mode=mode)
+    value = pytensor.function([point], outputs[1], mode=mode)
 
     def log_density(point):
-        value, gradient = density(point)
-        return float(value), gradient
+        logp, gradient = density(point)
+        return float(logp), gradient
 
-    def expand(point):
-        return {name: value(DictToArrayBijection.rmap(flat._replace(data=point))).ravel()}
-
-    shape = value(start).shape
-    target = from_pyfunc(len(flat.data), lambda: log_density, lambda *_: expand, [np.dtype(float)], [shape], [name])
-    return nutpie.sample(target, draws=draws, tune=tune, chains=1, seed=1, progress_bar=False)["posterior"][name][0]
+    size = sum(each.size for each in start.values())
+    target = from_pyfunc(size, lambda: log_density, lambda *_: lambda _: {}, [], [], [])
+    found = nutpie.sample(
+        target, draws=draws, tune=tune, chains=1, seed=1, progress_bar=False, store_unconstrained=True
+    )
+    return np.array([value(each) for each in found["sample_stats"]["unconstrained_draw"].values[0]])
 
 
 def test_the_approximation_is_close_to_nuts(case):
     fit = case[2]
     draws, table = nuts(fit.small_areas_to_pymc("area"), "shares", 250, 80), fit.small_areas("area", of="mentions")
-    mean, sd = (pd.DataFrame(each(axis=0), AREAS, WORDS) for each in (draws.values.mean, draws.values.std))
+    mean, sd = (pd.DataFrame(each(axis=0), AREAS, WORDS) for each in (draws.mean, draws.std))
     gaps, ratios = (wide(table)[WORDS] - mean) / sd, wide(table, "se")[WORDS] / sd
     assert np.sqrt((gaps**2).mean(axis=None)) < 0.2 and gaps.abs().max(axis=None) < 0.6
     assert 0.9 < ratios.median(axis=None) < 1.1 and ratios.stack().between(0.7, 1.4).all()
