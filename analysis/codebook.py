@@ -21,7 +21,7 @@ from surveytopics.preprocess.files.writing import write_file
 
 OTHER = "other"
 COLUMNS = ("label", "keywords", "related", "net", "description", "id", "vector", "origin")
-FURTHER_COLUMNS = ("read_as", "within", "tone", "likeness", "counted")  # written only if a code uses them
+FURTHER_COLUMNS = ("read_as", "within", "tone", "likeness", "counted", "quotes")  # written only if a code uses them
 ANY_ANSWER = "*"  # as a code's `within`
 TONES = ("positive", "negative", "mixed", "neutral")
 
@@ -51,6 +51,8 @@ class Entry:
         The tones of the mentions that a part takes.
     likeness
         An added code also holds the answers that have a clause with at least this cosine to its meaning.
+    quotes
+        Fingerprints of the answers that the report quotes, as the review page writes them.
 
     Examples
     --------
@@ -71,6 +73,7 @@ class Entry:
     within: tuple[str, ...] = ()
     tones: tuple[str, ...] = ()
     likeness: float | None = None
+    quotes: tuple[str, ...] = ()
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
@@ -258,7 +261,7 @@ class Codebook:
         entries = list(self.entries)
         for topic, label in labels.items():
             old = self.entries[position := self.position(topic)]
-            entries[position] = _renamed(old, label, [*entries, *self.uncounted])
+            entries[position] = renamed(old, label, [*entries, *self.uncounted])
         return replace(self, entries=tuple(entries))
 
     def merge(self, topics: Iterable[str | int], label: str, net: str | None = None) -> Self:
@@ -279,7 +282,8 @@ class Codebook:
         if net is None:
             net = parts[0].net if len({part.net for part in parts}) == 1 else ""
         if any(part.within or any(part.id in e.within for e in self.flat.entries) for part in parts):
-            return self.derive([part.label for part in parts], [Entry(label, net=net)])
+            quotes = _distinct(quote for part in parts for quote in part.quotes)
+            return self.derive([part.label for part in parts], [Entry(label, net=net, quotes=quotes)])
         netted = replace(self, entries=tuple(replace(e, net=net) if e in parts else e for e in self.entries))
         return netted.rename(dict.fromkeys((part.label for part in parts), label))
 
@@ -370,6 +374,7 @@ def _entry(row: Mapping[Any, str]) -> Entry:
         within=_distinct(name.strip() for name in row["within"].split("|")),
         tones=tones,
         likeness=_likeness(row["likeness"].strip(), label),
+        quotes=tuple(row["quotes"].split()),
     )
 
 
@@ -388,6 +393,7 @@ def _row(entry: Entry, is_counted: bool) -> dict[str, str]:
         "tone": ", ".join(entry.tones),
         "likeness": "" if entry.likeness is None else str(entry.likeness),
         "counted": "" if is_counted else "no",
+        "quotes": " ".join(entry.quotes),
     }
 
 
@@ -403,7 +409,7 @@ def _likeness(cell: str, label: str) -> float | None:
     return float(cell.replace(",", ".")) if cell else None
 
 
-def _renamed(entry: Entry, label: str, frame: Sequence[Entry]) -> Entry:
+def renamed(entry: Entry, label: str, frame: Sequence[Entry]) -> Entry:
     # People's codes follow ids and former names, so no two codes may share one.
     taken = {name for other in frame for name in (other.id, *other.former)}
     former = entry.former if _as_id(entry.label) in taken else (*entry.former, _as_id(entry.label))
@@ -468,6 +474,7 @@ def _joined(rows: Sequence[Entry]) -> Entry:
         rows[0].read_as if len(rows) == 1 else "",
         tones=rows[0].tones,
         likeness=rows[0].likeness,
+        quotes=_distinct(quote for row in rows for quote in row.quotes),
     )
 
 

@@ -423,7 +423,7 @@ def test_publishing_changes_no_number(case, page):
     assert_same_numbers(published, shown)
 
 
-@over(EDITABLE, **dict.fromkeys(["themes", "taught", "model"], "A made code is learnt again from its new label."))
+@over(EDITABLE)
 def test_renaming_a_made_code_changes_no_number(case, page):
     page.ask("frame/add", wording={"label": "street surfaces", "keywords": "potholes"})
     before = page.fit
@@ -462,7 +462,7 @@ def test_a_merge_is_the_union_and_leaves_the_other_codes(case, page):
     assert page.holders[others].equals(before[others])
 
 
-@over(EDITABLE, **dict.fromkeys(CODERS, "A merged code takes a part's net, and brings the other part's answers."))
+@over(EDITABLE)
 def test_a_merge_brings_no_answer_into_a_net_unasked(case, page):
     page.ask("frame/group", ids=[page.id_of("roads"), page.id_of("housing")], name="built")
     before = page.holders["built"]
@@ -470,7 +470,7 @@ def test_a_merge_brings_no_answer_into_a_net_unasked(case, page):
     assert not (page.holders.get("built", False) & ~before).any()
 
 
-@over(EDITABLE, **dict.fromkeys(CODERS, "The parts of a split are learnt afresh from all the answers."))
+@over(EDITABLE)
 def test_a_split_divides_the_codes_own_answers(case, page):
     page.ask("frame/group", ids=[page.id_of("crime"), page.id_of("housing")], name="living")
     before, whole = page.holders, page.id_of("roads")
@@ -504,13 +504,13 @@ def test_keywords_descriptions_and_taught_answers_can_be_seen_and_edited(case, p
         assert row in page.ask("search", code=code, coder="person")["rows"]
 
 
-@over(EDITABLE, themes="A new code gets its label's words as keywords, which the page does not show.")
+@over(EDITABLE)
 def test_a_new_code_has_no_keyword_that_its_author_did_not_see(case, page):
     page.ask("frame/add", wording={"label": "crowded schools"}, rows=page.ask("search", query="crowded")["rows"])
     assert list(page.fit.codebook.entries[-1].keywords) == page.state["codes"][-1]["keywords"]
 
 
-@over(EDITABLE, themes="A code made from a search also takes answers that the search did not show.")
+@over(EDITABLE)
 def test_a_new_code_holds_what_its_preview_showed(case, page):
     page.ask("frame/add", wording={"label": "crowded schools"}, rows=page.ask("search", query="crowded")["rows"])
     assert page.holders[page.id_of("crowded")].tolist() == rows_of(case)["text"].str.contains("crowded").tolist()

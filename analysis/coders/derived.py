@@ -35,12 +35,12 @@ type Family = Sequence[Entry]
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """What people's codes add to the first guesses of one family. Each array has a column for each of its codes."""
+    """What people's codes add to the first guesses of one family. The weights have a column for each of its codes."""
 
     on_vectors: np.ndarray
     on_terms: np.ndarray
     coded_keys: np.ndarray  # the texts that were coded, sorted
-    coded_shares: np.ndarray  # of the people who gave each the code, or NaN
+    coded_shares: np.ndarray  # (texts, 2, codes), of the people who gave the code outright and as a part, or NaN
 
     def added(self, clues: Clues) -> np.ndarray:
         """For each text."""
@@ -51,7 +51,7 @@ class Correction:
     def said(self, clues: Clues) -> np.ndarray:
         """For each text. One that was coded follows the person."""
         keys = clues.texts.keys
-        said, coded = np.full((len(keys), self.on_terms.shape[1]), np.nan, np.float32), np.isin(keys, self.coded_keys)
+        said, coded = np.full((len(keys), *self.coded_shares.shape[1:]), np.nan, np.float32), np.isin(keys, self.coded_keys)
         said[coded] = self.coded_shares[np.searchsorted(self.coded_keys, keys[coded])]
         return said
 
@@ -110,8 +110,7 @@ class DerivedCoder(Coder):
         clues, verdicts = Clues(Texts.of(answers, self.reader, self.questions)), []
         for family in self.frame.families:
             correction, texts = self.corrections[family[0].id], clues.texts.of_answer
-            picked = picks(family, clues, correction.added(clues)[texts])
-            verdicts.append(Verdict(picked, correction.said(clues)[texts]))
+            verdicts.append(verdict(family, clues, correction.added(clues)[texts], correction.said(clues)[texts]))
         has = inherited(self.frame, mentions_by_id(self.base.frame, [evidence]), verdicts)
         return evidence_under(self.frame, self.base.frame, evidence, has)
 
@@ -165,7 +164,14 @@ def reader_of(coder: Coder | None) -> Reader | None:
     return coder.reader if isinstance(coder, ThemeCoder | TaughtCoder | DerivedCoder) else None
 
 
-def picks(family: Family, clues: Clues, added: np.ndarray) -> np.ndarray:
+def verdict(family: Family, clues: Clues, added: np.ndarray, said: np.ndarray) -> Verdict:
+    """From a `Correction`'s arrays for each answer."""
+    outright, as_part = said[:, 0], said[:, 1]
+    persons = as_part == as_part.max(axis=1, keepdims=True)
+    return Verdict(np.where(np.isnan(as_part), _picks(family, clues, added), persons), outright)
+
+
+def _picks(family: Family, clues: Clues, added: np.ndarray) -> np.ndarray:
     """Boolean (answers, codes): those that an answer gets if it has one of the family's wholes."""
     guesses = first_guesses(family, clues)[clues.texts.of_answer]
     if len(family) == 1:
@@ -178,9 +184,13 @@ def first_guesses(family: Family, clues: Clues) -> np.ndarray:
     """(texts, codes) from 0 to 1, by the frame alone."""
     if len(family) == 1:
         return _meets_rule(family[0], clues)[:, None].astype(np.float32)
-    if clues.texts.reading is None:  # then a part without keywords takes the rest
-        return np.tile(np.float32([not part.keywords for part in family]), (len(clues.texts), 1))
-    likeness = np.column_stack([clues.likeness(direction_of(part, clues)) for part in family])
+    # A part that has only keywords takes just those answers, if there is another to take the rest.
+    takes_rest = np.array([bool(part.vectors) or not part.keywords for part in family])
+    takes_rest |= not takes_rest.any()
+    likeness = np.tile(np.where(takes_rest, 0, -np.inf).astype(np.float32), (len(clues.texts), 1))
+    if clues.texts.reading is not None and takes_rest.sum() > 1 and not any(part.tones for part in family):
+        for place in np.flatnonzero(takes_rest):
+            likeness[:, place] = clues.likeness(direction_of(family[place], clues))
     return softmax(SHARPNESS * likeness, axis=1)
 
 

@@ -13,8 +13,8 @@ from surveytopics.analysis.coders.derived import (
     Family,
     first_guesses,
     keyword_hits,
-    picks,
     reader_of,
+    verdict,
 )
 from surveytopics.analysis.coders.inheriting import (
     ById,
@@ -79,11 +79,15 @@ def _learn(
     of_answer, spoken = clues.texts.of_answer, coded.known.any(axis=1)
     answers, given, known = coded.rows[spoken], coded.mentions[spoken], coded.known[spoken]
     keys, of_coded = np.unique(clues.texts.keys[of_answer[answers]], return_inverse=True)
-    totals, counts = np.zeros((2, len(keys), len(family)), np.float32)
+    texts, targets = _examples(family, clues, answers, given, is_whole[spoken], has)
+    # An answer that teaches the whole says only which part it is in, since the base decides who has the whole.
+    teaches_whole = is_whole[spoken, None] & bool(family[0].wholes)
+    is_placed = np.broadcast_to(teaches_whole & given.any(axis=1, keepdims=True), known.shape)
+    known = np.stack([known & ~teaches_whole, is_placed], axis=1)
+    given, (totals, counts) = given[:, None] & known, np.zeros((2, len(keys), *known.shape[1:]), np.float32)
     np.add.at(totals, of_coded, given)
     np.add.at(counts, of_coded, known)
 
-    texts, targets = _examples(family, clues, answers, given, is_whole[spoken], has)
     vectors, terms = clues.points(texts)
     inverse = inv(vectors @ vectors.T + (terms @ terms.T).toarray() + 2 * NOISE * np.eye(len(texts)), assume_a="pos")
     residuals = targets - first_guesses(family, clues)[texts]
@@ -95,7 +99,7 @@ def _learn(
     added[texts] = residuals - weights / inverse.diagonal()[:, None]
     held[answers] = added[of_answer[answers]]
     held_said[answers] = _shares(totals[of_coded] - given, counts[of_coded] - known)
-    return correction, Verdict(picks(family, clues, stands), said), Verdict(picks(family, clues, held), held_said)
+    return correction, verdict(family, clues, stands, said), verdict(family, clues, held, held_said)
 
 
 def _examples(

@@ -1,5 +1,6 @@
 """The modelled answers as a coder takes them, and their division into samples and folds."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -100,3 +101,8 @@ class Answers:
 def distinct_form(texts: pd.Series) -> pd.Series:
     """Answers that differ only in case, spacing or closing punctuation are the same answer."""
     return texts.str.lower().str.replace(r"\s+", " ", regex=True).str.strip(" .!")
+
+
+def quote_print(form: str) -> str:
+    """Names a distinct form in a codebook without its text. The letter keeps spreadsheets from seeing a number."""
+    return "q" + hashlib.sha256(form.encode()).hexdigest()[:10]

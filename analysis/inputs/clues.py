@@ -13,7 +13,9 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array, diags_array
 
 from surveytopics.analysis.inputs.distinct_texts import BLOCK, Texts
+from surveytopics.models.semantic.space import owners
 
+_USUAL = 2_000  # clauses that stand for all
 _KEPT = 64  # searches, since each edit of a frame asks again for those of all its derived codes
 
 
@@ -74,6 +76,18 @@ class Clues:
         reading = self.texts.reading
         vectors = reading.vectors(used) if reading and len(used) else np.zeros((len(used), self.dimensions), np.float32)
         return sums[:, used] @ vectors, sums @ self._terms
+
+    def telling_clauses(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of each `chosen` text, the clause that best shows what sets them all apart, and its vector."""
+        reading, clauses = self.texts.reading, self.texts.clauses
+        assert reading is not None
+        ids, starts = clauses.of(clauses.of_answer[self.texts.examples[chosen]])
+        vectors, owner = reading.vectors(ids), owners(starts)
+        usual = reading.vectors(np.unique(np.linspace(0, len(clauses.texts) - 1, _USUAL).astype(int))).mean(axis=0)
+        best = np.arange(len(ids))
+        for _ in range(2):
+            best = np.lexsort((vectors @ (usual - vectors[best].mean(axis=0)), owner))[starts[:-1]]
+        return ids[best], vectors[best]
 
     def apply(self, on_vectors: np.ndarray, on_terms: np.ndarray) -> np.ndarray:
         """(texts, functions): linear functions of the `points` of every text."""

@@ -23,7 +23,7 @@ class _Origin(NamedTuple):
 
     @classmethod
     def of(cls, entry: Entry) -> "_Origin":
-        found = re.fullmatch(r"found-(\w+)-(\w+)-(\w+)-(\d+)", entry.origin)
+        found = re.match(r"found-(\w+)-(\w+)-(\w+)-(\d+)", entry.origin)
         return cls(*found.groups()) if found else cls("", "", "", "")
 
     def __str__(self) -> str:

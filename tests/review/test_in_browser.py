@@ -48,6 +48,11 @@ def rename(tab, label):
     expect(tab.locator(".code.current .name")).to_have_text(label)
 
 
+def read(tab):
+    """Enter and 0 are ignored until an answer can have been read."""
+    tab.wait_for_timeout(500)
+
+
 def test_the_loop_from_frame_to_report(serve, browser):
     tab = opened(browser, (served := serve()).address)
     rename(tab, "Tap water")
@@ -67,16 +72,15 @@ def test_the_loop_from_frame_to_report(serve, browser):
     tab.keyboard.press("t")
     expect(tab.locator(".task")).to_be_visible()
     first = tab.locator(".prompt").text_content()
+    read(tab)
     tab.keyboard.type("0")
     expect(tab.locator(".prompt")).not_to_have_text(first)
     tab.keyboard.press("ArrowLeft")
     expect(tab.locator(".prompt")).to_have_text(first)
-    tab.keyboard.press("Backspace")
-    tab.keyboard.press("Backspace")
+    expect(tab.locator(".big")).to_have_text("1 answer taught")  # going back undoes nothing
     tab.keyboard.type("transi\n\n")
-    expect(tab.locator(".big")).to_have_text("1 answer taught")
-    assert [(a["text"], a["codes"]) for a in served.search(coder="person")] == [(first, ["transit"])]
     expect(tab.locator(".prompt")).not_to_have_text(first)  # keys are ignored until the next answer shows
+    assert [(a["text"], a["codes"]) for a in served.search(coder="person")] == [(first, ["transit"])]
 
     tab.keyboard.press("Escape")
     tab.keyboard.press("c")
@@ -92,6 +96,7 @@ def test_the_loop_from_frame_to_report(serve, browser):
     expect(tab.locator(".results tbody tr")).to_have_count(6)
 
     tab.get_by_role("link", name="Publish").click()
+    expect(tab.locator(".standing-list li:not(.good)").first).to_contain_text("25 answers checked, too few")
     tab.get_by_role("button", name="Publish").click()
     with browser.expect_page() as popup:
         tab.get_by_role("link", name="Open the report").click()
@@ -99,6 +104,101 @@ def test_the_loop_from_frame_to_report(serve, browser):
     tab.get_by_role("link", name="Frame").click()
     for row in pd.read_csv("results/mentions.csv").itertuples():
         expect(tab.locator(".code", has=tab.get_by_title(row.label, exact=True))).to_contain_text(f"{row.share:.1%}")
+
+
+def test_a_split_and_a_new_code_store_their_previews(serve, browser):
+    tab = opened(browser, (served := serve()).address)
+    whole = set(served.get("search", {"code": served.ids()[0]})["rows"])
+    expect(tab.locator(".answers li").first).to_be_visible()
+    tab.keyboard.press("s")
+    expect(tab.get_by_label("Part 1", exact=True)).to_be_focused()
+    tab.keyboard.type("Sooner")
+    tab.keyboard.press("Tab")
+    tab.keyboard.type("the")
+    some, rest = tab.locator(".held").all()
+    expect(some.locator(".shown").first).to_contain_text("the", ignore_case=True)
+    expect(tab.locator(".parts")).to_have_attribute("aria-busy", "false")
+    rest.get_by_role("button", name="Sooner").first.click()
+    expect(some.get_by_text("Moved")).to_have_count(1)
+    counts = tab.locator(".held-head strong").all_text_contents()
+    tab.get_by_role("dialog").get_by_role("button", name="Split").click()
+    expect(tab.locator(".code.current .name")).to_have_text("Sooner")
+    served.settled()
+    parts = [served.get("search", {"code": id}) for id in served.ids()[:2]]
+    assert [f"{part['people']} answers" for part in parts] == counts
+    assert sorted(parts[0]["rows"] + parts[1]["rows"]) == sorted(whole)
+
+    tab.keyboard.press("n")
+    tab.keyboard.type("Trees")
+    tab.get_by_role("dialog").get_by_role("textbox", name="Keywords").fill("tree")
+    found = served.get("search", {"query": "tree"})
+    expect(tab.locator(".held-head strong")).to_have_text(f"{found['people']} answers")
+    tab.locator(".held input").first.click()
+    expect(tab.locator(".held-head").last).to_have_text("Alike, but left out")
+    tab.get_by_role("button", name="Add code").click()
+    expect(tab.locator(".code.current .name")).to_have_text("Trees")
+    served.settled()
+    assert served.get("search", {"code": "trees"})["rows"] == found["rows"][1:]
+
+
+def test_no_key_or_click_loses_work(serve, browser):
+    tab = opened(browser, (served := serve()).address)
+    tab.get_by_role("button", name="Drop").dblclick(delay=60)
+    expect(tab.locator(".pane-head h2")).to_have_text("5 codes")
+    tab.get_by_label("Name", exact=True).fill("other")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#status")).to_have_text("Not saved")
+    expect(tab.locator(".refused")).to_contain_text("Choose another name")
+    assert len(served.ids()) == 5
+
+    tab.keyboard.press("a")
+    tab.locator(".answers input").first.check()
+    tab.get_by_role("button", name="Next").click()
+    expect(tab.locator(".pager")).to_contain_text("Page 2")
+    expect(tab.locator(".list-head strong")).to_have_text("1 selected")
+    tab.locator(".answers li").first.press("Enter")
+    served.act("code", row=(row := served.search(page=2)[0]["row"]), codes=served.ids()[-1:])
+    read(tab)
+    tab.keyboard.press("0")
+    expect(tab.locator("dialog .caution")).to_contain_text("Another tab has coded this")
+    assert served.get("answers", {"rows": [row]})[0]["codes"] == served.ids()[-1:]
+
+    tab.get_by_role("button", name="Cancel").click()
+    tab.get_by_role("link", name="Teach").click()
+    expect(tab.locator(".task")).to_be_visible()
+    first = tab.locator(".prompt").text_content()
+    tab.keyboard.type("zebras\n")
+    expect(tab.get_by_role("dialog").get_by_label("Name")).to_have_value("zebras")
+    tab.keyboard.press("Enter")
+    expect(tab.locator(".chosen")).to_contain_text("zebras")
+    tab.keyboard.type("ze")
+    expect(tab.get_by_label("Find a code")).to_have_value("ze")
+    tab.keyboard.press("Escape")
+    read(tab)
+    # The second Enter comes in the instant that the next answer shows.
+    tab.evaluate("""() => new MutationObserver((_, watch) => { watch.disconnect();
+        document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
+    }).observe(document.querySelector(".prompt"), { childList: true })""")
+    tab.keyboard.press("Enter")
+    expect(tab.locator(".prompt")).not_to_have_text(first)
+    second = tab.locator(".prompt").text_content()
+    for key, text in (("ArrowLeft", first), ("ArrowRight", second)):
+        tab.keyboard.press(key)
+        expect(tab.locator(".prompt")).to_have_text(text)
+    assert served.get("state")["taught"] == 2
+
+    served.check()
+    served.undo()
+    tab.get_by_role("link", name="Check").click()
+    expect(tab.locator(".progress")).to_contain_text("Blind")
+    tab.keyboard.press("ArrowLeft")
+    expect(tab.locator(".progress")).to_contain_text("Revising")
+    tab.keyboard.press("ArrowRight")
+    expect(tab.locator(".progress")).to_contain_text("Blind")
+    tab.keyboard.type("1\n")
+    expect(tab.locator(".pause h2")).to_be_focused()
+    tab.keyboard.press("Enter")
+    assert served.settled()["check"]["open"] is None
 
 
 def test_reload_back_two_tabs_and_hostile_text(serve, browser, hostile):
@@ -184,6 +284,7 @@ def test_every_answer_shows_its_question_and_how_many_follow(serve, browser, two
     expect(tab.locator(".answers .question")).to_have_text(["second"])
     tab.locator(".answers li").press("Enter")
     expect(tab.locator("dialog .follow")).to_have_text("6 identical answers to the same question will follow.")
+    read(tab)
     tab.keyboard.type("0")
     expect(tab.locator(".answers li")).to_contain_text("Coded by a person")
     assert [(answer["question"], answer["codes"]) for answer in served.search(coder="person")] == [("second", [])]

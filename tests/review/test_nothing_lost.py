@@ -33,7 +33,7 @@ def test_every_action_is_undone_and_redone_also_after_a_restart(serve):
         ("frame/merge", {"ids": [first, second], "name": "Both"}),
         ("frame/split", {"id": third, "parts": parts}),
         ("frame/drop", {"ids": [first]}),
-        ("draw", {}),
+        ("frame/add", {"wording": {"label": "Trees", "keywords": "trees"}}),
     ]:
         page.act(path, **body)
         states.append(work(page))
@@ -124,3 +124,11 @@ def test_damaged_work_is_named_and_left_alone(serve):
     with pytest.raises(InputError, match="cannot be read"):
         serve()
     assert Path("results/review/work.sqlite").read_text().startswith("not a database")
+
+
+def test_a_draw_cannot_be_undone(serve):
+    page = serve()
+    page.check(1)
+    state = page.undo()["state"]
+    assert state["undo"] is None and state["check"]["open"]["done"] == 0
+    assert "nothing was undone" in page.refusal("undo", number=page.review.journal.done[-1].number)

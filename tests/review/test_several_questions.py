@@ -71,6 +71,7 @@ def test_unpublished_work_of_the_first_column_opens_whole(serve):
     shutil.copytree(UNPUBLISHED, "old")
     page, shown = serve("old"), json.loads(Path("old/shown.json").read_text())
     state, coded = page.settled(), page.search(coder="person")
+    state["codes"] = [{key: code[key] for key in shown["state"]["codes"][0]} for code in state["codes"]]
     assert {key: state[key] for key in shown["state"]} == shown["state"]
     assert sorted([answer["row"], answer["own"], answer["status"]] for answer in coded) == shown["coded"]
     assert {answer["question"] for answer in coded} == {"text"} and page.search(question="mention2")

@@ -12,15 +12,14 @@ from surveytopics.preprocess.limits import MAX_TOPICS
 from surveytopics.review import frame_edits, marking
 from surveytopics.review.desk import Desk
 from surveytopics.review.frame_edits import Edit, Wording, entry_of
-from surveytopics.review.queries import MOST_SELECTED
+from surveytopics.review.making import Division, NewCode, SelectedRows, adding, dividing, meanings_for
 from surveytopics.review.replies import Outcome, UndoOutcome
-from surveytopics.review.reviewable import require_applicable, settings_under
+from surveytopics.review.reviewable import has_given_codes, require_applicable, settings_under
 from surveytopics.review.session import ConflictError, Review
 from surveytopics.review.sheets import teaching_marks
 from surveytopics.review.summary import summary
 from surveytopics.review.work import Mark, Step, answer_of
 
-type SelectedRows = Annotated[list[int], Field(max_length=MOST_SELECTED)]
 type CodeIds = Annotated[list[str], Field(max_length=MAX_TOPICS)]
 
 
@@ -33,14 +32,18 @@ class Reword(Action):
     wording: Wording
 
 
-class Add(Action):
-    wording: Wording
-    rows: SelectedRows = []
+class Add(Action, NewCode):
+    pass
 
 
-class Split(Action):
+class Split(Action, Division):
+    pass
+
+
+class Quote(Action):
     id: str
-    parts: list[Wording]
+    row: int
+    shown: bool
 
 
 class Several(Action):
@@ -48,9 +51,14 @@ class Several(Action):
     name: str = ""
 
 
+class Merge(Several):
+    net: str | None = None
+
+
 class Code(Action):
     row: int
     codes: CodeIds = []
+    decided: str | None = None  # as the tab last saw it
 
 
 class Change(Action):
@@ -69,7 +77,8 @@ def frame_actions(review: Review) -> APIRouter:
     def made(edit: Edit, *more: Step) -> Outcome:
         label, frame, step = edit
         if frame != review.work.frame:
-            if not more and not any(teaching_marks(review.work, review.roster).values()):
+            is_taught = any(teaching_marks(review.work, review.roster).values())
+            if not is_taught and not has_given_codes(review.stored.result):
                 require_applicable(settings_under(frame, review.stored.result), frame)
             review.record(label, [step, *more])
         return _answer(review, label)
@@ -81,21 +90,25 @@ def frame_actions(review: Review) -> APIRouter:
 
     @router.post("/add")
     def add(asked: Add) -> Outcome:
+        meanings = meanings_for(review, asked)
         with review.acting(asked.basis) as desk:
-            edit = frame_edits.add(desk.work.frame, asked.wording)
-            new = frozenset([edit[1].entries[-1].id])
-            step, changed = marking.teaching_step(desk, asked.rows, Mark(new, new))
-            return made(edit, step) if changed else made(edit)
+            return made(*adding(desk, meanings, asked))
 
     @router.post("/split")
     def split(asked: Split) -> Outcome:
         with review.acting(asked.basis) as desk:
-            return made(frame_edits.split(desk.work.frame, asked.id, asked.parts))
+            return made(*dividing(desk, asked))
 
     @router.post("/merge")
-    def merge(asked: Several) -> Outcome:
+    def merge(asked: Merge) -> Outcome:
         with review.acting(asked.basis) as desk:
-            return made(frame_edits.merge(desk.work.frame, asked.ids, asked.name))
+            return made(frame_edits.merge(desk.work.frame, asked.ids, asked.name, asked.net))
+
+    @router.post("/quote")
+    def quote(asked: Quote) -> Outcome:
+        with review.acting(asked.basis) as desk:
+            fingerprint = desk.quote_of(desk.catalogue.items([asked.row])[0])
+            return made(frame_edits.quote(desk.work.frame, asked.id, fingerprint, shown=asked.shown))
 
     @router.post("/group")
     def group(asked: Several) -> Outcome:
@@ -105,7 +118,7 @@ def frame_actions(review: Review) -> APIRouter:
     @router.post("/drop")
     def drop(asked: Several) -> Outcome:
         with review.acting(asked.basis) as desk:
-            return made(frame_edits.drop(desk.work.frame, asked.ids))
+            return made(frame_edits.drop(desk.work.frame, asked.ids, are_given=has_given_codes(review.stored.result)))
 
     return router
 
@@ -117,6 +130,8 @@ def coding_actions(review: Review) -> APIRouter:
     def code(asked: Code) -> Outcome:
         """Decides every code of one answer."""
         with review.acting(asked.basis) as desk:
+            if asked.decided not in (None, desk.decided(desk.catalogue.items([asked.row])[0])):
+                raise ConflictError("That answer was coded in another tab meanwhile, so this was not saved.")
             step, changed = marking.teaching_step(desk, [asked.row], Mark(_ids(desk, asked.codes), desk.ids))
             if not changed:
                 raise ConflictError("That answer is in the blind check, so its codes can be changed only there.")

@@ -1,16 +1,14 @@
 """A fit's distinct answers, and where a person's marks fall among them."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from surveytopics.analysis.inputs.answers import Answers, distinct_form
+from surveytopics.analysis.inputs.clues import WordSearch
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.respondents import Respondents, read_answers
@@ -86,7 +84,7 @@ class Catalogue:
         self.forms = pd.Series(forms.take(form[self.examples]), dtype="str")
         self.questions = answers.questions[self.examples]
         self.commonest = np.lexsort((np.random.default_rng(0).permutation(len(self)), -self.people))
-        self._searched = self.forms.str.replace("’", "'").str.normalize("NFC")
+        self.words = WordSearch(self.forms)
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -98,25 +96,3 @@ class Catalogue:
         if not all(0 <= row < len(self.item_of_row) and self.item_of_row[row] >= 0 for row in rows):
             raise InputError("This fit has no such answer. Reload the page.")
         return list(dict.fromkeys(self.item_of_row[list(rows)].tolist()))
-
-    def having(self, query: str) -> np.ndarray:
-        """Whether each item has all the words of any part between commas. "wait" also finds "waiting"."""
-        found = np.zeros(len(self), bool)
-        for words in searched_words(query):
-            texts = self._searched
-            for word in words:
-                texts = texts[texts.str.contains(word, regex=False)]
-                if word[0].isascii() and word[0].isalnum():  # Chinese and Japanese mark no word's beginning.
-                    literal = "".join(f"\\x{{{ord(letter):x}}}" for letter in word)
-                    texts = texts[_matches(texts, rf"(^|[^\pL\pN]){literal}")]
-            found[texts.index] = True
-        return found
-
-
-def searched_words(query: str) -> list[list[str]]:
-    parts = unicodedata.normalize("NFC", query).lower().replace("’", "'").split(",")
-    return [part.split() for part in parts if part.split()]
-
-
-def _matches(texts: pd.Series, pattern: str) -> np.ndarray:
-    return pc.match_substring_regex(pa.array(texts), pattern).to_numpy(zero_copy_only=False)

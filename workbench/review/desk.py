@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from surveytopics.analysis.inputs.answers import quote_print
 from surveytopics.review.catalogue import Roster
 from surveytopics.review.replies import AnswerStatus, ShownAnswer
 from surveytopics.review.sheets import counted_rounds, open_round, teaching_marks
@@ -92,7 +93,7 @@ class Desk:
         return has
 
     def filtered(self, code: str, coder: str, question: str) -> np.ndarray:
-        """`coder` is "person", "machine" or empty."""
+        """`coder` is "person", "machine", "quoted" or empty."""
         kept = ~self.hidden
         if code == NO_CODE:
             kept &= ~np.any([self.has(id) for id in self.ids], axis=0)
@@ -100,7 +101,10 @@ class Desk:
             kept &= self.has(code) if code in self.ids else False
         if question in self.roster.questions:
             kept &= self.catalogue.questions == self.roster.questions.index(question)
-        if coder:
+        if coder == "quoted":
+            quotes = {quote for entry in self.work.frame.entries if code in (entry.id, "") for quote in entry.quotes}
+            kept[kept] = [quote_print(form) in quotes for form in self.catalogue.forms[kept]] if quotes else False
+        elif coder:
             by_person = np.zeros(len(kept), bool)
             by_person[list(self.marked)] = True
             kept &= by_person == (coder == "person")
@@ -130,7 +134,16 @@ class Desk:
             "likeliest": [*codes, *(id for id in likeliest if id not in codes and strengths[id] > _UNLIKELY)][:9],
             "status": self._status(own),
             "check_row": own.own_check_row,
+            "quoted": [e.id for e in self.work.frame.entries if e.quotes and self.quote_of(item) in e.quotes],
+            "decided": self.decided(item),
         }
+
+    def decided(self, item: int) -> str:
+        mark = self.marked.get(item, Marked()).mark
+        return "|".join(sorted(mark.codes & self.ids)) + f"|{bool(mark.known)}"
+
+    def quote_of(self, item: int) -> str:
+        return quote_print(self.catalogue.forms[item])
 
     def _status(self, own: Marked) -> AnswerStatus:
         if own.checked.known >= self.ids:

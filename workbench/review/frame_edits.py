@@ -1,13 +1,14 @@
 """Edits of the frame. Each gives a label for the history, and its step."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from surveytopics.analysis.codebook import OTHER, Codebook, Entry
+from surveytopics.analysis.codebook import OTHER, Codebook, Entry, renamed
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted, fold
 from surveytopics.preprocess.limits import MAX_TOPICS, refuse_beyond
+from surveytopics.review.replies import Tone
 from surveytopics.review.work import Step, frame_step, ids_of
 
 type Edit = tuple[str, Codebook, Step]
@@ -27,67 +28,89 @@ class Wording:
     net: str | None = None
 
 
+@dataclass(frozen=True)
+class Part(Wording):
+    vector: str = ""  # of a part that the page proposed
+    tones: tuple[Tone, ...] = ()
+
+
 def reword(frame: Codebook, id: str, wording: Wording) -> Edit:
-    old = entry_of(frame, id)
-    others = [entry for entry in frame.entries if entry is not old]
+    """Also of a whole that was split."""
+    old = entry_of(frame.flat, id)
+    others = [entry for entry in (frame if old in frame.entries else frame.flat).entries if entry != old]
     new, label = _worded(old, wording, others), f"Edited “{old.label}”"
     if new.label != old.label:
-        # Sheets that use the old label still find the code, unless another code has had that name.
-        taken = {name for entry in frame.entries for name in (entry.id, *entry.former)}
-        names = Codebook((old,)).rename({old.label: new.label}).entries[0].former
-        new = replace(new, former=(*old.former, *(name for name in names if name not in taken)), automatic=False)
+        new = renamed(replace(new, label=old.label), new.label, frame.flat.entries)
         label = f"Renamed “{old.label}” as “{new.label}”"
-    return _edit(label, [new if entry is old else entry for entry in frame.entries])
+    return _edit(label, _with(frame, {id: new}))
 
 
-def add(frame: Codebook, wording: Wording) -> Edit:
+def new_entry(frame: Codebook, wording: Wording) -> Entry:
+    return _worded(Entry(""), wording, frame.entries)
+
+
+def add(frame: Codebook, new: Entry) -> Edit:
     """The new code comes last."""
-    new = _worded(Entry(""), wording, frame.entries)
-    return _edit(f"Added “{new.label}”", [*frame.entries, new])
+    return _edit(f"Added “{new.label}”", frame.derive([], [new]))
 
 
-def merge(frame: Codebook, ids: Sequence[str], label: str) -> Edit:
+def merge(frame: Codebook, ids: Sequence[str], label: str, net: str | None = None) -> Edit:
     parts = [entry_of(frame, id) for id in dict.fromkeys(ids)]
     if len(parts) < 2:
         raise InputError("Choose at least two codes to merge.")
-    label = _label(label, [entry for entry in frame.entries if entry not in parts])
-    kept_nets = {entry.net for entry in frame.entries if entry not in parts}  # a net of one code would repeat it
-    entries = (
-        replace(e, label=label, net=e.net if e.net in kept_nets else "", automatic=False) if e in parts else e
-        for e in frame.entries
-    )
-    merged = Codebook(tuple(entries), complete=True)
+    others = [entry for entry in frame.entries if entry not in parts]
+    if net is None and parts[0].net not in {entry.net for entry in others}:
+        net = ""  # a net of one code would repeat it
+    label, net = _label(label, others), net and _tidied(net, "a net", MOST_NAME_CHARACTERS)
+    merged = frame.merge([part.label for part in parts], label, net)
     step = frame_step(merged, merged={merged.entries[merged.labels.index(label)].id: [part.id for part in parts]})
     return f"Merged {len(parts)} codes as “{label}”", merged, step
 
 
-def split(frame: Codebook, id: str, wordings: Sequence[Wording]) -> Edit:
-    """Every part is a new code, which is learnt from its own wording."""
+def split(frame: Codebook, id: str, asked: Sequence[Part]) -> Edit:
+    """The parts stand where the whole stood, and in its net."""
     old, parts = entry_of(frame, id), list[Entry]()
-    if len(wordings) < 2:
+    if len(asked) < 2:
         raise InputError("Name at least two parts.")
-    refuse_beyond(MAX_TOPICS, len(frame.entries) - 1 + len(wordings), "codes", "Name fewer parts.")
-    place = frame.entries.index(old)
-    before, after = frame.entries[:place], frame.entries[place + 1 :]
-    for wording in wordings:
-        parts.append(_worded(Entry("", net=old.net, id=old.id), wording, [*before, *after, *parts]))
-    finer = Codebook((*before, *parts, *after), complete=True)
+    refuse_beyond(MAX_TOPICS, len(frame.flat.entries) + len(asked), "codes", "Name fewer parts.")
+    for part in asked:
+        new = Entry("", net=old.net, vectors=tuple(part.vector.split()), tones=part.tones, quotes=old.quotes)
+        parts.append(_worded(new, part, [*(entry for entry in frame.entries if entry != old), *parts]))
+    finer = frame.derive([old.label], parts)
     step = frame_step(finer, split=dict.fromkeys(sorted(ids_of(finer) - ids_of(frame)), old.id))
     return f"Split “{old.label}”", finer, step
 
 
-def drop(frame: Codebook, ids: Sequence[str]) -> Edit:
+def drop(frame: Codebook, ids: Sequence[str], *, are_given: bool = False) -> Edit:
+    """A dropped part stays on uncounted, or the other parts would take its answers.
+
+    So do codes that `are_given` by a language model or another tool, and the last that the coder has.
+    """
     dropped = [entry_of(frame, id) for id in dict.fromkeys(ids)]
-    if len(dropped) == len(frame.entries):
+    if not (kept := tuple(entry for entry in frame.entries if entry not in dropped)):
         raise InputError("The frame needs at least one code. Add another before you drop this.")
-    return _edit(f"Dropped {_named(dropped)}", [entry for entry in frame.entries if entry not in dropped])
+    needed = {entry.id for entry in kept}
+    for family in reversed(frame.families):
+        if any(code.id in needed for code in family):
+            needed |= {name for code in family for name in (code.id, *code.wholes)}
+    if are_given or not needed & ids_of(frame.underlying):
+        needed |= ids_of(frame.underlying)
+    uncounted = tuple(replace(entry, net="") for entry in (*frame.uncounted, *dropped) if entry.id in needed)
+    return _edit(f"Dropped {_named(dropped)}", replace(frame, entries=kept, uncounted=uncounted))
+
+
+def quote(frame: Codebook, id: str, fingerprint: str, *, shown: bool) -> Edit:
+    old = entry_of(frame, id)
+    quotes = (*(own for own in old.quotes if own != fingerprint), *[fingerprint] * shown)
+    label = f"{'Chose' if shown else 'Removed'} a quote for “{old.label}”"
+    return _edit(label, _with(frame, {id: replace(old, quotes=quotes)}))
 
 
 def group(frame: Codebook, ids: Sequence[str], net: str) -> Edit:
     """An empty `net` takes the codes out of theirs."""
     chosen, net = [entry_of(frame, id) for id in dict.fromkeys(ids)], _tidied(net, "a net", MOST_NAME_CHARACTERS)
     label = f"Put {_named(chosen)} in the net “{net}”" if net else f"Ungrouped {_named(chosen)}"
-    return _edit(label, [replace(entry, net=net) if entry in chosen else entry for entry in frame.entries])
+    return _edit(label, _with(frame, {entry.id: replace(entry, net=net) for entry in chosen}))
 
 
 def entry_of(frame: Codebook, id: str) -> Entry:
@@ -97,9 +120,13 @@ def entry_of(frame: Codebook, id: str) -> Entry:
     raise InputError("That code is no longer in the frame.")
 
 
-def _edit(label: str, entries: Sequence[Entry]) -> Edit:
-    frame = Codebook(tuple(entries), complete=True)
+def _edit(label: str, frame: Codebook) -> Edit:
     return label, frame, frame_step(frame)
+
+
+def _with(frame: Codebook, changed: Mapping[str, Entry]) -> Codebook:
+    entries, uncounted = (tuple(changed.get(e.id, e) for e in own) for own in (frame.entries, frame.uncounted))
+    return replace(frame, entries=entries, uncounted=uncounted)
 
 
 def _worded(entry: Entry, wording: Wording, others: Sequence[Entry]) -> Entry:

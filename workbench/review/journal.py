@@ -32,6 +32,11 @@ class Action:
     label: str
     steps: Sequence[Step]
 
+    @property
+    def can_be_undone(self) -> bool:
+        """A draw cannot, or a person could draw again until they liked the sample."""
+        return bool(self.label) and self.steps[0]["kind"] != "round"
+
 
 def _fault(error: Exception) -> str:
     """Only damage is a reason to move the work away."""

@@ -1,13 +1,14 @@
 """The steps that code answers, and those of the blind check."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from surveytopics.analysis.coders.teacher import MOST_TAUGHT
 from surveytopics.analysis.human.sampling import drawn_rows
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.limits import MAX_CHECKS, refuse_beyond
-from surveytopics.review.desk import Desk
-from surveytopics.review.replies import BlindAnswer, CheckingTurn
+from surveytopics.review.desk import Desk, Marked
+from surveytopics.review.replies import BlindAnswer, CheckingTurn, TeachingTurn
 from surveytopics.review.sheets import population_of
 from surveytopics.review.work import UNMARKED, Answer, Mark, Place, Round, Step, marks_step, round_step
 
@@ -28,7 +29,8 @@ def teaching_step(desk: Desk, rows: Sequence[int], mark: Mark) -> tuple[Step, in
             continue
         changed.add(item)
         for row in own.taught_rows if own and own.taught_rows else [desk.catalogue.row(item)]:
-            marks[desk.roster.answer(row)] = checked.over(mark.over(earlier))
+            given = mark.over(earlier)
+            marks[desk.roster.answer(row)] = Mark(checked.over(given).codes & given.known, given.known)
     taught = {item for item, own in desk.marked.items() if own.taught.known or own.own_check_row is not None}
     refuse_beyond(MOST_TAUGHT, len(taught | changed), "distinct coded answers", "Use keywords for the rest.")
     return marks_step(Place(), marks), len(changed)
@@ -68,13 +70,32 @@ def blind_answer(desk: Desk, row: int | None) -> CheckingTurn:
     place = len(items) if item is None else items.index(item)
     previous = desk.roster.row(asked[items[place - 1]][0]) if place else None
     if item is None:
-        return {"answer": None, "previous": previous}
+        return {"answer": None, "previous": previous, "next": None}
     answer, mark = asked[item]
     codes = None if mark is None else sorted(mark.codes)
     row = desk.roster.rows([answer])[0]
     question, following = desk.roster.answer(row)[2], desk.following(item) if item >= 0 else 0
     shown = BlindAnswer(row=row, text=answer[1], question=question, following=following, codes=codes)
-    return {"answer": shown, "previous": previous}
+    later = [asked[own][0] for own in items[place + 1 : place + 2] if own not in waiting]
+    return {"answer": shown, "previous": previous, "next": desk.roster.row(later[0]) if later else None}
+
+
+def teaching_turn(desk: Desk, row: int | None, *, waiting: bool) -> TeachingTurn:
+    """The answer that would teach most, or the one of `row` among those that were taught or skipped."""
+    items = desk.catalogue.item_of_row[desk.roster.rows(desk.work.seen)].tolist()
+    earlier = [item for item in dict.fromkeys(items) if item >= 0 and not desk.hidden[item]]
+    earlier = [item for item in earlier if not desk.marked.get(item, Marked()).checked.known >= desk.ids]
+    wanted = None if row is None else _item_of_row(desk, row)
+    place = earlier.index(wanted) if wanted in earlier else len(earlier)
+    queue = (item for item in desk.catalogue.item_of_row[desk.view.queue] if item >= 0 and not desk.passed_over[item])
+    item = next(chain(earlier[place:], queue), None)
+    return {
+        "answer": None if item is None else desk.described(item),
+        "waiting": waiting,
+        "previous": desk.catalogue.row(earlier[place - 1]) if place else None,
+        "next": desk.catalogue.row(earlier[place + 1]) if place + 1 < len(earlier) else None,
+        "is_earlier": place < len(earlier),
+    }
 
 
 def _own_rounds(desk: Desk) -> list[int]:

@@ -1,4 +1,4 @@
-"""Search by meaning, and themes among the answers that have no code."""
+"""Search by meaning, the parts that a code could have, and themes among the answers that have no code."""
 
 from dataclasses import dataclass, replace
 
@@ -6,38 +6,76 @@ import numpy as np
 
 from surveytopics.analysis.codebook import Entry
 from surveytopics.analysis.coders import searched
+from surveytopics.analysis.coders.derived import direction_of
+from surveytopics.analysis.coders.semantic.frames import as_text
 from surveytopics.analysis.coders.teacher import Teacher
 from surveytopics.analysis.coders.topic_model import TopicModel
 from surveytopics.analysis.estimation.evidence import main_topics
-from surveytopics.analysis.inputs.clause_vectors import Reading
+from surveytopics.analysis.inputs.clause_vectors import Reader
 from surveytopics.analysis.pipeline.origins import stamped
 from surveytopics.analysis.pipeline.result import Result
+from surveytopics.models.semantic.space import unit
 from surveytopics.preprocess.errors import InputError
 
 _FEWEST_UNCODED = 10
-_BLOCK = 20_000
+_MOST_READ = 3_000  # distinct answers
+_STARTS, _LABEL_WORDS = 10, 3
 
 
+@dataclass(frozen=True, eq=False)
 class Meanings:
-    def __init__(self, reading: Reading, rows: np.ndarray) -> None:
-        self.reading, self.rows = reading, rows
-        if (shortcut := reading.reader.shortcut) is not None and reading.encoded is None:
-            # A clause's vector is the sum of its words', so its length is all that need be kept.
-            terms, self._words = reading.clauses.terms, shortcut.astype(np.float32)
-            blocks = (terms[first : first + _BLOCK] @ self._words for first in range(0, terms.shape[0], _BLOCK))
-            self._lengths = np.concatenate([np.linalg.norm(block, axis=1) for block in blocks]).clip(1e-9)
+    """The encoder's reading of the answers, by input row."""
 
-    def likeness(self, query: str) -> np.ndarray:
-        """For each of the input `rows`, the cosine of its nearest clause."""
-        reading, clauses = self.reading, self.reading.clauses
-        vector = reading.reader.word_vectors([query.lower()])[0].astype(np.float32)
-        if reading.encoded is not None:
-            cosines = reading.encoded @ vector
-        elif reading.reader.shortcut is not None:
-            cosines = clauses.terms @ (self._words @ vector) / self._lengths
-        else:
-            cosines = reading.vectors(np.arange(len(clauses.texts))) @ vector
-        return np.maximum.reduceat(cosines[clauses.ids], clauses.starts[:-1])[clauses.of_answer]
+    teacher: Teacher
+
+    @property
+    def reader(self) -> Reader:
+        assert self.teacher.reader is not None
+        return self.teacher.reader
+
+    def likeness(self, code: Entry, rows: np.ndarray) -> np.ndarray:
+        """For each of the `rows`, the cosine of its nearest clause to the code's meaning."""
+        return self.teacher.clues.likeness(direction_of(code, self.teacher.clues))[self._texts(rows)]
+
+    def of_words(self, words: str) -> str:
+        """Their meaning as a codebook's vector."""
+        return self._as_text(direction_of(Entry(words), self.teacher.clues))
+
+    def common_to(self, rows: np.ndarray) -> str:
+        """The vector of what these answers share."""
+        return self._as_text(self.teacher.clues.telling_clauses(self._sample(rows))[1].mean(axis=0))
+
+    def parts(self, rows: np.ndarray, count: int) -> list[Entry]:
+        """The clusters of what these answers say of their common subject, the largest first."""
+        from scipy.cluster.vq import kmeans, vq
+
+        clauses, vectors = self.teacher.clues.telling_clauses(self._sample(rows))
+        centred = unit(vectors - vectors.mean(axis=0))
+        clusters = vq(centred, kmeans(centred, min(count, len(centred)), _STARTS, rng=0)[0])[0]
+        members = clusters[:, None] == np.argsort(-np.bincount(clusters), kind="stable")[: len(set(clusters))]
+        labels = self._labels(clauses, members)
+        directions = members.T @ vectors
+        return [Entry(label, vectors=(self._as_text(own),)) for label, own in zip(labels, directions, strict=True)]
+
+    def _labels(self, clauses: np.ndarray, members: np.ndarray) -> list[str]:
+        """The words that most tell each cluster from the others."""
+        terms, lexicon = self.teacher.texts.clauses.terms[clauses], self.teacher.answers.corpus.lexicon
+        rates = (terms.T @ members) / members.sum(axis=0)
+        gains = np.where(rates == rates.max(axis=1, keepdims=True), rates - (terms.mean(axis=0))[:, None], 0)
+        telling = ([w for w in np.argsort(-own, kind="stable")[:_LABEL_WORDS] if own[w] > 0] for own in gains.T)
+        labels = (", ".join(lexicon.vocabulary[word] for word in own) for own in telling)
+        return [label or f"part {number}" for number, label in enumerate(labels, 1)]
+
+    def _as_text(self, direction: np.ndarray) -> str:
+        return as_text(unit(direction[None])[0], 0, self.reader.encoder)
+
+    def _texts(self, rows: np.ndarray) -> np.ndarray:
+        answers = self.teacher.answers
+        return self.teacher.texts.of_answer[np.searchsorted(answers.rows, rows).clip(max=len(answers) - 1)]
+
+    def _sample(self, rows: np.ndarray) -> np.ndarray:
+        texts = np.unique(self._texts(rows))
+        return texts[np.argsort(self.teacher.texts.keys[texts], kind="stable")[:_MOST_READ]]
 
 
 @dataclass(frozen=True)

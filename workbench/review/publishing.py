@@ -10,9 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
-from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.inputs.settings import Settings
-from surveytopics.analysis.language_model.frames import parts_of
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.preprocess.files.shell import recorded_commands
 from surveytopics.preprocess.files.spreadsheet import write_csv
@@ -67,19 +65,6 @@ def command_for(recorded: str, settings: Settings, folder: Path, inputs: Path, s
     # Windows takes forward slashes too, and no shell needs them quoted.
     options = (word for option, name in files for word in (option, (out / inputs / name).as_posix()))
     return shlex.join([*words, *options, "--out", out.as_posix()])
-
-
-def needs_the_page(stored: Result, frame: Codebook) -> bool:
-    """The page keeps a language model's codes through any edit, where `fit` would ask it again under the new frame."""
-    if not isinstance(stored.coder, LayeredCoder):
-        return False
-    was_needed = any(line[1:2] == ["review"] for line in recorded_commands(stored.run.command))
-    return was_needed or parts_of(frame, stored.coder.frame) is None
-
-
-def with_review(recorded: str, folder: Path) -> str:
-    lines = [line for line in recorded_commands(recorded) if line[1:2] != ["review"]]
-    return "\n".join(map(shlex.join, [*lines, ["surveytopics", "review", folder.as_posix()]])) if lines else ""
 
 
 def _without_replaced(words: Sequence[str]) -> tuple[list[str], Path | None]:

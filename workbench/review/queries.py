@@ -6,10 +6,10 @@ import numpy as np
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from surveytopics.preprocess.errors import InputError
-from surveytopics.review.catalogue import searched_words
+from surveytopics.analysis.codebook import Entry
+from surveytopics.analysis.inputs.clues import keywords_of, words_of
 from surveytopics.review.desk import Desk
-from surveytopics.review.marking import blind_answer
+from surveytopics.review.marking import blind_answer, teaching_turn
 from surveytopics.review.meaning import Theme
 from surveytopics.review.replies import (
     CheckingTurn,
@@ -34,7 +34,7 @@ class Search(BaseModel):
     query: str = Field("", max_length=500)
     by: Literal["words", "meaning"] = "words"
     code: str = ""
-    coder: Literal["", "person", "machine"] = ""
+    coder: Literal["", "person", "machine", "quoted"] = ""
     question: str = ""
     order: Literal["commonest", "unsure"] = "commonest"
     page: int = Field(1, ge=1)
@@ -67,7 +67,7 @@ def queries(review: Review) -> APIRouter:
                 "page": page,
                 "pages": pages,
                 "rows": [desk.catalogue.row(item) for item in items] if len(items) <= MOST_SELECTED else None,
-                "words": [w for words in searched_words(search.query) for w in words] if likeness is None else [],
+                "words": [w for own in keywords_of(search.query) for w in words_of(own)] if likeness is None else [],
                 "hidden": int(desk.hidden.sum()),
             }
 
@@ -82,12 +82,9 @@ def queries(review: Review) -> APIRouter:
             return {"following": sum(map(review.desk.following, review.desk.shown(asked.rows)))}
 
     @router.get("/teach")
-    def teach() -> TeachingTurn:
+    def teach(row: int | None = None) -> TeachingTurn:
         with review.lock:
-            desk = review.desk
-            items = desk.catalogue.item_of_row[review.view.queue]
-            item = next((item for item in items if item >= 0 and not desk.passed_over[item]), None)
-            return {"answer": None if item is None else desk.described(item), "waiting": review.is_busy}
+            return teaching_turn(review.desk, row, waiting=review.is_busy)
 
     @router.get("/check")
     def check(row: int | None = None) -> CheckingTurn:
@@ -108,13 +105,12 @@ def queries(review: Review) -> APIRouter:
 
 
 def _suggestion(desk: Desk, theme: Theme) -> SuggestedTheme:
-    examples = [desk.described(item) for item in desk.shown(theme.rows.tolist())[:_EXAMPLES]]
+    items = desk.shown(theme.rows.tolist())[:MOST_SELECTED]
     return {
         "label": theme.entry.label,
-        "keywords": list(theme.entry.keywords),
-        "people": len(theme.rows),
-        "examples": [example["text"] for example in examples],
-        "rows": [example["row"] for example in examples],
+        "people": int(desk.catalogue.people[items].sum()),
+        "examples": [desk.described(item)["text"] for item in items[:_EXAMPLES]],
+        "rows": list(map(desk.catalogue.row, items)),
     }
 
 
@@ -122,13 +118,7 @@ def _likeness(review: Review, search: Search) -> np.ndarray | None:
     """By input row."""
     if search.by == "words" or not search.query.strip():
         return None
-    with review.lock:
-        review.lock.wait_for(lambda: review.meanings is not None or not review.is_busy)
-        meanings, likeness = review.meanings, np.full(len(review.roster.respondents.ids), -1.0)
-    if meanings is None:
-        raise InputError("This fit reads words alone, so it cannot search by meaning.")
-    likeness[meanings.rows] = meanings.likeness(search.query)
-    return likeness
+    return review.ready_meanings().likeness(Entry(search.query), np.arange(len(review.roster.respondents.ids)))
 
 
 def _found(desk: Desk, search: Search, likeness: np.ndarray | None) -> np.ndarray:
@@ -136,7 +126,7 @@ def _found(desk: Desk, search: Search, likeness: np.ndarray | None) -> np.ndarra
     if likeness is not None:
         order = np.argsort(-likeness[catalogue.rows[catalogue.examples]], kind="stable")
         return order[kept[order]][:_NEAREST]
-    if searched_words(search.query):
-        kept &= catalogue.having(search.query)
+    if keywords := keywords_of(search.query):
+        kept &= catalogue.words.having(keywords)
     order = desk.least_sure(search.code) if search.order == "unsure" else catalogue.commonest
     return order[kept[order]]

@@ -4,6 +4,7 @@ from typing import Literal, NotRequired, TypedDict
 
 type CodedBy = str  # "machine", "corrected", "people", or "language model" and its name
 type AnswerStatus = Literal["checked", "coded", "partly", "machine"]
+type Tone = Literal["positive", "negative", "mixed", "neutral"]
 
 
 class Share(TypedDict):
@@ -43,6 +44,7 @@ class Tables(TypedDict):
     uncoded: int
     checked: NotRequired[CheckedShares]
     accuracy: NotRequired[Accuracy]  # of all codes together
+    main_corrected: NotRequired[bool]  # whether the check corrects the shares of main topics too
 
 
 class Question(TypedDict):
@@ -66,6 +68,12 @@ class FrameCode(TypedDict):
     net: str
     description: str
     keywords: list[str]
+    wholes: list[str]  # the ids of the codes whose answers it takes or shares
+    rule: str  # how an answer comes to have it
+    description_use: str
+    keywords_use: str  # empty if it takes none
+    drafted: bool  # whether its label is a language model's
+    quotes: int
 
 
 class SetAside(TypedDict):
@@ -103,6 +111,7 @@ class State(TypedDict):
     older: bool
     survey: SurveyFacts
     codes: list[FrameCode]
+    uncounted: list[FrameCode]
     tables: Tables
     taught: int
     set_aside: SetAside
@@ -134,6 +143,8 @@ class ShownAnswer(TypedDict):
     likeliest: list[str]
     status: AnswerStatus
     check_row: int | None
+    quoted: list[str]  # the codes for which the report quotes it
+    decided: str  # all that people have said of it, so that a save can tell if another tab has changed that
 
 
 class Following(TypedDict):
@@ -154,6 +165,9 @@ class SearchPage(TypedDict):
 class TeachingTurn(TypedDict):
     answer: ShownAnswer | None
     waiting: bool
+    previous: int | None  # among the answers that were taught or skipped
+    next: int | None
+    is_earlier: bool  # if it is one of those
 
 
 class BlindAnswer(TypedDict):
@@ -167,19 +181,38 @@ class BlindAnswer(TypedDict):
 class CheckingTurn(TypedDict):
     answer: BlindAnswer | None
     previous: int | None
+    next: int | None  # if that was checked too
 
 
 class ChecksNeeded(TypedDict):
     more: int | None
+    neediest: str  # the code or net that needs them
+    widest: float  # of the corrected intervals
     out_of_reach: int
 
 
 class SuggestedTheme(TypedDict):
     label: str
-    keywords: list[str]
     people: int
     examples: list[str]
     rows: list[int]
+
+
+class ProposedPart(TypedDict):
+    label: str
+    vector: str
+
+
+class PreviewedCode(TypedDict):
+    people: int
+    distinct: int
+    share: float
+    answers: list[ShownAnswer]  # the first of them
+
+
+class Preview(TypedDict):
+    codes: list[PreviewedCode]  # each new one
+    left_out: list[ShownAnswer]  # answers that a new code would otherwise hold
 
 
 class Publication(TypedDict):

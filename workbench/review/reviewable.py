@@ -16,16 +16,22 @@ from surveytopics.preprocess.files.columns import listed
 
 
 def require_reviewable(result: Result) -> None:
-    if isinstance(result.coder, GivenCodes):
+    coder = result.coder.underlying
+    if isinstance(coder, GivenCodes):
         raise InputError(
             "These results count codes that were made elsewhere, so they have no coder to shape or teach. To review "
             "those codes, fit again with some of your own in --coded."
         )
-    if not isinstance(result.coder, ThemeCoder | AnchoredMixture | TaughtCoder | LayeredCoder):
+    if not isinstance(coder, ThemeCoder | AnchoredMixture | TaughtCoder | LayeredCoder):
         raise InputError(
-            f"These results are of the method {result.coder.name!r}, whose topics cannot be edited or taught. Fit the "
+            f"These results are of the method {coder.name!r}, whose topics cannot be edited or taught. Fit the "
             "survey with the default method, or with --no-embeddings, and review that."
         )
+
+
+def has_given_codes(result: Result) -> bool:
+    """Whether they are a language model's or another tool's, which the page cannot have made again."""
+    return isinstance(result.coder.underlying, LayeredCoder)
 
 
 def settings_under(frame: Codebook, stored: Result) -> Settings:
@@ -35,8 +41,6 @@ def settings_under(frame: Codebook, stored: Result) -> Settings:
 
 def require_applicable(settings: Settings, frame: Codebook) -> None:
     """Before anyone has taught."""
-    bare = [entry.label for entry in frame.entries if not entry.keywords]
+    bare = [entry.label for entry in frame.underlying.entries if not entry.keywords]
     if bare and method_for(settings) is AnchoredCoder:
-        raise InputError(
-            f"This fit reads words alone, so {listed(bare)} needs at least one keyword, or some answers to start from."
-        )
+        raise InputError(f"This fit reads words alone, so {listed(bare)} needs at least one keyword.")

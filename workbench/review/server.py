@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from surveytopics.preprocess.errors import InputError
 from surveytopics.review.actions import coding_actions, frame_actions, history_actions
 from surveytopics.review.guards import HOST, Guard, Keys, refusal, same
+from surveytopics.review.making import previews
 from surveytopics.review.queries import queries
 from surveytopics.review.replies import Publication, Refusal, Token
 from surveytopics.review.session import ConflictError, Review
@@ -31,7 +32,7 @@ class Launch(BaseModel):
 def application(review: Review, keys: Keys, port: int) -> Guard:
     mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise, and modules would not load.
     app = FastAPI(openapi_url=None)
-    for routes in (queries, frame_actions, coding_actions, history_actions):
+    for routes in (queries, previews, frame_actions, coding_actions, history_actions):
         app.include_router(routes(review))
 
     @app.get("/api/publication")

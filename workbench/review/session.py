@@ -10,8 +10,8 @@ from threading import Condition, RLock, Thread
 import numpy as np
 from filelock import FileLock, Timeout
 
-from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.inputs.stages import Stages
+from surveytopics.analysis.language_model.frames import keeping_codes
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.pipeline.steps import Framed, Pipeline
 from surveytopics.preprocess.errors import InputError
@@ -20,7 +20,7 @@ from surveytopics.review.catalogue import Roster
 from surveytopics.review.desk import Desk
 from surveytopics.review.journal import Action, Journal
 from surveytopics.review.meaning import Meanings, Theme, themes_of_uncoded
-from surveytopics.review.reviewable import require_applicable, require_reviewable, settings_under
+from surveytopics.review.reviewable import has_given_codes, require_applicable, require_reviewable, settings_under
 from surveytopics.review.sheets import sheets_of, starting_steps
 from surveytopics.review.view import View
 from surveytopics.review.work import Step, Work, frame_step
@@ -144,7 +144,7 @@ class Review:
     def undo(self, number: int) -> Action:
         with self.lock:
             action = self.journal.done[-1]
-            if action.number != number or not action.label:
+            if action.number != number or not action.can_be_undone:
                 raise ConflictError("Something else has been done since, so nothing was undone.")
             self.journal.undo()
             self._replay()
@@ -185,6 +185,21 @@ class Review:
                 )
             return self._themes[1]
 
+    def ready_meanings(self) -> Meanings:
+        with self.lock:
+            self.lock.wait_for(lambda: self.meanings is not None or not self.is_busy)
+            if self.meanings is None:
+                raise InputError("This fit reads words alone, so it cannot go by meaning.")
+            return self.meanings
+
+    def preview(self, steps: Sequence[Step]) -> Desk:
+        """The work as these steps would leave it. The very pipeline that would follow them gives its codes."""
+        with self._computing:
+            with self.lock:
+                work, view = self.work.copy(), self.view
+            work.take(-1, steps)
+            return Desk(work, View.of(self._fit(work), -1, self.roster, view), self.roster)
+
     def publish(self) -> None:
         # The folder stays locked, so no fit can slip in between the look at it and the writing.
         with self._computing, opened(self.folder):
@@ -203,12 +218,11 @@ class Review:
 
     def _write(self, work: Work) -> None:
         result, sheets = self.view.result, sheets_of(work, self.roster)
-        inputs = publishing.write_inputs(self.folder, work.frame, sheets)
+        frame = keeping_codes(work.frame) if "language_model" in result.coder.facts else work.frame
+        inputs = publishing.write_inputs(self.folder, frame, sheets)
         command = publishing.command_for(
             self.stored.result.run.command, result.run.settings, self.folder, inputs, sheets
         )
-        if publishing.needs_the_page(self.stored.result, work.frame):
-            command = publishing.with_review(self.stored.result.run.command, self.folder)
         result, digest = result.with_run(command=command), publishing.digest(result)
         with self.lock:
             self.journal.remember(digest, work.revision)  # first, in case the server is killed just after the saving
@@ -292,7 +306,7 @@ class Review:
 
     def _fit(self, work: Work) -> Result:
         settings, sheets = settings_under(work.frame, self.stored.result), sheets_of(work, self.roster)
-        if not sheets.coded and not isinstance(self.stored.result.coder, LayeredCoder):
+        if not sheets.coded and not has_given_codes(self.stored.result):
             require_applicable(settings, work.frame)
         return self.pipeline.run(settings, sheets.coded, sheets.checked, vet=False)
 
@@ -300,10 +314,7 @@ class Review:
         """Fills the teaching queue, and readies the search by meaning."""
         view, framed = self.view, self._framed(work)
         teacher = self.pipeline.teacher(framed)
-        if teacher.texts.reading is not None and (
-            not self.meanings or self.meanings.reading is not teacher.texts.reading
-        ):
-            self.meanings = Meanings(teacher.texts.reading, teacher.answers.rows)
+        self.meanings = Meanings(teacher) if teacher.reader else None
         lesson = self.pipeline.lesson(framed, view.result.human_codes)
         passed = view.catalogue.rows[view.catalogue.examples[Desk(work, view, self.roster).passed_over]]
         unscored = teacher.answers.rows >= len(view.result.respondents.ids)

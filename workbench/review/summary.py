@@ -2,10 +2,10 @@
 
 from surveytopics.analysis.report.reproduction import python_for
 from surveytopics.preprocess.files.shell import for_users_shell
+from surveytopics.review.explaining import explained
 from surveytopics.review.marking import ROUND_SIZE
 from surveytopics.review.replies import (
     CheckProgress,
-    FrameCode,
     NamedAction,
     Publication,
     Question,
@@ -46,15 +46,13 @@ def summary(review: Review) -> State:
                 "unscored": bool(view.result.unscored),
                 "meaning": review.meanings is not None,
             },
-            "codes": [
-                FrameCode(id=e.id, label=e.label, net=e.net, description=e.description, keywords=list(e.keywords))
-                for e in work.frame.entries
-            ],
+            "codes": [explained(code, work.frame, view.result) for code in work.frame.entries],
+            "uncounted": [explained(code, work.frame, view.result) for code in work.frame.uncounted],
             "tables": view.tables,
             "taught": sum(1 for marked in review.desk.marked.values() if marked.taught.known),
             "set_aside": _set_aside(review),
             "check": _check(review),
-            "undo": _named(journal.done[-1].number, journal.done[-1].label),
+            "undo": _named(last.number, last.label) if (last := journal.done[-1]).can_be_undone else None,
             "redo": _named(journal.undone[-1].number, journal.undone[-1].label) if journal.undone else None,
             "history": [action.label for action in own[-_HISTORY:]][::-1],
             "published": review.stored_revision == work.revision,

@@ -41,12 +41,17 @@ class View:
         return {e.id: [places[id] for id in (e.id, *e.former) if id in places] for e in frame.entries}
 
     def checks_needed(self, width: float) -> ChecksNeeded:
-        """For the corrected codes, the checks that would bring every interval to a width, where any number would."""
+        """For the corrected codes and nets, the checks that would bring every interval to a width, if any would."""
         coding = self.result.coding
         measure = coding.measure("mentions", None, coding.checked_columns)
-        table = checks_needed(measure, width)[: len(coding.frame.entries)]
-        more = table["more_checks"][shares(measure)["coded_by"] == "corrected"]
-        return {"more": int(more.max()) if more.notna().any() else None, "out_of_reach": int(more.isna().sum())}
+        table = checks_needed(measure, width)[shares(measure)["coded_by"] == "corrected"]
+        more, is_reached = table["more_checks"], table["more_checks"].notna().any()
+        return {
+            "more": int(more.max()) if is_reached else None,
+            "neediest": str(table["label"][more.idxmax()]) if is_reached else "",
+            "widest": float(np.max(table["width"].to_numpy(), initial=0)),
+            "out_of_reach": int(more.isna().sum()),
+        }
 
 
 def _strengths(coding: Coding) -> np.ndarray:
@@ -66,6 +71,7 @@ def _tables(result: Result, given: np.ndarray) -> Tables:
         checked_codes, checked_nets = _by_code(result, checked)
         tables["checked"] = CheckedShares(codes=checked_codes, nets=checked_nets, pooled=measure.base.pooled)
         tables["accuracy"] = _records(rates, Accuracy)[-1]
+        tables["main_corrected"] = bool(coding.measure().are_corrected.any())
     return tables
 
 

@@ -55,6 +55,7 @@ class Work:
     marks: dict[Place, dict[Answer, Mark]] = field(default_factory=lambda: {Place(): {}})
     rounds: dict[int, Round] = field(default_factory=dict)
     skipped: list[Answer] = field(default_factory=list)  # in the teaching queue
+    seen: dict[Answer, None] = field(default_factory=dict)  # those that were coded in full or skipped, in that order
     frame_revision: int = 0  # the number of the last action that changed the frame
     revision: int = 0  # and of the last that changed any estimate
 
@@ -67,7 +68,7 @@ class Work:
 
     def copy(self) -> Self:
         marks = {place: dict(own) for place, own in self.marks.items()}
-        return replace(self, marks=marks, rounds=dict(self.rounds), skipped=list(self.skipped))
+        return replace(self, marks=marks, rounds=dict(self.rounds), skipped=list(self.skipped), seen=dict(self.seen))
 
     def unmarked(self, round: int) -> list[Answer]:
         own = [marks for place, marks in self.marks.items() if place.round == round]
@@ -80,7 +81,7 @@ class Work:
         for step in steps:
             match step["kind"]:
                 case "reset":
-                    self.marks, self.rounds, self.skipped = {Place(): {}}, {}, []
+                    self.marks, self.rounds, self.skipped, self.seen = {Place(): {}}, {}, [], {}
                 case "frame":
                     self._reframe(step)
                     self.revision = self.frame_revision = number
@@ -91,6 +92,7 @@ class Work:
                     self.rounds[step["round"]] = _round(step)
                 case "skip":
                     self.skipped.append(answer_of(*step["answer"]))
+                    self.seen[self.skipped[-1]] = None
 
     def _mark(self, step: Step) -> Place:
         place, offers = Place(*step["place"]), [frozenset(known) for known in step["known"]]
@@ -98,16 +100,16 @@ class Work:
         for *parts, codes, offer in step["marks"]:
             own.pop(answer := answer_of(*parts), None)  # the latest comes last
             own[answer] = Mark(frozenset(codes), offers[offer])
+            if place == Place() and len(offers[offer]) >= len(self.frame.entries):
+                self.seen[answer] = None
         return place
 
     def _reframe(self, step: Step) -> None:
-        entries: Iterable[dict[str, Any]] = (
-            {k: tuple(v) if isinstance(v, list) else v for k, v in entry.items()} for entry in step["entries"]
-        )
-        before, self.frame = ids_of(self.frame), Codebook(tuple(Entry(**entry) for entry in entries), complete=True)
-        if ids_of(self.frame) == before:
+        entries, uncounted = (tuple(map(Entry.from_record, step.get(name, ()))) for name in ("entries", "uncounted"))
+        before, self.frame = ids_of(self.frame.flat), Codebook(entries, True, uncounted)
+        if (after := ids_of(self.frame.flat)) == before:
             return
-        sources = {id: {id} for id in ids_of(self.frame) & before} | {id: set(of) for id, of in step["merged"].items()}
+        sources = {id: {id} for id in after & before} | {id: set(of) for id, of in step["merged"].items()}
 
         @cache
         def carried(mark: Mark) -> Mark:
@@ -142,8 +144,8 @@ def frame_step(
     frame: Codebook, merged: Mapping[str, Sequence[str]] | None = None, split: Mapping[str, str] | None = None
 ) -> Step:
     """`merged` has the old ids of a merged code, and `split` the old id of each part."""
-    entries = [asdict(entry) for entry in frame.entries]
-    return {"kind": "frame", "entries": entries, "merged": merged or {}, "split": split or {}}
+    entries, uncounted = ([asdict(entry) for entry in own] for own in (frame.entries, frame.uncounted))
+    return {"kind": "frame", "entries": entries, "uncounted": uncounted, "merged": merged or {}, "split": split or {}}
 
 
 def marks_step(place: Place, marks: Mapping[Answer, Mark]) -> Step:

@@ -1,7 +1,7 @@
 // Searching all the answers, by words or by meaning.
-import { newCode } from "./dialogs.js";
 import { button, h, isTyping, redraw } from "./dom.js";
 import { answerList, orderMenu } from "./list.js";
+import { newCode } from "./new-code.js";
 import { knownQuestion, questionMenu } from "./questions.js";
 import { go } from "./route.js";
 import { NO_CODE } from "./shares.js";
@@ -49,8 +49,14 @@ export function answersScreen() {
     on: { input: typed, keydown },
   });
   const startCode = () => {
-    const words = search.by === "words" ? { keywords: input.value } : { description: input.value };
-    newCode({ label: input.value.split(",")[0].trim(), ...words }, (code) => go("frame", { code }));
+    const { rows, answers } = list.found() ?? {};
+    const isFiltered = search.code || search.coder || search.question;
+    const words =
+      search.by === "words" ? { keywords: input.value } : { description: input.value, nearest: answers?.length };
+    const chosen = search.by === "words" ? rows : answers?.map((answer) => answer.row);
+    newCode({ label: input.value.split(",")[0].trim(), ...(isFiltered && chosen ? { rows: chosen } : words) }, (code) =>
+      go("frame", { code }),
+    );
   };
   const tools = () => [
     search.query && button("", "New code from this search", startCode),

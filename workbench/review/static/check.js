@@ -3,7 +3,7 @@ import { button, counted, empty, fill, focusOn, forgetDrawn, h, key, number, red
 import { picker } from "./picker.js";
 import { prompt } from "./questions.js";
 import { go } from "./route.js";
-import { interval, ordered, percent, rowOf } from "./shares.js";
+import { grouped, interval, percent, rowOf } from "./shares.js";
 import { act, get, load, store } from "./store.js";
 
 /** @import { BlindAnswer, CheckedShare } from "#server" */
@@ -19,6 +19,7 @@ const COLUMNS = {
   Found: "Recall: of the answers that you give this code, those that the machine does too",
 };
 const MARGINS = [2, 3, 4, 5, 7, 10];
+export const aimedMargin = () => Number(localStorage.getItem("margin")) || 3;
 
 /** @returns {Screen} */
 export function checkScreen() {
@@ -26,24 +27,31 @@ export function checkScreen() {
   let answer = null;
   /** @type {number | null} */
   let previous = null;
+  /** @type {number | null} */
+  let following = null;
   /** @type {string | undefined} */
   let row;
   let [seen, asked] = ["", 0];
-  const back = () => previous !== null && go("check", { row: previous });
+  /** @param {number | null} to an answer that was checked, or null for the next new one */
+  function move(to) {
+    row = to === null ? undefined : String(to);
+    go("check", { row }, { replace: true });
+    return next();
+  }
+  const back = () => previous !== null && move(previous);
+  const forward = () => answer?.codes && move(following);
   /** @param {string[]} codes */
   async function save(codes) {
-    if (!answer || !(await act("check", { row: answer.row, codes }, { quiet: true }))) return;
-    if (row) go("check", {}, { replace: true });
-    row = undefined;
-    await next();
+    if (answer && (await act("check", { row: answer.row, codes }, { quiet: true }))) await move(following);
   }
-  const backButton = button(".quiet", ["Previous", key("←")], back);
+  const backButton = button(".quiet", ["Back", key("←")], back);
+  const forwardButton = button(".quiet", ["Next", key("→")], forward);
   const choice = picker({
     save,
     saveLabel: "Save",
     deliberate: true,
-    keys: { ArrowLeft: back },
-    buttons: [backButton],
+    keys: { ArrowLeft: back, ArrowRight: forward },
+    buttons: [backButton, forwardButton],
   });
   const [shown, progress, pause] = [prompt(), h(".progress"), h(".pause")];
   const task = h(
@@ -65,18 +73,21 @@ export function checkScreen() {
     const found = await load(get("check", row ? { row: Number(row) || 0 } : {}));
     if (!found || mine !== asked) return;
     const isSame = JSON.stringify(answer) === JSON.stringify(found.answer);
-    ({ answer, previous } = found);
+    ({ answer, previous, next: following } = found);
+    forwardButton.hidden = !answer?.codes;
     [task.hidden, pause.hidden, backButton.disabled] = [!answer, Boolean(answer), previous === null];
     draw();
-    if (!answer) return focusOn(pause.querySelector(".primary"), { preventScroll: true });
+    // After a round, a second Enter must not draw another.
+    if (!answer)
+      return focusOn(pause.querySelector(store.state.check.rounds ? "h2" : ".primary"), { preventScroll: true });
     if (isSame) return;
     shown.show(answer);
     choice.show(answer.codes ?? []);
   }
 
-  /** @param {{ currentTarget: HTMLElement }} event */
+  /** @param {MouseEvent & { currentTarget: HTMLElement }} event */
   async function start(event) {
-    if (event.currentTarget.ariaBusy === "true") return;
+    if (event.detail > 1 || event.currentTarget.ariaBusy === "true") return;
     event.currentTarget.ariaBusy = "true";
     await act("draw", {}, { quiet: true });
     forgetDrawn(pause);
@@ -89,14 +100,14 @@ export function checkScreen() {
     const size = byRespondent ? `about ${round_size}` : round_size;
     const begin = button(
       ".primary.large",
-      [rounds ? `Check ${size} more` : `Check ${size} answers`, key("Enter")],
+      rounds ? `Check ${size} more` : [`Check ${size} answers`, key("Enter")],
       start,
       { "data-key": "start" },
     );
     if (rounds) {
       return [
         h("span.seal", null, "✓"),
-        h("h2", null, `${counted(checked, "answer")} checked`),
+        h("h2", { tabIndex: -1, "data-key": "done" }, `${counted(checked, "answer")} checked`),
         h("p", null, "Each round narrows the intervals. Stop when they are narrow enough for your purpose."),
         h(".buttons", null, previous !== null && button(".quiet", "Revise the last", back), begin),
       ];
@@ -115,7 +126,7 @@ export function checkScreen() {
         h(
           "li",
           null,
-          `Answers come in rounds of ${size}. A round counts once it is complete, and no answer can be skipped.`,
+          `Answers come in rounds of ${size}. A round counts once it is complete. No answer can be skipped, and neither a draw nor what came before it can be undone.`,
         ),
         byRespondent &&
           h("li", null, "Respondents are drawn with all their answers, so that every question is checked."),
@@ -154,7 +165,7 @@ export function checkScreen() {
 }
 
 function results() {
-  let [margin, seen] = [Number(localStorage.getItem("margin")) || 3, ""];
+  let [margin, seen] = [aimedMargin(), ""];
   const [head, table, needed] = [h(".findings"), h(".results"), h("p.needed")];
   /** @param {{ currentTarget: HTMLSelectElement }} event */
   const choose = (event) => {
@@ -251,7 +262,10 @@ function results() {
         h(
           "tbody",
           null,
-          ordered(codes).map((code) => line(code.label, rowOf(checked.codes, code.id))),
+          grouped(codes).map((group) => [
+            group.net && line(`Net: ${group.net}`, rowOf(checked.nets, group.net)),
+            group.codes.map((code) => line(code.label, rowOf(checked.codes, code.id))),
+          ]),
         ),
       )
     );
@@ -268,9 +282,14 @@ function results() {
     fill(needed, waiting(""));
     const found = await get("checks-needed", { width: margin / 50 }).catch(() => null);
     if (now !== seen) return;
-    const reached = found?.more === 0 ? "Reached." : found?.more && `About ${number(found.more)} more checks.`;
+    const reached =
+      found?.more === 0
+        ? "Reached."
+        : found?.more && `About ${number(found.more)} more checks, for “${found.neediest}”.`;
     const beyond =
-      found && found.out_of_reach > 0 && ` The survey is too small for that in ${counted(found.out_of_reach, "code")}.`;
+      found &&
+      found.out_of_reach > 0 &&
+      ` The survey is too small for that in ${counted(found.out_of_reach, "share")}.`;
     fill(needed, reached && h("strong", null, reached), beyond);
   }
   return { element, update };

@@ -1,10 +1,9 @@
-// The dialogs that change the frame.
-import { ask, button, counted, field, h } from "./dom.js";
-import { followLine } from "./questions.js";
+// The small dialogs that change the frame. Those with a preview are in new-code.js and split.js.
+import { ask, button, field, h } from "./dom.js";
 import { netsOf } from "./shares.js";
 import { act, codeOf, codesOf, store } from "./store.js";
 
-/** @import { Outcome, Wording } from "#server" */
+/** @import { FrameCode } from "#server" */
 /** @import { Properties } from "./dom.js" */
 
 /**
@@ -27,72 +26,35 @@ const names = (ids) =>
     null,
     codesOf(ids).map((code) => h("span.chip", null, h("span", { dir: "auto" }, code.label))),
   );
-const checkWarning = () =>
-  store.state.check.rounds > 0 &&
-  h("p.caution", null, "Your check will not correct a new code until you check further rounds.");
-
-/** @typedef {Record<"label" | "description" | "keywords", HTMLInputElement>} WordingInputs */
-/** @type {(inputs: WordingInputs) => Wording} */
-const wordingOf = ({ label, description, keywords }) => ({
-  label: label.value,
-  description: description.value,
-  keywords: keywords.value,
-});
-
-/**
- * Runs `then` with the answer, if the action succeeds.
- * @param {Promise<Outcome | null>} answer
- * @param {(answer: Outcome) => void} [then]
- */
-async function done(answer, then) {
-  const outcome = await answer;
-  if (outcome) then?.(outcome);
-  return outcome;
-}
-
-/**
- * @param {{ label?: string, keywords?: string, description?: string, rows?: number[] }} start
- * @param {(id: string) => void} then
- */
-export function newCode({ label = "", keywords = "", description = "", rows = [] }, then) {
-  const inputs = { label: line(label, { required: true }), description: line(description), keywords: line(keywords) };
-  const submit = () =>
-    done(act("frame/add", { wording: wordingOf(inputs), rows }), ({ state: { codes } }) =>
-      then(codes[codes.length - 1].id),
-    );
-  ask(
-    "New code",
-    "Add code",
-    submit,
-    rows.length > 0 &&
-      h(
-        "p",
-        null,
-        `It starts with the ${counted(rows.length, "answer")} that you chose, and the coder looks for more like them.`,
-      ),
-    rows.length > 0 && followLine(rows),
-    field("Name", inputs.label),
-    field("Description", inputs.description, "What belongs here, in a few plain words."),
-    field("Keywords", inputs.keywords, "Words that mean this code, with commas between them."),
-    checkWarning(),
-  );
-}
 
 /**
  * @param {string[]} ids
  * @param {(id: string | undefined) => void} then
  */
 export function merge(ids, then) {
-  const name = line(codeOf(ids[0])?.label, { required: true });
-  const before = new Set(ids);
-  /** @param {Outcome} answer */
-  const merged = (answer) => then(answer.state.codes.find((code) => before.has(code.id))?.id);
+  const parts = codesOf(ids);
+  const others = store.state.codes.filter((code) => !ids.includes(code.id));
+  const nets = netsOf(parts).filter((net) => netsOf(others).includes(net));
+  const isShared = parts.every((code) => code.net === nets[0]);
+  const name = line(parts[0]?.label, { required: true });
+  const net = h(
+    "select",
+    null,
+    h("option", { value: "" }, `None: ${nets.map((each) => `“${each}”`).join(" and ")} will lose these codes' answers`),
+    nets.map((value) =>
+      h("option", { value, selected: isShared }, isShared ? value : `${value}: it will gain the other codes' answers`),
+    ),
+  );
   ask(
-    `Merge ${ids.length} codes`,
-    "Merge",
-    () => done(act("frame/merge", { ids, name: name.value }), merged),
+    {
+      title: `Merge ${ids.length} codes`,
+      confirm: "Merge",
+      submit: () => act("frame/merge", { ids, name: name.value, net: net.value }),
+      after: ({ state }) => then(state.codes.find((code) => !others.some(({ id }) => id === code.id))?.id),
+    },
     names(ids),
     field("Name of the merged code", name, "An answer with any of them gets this code."),
+    nets.length > 0 && field("Net", net),
   );
 }
 
@@ -102,10 +64,9 @@ export function merge(ids, then) {
  */
 export function group(ids, then) {
   const name = line(codeOf(ids[0])?.net, { list: "nets-offered" });
+  const submit = () => act("frame/group", { ids, name: name.value });
   ask(
-    "Group into a net",
-    "Group",
-    () => done(act("frame/group", { ids, name: name.value }), then),
+    { title: "Group into a net", confirm: "Group", submit, after: then },
     names(ids),
     field("Net", name, "A net counts the people with any of its codes, once each. Leave it empty to ungroup."),
     netList("nets-offered"),
@@ -113,44 +74,32 @@ export function group(ids, then) {
 }
 
 /**
- * @param {string} id
- * @param {(id: string | undefined) => void} then
+ * A code that was split or merged still decides which answers its heirs hold.
+ * @param {FrameCode} code
  */
-export function split(id, then) {
-  const [code, list] = [codeOf(id), h(".parts")];
-  if (!code) return;
-  /** @type {WordingInputs[]} */
-  const parts = [];
-  const before = new Set(store.state.codes.map((each) => each.id));
-  /** @type {(label?: string, keywords?: string) => void} */
-  const addPart = (label, keywords) => {
-    const part = { label: line(label, { required: parts.length < 2 }), keywords: line(keywords), description: line() };
-    parts.push(part);
-    list.append(
-      h(
-        ".part",
-        null,
-        field(`Part ${parts.length}`, part.label),
-        field("Keywords", part.keywords),
-        field("Description", part.description),
-      ),
-    );
-  };
-  addPart(code.label, code.keywords.join(", "));
-  addPart();
-  const submit = () => {
-    const named = parts.filter((part) => part.label.value.trim());
-    return done(act("frame/split", { id, parts: named.map(wordingOf) }), (answer) =>
-      then(answer.state.codes.find((each) => !before.has(each.id))?.id),
-    );
-  };
+export function editWhole(code) {
+  const [description, keywords] = [line(code.description), line(code.keywords.join(", "))];
+  const wording = () => ({ description: description.value, keywords: keywords.value });
   ask(
-    `Split “${code.label}”`,
-    "Split",
-    submit,
-    h("p", null, "Give each part its own keywords. Its answers are shared out afresh, also those that you coded."),
-    list,
-    button(".link", "Add another part", () => addPart()),
-    checkWarning(),
-  ).classList.add("wide");
+    {
+      title: `“${code.label}”`,
+      confirm: "Save",
+      submit: () => act("frame/reword", { id: code.id, wording: wording() }),
+    },
+    h("p", null, `It stands in no table, but other codes take their answers from it. ${code.rule}`),
+    field("Description", description, code.description_use),
+    code.keywords_use && field("Keywords", keywords, code.keywords_use),
+    wholeLinks(code),
+  );
 }
+
+/** @param {FrameCode} code */
+export const wholeLinks = (code) =>
+  store.state.uncounted
+    .filter((whole) => code.wholes.includes(whole.id))
+    .map((whole) =>
+      button(".link", `Edit “${whole.label}”`, () => {
+        document.querySelector("dialog")?.close();
+        editWhole(whole);
+      }),
+    );

@@ -105,6 +105,11 @@ export const targetOf = (event) => /** @type {HTMLElement} */ (event.target);
  */
 export const button = (look, label, click, properties) =>
   h(/** @type {"button"} */ (`button${look}`), { type: "button", on: { click }, ...properties }, label);
+/**
+ * For a button that another takes the place of, where the second half of a double click would act on that one.
+ * @type {(click: () => unknown) => (event: MouseEvent) => unknown}
+ */
+export const once = (click) => (event) => event.detail < 2 && click();
 /** @param {string | number} name */
 export const key = (name) => h("kbd", null, name);
 /** @type {(label: string, control: HTMLElement, hint?: string) => HTMLElement} */
@@ -158,23 +163,24 @@ export function modal(title, look, ...children) {
 }
 
 /**
- * `submit` resolves to something once it has succeeded. Until then the dialog keeps what was typed.
- * @param {string} title
- * @param {string} confirm
- * @param {() => Promise<unknown>} submit
+ * `submit` resolves to something once it has succeeded. Until then the dialog keeps what was typed. `after` runs once
+ * the dialog has gone, so that it can move the focus.
+ * @template Value
+ * @param {{ title: string, confirm: string, submit: () => Promise<Value | null>, after?: (value: Value) => void }} options
  * @param {...Child} children
  */
-export function ask(title, confirm, submit, ...children) {
+export function ask({ title, confirm, submit, after }, ...children) {
   const go = h("button.primary", null, confirm);
   /** @param {Event} event */
   const submitted = async (event) => {
     event.preventDefault();
     go.disabled = true;
-    if (await submit()) {
-      dialog.close();
-      dialog.remove(); // The close event comes later, and until then the dialog would swallow keys.
-    }
+    const outcome = await submit();
     go.disabled = false;
+    if (!outcome) return;
+    dialog.close();
+    dialog.remove(); // The close event comes later, and until then the dialog would swallow keys.
+    after?.(outcome);
   };
   const buttons = h(
     ".buttons",
@@ -186,3 +192,9 @@ export function ask(title, confirm, submit, ...children) {
   dialog.querySelector("input")?.select();
   return dialog;
 }
+
+/** @type {(options: [string, string][], chosen: string, choose: (value: string) => void) => HTMLElement[]} */
+export const segments = (options, chosen, choose) =>
+  options.map(([value, label]) =>
+    button("", label, () => choose(value), { "aria-pressed": value === chosen, "data-key": value }),
+  );

@@ -1,10 +1,12 @@
 // Shaping the frame: the codes with their shares, and one code's wording and answers.
 import * as dialogs from "./dialogs.js";
-import { button, counted, field, fill, focusOn, h, isPlain, isTyping, redraw, targetOf, waiting } from "./dom.js";
+import { button, counted, field, fill, focusOn, h, isPlain, isTyping, once, redraw, targetOf, waiting } from "./dom.js";
 import { answerList, orderMenu } from "./list.js";
+import { newCode } from "./new-code.js";
 import { knownQuestion, questionMenu } from "./questions.js";
 import { address, go } from "./route.js";
 import { bar, grouped, interval, NO_CODE, percent, rowOf, scaleOf } from "./shares.js";
+import { split } from "./split.js";
 import { act, codeOf, get, load, store } from "./store.js";
 
 /** @import { FrameCode, Share, SuggestedTheme } from "#server" */
@@ -35,13 +37,25 @@ export function frameScreen() {
   ];
   /** @param {Wanted} changes */
   const move = (changes) =>
-    go("frame", { code: id, order: parameters.order, question: parameters.question, ...changes });
+    go("frame", {
+      code: id,
+      order: parameters.order,
+      question: parameters.question,
+      coder: parameters.coder,
+      ...changes,
+    });
   const list = answerList({
     turnPage: (page) => {
       move({ page });
       list.element.scrollIntoView();
     },
     tools: () => [
+      (parameters.coder === "quoted" || Boolean(codeOf(id)?.quotes)) &&
+        button(
+          ".link",
+          parameters.coder === "quoted" ? "All its answers" : counted(codeOf(id)?.quotes ?? 0, "quote"),
+          () => move({ coder: parameters.coder ? "" : "quoted" }),
+        ),
       questionMenu(parameters.question, (question) => move({ question })),
       orderMenu(parameters.order, (order) => move({ order })),
     ],
@@ -87,14 +101,22 @@ export function frameScreen() {
       return [
         h("h2", null, counted(store.state.codes.length, "code")),
         h("span.gap"),
-        button(".primary", "New code", () => dialogs.newCode({}, open)),
+        button(
+          ".primary",
+          "New code",
+          once(() => newCode({}, open)),
+        ),
       ];
     return [
       h("strong", null, `${ids.length} selected`),
       h("span.gap"),
       button("", "Merge", () => dialogs.merge(ids, open), { disabled: ids.length < 2 }),
       button("", "Group", () => dialogs.group(ids, () => open(id)), { title: "Group into a net" }),
-      button(".danger", "Drop", () => act("frame/drop", { ids })),
+      button(
+        ".danger",
+        "Drop",
+        once(() => act("frame/drop", { ids })),
+      ),
     ];
   }
 
@@ -176,6 +198,7 @@ export function frameScreen() {
     detail.update();
     list.show({
       code: id,
+      coder: parameters.coder === "quoted" ? "quoted" : "",
       question: knownQuestion(parameters.question),
       order: parameters.order === "unsure" ? "unsure" : "commonest",
       page: Number(parameters.page) || 1,
@@ -186,7 +209,11 @@ export function frameScreen() {
   function shortcut(event) {
     if (isTyping(event)) return;
     /** @type {Record<string, () => unknown>} */
-    const commands = { n: () => dialogs.newCode({}, open), r: () => top.querySelector("input")?.select() };
+    const commands = {
+      n: () => newCode({}, open),
+      r: () => top.querySelector("input")?.select(),
+      s: () => split(id, open),
+    };
     for (const name of ["j", "k", "ArrowLeft"]) commands[name] = () => focusOn(codes.querySelector(".current a"));
     return commands[event.key];
   }
@@ -220,13 +247,18 @@ function codeDetail(id, open) {
   function control(name) {
     const change = async () => {
       const typed = inputs[name].value;
-      if (!(await act("frame/reword", { id, wording: { [name]: typed } })) || inputs[name].value !== typed) return;
-      shown[name] = typed;
+      const isSaved = await act("frame/reword", { id, wording: { [name]: typed } });
+      if (inputs[name].value !== typed) return;
+      refuse(name, isSaved ? "" : store.refusal);
+      if (isSaved) shown[name] = typed;
       update();
     };
     /** @param {KeyboardEvent} event */
     const keydown = (event) => {
-      if (event.key === "Escape") inputs[name].value = shown[name];
+      if (event.key === "Escape") {
+        inputs[name].value = shown[name];
+        refuse(name, "");
+      }
       if (event.key !== "Enter" || event.isComposing) return;
       event.preventDefault();
       inputs[name].blur();
@@ -236,6 +268,29 @@ function codeDetail(id, open) {
     return dialogs.line("", { list: name === "net" ? "nets" : null, ...properties });
   }
 
+  /**
+   * What was typed stays, to be corrected, and is marked until it is.
+   * @param {(typeof PARTS)[number]} name
+   * @param {string} reason
+   */
+  function refuse(name, reason) {
+    inputs[name].ariaInvalid = String(Boolean(reason));
+    reasons[name] = reason;
+    const reasonsLeft = Object.values(reasons).filter(Boolean);
+    fill(refused, reasonsLeft.length > 0 && `Not saved. ${reasonsLeft.join(" ")} Esc in the box puts it back.`);
+  }
+
+  /** @type {Partial<Record<(typeof PARTS)[number], string>>} */
+  const reasons = {};
+  const [refused, rule, descriptionUse, keywordsUse] = [
+    h("p.refused", { role: "alert" }),
+    h("p.rule"),
+    h("small"),
+    h("small"),
+  ];
+  const keywords = h("label.field", null, h("span", null, "Keywords"), inputs.keywords, keywordsUse);
+  inputs.description.ariaLabel = "Description";
+  inputs.keywords.ariaLabel = "Keywords";
   inputs.label.classList.add("title");
   inputs.label.ariaLabel = "Name";
   const [figure, nets] = [h("p.standing"), h("div")];
@@ -246,16 +301,22 @@ function codeDetail(id, open) {
       ".title-row",
       null,
       inputs.label,
-      button("", "Split", () => dialogs.split(id, open)),
-      button(".danger", "Drop", () => act("frame/drop", { ids: [id] })),
+      button("", "Split", () => split(id, open)),
+      button(
+        ".danger",
+        "Drop",
+        once(() => act("frame/drop", { ids: [id] })),
+      ),
     ),
+    refused,
     figure,
+    rule,
     h(
       ".fields",
       null,
-      field("Description", inputs.description),
+      h("label.field", null, h("span", null, "Description"), inputs.description, descriptionUse),
       field("Net", inputs.net),
-      field("Keywords", inputs.keywords),
+      keywords,
     ),
     nets,
   );
@@ -268,6 +329,13 @@ function codeDetail(id, open) {
       if (input.value === shown[name] && input.value !== value) input.value = value; // unless the person is typing
       shown[name] = value;
     }
+    [descriptionUse.textContent, keywordsUse.textContent] = [code.description_use, code.keywords_use];
+    keywords.hidden = !code.keywords_use;
+    redraw(rule, [code, store.state.uncounted], () => [
+      code.rule,
+      dialogs.wholeLinks(code),
+      code.drafted && h("span.badge", null, "Label drafted by the language model"),
+    ]);
     const row = rowOf(store.state.tables.shares.codes, id);
     redraw(figure, [row], () =>
       !row
@@ -319,9 +387,7 @@ function uncodedDetail(open) {
         null,
         theme.examples.map((text) => h("li", { dir: "auto", title: text }, text)),
       ),
-      button("", "Make it a code", () =>
-        dialogs.newCode({ label: theme.label, keywords: theme.keywords.join(", "), rows: theme.rows }, open),
-      ),
+      button("", "Make it a code", () => newCode({ label: theme.label, rows: theme.rows }, open)),
     );
 
   async function update() {

@@ -1,5 +1,4 @@
 // A page of answers, in which one or many can be coded.
-import { newCode } from "./dialogs.js";
 import {
   button,
   counted,
@@ -11,16 +10,18 @@ import {
   isTyping,
   modal,
   number,
+  once,
   redraw,
   targetOf,
   waiting,
 } from "./dom.js";
+import { newCode } from "./new-code.js";
 import { picker } from "./picker.js";
 import { followLine, followNote, questionLine } from "./questions.js";
 import { go } from "./route.js";
 import { act, codeOf, codesOf, load, post, store } from "./store.js";
 
-/** @import { Search, SearchPage, ShownAnswer } from "#server" */
+/** @import { FrameCode, Search, SearchPage, ShownAnswer } from "#server" */
 /** @import { Child } from "./dom.js" */
 /** @import { Content } from "./store.js" */
 
@@ -30,7 +31,7 @@ const STATUS = { checked: "Checked blind", coded: "Coded by a person", partly: "
  * @param {string} text
  * @param {string[]} words
  */
-function highlighted(text, words) {
+export function highlighted(text, words) {
   if (!words.length) return text;
   const escaped = words.map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replaceAll("'", "['’]"));
   const parts = text.split(new RegExp(`(?<![a-z0-9])(${escaped.join("|")})`, "i"));
@@ -51,28 +52,32 @@ export function answerList({ turnPage, tools }) {
   let found = null;
   let [seen, asked] = ["", 0];
   let touched = false; // Once the person has coded here, the rows stay put under their hands.
+  let isTurning = false; // until the rows of a new search or page have come
   /** @type {Set<number>} */
   const selected = new Set();
   const [head, rows, foot] = [h(".list-head"), h("ol.answers", { on: { keydown } }), h(".list-foot")];
   const element = h("section.list", { "aria-label": "Answers" }, head, rows, foot);
   fill(foot, waiting("Loading answers"));
 
-  async function refresh() {
+  /** @param {boolean} [keepsRows] */
+  async function refresh(keepsRows = touched || selected.size > 0) {
     const mine = ++asked;
-    const page = await load(found && (touched || selected.size > 0) ? withSameRows(found) : post("search", search));
+    if (!keepsRows) isTurning = true;
+    const page = await load(found && !isTurning ? withSameRows(found) : post("search", search));
     if (mine !== asked || !page) return;
-    found = page;
+    [found, isTurning] = [page, false];
     draw();
   }
 
-  function restart() {
+  /** @param {boolean} [keepsTicks] */
+  function restart(keepsTicks = false) {
     touched = false;
-    selected.clear();
-    return refresh();
+    if (!keepsTicks) selected.clear();
+    return refresh(false);
   }
 
   /**
-   * @template {"code" | "change"} Path
+   * @template {"code" | "change" | "frame/quote"} Path
    * @param {Path} path
    * @param {Content<Path>} body
    */
@@ -85,19 +90,47 @@ export function answerList({ turnPage, tools }) {
   const blind = (answer) => answer.check_row !== null && go("check", { row: answer.check_row });
   /** @param {ShownAnswer} answer */
   const confirm = (answer) =>
-    answer.status !== "checked" && change("code", { row: answer.row, codes: answer.codes.filter(codeOf) });
+    answer.status !== "checked" &&
+    change("code", { row: answer.row, codes: answer.codes.filter(codeOf), decided: answer.decided });
+  /** @param {ShownAnswer} answer */
+  const quote = (answer, id = search.code ?? "") =>
+    codeOf(id) && change("frame/quote", { id, row: answer.row, shown: !answer.quoted.includes(id) });
+  const siblings = () => {
+    const own = codeOf(search.code);
+    const isSibling = (/** @type {FrameCode} */ code) => code !== own && `${code.wholes}` === `${own?.wholes}`;
+    return own?.wholes.length ? store.state.codes.filter(isSibling) : [];
+  };
+  /** @type {(rows: number[], to: FrameCode) => Promise<unknown>} */
+  const moveTo = (rows, to) =>
+    change("change", {
+      rows,
+      add: [to.id],
+      remove: store.state.codes
+        .filter((code) => code !== to && `${code.wholes}` === `${to.wholes}`)
+        .map((code) => code.id),
+    });
 
   /** @param {ShownAnswer} answer */
   function edit(answer) {
     if (answer.status === "checked") return blind(answer);
+    const [changed, { row }] = [h("p.caution", { hidden: true }), answer];
+    let { decided } = answer;
     /** @param {string[]} codes */
-    const save = async (codes) => (await change("code", { row: answer.row, codes })) && dialog.close();
+    const save = async (codes) => {
+      if (await change("code", { row, codes, decided })) return dialog.close();
+      const [now] = (await load(post("answers", { rows: [row] }))) ?? [];
+      if (!now || now.decided === decided) return;
+      const labels = codesOf(now.codes).map((code) => `“${code.label}”`);
+      changed.textContent = `Another tab has coded this as ${labels.join(", ") || "having no code"}. Save again to replace that.`;
+      [changed.hidden, decided] = [false, now.decided];
+    };
     const choice = picker({ save, saveLabel: "Save", buttons: [button("", "Cancel", () => dialog.close())] });
     const dialog = modal(
       "Code this answer",
       ".wide",
       h(".about-answer", null, questionLine(answer.question), h("p.follow", null, followNote(answer.following))),
       h("blockquote", { dir: "auto" }, answer.text),
+      changed,
       choice.element,
     );
     dialog.addEventListener("close", () => focusOn(rows.querySelector(`[data-key="answer ${answer.row}"]`)));
@@ -131,6 +164,8 @@ export function answerList({ turnPage, tools }) {
     choice.show(verb === "remove" && search.code ? [search.code] : []);
   }
 
+  /** @param {FrameCode} to */
+  const moveSelected = async (to) => (await moveTo([...selected], to)) && select([...selected], false);
   const startCode = () => newCode({ rows: [...selected] }, (code) => go("frame", { code }));
 
   /**
@@ -156,11 +191,14 @@ export function answerList({ turnPage, tools }) {
       k: previous,
       ArrowUp: previous,
       x: toggle,
+      q: () => quote(answer),
       y: () => {
         confirm(answer);
         next();
       },
     };
+    for (const [place, to] of siblings().entries())
+      commands[place + 1] = () => (selected.size ? moveSelected(to) : [moveTo([answer.row], to), next()]);
     if (event.target === row) Object.assign(commands, { Enter: () => edit(answer), " ": toggle });
     if (selected.size)
       Object.assign(commands, { "+": () => editMany("add"), "-": () => editMany("remove"), n: startCode });
@@ -183,10 +221,15 @@ export function answerList({ turnPage, tools }) {
         { marks: { own: answer.own.includes(id) } },
         h("span", { dir: "auto" }, label),
         !locked &&
-          button(".remove", "×", () => change("change", { rows: [answer.row], remove: [id] }), {
-            "aria-label": `Remove ${label}`,
-            tabIndex: -1,
-          }),
+          button(
+            ".remove",
+            "×",
+            once(() => change("change", { rows: [answer.row], remove: [id] })),
+            {
+              "aria-label": `Remove ${label}`,
+              tabIndex: -1,
+            },
+          ),
       );
     const codes = codesOf(answer.codes);
     return h(
@@ -216,12 +259,36 @@ export function answerList({ turnPage, tools }) {
               { title: followNote(answer.following) },
               `${number(answer.people)} people, coded together`,
             ),
+          answer.quoted.length > 0 && h("span.badge.good", null, "Quoted in the report"),
           STATUS[answer.status] && h("span.by", null, STATUS[answer.status]),
         ),
       ),
       h(
         ".row-tools",
         null,
+        !locked &&
+          answer.codes.includes(search.code ?? "") &&
+          siblings().map((to, place) =>
+            button(
+              ".quiet.move",
+              `→ ${to.label}`,
+              once(() => moveTo([answer.row], to)),
+              {
+                tabIndex: -1,
+                title: `Move to “${to.label}” (${place + 1})`,
+              },
+            ),
+          ),
+        answer.codes.includes(search.code ?? "") &&
+          button(
+            ".quiet",
+            answer.quoted.includes(search.code ?? "") ? "Unquote" : "Quote",
+            once(() => quote(answer)),
+            {
+              tabIndex: -1,
+              title: "The report shows the answers that you choose for this code (Q)",
+            },
+          ),
         !locked &&
           answer.status !== "coded" &&
           button(".quiet", "Confirm", () => confirm(answer), { tabIndex: -1, title: "These codes are right (Y)" }),
@@ -241,7 +308,7 @@ export function answerList({ turnPage, tools }) {
       disabled: !onPage.length,
       checked: onPage.length > 0 && onPage.every((row) => selected.has(row)),
       on: {
-        change: (event) => select(event.currentTarget.checked ? onPage : [...selected], event.currentTarget.checked),
+        change: (event) => select(onPage, event.currentTarget.checked),
       },
     });
     if (selected.size) {
@@ -251,7 +318,11 @@ export function answerList({ turnPage, tools }) {
         all,
         h("strong", null, `${number(selected.size)} selected`),
         more && button(".link", `Select all ${number(every.length)}`, () => select(every, true)),
+        button(".link", "Clear", () => select([...selected], false)),
         h("span.gap"),
+        siblings().map((to) =>
+          button(".move", `→ ${to.label}`, () => moveSelected(to), { title: `Move to “${to.label}”` }),
+        ),
         button("", "Add code", () => editMany("add")),
         button("", "Remove code", () => editMany("remove")),
         button("", "New code from these", startCode),
@@ -262,7 +333,13 @@ export function answerList({ turnPage, tools }) {
         ? `The ${number(found.distinct)} nearest in meaning`
         : counted(found.people, "answer") +
           (found.distinct < found.people ? `, ${number(found.distinct)} distinct` : "");
-    return [all, h("span.count", null, count), touched && button(".link", "Refresh", restart), h("span.gap"), tools()];
+    return [
+      all,
+      h("span.count", null, count),
+      touched && button(".link", "Refresh", () => restart()),
+      h("span.gap"),
+      tools(),
+    ];
   }
 
   function draw() {
@@ -297,12 +374,14 @@ export function answerList({ turnPage, tools }) {
     const isNew = JSON.stringify(wanted) !== JSON.stringify(search);
     const isOtherFit = found && !seen.includes(basis.split("-")[0]);
     if (!isNew && now === seen) return;
+    const isSameSearch =
+      JSON.stringify({ ...wanted, page: 0, order: 0 }) === JSON.stringify({ ...search, page: 0, order: 0 });
     [search, seen] = [wanted, now];
-    if (isNew || isOtherFit) restart();
+    if (isNew || isOtherFit) restart(isSameSearch && !isOtherFit);
     else refresh();
   }
 
-  return { element, show, focus: () => focusOn(rows.firstElementChild) };
+  return { element, show, found: () => found, focus: () => focusOn(rows.firstElementChild) };
 }
 
 /**

@@ -28,6 +28,7 @@ function status() {
   if (link !== "open") return ["fault", "Not connected"];
   if (state.publishing) return ["busy", "Publishing"];
   if (sending) return ["busy", "Saving"];
+  if (store.refusal) return ["fault", "Not saved"];
   return state.learnt !== state.revision && state.busy ? ["busy", "Saved, learning"] : ["saved", "Saved"];
 }
 
@@ -53,6 +54,7 @@ function drawHeader() {
     ),
   );
   [part("status").className, part("status").textContent] = status();
+  part("status").title = store.refusal;
   for (const [id, verb] of /** @type {const} */ ([
     ["undo", "Undo"],
     ["redo", "Redo"],

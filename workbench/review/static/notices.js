@@ -68,6 +68,7 @@ const KEYS = {
     ["↓ ↑ Space", "Move, and tick"],
     ["Enter", "Save"],
     ["0", "No code applies"],
+    ["← →", "The answer before, and the next"],
     ["PgDn PgUp", "Scroll a long answer"],
   ],
   "Lists of answers": [
@@ -76,12 +77,14 @@ const KEYS = {
     ["Enter", "Edit the codes"],
     ["Y", "Confirm the codes"],
     ["X", "Select"],
+    ["Q", "Quote it in the report"],
+    ["1 … 9", "Move it to another part"],
     ["+ - N", "Add, remove or start a code"],
   ],
   Frame: [
     ["J K", "Next and previous code"],
     ["→ ←", "To its answers, and back"],
-    ["R", "Rename"],
+    ["R S", "Rename, split"],
     ["X", "Select, to merge or group"],
     ["N", "New code"],
   ],

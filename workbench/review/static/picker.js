@@ -1,11 +1,12 @@
 // Choosing an answer's codes, by mouse or by keyboard alone.
-import { button, fill, h, isPlain, key } from "./dom.js";
+import { button, fill, h, isPlain, key, once } from "./dom.js";
 import { ordered } from "./shares.js";
 import { codeOf, codesOf, store } from "./store.js";
 
 /** @import { FrameCode } from "#server" */
 /** @import { Child } from "./dom.js" */
 
+const READING_MILLISECONDS = 450;
 /** @param {string} text */
 const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
@@ -18,14 +19,16 @@ const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase
  * @param {boolean} [options.noneAllowed]
  * @param {Record<string, () => unknown>} [options.keys]
  * @param {Child} [options.buttons]
+ * @param {(label: string) => void} [options.create] offers to add a code that is not found
  */
-export function picker({ save, saveLabel, deliberate = false, noneAllowed = true, keys = {}, buttons = [] }) {
+export function picker({ save, saveLabel, deliberate = false, noneAllowed = true, keys = {}, buttons = [], create }) {
   /** @type {string[]} */
   let chosen = [];
   /** @type {string[]} */
   let suggested = [];
   let cursor = -1;
   let saving = false;
+  let readFrom = 0; // the time before which nobody can have read the answer
   const input = h("input.find", {
     type: "text",
     placeholder: "Type to find a code",
@@ -41,8 +44,18 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
     },
   });
   const [tags, suggestions, grid] = [h(".chosen", { "aria-live": "polite" }), h(".suggestions"), h(".options")];
-  const go = button(".primary", [saveLabel, key("Enter")], () => submit(chosen));
-  const none = noneAllowed && button("", ["No code applies", key("0")], () => submit([]));
+  const go = button(
+    ".primary",
+    [saveLabel, key("Enter")],
+    once(() => submit(chosen)),
+  );
+  const none =
+    noneAllowed &&
+    button(
+      "",
+      ["No code applies", key("0")],
+      once(() => submit([])),
+    );
   const element = h(
     ".picker",
     null,
@@ -120,7 +133,14 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
     fill(
       grid,
       found.map((code, place) => option(code, digitOf(code), place === cursor)),
-      !found.length && h("p.hint", null, "No code matches."),
+      !found.length &&
+        h(
+          "p.hint.unmatched",
+          null,
+          "No code matches. ",
+          create &&
+            button(".link", [`Add “${input.value.trim()}” as a code`, key("Enter")], () => create(input.value.trim())),
+        ),
     );
     grid.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
     go.disabled = deliberate && !chosen.length;
@@ -130,6 +150,7 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
   function toggle(id) {
     chosen = chosen.includes(id) ? chosen.filter((other) => other !== id) : [...chosen, id];
     if (input.value) [input.value, cursor] = ["", -1];
+    readFrom = 0;
     draw();
     focus();
   }
@@ -153,11 +174,13 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
     }
     // A key that is pressed before the next answer shows, or held down, must not code an answer unseen.
     if (saving || (event.repeat && blank && !event.key.startsWith("Arrow"))) return event.preventDefault();
+    if (blank && ["Enter", "0"].includes(event.key) && event.timeStamp < readFrom) return event.preventDefault();
     if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       cursor = Math.max(-1, Math.min(found.length - 1, cursor + (event.key === "ArrowDown" ? 1 : -1)));
       draw();
     } else if (event.key === "Enter" && !blank) {
       if (found[cursor]) toggle(found[cursor].id);
+      else if (!found.length) create?.(input.value.trim());
     } else if (event.key === "Enter") {
       if (!go.disabled) submit(chosen);
     } else if (event.key === "Escape" && !blank) {
@@ -184,14 +207,18 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
    */
   function show(codes, likeliest = []) {
     [chosen, suggested, cursor, input.value] = [codes, likeliest.slice(0, Math.max(5, codes.length)), -1, ""];
+    readFrom = performance.now() + READING_MILLISECONDS;
     draw();
     focus();
   }
+
+  /** @param {string} id of a code that a dialog has just added, whose Enter may be pressed twice */
+  const add = (id) => show([...chosen, id], suggested);
 
   let basis = store.state.basis;
   function update() {
     if (basis !== store.state.basis) draw();
     basis = store.state.basis;
   }
-  return { element, show, update, focus, add: toggle };
+  return { element, show, update, focus, add };
 }

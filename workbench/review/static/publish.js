@@ -1,15 +1,18 @@
 // Writing the results folder and the report.
-import { button, counted, h, redraw, toast, waiting } from "./dom.js";
+import { aimedMargin } from "./check.js";
+import { button, counted, h, number, redraw, toast, waiting } from "./dom.js";
 import { address } from "./route.js";
 import { allSent, get, load, poll, post, store } from "./store.js";
 
-/** @import { Publication } from "#server" */
+/** @import { ChecksNeeded, Publication } from "#server" */
 /** @import { Screen } from "./route.js" */
 
 /** @returns {Screen} */
 export function publishScreen() {
   /** @type {Publication | null} */
   let publication = null;
+  /** @type {ChecksNeeded | null} */
+  let needed = null;
   let [seen, asking] = ["", false];
   const body = h(".column.narrow");
   const element = h(".page", null, body);
@@ -63,13 +66,18 @@ export function publishScreen() {
         `${counted(check.checked, "answer")} checked, under an earlier frame`,
         `The shares of ${unchecked} are not corrected.`,
       );
-    else if (check.rounds)
+    else if (check.rounds) {
+      const isEnough = needed !== null && needed.widest <= aimedMargin() / 50;
+      const reach =
+        needed &&
+        ` Their intervals reach ±${(50 * needed.widest).toFixed(1)} points, and you aim for ±${aimedMargin()}.`;
       checking = line(
-        true,
+        isEnough,
         "check",
-        `${counted(check.checked, "answer")} checked`,
-        "The shares are corrected, and their intervals allow for the machine's errors.",
+        `${counted(check.checked, "answer")} checked${needed && !isEnough ? ", too few for your aim" : ""}`,
+        `The shares of mentions are corrected for the machine's errors.${reach ?? ""}${needed?.more ? ` That takes about ${number(needed.more)} more checks.` : ""}`,
       );
+    }
     return h(
       "ul.standing-list",
       null,
@@ -83,6 +91,14 @@ export function publishScreen() {
           : "The coder follows the frame and any check.",
       ),
       checking,
+      !byPeople &&
+        tables.main_corrected === false &&
+        line(
+          false,
+          "check",
+          "Main topics are not corrected",
+          "A check corrects them only if it covers every code and gives no answer two. So topics.csv, estimates.csv, groups.csv and figures/shares.png show the machine's shares. Quote mentions.csv and figures/mentions.png.",
+        ),
       check.open &&
         line(
           false,
@@ -107,7 +123,7 @@ export function publishScreen() {
           "p.hint",
           null,
           published
-            ? "The tables, figures and report show what this page shows. They are in "
+            ? "The tables, figures and report follow your work. They are in "
             : "This writes the tables, figures and report, in place of those in ",
           h("code", null, publication?.folder),
         ),
@@ -159,10 +175,16 @@ export function publishScreen() {
 
   function update() {
     const { state } = store;
-    redraw(body, [state.version, publication, asking], draw);
-    const now = JSON.stringify([state.published, state.basis, state.publishing === ""]);
+    redraw(body, [state.version, publication, needed, asking], draw);
+    const now = JSON.stringify([state.published, state.basis, state.learnt, state.publishing === ""]);
     if (now === seen) return;
     seen = now;
+    needed = null;
+    if (Object.values(state.tables.checked?.codes ?? {}).some((row) => row.coded_by === "corrected"))
+      load(get("checks-needed", { width: aimedMargin() / 50 })).then((found) => {
+        if (now === seen) needed = found;
+        update();
+      });
     load(get("publication")).then((found) => {
       publication = found ?? publication;
       update();

@@ -35,6 +35,7 @@ export const store = {
   /** @type {"open" | "stopped" | "refused"} */
   link: "open",
   sending: 0,
+  refusal: "", // why the last action was not saved
   // For the screens, which are made only once the server has answered.
   get state() {
     if (!this.latest) throw new Error("The server has not answered yet.");
@@ -141,11 +142,13 @@ export function act(path, body, { quiet = false } = {}) {
       if (!content) return null;
       const answer = /** @type {Outcome} */ (await request(`/api/${path}`, { basis: store.state.basis, ...content }));
       take(answer.state);
+      store.refusal = "";
       const action = answer.state.undo && { label: "Undo", click: () => undoThe(() => answer.state.undo) };
       if (answer.message && !quiet) toast(answer.message, { action: path === "undo" ? null : action });
       return answer;
     } catch (error) {
-      toast(/** @type {Error} */ (error).message, { fault: true });
+      store.refusal = /** @type {Error} */ (error).message;
+      toast(store.refusal, { fault: true });
       return null;
     } finally {
       store.sending -= 1;

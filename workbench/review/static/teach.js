@@ -1,59 +1,77 @@
 // The teaching queue: the answer that would teach the coder most, with its guess.
-import { newCode } from "./dialogs.js";
 import { button, counted, empty, fill, h, key, number, redraw, waiting } from "./dom.js";
+import { newCode } from "./new-code.js";
 import { picker } from "./picker.js";
 import { prompt } from "./questions.js";
-import { address } from "./route.js";
+import { address, go } from "./route.js";
 import { bar, ordered, percent, rowOf, scaleOf } from "./shares.js";
-import { act, get, load, post, store, undo } from "./store.js";
+import { act, get, load, post, store } from "./store.js";
 
-/** @import { FrameCode, ShownAnswer } from "#server" */
-/** @import { Screen } from "./route.js" */
+/** @import { FrameCode, TeachingTurn } from "#server" */
+/** @import { Given, Screen } from "./route.js" */
 
 /** @returns {Screen} */
 export function teachScreen() {
-  /** @type {ShownAnswer | null} */
-  let answer = null;
+  /** @type {TeachingTurn} */
+  let turn = { answer: null, waiting: true, previous: null, next: null, is_earlier: false };
+  /** @type {string | undefined} */
+  let row;
   let [asked, seen, version] = [0, "", -1];
+  /** @param {number | null} to an answer that was taught or skipped, or null for the next new one */
+  function move(to) {
+    row = to === null ? undefined : String(to);
+    go("teach", { row }, { replace: true });
+    return next();
+  }
   /** @type {(path: "code" | "skip", codes?: string[]) => Promise<unknown>} */
-  const send = async (path, codes) =>
-    answer && (await act(path, { row: answer.row, codes }, { quiet: true })) && next();
-  const skip = () => send("skip");
-  const addCode = () => newCode({}, (id) => answer && choice.add(id));
+  async function send(path, codes) {
+    const { answer, next: following } = turn;
+    if (!answer) return;
+    if (await act(path, { row: answer.row, codes, decided: answer.decided }, { quiet: true })) return move(following);
+    const [now] = (await load(post("answers", { rows: [answer.row] }))) ?? [];
+    if (now && now.decided !== answer.decided) show({ ...turn, answer: now });
+  }
+  const back = () => turn.previous !== null && move(turn.previous);
+  const forward = () => (turn.is_earlier ? move(turn.next) : send("skip"));
+  const addCode = (label = "") => newCode({ label }, choice.add);
+  const backButton = button(".quiet", ["Back", key("←")], back, { title: "To the answer before. Nothing is undone." });
+  const forwardLabel = h("span");
   const choice = picker({
     save: async (codes) => send("code", codes),
     saveLabel: "Save",
-    keys: { ArrowRight: skip, ArrowLeft: undo, "+": addCode },
+    keys: { ArrowRight: forward, ArrowLeft: back, "+": () => addCode() },
     buttons: [
-      button(".quiet", ["Back", key("←")], undo, { title: "Undo the last action" }),
-      button(".quiet", ["Skip", key("→")], skip),
-      button(".quiet", ["New code", key("+")], addCode),
+      backButton,
+      button(".quiet", [forwardLabel, key("→")], forward),
+      button(".quiet", ["New code", key("+")], () => addCode()),
     ],
+    create: addCode,
   });
-  const [shown, message, side] = [prompt(), h("div"), h("aside.card.side")];
+  const [shown, message, side, revising] = [prompt(), h("div"), h("aside.card.side"), h("span.badge")];
   const task = h(
     ".task",
     { hidden: true },
-    h(".task-head", null, h("h2", null, "Which codes fit this answer?")),
+    h(".task-head", null, h("h2", null, "Which codes fit this answer?"), revising),
     shown.parts,
     choice.element,
   );
   const element = h(".page", null, h(".queue", null, h("section.card.work", null, task, message), side));
 
-  /**
-   * @param {ShownAnswer | null} next
-   * @param {boolean} [isWaiting]
-   */
-  function show(next, isWaiting) {
-    answer = next;
-    task.hidden = !answer;
+  /** @param {TeachingTurn} found */
+  function show(found) {
+    const { answer, waiting: isWaiting, previous, is_earlier } = found;
+    turn = found;
+    [task.hidden, backButton.disabled, revising.hidden] = [!answer, previous === null, !is_earlier];
     if (!answer) {
       const done = empty(
         "Nothing is left to teach",
         h("p", null, "You have coded or skipped every answer that the coder would ask about."),
+        previous !== null && button(".link", "Revise the last", back),
       );
       return fill(message, isWaiting ? waiting("Choosing the answer that would teach the coder most") : done);
     }
+    forwardLabel.textContent = is_earlier ? "Next" : "Skip";
+    revising.textContent = answer.status === "machine" ? "You skipped this" : "Revising your own codes";
     fill(message);
     shown.show(answer);
     choice.show(answer.codes, answer.likeliest);
@@ -61,15 +79,15 @@ export function teachScreen() {
 
   async function next() {
     const mine = ++asked;
-    const found = await load(get("teach"));
-    if (found && mine === asked) show(found.answer, found.waiting);
+    const found = await load(get("teach", row ? { row: Number(row) || 0 } : {}));
+    if (found && mine === asked) show(found);
   }
 
-  /** @param {number | null} row */
-  async function undone(row) {
-    const [earlier] = (row !== null && (await load(post("answers", { rows: [row] })))) || [];
-    if (earlier) show(earlier);
-    else if (answer?.status !== "machine") next();
+  /** @param {number | null} earlier */
+  async function undone(earlier) {
+    const [answer] = (earlier !== null && (await load(post("answers", { rows: [earlier] })))) || [];
+    const now = await load(get("teach", earlier === null ? {} : { row: earlier }));
+    if (now) show({ ...now, answer: answer ?? now.answer });
   }
 
   function sidebar() {
@@ -106,13 +124,16 @@ export function teachScreen() {
     ];
   }
 
-  function update() {
+  /** @param {Given} parameters */
+  function update(parameters) {
     const { state } = store;
     redraw(side, [state.codes, state.tables, state.taught, state.history[0]], sidebar);
     choice.update();
     // Another fit, or a round drawn in another tab, may take the answer away.
     const now = JSON.stringify([state.basis.split("-")[0], Boolean(state.check.open)]);
-    if (now !== seen || (!answer && state.version !== version)) next();
+    const hasMoved = parameters.row !== row;
+    row = parameters.row;
+    if (now !== seen || hasMoved || (!turn.answer && state.version !== version)) next();
     [seen, version] = [now, state.version];
   }
   return { element, update, undone, focus: choice.focus, shortcut: (event) => event.key === "/" && choice.focus };
