@@ -135,21 +135,27 @@ def test_the_review_keeps_the_models_codes_through_edits(server, run, truth, no_
     try:
         for edit in (
             lambda frame: frame_edits.merge(frame, ["water", "roads"], "Works"),
-            lambda frame: frame_edits.add(frame, frame_edits.Wording("Things")),
+            lambda frame: frame_edits.reword(frame, frame.entries[1].id, frame_edits.Wording(description="New words")),
+            lambda frame: frame_edits.add(frame, st.Entry("Things", ("the",))),
+            lambda frame: frame_edits.split(frame, "things", [frame_edits.Part("Some"), frame_edits.Part("Others")]),
+            lambda frame: frame_edits.drop(frame, ["others"], are_given=True),
         ):
             label, _, step = edit(review.work.frame)
             review.record(label, [step])
-            review.publish()
+        review.publish()
     finally:
         review.close()
     result = st.load("results")
     assert np.array_equal(result.coding.mentions[:, :3], np.c_[truth[:, :2].any(axis=1), truth[:, 2:]])
-    assert "1 code added since" in result.mentions().attrs["note"] and len(server.bodies) == asked
+    assert "added or split since" in result.mentions().attrs["note"] and len(server.bodies) == asked
     model, both = "language model stand-in", "language model stand-in and the local coder"
     assert list(pd.read_csv("results/mentions.csv")["coded_by"]) == [model] * 3 + ["local coder"]
     sums = result.shares(of="mentions", sums={"old": [1, 2], "old and new": [1, 4]})
     assert list(sums["coded_by"]) == [model, both] and result.shares()["coded_by"][0] == both
-    assert json.loads(Path("results/run.json").read_text())["command"].endswith("surveytopics review results")
+    published = Path("results/mentions.csv").read_text()
+    shutil.rmtree("cache")
+    assert run(json.loads(Path("results/run.json").read_text())["command"])[0] == 0
+    assert Path("results/mentions.csv").read_text() == published and len(server.bodies) == asked
 
 
 def test_a_drafted_label_carries_no_rare_name_into_the_public_report(server, fit, rows):
