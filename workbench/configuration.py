@@ -34,7 +34,7 @@ def model_from(options: Options) -> MoU:
     kinds = {name: value.lower() for name, value in given(options, "method", "base", "intervals", "inference").items()}
     return MoU(
         **kinds,
-        **given(options, "topics", "codebook", "fixed", "random", *PAPER_OPTIONS),
+        **given(options, "topics", "codebook", "tone", "fixed", "random", *PAPER_OPTIONS),
         embeddings=embeddings_from(options),
         cleaning=cleaning_from(options, kinds.get("method", MoU.method)),
         sampling=sampling_from(options),

@@ -139,7 +139,12 @@ def _rows(measure: Measure) -> pd.DataFrame:
     rows = keys.assign(share=measure.overall.shares, topics=topics).query("topic > 0")
     block = rows["net"].map(rows.query("kind == 'net'").set_index("label")["share"]).astype(float).fillna(rows["share"])
     rows = rows.iloc[np.lexsort((-rows["share"], rows["kind"] != "net", pd.factorize(rows["net"])[0], -block))]
-    no_code = {"label": NO_CODE, "kind": "none", "net": "", "topics": list(codes["topic"])}
+    no_code = {
+        "label": f"No {measure.name}" if measure.base.toned_by else NO_CODE,
+        "kind": "none",
+        "net": "",
+        "topics": list(codes["topic"]),
+    }
     return pd.concat([rows, pd.DataFrame([no_code])], ignore_index=True)
 
 

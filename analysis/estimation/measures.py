@@ -70,6 +70,8 @@ class Base:
     by_person: int = 0  # the answers for which a person's codes stand in the shares
     coder_note: str = ""  # who coded, where `coded_by` does not say it all
     coded_by_topic: Mapping[str, str] = field(default_factory=dict)  # by a code's or net's number, where they differ
+    toned_by: str = ""  # like `coded_by`, if the shares are of praise or of complaints
+    tone_note: str = ""
 
     @cached_property
     def survey_weights(self) -> np.ndarray:
@@ -211,6 +213,10 @@ class Measure(ABC):
         place = table.columns.get_loc("estimator") + 1 if "estimator" in table else len(table.columns)
         table.insert(place, "coded_by", self._coded_by(table))
         table.attrs["note"] += " " + self.base.coding_note(table["coded_by"])
+        if self.base.toned_by:
+            table = table.drop(columns="toned_by", errors="ignore")
+            table.insert(place + 1, "toned_by", self.base.toned_by)
+            table.attrs["note"] += " " + self.base.tone_note
         return table
 
     def _coded_by(self, table: pd.DataFrame) -> np.ndarray:

@@ -47,7 +47,7 @@ class Family:
     ) -> np.ndarray:
         """A row for each group. Their `sizes` sum to 1. Each union is settled before its parts."""
         codes, most = len(self.nets), np.where(everyone > 0, most, 0)
-        least, most = self._largest(least[:, :codes]), np.minimum(most[:, :codes] @ self.parts, 1)
+        least, most = self._largest(least[:, :codes]), np.minimum(most[:, :codes] @ self.parts, most)
         shares = raw.copy()
         shares[:, -1:] = averaging_to(everyone[:, -1:], raw[:, -1:], least[:, -1:], most[:, -1:], sizes)
         for whole, own in self._branches:

@@ -60,11 +60,15 @@ class CorrectedSide(_BelowMentions, CorrectedMentions):
     def _of_family(self, weights: np.ndarray, groups: np.ndarray, overall: np.ndarray | None = None) -> np.ndarray:
         """The shares of each code, each net and any code. Those of groups average to the `overall` ones."""
         own, most = (measure._shares(weights, groups) for measure in self._families)
-        if overall is not None:
-            own = averaging_to(overall, own, 0 * own, most, _sizes(weights, groups))
-        parts, own = self.check.family.parts, np.minimum(own, most)
-        codes = own[:, : len(parts)]
-        return own.clip(np.column_stack([codes[:, part].max(axis=1) for part in parts.T]), codes @ parts)
+        family = self.check.family
+        if overall is None:
+            return np.minimum(family.of_everyone(np.minimum(own, most), 0 * own, most), most)
+        sizes, codes = _sizes(weights, groups), slice(len(family.nets))
+        own = family.of_groups(own, 0 * own, most, sizes, overall)
+        # Under these ceilings a union that was settled first can leave its codes too little room, and then gives way.
+        own[:, codes] = averaging_to(overall[:, codes], own[:, codes], 0 * own[:, codes], most[:, codes], sizes)
+        largest = np.column_stack([own[:, codes][:, part].max(axis=1) for part in family.parts.T])
+        return averaging_to(overall, own, largest, np.minimum(own[:, codes] @ family.parts, most), sizes)
 
     @cached_property
     def _ceiling(self) -> CorrectedMentions:

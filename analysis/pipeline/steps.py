@@ -24,6 +24,7 @@ from surveytopics.analysis.coders.semantic.frames import encoder_for
 from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.teacher import Lesson, Teacher
 from surveytopics.analysis.coders.themes import ThemeCoder, needs_encoder
+from surveytopics.analysis.coders.tone.teaching import ToneTeacher
 from surveytopics.analysis.coders.topic_model import TopicModel, refuse_answers_by_topics
 from surveytopics.analysis.codings.human_codes import Coded, HumanCodes
 from surveytopics.analysis.codings.scoring import Scoring
@@ -43,6 +44,7 @@ from surveytopics.analysis.pipeline.counting import count_codes, refuse_search
 from surveytopics.analysis.pipeline.origins import stamped
 from surveytopics.analysis.pipeline.preparing import Prepared, cleaning_for, prepare, respondents_for
 from surveytopics.analysis.pipeline.result import Result, Run, column_starts, fitted_part, score_columns
+from surveytopics.analysis.pipeline.toning import toned
 from surveytopics.models.parallel import one_blas_thread
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.questions import QUESTION
@@ -181,7 +183,7 @@ class Pipeline:
 
     def frame_to_teach(self, settings: Settings, coded: Sheets = (), checked: Sheets = ()) -> Framed:
         """Codes that have keywords, or were found, are applied as in any fit, and the learner starts from that."""
-        frame = settings.frame or frame_of_labels(labels_in([*coded, *checked]))
+        frame = settings.frame or frame_of_labels(labels_in([*coded, *checked], tone=settings.tone))
         if self._founded:
             return replace(self._founded, settings=settings, frame=replace(frame, complete=True))
         plain = teaching.untaught_settings(settings, frame.underlying)
@@ -233,7 +235,9 @@ class Pipeline:
 
         nobody, at_the_draw = HumanCodes(), (lambda codes: (earlier or taught(codes)).codings) if vet else None
         before, machine = (earlier.human_codes, None) if earlier else (None, untaught_codes)
-        human_codes = read_sheets(coded, checked, people, framed.frame.flat, before, at_the_draw, machine=machine)
+        human_codes = read_sheets(
+            coded, checked, people, framed.frame.flat, before, at_the_draw, tone=framed.settings.tone, machine=machine
+        )
         if vet:
             teaching.refuse_chosen(human_codes, prepared.answers, framed.frame, lambda: teacher)
         with self._stages("learning"):
@@ -269,7 +273,9 @@ class Pipeline:
     def check(self, result: Result, sheets: Sheets, *, vet: bool = True, may_encode: bool = False) -> Result:
         """With further people's codes, which teach nothing. Only if it `may_encode` does this need the encoder."""
         coder, at_the_draw = result.coder, (lambda _: result.codings) if vet else None
-        human_codes = read_sheets([], sheets, result.respondents, coder.frame, result.human_codes, at_the_draw)
+        human_codes = read_sheets(
+            [], sheets, result.respondents, coder.frame, result.human_codes, at_the_draw, tone=result.run.settings.tone
+        )
         can_read = may_encode or result.run.settings.embeddings is False or result.answers.reading is not None
         if vet and can_read and coder.finds_topics and coder.has_other:
             teacher = cache(lambda: self.teacher(Framed.of(result)))
@@ -386,7 +392,8 @@ class Pipeline:
         scorings: Sequence[Scoring],
         human_codes: HumanCodes | None = None,
     ) -> Result:
-        """With the notes on the way, and any hierarchical model of the main topics."""
+        """With the notes on the way, any tones, and any hierarchical model of the main topics."""
+        tone_teacher = self._tone_teacher(settings, prepared, coder) if settings.tone else None
         people, notes = prepared.respondents, cleaning_notes(settings.frame, prepared.answers.corpus)
         notes = [] if isinstance(coder.underlying, GivenCodes) else notes  # no code depends on the text
         if self._without_encoder:
@@ -395,6 +402,9 @@ class Pipeline:
         people = people.noted(*(note for note in notes if note not in people.source.notes))
         run = Run(self._feasible(settings), self._seed, self._by, seconds=self._stages.seconds)
         result = Result(run, people, prepared.answers, coder, scorings, human_codes=human_codes or HumanCodes())
+        if tone_teacher:
+            with self._stages("tones"):
+                result = toned(result, tone_teacher)
         if prepared.covariates is None or (regressors := prepared.regressors(coder)) is None:
             return result
         with self._stages("regression"):
@@ -410,6 +420,15 @@ class Pipeline:
                 paper=priors,
             )
         return replace(result, regression=regression)
+
+    def _tone_teacher(self, settings: Settings, prepared: Prepared, coder: Coder) -> ToneTeacher:
+        """A coder that reads no vectors leaves it to the settings whether tones do."""
+        answers, reader = prepared.answers, reader_of(coder)
+        if reader is None and settings.embeddings is not False:
+            reading = self.encoded(replace(settings, codebook=None), prepared).answers.reading
+            reader = reading and reading.reader
+        with self._stages("tones"):
+            return self._keep("tones", (answers.corpus, reader), lambda: ToneTeacher.of(answers, reader), 1)
 
     def _keep[Made](self, step: str, key: object, make: Callable[[], Made], most: int = 2) -> Made:
         kept = self._kept.setdefault(step, [])

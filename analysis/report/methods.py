@@ -40,6 +40,7 @@ def methods(content: Content, groups: list[Comparison]) -> tuple[str, list[str]]
         result.coder.describe(writing),
         _hierarchy(coding),
         _mentions(coding),
+        result.tone_coder.describe() if result.tone_coder else "",
         *_bases(content, rate),
         _intervals(coding, writing),
         _CONDITIONAL if result.coder.finds_topics else "",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.tones import MIXED, NO_TONE, SIDES, TONES, joined
@@ -12,6 +13,7 @@ from surveytopics.analysis.estimation.groups import Columns
 from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.inputs.answers import Answers, distinct_form
 from surveytopics.analysis.tables import listings
+from surveytopics.models.semantic.space import unit
 from surveytopics.models.tone import words
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError
@@ -85,7 +87,7 @@ def has_persons_tones(coding: Coding) -> bool:
 
 
 def quotes(coding: Coding, each: int = 3) -> pd.DataFrame:
-    """For each code and side, answers that plainly take it: those with no other tone and few other codes come first."""
+    """Answers that plainly take each side of each code: in typical words, with no other tone and few other codes."""
     limits.require_count("The number of quotes", each, 1)
     table = pd.concat([_candidates(own, _EXAMINED_ANSWERS // len(coding.questions)) for own in coding.questions])
     table = table.sort_values(["topic", "side", "doubt"], ascending=[True, False, True], kind="stable")
@@ -99,17 +101,22 @@ def _candidates(coding: Coding, most: int) -> pd.DataFrame:
     is_mixed, said = np.bitwise_or.reduce(values.clip(0), axis=1) == MIXED, _by_words(texts, coding.answers)
     misfit = np.abs(np.log(texts.str.len().clip(1).to_numpy() / _QUOTE_LENGTH)) / 2
     doubt, tables = 3 * is_mixed + (values != NO_TONE).sum(axis=1) + misfit, []
+    terms = coding.answers.corpus.counts[sample].sign()
     for (side, tone), sign in zip(SIDES.items(), (1, -1), strict=True):
         answer, code = np.nonzero((values == tone) & (texts != "").to_numpy()[:, None])
-        rows, chances = (
-            coding.answers.rows[sample[answer]],
-            coding.probabilities[sample[answer], code + coding.has_other],
-        )
+        rows, typical = coding.answers.rows[sample[answer]], _typical(terms, values == tone)[answer, code]
         table = {"topic": code + 1, "label": np.array(coding.frame.labels, object)[code], "side": side}
-        table |= {"id": people.ids[rows], "question": listings.question_of_rows(people)[rows]}
+        table |= {"id": people.ids[rows], "question": listings._questions(people)[rows]}
         table |= {"text": texts.array[answer], "form": distinct_form(texts).array[answer]}
-        tables.append(pd.DataFrame(table | {"doubt": doubt[answer] - (sign * said[answer]).clip(-2, 1) - chances}))
+        tables.append(pd.DataFrame(table | {"doubt": doubt[answer] - (sign * said[answer]).clip(-2, 1) - 4 * typical}))
     return pd.concat(tables)
+
+
+def _typical(terms: csr_array, members: np.ndarray) -> np.ndarray:
+    """(answers, codes): the cosine of an answer's words with those of the code's other members."""
+    totals = terms.T @ members.astype(np.float32)
+    totals[totals < 2] = 0
+    return terms @ unit(np.sqrt(totals).T).T / np.sqrt(np.diff(terms.indptr).clip(1))[:, None]
 
 
 def are_general(coding: Coding) -> list[bool]:

@@ -104,13 +104,13 @@ def _listed(kind: str) -> frozenset[str]:
 
 
 def names_no_subject(label: str) -> bool:
-    """Whether all its words are those of a general verdict.
+    """Whether all its words are those of a general verdict. "Great service" is one, though "service" is a subject.
 
     >>> names_no_subject("Positive experience & thanks"), names_no_subject("friendly, helpful")
     (True, False)
     """
     found = re.findall(r"\w+", label.lower())
-    return bool(found) and _listed("general").issuperset(found)
+    return bool(found) and _listed("general").issuperset(found) and found not in (["service"], ["job"])
 
 
 def asked_for(question: str) -> int | None:

@@ -32,6 +32,7 @@ class Estimates:
             A column, or several to cross, whose groups each get their shares.
         of
             "main" for each answer's main topic, whose shares sum to 1, or "mentions" for all of its codes.
+            With tones, "praise" and "complaint" count the mentions on that side.
         sums
             For each new label, the topics to take together. A sum of mentions counts each answer once.
         estimator

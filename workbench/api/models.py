@@ -52,6 +52,8 @@ class MoU(Model):
     embeddings
         By default a sentence encoder is used if it can be fetched. True insists on it, False codes from words alone,
         and a text is another encoder's Hugging Face name or folder.
+    tone
+        Gives each mention a tone, for the tables of `praise_and_complaint`.
     fixed, random
         Covariates of the hierarchical model. "a:b" is an interaction, and "a*b" adds its main effects too.
     variance_per_topic

@@ -120,6 +120,7 @@ def fit(
     embeddings: Embeddings = None,
     encoder: Annotated[str | None, option("Another encoder: a Hugging Face name or a folder.", "MODEL")] = None,
     codebook: Annotated[Path | None, option("Labels and keywords for some or all topics.", "FILE")] = None,
+    tone: Annotated[bool, option("Count praise and complaint apart for each topic.", None, "--tone")] = False,
     coded: Annotated[
         list[Path] | None, option("A person's codes of some answers, from which the coder learns.", "FILE")
     ] = None,

@@ -17,6 +17,7 @@ from surveytopics.api.keywords import settings_of
 from surveytopics.api.models import MoU
 from surveytopics.commands.checking import summarise_people
 from surveytopics.commands.terminal import explain, intervals, progress_bars, say, show_table, topic_columns
+from surveytopics.commands.tones import summarise_tones
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.questions import QUESTION
 from surveytopics.preprocess.survey import Survey
@@ -80,6 +81,7 @@ def _summarise(fitted: Fit, out: Path) -> None:
         say(f"An answer can hold several topics, so mentions can add up to more than 100%. {uncoded} fit no topic.")
     if len(questions) > 1:
         _show_by_question(fitted)
+    summarise_tones(fitted)
     if any(column.human_codes for column in fitted.coding.questions):
         summarise_people(fitted)
     for question in questions if len(questions) > 1 else [None]:

@@ -30,7 +30,7 @@ class Block:
     turns: np.ndarray  # whether the clause's statement follows a word such as "but"
     judged: np.ndarray  # the tone of its words
     is_nothing: np.ndarray  # whether it says that there is nothing to name
-    is_bare: np.ndarray  # whether it is one term that does not judge, such as "the price"
+    is_bare: np.ndarray  # whether it is one English word that does not judge, such as "the price"
     terms: csr_array
     vectors: np.ndarray  # without columns if there is no encoder
 
@@ -116,5 +116,5 @@ def _judged(clauses: Clauses, language: str) -> tuple[np.ndarray, np.ndarray, np
     )
     if language == words.LANGUAGE:
         found[:] = np.fromiter(map(words.judged, texts), (np.float32, 2), len(texts))
-    is_bare = (language == words.LANGUAGE) & (found[:, 0] == 0) & (np.diff(clauses.terms.indptr) <= 1)
-    return found[:, 0] * ~is_reply, is_reply | (found[:, 1] > 0), is_bare & (clauses.lengths <= 2)
+    is_bare = np.array([" " not in text.removeprefix("the ") for text in texts], bool) & (language == words.LANGUAGE)
+    return found[:, 0] * ~is_reply, is_reply | (found[:, 1] > 0), is_bare & (found[:, 0] == 0)
