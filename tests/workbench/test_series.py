@@ -15,6 +15,8 @@ from surveytopics.analysis.pipeline import steps
 from surveytopics.cli import app
 from surveytopics.preprocess.text.encoder_files import EncoderUnavailableError
 from surveytopics.series import cache, output
+from surveytopics.series.cells import readable
+from surveytopics.series.pages import index_html
 from surveytopics.series.parameters import read_parameters
 from surveytopics.series.runner import notebooks, run_series
 from surveytopics.series.study import Study
@@ -103,6 +105,34 @@ def test_a_quick_run_keeps_the_values_that_were_given():
 def test_a_skip_says_whether_the_survey_or_the_model_lacks_the_column(params):
     assert "no column called state" in Study(read_parameters(params, {})).why_no("state", "random")
     assert "not among the model's random effects" in Study({"random": []}).why_no("state", "random")
+
+
+@pytest.mark.parametrize(("name", "advice"), [("ethnicity", ""), ("Ethnicity 5", "Add it"), ("origin", "without the")])
+def test_figure_6_takes_ethnicity_and_the_advice_leads_to_a_figure(params, name, advice):
+    file = params.with_name("survey.csv")
+    pd.read_csv(file).rename(columns={"race": name}).to_csv(file, index=False)
+    study = Study(read_parameters(params, {}))
+    assert (study.group_figures(study.fixed)[6] == ("race", name)) == (not advice)
+    assert advice in study.why_no("race", "fixed")
+    assert (study.group_figures([name])[6][1] is None) == (name == "origin")
+
+
+def test_the_worst_verdict_on_a_figure_leads_the_index():
+    doubts = {"good": 0, "unused": 0.9, "shaky": 0.4}
+    verdicts = {
+        name: {"name": name, "verdict": f"On {name}.", "doubt": doubts[name], "failed": False} for name in doubts
+    }
+    fits = {"figure_02_a": "good", "figure_03_b": "shaky", "figure_04_c": "shaky", "figure_05_d": "shaky"}
+    figures = {name: {"fit": fit, "attrs": {"title": ""}} for name, fit in fits.items()}
+    index = index_html({"figures": figures, "verdicts": verdicts})
+    assert index.index("Figures 3 to 5") < index.index("On shaky.") < index.index("<details") < index.index("On good.")
+    assert "On unused." not in index
+
+
+def test_tables_are_shown_in_words_and_percentages():
+    table = pd.DataFrame({"max_r_hat": [1.0123], "share": 0.4602, "mine": 0.5, "mean_length": 1234.5678})
+    shown = {"highest R-hat": "1.01", "share": "46.0%", "mine": "50.0%", "mean length": "1,235"}
+    assert readable(table, ["mine"]).iloc[0].to_dict() == shown
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from IPython.display import HTML, display
 
@@ -21,11 +22,13 @@ from surveytopics.api.fit import Fit, load
 from surveytopics.api.keywords import settings_of
 from surveytopics.api.models import MoU
 from surveytopics.configuration import sampling_from
+from surveytopics.models.nuts.convergence import STEADY
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.files.writing import write_file
 from surveytopics.preprocess.survey import Survey
 from surveytopics.series import cache, output
+from surveytopics.series.cells import readable
 from surveytopics.series.parameters import read_parameters, undeclared_in_notebook
 from surveytopics.series.study import Study
 from surveytopics.store.results import save_result
@@ -107,8 +110,9 @@ class Series(Study):
             result = numbered_like(result, like.coding) if like else result
             self._fits[folder.name] = load(save_result(result, folder, report=False))
         fitted = self._fits[folder.name]
-        if fitted.coding.caution:
-            self.add(lambda _: {"failed": {name: fitted.coding.caution}})
+        if verdict := fitted.diagnostics["verdict"]:
+            judged = {"name": name, "verdict": verdict, "doubt": _doubt(fitted), "failed": bool(fitted.coding.caution)}
+            self.add(lambda _: {"verdicts": {folder.name: judged}})
         return fitted
 
     def choose_topics(self, model: MoU, candidates: Sequence[int], folds: int) -> pd.DataFrame:
@@ -147,9 +151,11 @@ class Series(Study):
         self.add(write)
         display(_anchor(name), page)
 
-    def table(self, table: pd.DataFrame, name: str, title: str, *, verbatim: bool = False) -> None:
+    def table(
+        self, table: pd.DataFrame, name: str, title: str, *, verbatim: bool = False, shares: Sequence[str] = ()
+    ) -> None:
         """Show a table, and save it. One with `verbatim` answers is kept off the index page."""
-        name, cells = _safe(name), _cells(table)
+        name, cells = _safe(name), readable(table, shares)
         rows = [] if verbatim or len(table) > _MOST_INDEXED_ROWS else [list(cells.columns), *cells.to_numpy().tolist()]
         note = "This table holds respondents' own words." if verbatim else table.attrs.get("note", "")
 
@@ -160,11 +166,14 @@ class Series(Study):
 
         self.add(write)
         display(_anchor(name))
-        self.show(table)
+        self.show(table, shares)
 
-    def show(self, table: pd.DataFrame) -> None:
-        """Show a table in full, with its note. Its text is never read as markup or mathematics."""
-        display(HTML(_cells(table).to_html(index=False, border=0, classes="tex2jax_ignore mathjax_ignore")))
+    def show(self, table: pd.DataFrame, shares: Sequence[str] = ()) -> None:
+        """Show a table in full, with its note, and any further columns of `shares` as percentages.
+
+        Its text is never read as markup or mathematics.
+        """
+        display(HTML(readable(table, shares).to_html(index=False, border=0, classes="tex2jax_ignore mathjax_ignore")))
         if "note" in table.attrs:
             print(table.attrs["note"])
 
@@ -214,8 +223,9 @@ def _safe(name: str) -> str:
     return file_names([name])[name]
 
 
-def _cells(table: pd.DataFrame) -> pd.DataFrame:
-    def text(cell: Any) -> str:
-        return "" if pd.isna(cell) else f"{cell:.4f}".removesuffix(".0000") if isinstance(cell, float) else str(cell)
-
-    return table.astype(object).map(text).rename(columns=str)
+def _doubt(fit: Fit) -> float:
+    """For ranking verdicts: the share of the answers in topics that do not return, and more if a check failed."""
+    if fit.coding.caution:
+        return 2.0
+    model, returns = fit._result.topic_model, fit.diagnostics.get("returns")
+    return float(model.shares @ np.less(returns, STEADY)) if model and returns else 0.0

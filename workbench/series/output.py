@@ -21,7 +21,7 @@ from surveytopics.store.results import load_result
 SERIES_RECORD = "series.json"
 FORMAT_VERSION = 2
 FITS = "fits"
-_SECTIONS = ("figures", "tables", "skipped", "notebooks", "failed", "planned")
+_SECTIONS = ("figures", "tables", "skipped", "notebooks", "verdicts", "planned")
 
 type Entries = dict[str, dict[str, Any]]  # for some of the sections, each new entry by its name
 
@@ -61,11 +61,14 @@ def unassigned(out: Path) -> Entries:
 
 def _read(out: Path) -> Record | None:
     record = read_record(out, SERIES_RECORD)
-    if record is None or record["format_version"] != 1:
+    if record is None or "verdicts" in record:
         return record
-    # Format 1 kept only a skip's reason, and had no pages for its notebooks.
-    skipped = {name: {"reason": reason} for name, reason in record["skipped"].items()}
-    return record | {"format_version": 2, "skipped": skipped, "notebooks": {}, "failed": {}, "planned": {}}
+    if record["format_version"] == 1:  # It kept only a skip's reason, and had no pages for its notebooks.
+        skipped = {name: {"reason": reason} for name, reason in record["skipped"].items()}
+        record |= {"format_version": 2, "skipped": skipped, "notebooks": {}, "planned": {}}
+    failed = record.pop("failed", {})  # the only verdicts that were kept before
+    judged = {name: {"name": name, "verdict": text, "doubt": 2.0, "failed": True} for name, text in failed.items()}
+    return record | {"verdicts": judged}
 
 
 def retitled(page: Page, attrs: dict[str, Any]) -> Page:

@@ -29,7 +29,25 @@ def index_html(record: Record) -> str:
             sections.append({"notebook": notebook, "title": title} | own)
     finished = {name for name, notebook in notebooks.items() if notebook["finished"]}
     unfinished = [name for name in record.get("planned", ()) if name not in finished]
-    return _templates().get_template("index.html").render(record, sections=sections, unfinished=unfinished)
+    template = _templates().get_template("index.html")
+    return template.render(record, sections=sections, unfinished=unfinished, verdicts=_verdicts(record))
+
+
+def _verdicts(record: Record) -> list[Record]:
+    """Of the fits that failed or that a figure shows, worst first, with the numbers of the paper's figures."""
+    verdicts = []
+    for folder, verdict in record.get("verdicts", {}).items():
+        names = [name for name, figure in record["figures"].items() if figure.get("fit") == folder]
+        numbers = sorted(int(found[1]) for name in names if (found := re.match(r"figure_(\d+)_", name)))
+        if names or verdict["failed"]:
+            verdicts.append(verdict | {"figures": _figure_numbers(numbers), "first": next(iter(names), "")})
+    return sorted(verdicts, key=lambda verdict: (-verdict["doubt"], not verdict["figures"]))
+
+
+def _figure_numbers(numbers: list[int]) -> str:
+    if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
+        return f"Figures {numbers[0]} to {numbers[-1]}"
+    return f"Figure{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}" if numbers else ""
 
 
 def notebook_html(notebook: "nbformat.NotebookNode") -> str:

@@ -1,5 +1,7 @@
 """The survey and the models that a set of parameters describes."""
 
+import re
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +27,8 @@ from surveytopics.series import published
 from surveytopics.series.parameters import READING, Parameters
 
 _QUICK = {"chains": 2, "draws": 50, "tune": 50}
+# The paper's figures by groups, and the words by which their columns are known.
+_GROUP_FIGURES = {4: ("age",), 5: ("gender", "sex"), 6: ("race", "ethnicity")}
 
 
 class Study:
@@ -55,7 +59,8 @@ class Study:
 
     @cached_property
     def fixed(self) -> list[str]:
-        return self.parameters.get("fixed", self._present("gender", "race", "age_group"))
+        usual = self._present("gender", "sex")[:1] + self._present("race", "ethnicity")[:1] + self._present("age_group")
+        return self.parameters.get("fixed", usual)
 
     @cached_property
     def random(self) -> list[str]:
@@ -103,9 +108,23 @@ class Study:
         lengths = {"chains": sampling.chains, "tune": sampling.tune, "draws": draws, "restrict": sampling.restrict}
         return given(self.paper, "method", "alpha", "eta", "max_words", "intervals") | lengths | {"seed": self.seed}
 
+    def group_figures(self, columns: Sequence[str]) -> dict[int, tuple[str, str | None]]:
+        """For each of the paper's Figures 4 to 6, its subject, and which of these columns gives it."""
+        figures: dict[int, tuple[str, str | None]] = {}
+        for number, words in _GROUP_FIGURES.items():
+            free = [column for column in columns if column not in dict(figures.values()).values()]
+            figures[number] = words[0], next(iter(_named_by(free, words)), None)
+        return figures
+
     def why_no(self, effect: str, kind: str) -> str:
         """Why the model has no `effect` of this `kind`, "fixed" or "random", and what would give it one."""
-        present = matching_columns(self.survey.column_names, effect)
+        words = next((words for words in _GROUP_FIGURES.values() if effect in words), ())
+        present = matching_columns(self.survey.column_names, effect) or _named_by(self.survey.column_names, words)
+        if not present and words:
+            return (
+                f"No column has the word {' or '.join(words)} in its name. Any other column in `fixed` gets the same "
+                "figure, without the paper's number."
+            )
         if not present:
             return f"The survey has no column called {effect}. If it has another name, add that to `{kind}`."
         if self.survey.covariate(present[0]).nunique() < 2:
@@ -147,3 +166,7 @@ class Study:
         return load_anes(
             self.year, self.parameters["data"], raw=raw, keep=variables, **given(self.parameters, "question")
         )
+
+
+def _named_by(columns: Iterable[str], words: Sequence[str]) -> list[str]:
+    return [column for column in columns if set(words) & set(re.split(r"[\W_]", str(column).lower()))]
