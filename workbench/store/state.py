@@ -7,6 +7,7 @@ import numpy as np
 
 from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.coder import CODERS, Stored
+from surveytopics.analysis.coders.tone.coder import ToneCoder
 from surveytopics.analysis.coders.topic_model import TopicModel
 from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.estimation.covariates import Covariates
@@ -49,6 +50,8 @@ def stored_result(result: Result) -> Stored:
         "word_bounds": model and model.word_bounds,
         "regression": result.regression and _stored_regression(result.regression),
         "people_codes": result.human_codes.record(),
+        "tone_coder": result.tone_coder and result.tone_coder.stored(),
+        "tones": result.tones,
     }
 
 
@@ -73,6 +76,8 @@ def restored_result(stored: Stored, draws: "xr.DataTree | None", seconds: dict[s
         stored["regression"] and _restored_regression(stored["regression"]),
         HumanCodes.from_record(stored["people_codes"]),
         unscored=unscored,
+        tone_coder=ToneCoder.restored(stored["tone_coder"]) if stored.get("tone_coder") else None,
+        tones=stored.get("tones"),
     )
 
 
