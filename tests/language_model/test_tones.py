@@ -18,7 +18,7 @@ def test_tones_come_with_the_codes_stand_and_teach_the_local_coder(server, rows,
     server.tamper = with_tones
     fit = st.MoU(codebook=frame, embeddings=False, tone=True).fit(survey, llm=llm)
     pd.testing.assert_frame_equal(fit.codes(), untoned.codes())
-    tones = fit.coded_mentions().groupby("label")["tone"].agg(set)
+    tones = {label: set(own.dropna()) for label, own in fit.tones().items()}
     assert (tones["Water"], tones["Parks"]) == ({"positive"}, {"mixed"})
     assert set(fit.praise_and_complaint()["toned_by"]) == {"language model stand-in"}
     assert fit.predict("look at water in town")["tone"][0] == "positive"
