@@ -51,7 +51,10 @@ class Correction:
     def said(self, clues: Clues) -> np.ndarray:
         """For each text. One that was coded follows the person."""
         keys = clues.texts.keys
-        said, coded = np.full((len(keys), *self.coded_shares.shape[1:]), np.nan, np.float32), np.isin(keys, self.coded_keys)
+        said, coded = (
+            np.full((len(keys), *self.coded_shares.shape[1:]), np.nan, np.float32),
+            np.isin(keys, self.coded_keys),
+        )
         said[coded] = self.coded_shares[np.searchsorted(self.coded_keys, keys[coded])]
         return said
 
