@@ -18,7 +18,9 @@ from surveytopics.analysis.coders.prose import Prose, Wording, series
 from surveytopics.analysis.coders.semantic.frames import from_text
 from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.themes import ThemeCoder
+from surveytopics.analysis.coders.tone.coder import ToneCoder
 from surveytopics.analysis.codings.division import Division
+from surveytopics.analysis.codings.tones import MIXED, TONES
 from surveytopics.analysis.estimation.evidence import Evidence
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder, Reader
@@ -41,6 +43,17 @@ class Correction:
     on_terms: np.ndarray
     coded_keys: np.ndarray  # the texts that were coded, sorted
     coded_shares: np.ndarray  # (texts, 2, codes), of the people who gave the code outright and as a part, or NaN
+    tone_coder: ToneCoder | None = None  # of the whole's mentions, if its parts go by tone
+
+    def stored(self) -> Stored:
+        return vars(self) | {"tone_coder": self.tone_coder and self.tone_coder.stored()}
+
+    @classmethod
+    def restored(cls, stored: Stored) -> Self:
+        return cls(**{**stored, "tone_coder": stored["tone_coder"] and ToneCoder.restored(stored["tone_coder"])})
+
+    def with_encoder_in(self, folder: str) -> Self:
+        return replace(self, tone_coder=self.tone_coder and self.tone_coder.with_encoder_in(folder))
 
     def added(self, clues: Clues) -> np.ndarray:
         """For each text."""
@@ -113,7 +126,9 @@ class DerivedCoder(Coder):
         clues, verdicts = Clues(Texts.of(answers, self.reader, self.questions)), []
         for family in self.frame.families:
             correction, texts = self.corrections[family[0].id], clues.texts.of_answer
-            verdicts.append(verdict(family, clues, correction.added(clues)[texts], correction.said(clues)[texts]))
+            tones = correction.tone_coder.tones(answers)[:, 0] if correction.tone_coder else None
+            added, said = correction.added(clues)[texts], correction.said(clues)[texts]
+            verdicts.append(verdict(family, clues, added, said, tones))
         has = inherited(self.frame, mentions_by_id(self.base.frame, [evidence]), verdicts)
         return evidence_under(self.frame, self.base.frame, evidence, has)
 
@@ -132,9 +147,10 @@ class DerivedCoder(Coder):
         return self.base.describe(below) + edits + taught * is_taught
 
     def with_encoder_in(self, folder: str) -> Self:
-        if self.own_reader:
-            return replace(self, own_reader=replace(self.own_reader, encoder=self.own_reader.encoder.copied_to(folder)))
-        return replace(self, base=self.base.with_encoder_in(folder)) if self.reader else self  # type: ignore[attr-defined]
+        coder = replace(self, corrections={id: own.with_encoder_in(folder) for id, own in self.corrections.items()})
+        if reader := self.own_reader:
+            return replace(coder, own_reader=replace(reader, encoder=reader.encoder.copied_to(folder)))
+        return replace(coder, base=self.base.with_encoder_in(folder)) if self.reader else coder  # type: ignore[attr-defined]
 
     def stored(self) -> Stored:
         base, reader = self.base, self.reader
@@ -145,7 +161,7 @@ class DerivedCoder(Coder):
             "encoder": reader and asdict(reader.encoder),
             "shortcut": self.own_reader and self.own_reader.shortcut,
             "questions": asdict(self.questions),
-            "corrections": {id: vars(correction) for id, correction in self.corrections.items()},
+            "corrections": {id: correction.stored() for id, correction in self.corrections.items()},
         }
 
     @classmethod
@@ -157,7 +173,7 @@ class DerivedCoder(Coder):
             base=base,
             own_reader=Reader(PinnedEncoder(**stored["encoder"]), stored["shortcut"]) if has_own else None,
             questions=Questions(**stored["questions"]),
-            corrections={id: Correction(**arrays) for id, arrays in stored["corrections"].items()},
+            corrections={id: Correction.restored(own) for id, own in stored["corrections"].items()},
             **common,
         )
 
@@ -167,20 +183,25 @@ def reader_of(coder: Coder | None) -> Reader | None:
     return coder.reader if isinstance(coder, ThemeCoder | TaughtCoder | DerivedCoder) else None
 
 
-def verdict(family: Family, clues: Clues, added: np.ndarray, said: np.ndarray) -> Verdict:
+def verdict(family: Family, clues: Clues, added: np.ndarray, said: np.ndarray, tones: np.ndarray | None) -> Verdict:
     """From a `Correction`'s arrays for each answer."""
     outright, as_part = said[:, 0], said[:, 1]
     persons = as_part == as_part.max(axis=1, keepdims=True)
-    return Verdict(np.where(np.isnan(as_part), _picks(family, clues, added), persons), outright)
+    return Verdict(np.where(np.isnan(as_part), _picks(family, clues, added, tones), persons), outright)
 
 
-def _picks(family: Family, clues: Clues, added: np.ndarray) -> np.ndarray:
+def _picks(family: Family, clues: Clues, added: np.ndarray, tones: np.ndarray | None) -> np.ndarray:
     """Boolean (answers, codes): those that an answer gets if it has one of the family's wholes."""
-    guesses = first_guesses(family, clues)[clues.texts.of_answer]
+    guesses, by_tone = first_guesses(family, clues)[clues.texts.of_answer], np.zeros(added.shape, bool)
+    if tones is not None:
+        by_tone = np.column_stack([np.isin(tones, list(map(TONES.index, code.tones))) for code in family])
     if len(family) == 1:
-        return np.where(guesses > 0, added > -0.5, added > THRESHOLD)
-    allowed = _narrowed(np.ones(guesses.shape, bool), keyword_hits(family, clues)[clues.texts.of_answer])
-    return np.where(allowed, guesses + added, -np.inf).argmax(axis=1)[:, None] == np.arange(len(family))
+        return np.where(guesses > 0, added > -0.5, added > THRESHOLD) & (by_tone | (tones is None))
+    allowed, toneless = np.ones(added.shape, bool), np.array([not code.tones for code in family])
+    for wanted in (by_tone, by_tone | toneless, keyword_hits(family, clues)[clues.texts.of_answer]):
+        allowed = _narrowed(allowed, wanted)
+    best = np.where(allowed, guesses + added, -np.inf).argmax(axis=1)[:, None] == np.arange(len(family))
+    return best if tones is None else best | (by_tone & allowed & (tones == MIXED)[:, None])
 
 
 def first_guesses(family: Family, clues: Clues) -> np.ndarray:

@@ -1,11 +1,12 @@
 """Applying a frame's derived codes to a fit's own answers, and learning from the people who corrected them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import inv
 
-from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.derived import (
     Correction,
@@ -23,9 +24,13 @@ from surveytopics.analysis.coders.inheriting import (
     evidence_under,
     inherited,
     mentions_by_id,
+    sources_of,
     teaching_of,
 )
+from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.coders.teacher import Teacher
+from surveytopics.analysis.coders.tone.coder import ToneCoder
+from surveytopics.analysis.codings.tones import NO_TONE, TONES, joined
 from surveytopics.analysis.codings.human_codes import Coded, HumanCodes
 from surveytopics.analysis.codings.scoring import Predictions, Scoring
 from surveytopics.analysis.inputs.clues import Clues
@@ -48,7 +53,11 @@ def derived(
         columns = [places.index(code.id) for code in family]
         own = Coded(taught.rows, taught.mentions[:, columns], taught.known[:, columns])
         pool = inherited(frame, has, standing, everyone)
-        corrections[family[0].id], stands, held = _learn(family, clues, own, is_whole, pool)
+        tone_coder, tones = None, None
+        if any(code.tones for code in family):
+            tone_coder, tones = _tones(teacher, frame, base, family, own, pool)
+        correction, stands, held = _learn(family, clues, own, is_whole, pool, tones)
+        corrections[family[0].id] = replace(correction, tone_coder=tone_coder)
         standing.append(stands)
         held_out.append(held)
     reader = None if reader_of(base) else teacher.reader
@@ -72,8 +81,33 @@ def _among(coded: Coded, rows: np.ndarray) -> Coded:
     return Coded(np.searchsorted(rows, coded.rows[kept]), coded.mentions[kept], coded.known[kept])
 
 
+def _tones(
+    teacher: Teacher, frame: Codebook, base: Coder, family: Family, coded: Coded, has: ById
+) -> tuple[ToneCoder, np.ndarray]:
+    """Of the whole's mentions. A language model's stand, and an answer that was put in a part teaches its tone."""
+    wholes = [entry for entry in frame.flat.entries if entry.id in family[0].wholes]
+    label = wholes[0].read_as or wholes[0].label
+    subject = Codebook(tuple(Entry(label, whole.keywords, vectors=whole.vectors) for whole in wholes))
+    of_parts = np.array([TONES.index(code.tones[0]) if code.tones else NO_TONE for code in family], np.int8)
+    by_person = np.full((len(teacher.answers), 1), NO_TONE, np.int8)
+    by_person[coded.rows] = joined(np.where(coded.mentions, of_parts, NO_TONE), np.ones((len(family), 1), bool))
+    by_model = models_tones(base, frame.flat)
+    if by_model is not None:
+        by_model = by_model[:, [frame.flat.entries.index(family[0])]]
+    pool = np.any([has[whole.id] for whole in wholes], axis=0)[:, None]
+    coder, tones = teacher.tone_teacher.teach(subject, pool, by_person, by_model)
+    return coder, tones[:, 0]
+
+
+def models_tones(base: Coder, frame: Codebook) -> np.ndarray | None:
+    """(answers, codes), if a language model gave any. A derived code has those of the codes that it comes from."""
+    if not isinstance(base, LayeredCoder) or (first := base.foundation.codes).tones is None:
+        return None
+    return joined(first.tones, first.parts_of(frame.underlying) @ sources_of(frame, frame.underlying))
+
+
 def _learn(
-    family: Family, clues: Clues, coded: Coded, is_whole: np.ndarray, has: ById
+    family: Family, clues: Clues, coded: Coded, is_whole: np.ndarray, has: ById, tones: np.ndarray | None
 ) -> tuple[Correction, Verdict, Verdict]:
     """And its verdicts: those that stand, and those with each answer's own codes left out."""
     of_answer, spoken = clues.texts.of_answer, coded.known.any(axis=1)
@@ -99,7 +133,7 @@ def _learn(
     added[texts] = residuals - weights / inverse.diagonal()[:, None]
     held[answers] = added[of_answer[answers]]
     held_said[answers] = _shares(totals[of_coded] - given, counts[of_coded] - known)
-    return correction, verdict(family, clues, stands, said), verdict(family, clues, held, held_said)
+    return correction, verdict(family, clues, stands, said, tones), verdict(family, clues, held, held_said, tones)
 
 
 def _examples(

@@ -10,6 +10,7 @@ import pandas as pd
 from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.coders.taught import Opinions, TaughtCoder, opinions_of, opinions_under, rounded_chances
+from surveytopics.analysis.coders.tone.teaching import ToneTeacher
 from surveytopics.analysis.codings.human_codes import Coded
 from surveytopics.analysis.codings.scoring import Scoring
 from surveytopics.analysis.inputs.answers import Answers
@@ -125,6 +126,10 @@ class Teacher:
         keys = self.texts.keys[self.texts.of_answer]
         others = pd.Series(keys[~np.isin(self.answers.rows, np.r_[rows, settled])]).value_counts()
         return others.reindex(keys[np.searchsorted(self.answers.rows, rows)], fill_value=0).to_numpy()
+
+    @cached_property
+    def tone_teacher(self) -> ToneTeacher:
+        return ToneTeacher.of(self.texts.read(self.answers), self.reader)
 
     @cached_property
     def _usual_candidates(self) -> tuple[np.ndarray, np.ndarray, Candidates]:

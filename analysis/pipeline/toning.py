@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from surveytopics.analysis.coders.layered import LayeredCoder
+from surveytopics.analysis.coders.deriving import models_tones
 from surveytopics.analysis.coders.tone.teaching import ToneTeacher
 from surveytopics.analysis.codings.human_codes import HumanCodes
 from surveytopics.analysis.codings.placed_tones import persons_tones
-from surveytopics.analysis.codings.tones import joined
+from surveytopics.analysis.codings.tones import TONES
 from surveytopics.analysis.pipeline.result import Result
 
 
@@ -17,13 +17,12 @@ def toned(result: Result, teacher: ToneTeacher) -> Result:
     frame, people = result.coder.frame, result.human_codes
     mentions = np.concatenate([own.mentions for own in replace(result, human_codes=HumanCodes()).codings])
     sheets = [sheet for sheet in (*people.settlements, *people.by_precedence) if sheet.teaches]
-    by_person, by_model = persons_tones(sheets, frame, result.answers.rows), None
-    if (
-        isinstance(below := result.coder.underlying, LayeredCoder)
-        and (first := below.foundation.codes).tones is not None
-    ):
-        by_model = joined(first.tones, first.parts_of(frame))
+    below = result.coder.underlying
+    by_person, by_model = persons_tones(sheets, frame, result.answers.rows), models_tones(below, frame)
     coder, tones = teacher.teach(frame, mentions, by_person, by_model)
+    for own, part in zip(tones.T, frame.entries, strict=True):
+        if numbers := list(map(TONES.index, part.tones)):  # A part by tone has no other.
+            own[~np.isin(own, numbers)] = numbers[0]
     if by_model is not None:
         are_all = (by_model[mentions] >= 0).all()
         by = f"language model {below.facts['language_model']}{'' if are_all else ' and the local coder'}"

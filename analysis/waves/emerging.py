@@ -35,7 +35,7 @@ def emerged_themes(waves: Mapping[str, Result]) -> tuple[pd.DataFrame, Codebook]
             continue
         search = Pipeline.after(wave).run(_search_settings(first, wave, frame))
         places = np.flatnonzero(
-            [entry.id not in {own.id for own in frame.entries} for entry in search.coder.frame.entries]
+            [entry.id not in {own.id for own in frame.flat.entries} for entry in search.coder.frame.entries]
         )
         if not len(places):
             continue
@@ -57,8 +57,8 @@ def emerged_themes(waves: Mapping[str, Result]) -> tuple[pd.DataFrame, Codebook]
 def _search_settings(first: Result, wave: Result, frame: Codebook) -> Settings:
     """An ordinary fit with an incomplete codebook finds what the frame lacks."""
     own = wave.run.settings
-    embeddings = False if isinstance(first.coder, AnchoredCoder) else first.run.settings.embeddings
-    given = tuple(entry for entry in frame.entries if entry.keywords or embeddings is not False)
+    embeddings = False if isinstance(first.coder.underlying, AnchoredCoder) else first.run.settings.embeddings
+    given = tuple(entry for entry in frame.underlying.entries if entry.keywords or embeddings is not False)
     codebook = Codebook(given) if given else None
     return Settings(
         weighted=own.weighted, language=own.language, cleaning=own.cleaning, codebook=codebook, embeddings=embeddings

@@ -57,8 +57,8 @@ def same_codes(one: Codebook, two: Codebook) -> bool:
 
 
 def coder_name(result: Result) -> str:
-    name, facts, reader = result.coder.name, result.coder.facts, reader_of(result.coder)
-    if isinstance(result.coder, LayeredCoder):
+    name, facts, reader = result.coder.underlying.name, result.coder.facts, reader_of(result.coder)
+    if isinstance(result.coder.underlying, LayeredCoder):
         return f"the language model {facts['language_model']}" if "language_model" in facts else _CODERS["given"]
     if "taught_by" in facts:
         return f"the local coder (taught by {facts['taught_by']})"

@@ -128,3 +128,13 @@ def test_a_wrong_cell_is_named(tmp_path, rows, message):
     (tmp_path / "frame.csv").write_text(f"label,within,tone,likeness,counted\n{rows}\n")
     with pytest.raises(st.InputError, match=message):
         st.Codebook.read(tmp_path / "frame.csv")
+
+
+def test_parts_by_tone_follow_the_clause_on_their_subject_in_a_later_wave_too(survey, plain, tmp_path):
+    parts = [st.Entry("praise", tones=("positive", "mixed")), st.Entry("rest"), st.Entry("blame", tones=("negative",))]
+    fit, texts = under(plain.codebook.derive(["food"], parts), survey), survey.texts["text"]
+    assert fit.codes()["praise"].tolist() == texts.str.contains("lovely").tolist()
+    assert fit.codes()["blame"].tolist() == texts.str.contains("awful").tolist()
+    loaded = st.load(fit.save(tmp_path / "results", report=False))
+    assert loaded.predict(["disgusting food", "the food was excellent"])["label"].tolist() == ["blame", "praise"]
+    assert (loaded.compare_waves(survey)["difference"].abs() < 1e-9).all()
