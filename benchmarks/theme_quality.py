@@ -29,8 +29,9 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_mutual_info_score
 
 import surveytopics as st
-from surveytopics.analysis.diagnostics.stability import SAME_TOPIC, overlaps
+from surveytopics.analysis.diagnostics.stability import SAME_TOPIC
 from surveytopics.analysis.inputs import clause_vectors
+from surveytopics.models.mixture.matching import overlaps
 from surveytopics.preprocess.text.encoder import default_encoder
 
 type Codes = tuple[np.ndarray, np.ndarray]  # each row's main topic (0 for other, -1 if left out), and its 0/1 codes

@@ -1,5 +1,6 @@
 """Survey-weighted latent Dirichlet allocation, in which each answer mixes topics."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from types import MappingProxyType
@@ -78,7 +79,9 @@ class LdaCoder(TopicModel):
         proportions = cache(lambda: _with_other(lda.document_proportions(self.topics, counts), counts))
         return Proportions(_with_other(lda.share_scores(self.topics, counts), counts), proportions, mentions=mentions)
 
-    def allowing_for_fit(self, evidence: list[Evidence], fitted: Answers, sample: Sample) -> list[Evidence]:
+    def allowing_for_fit(
+        self, evidence: list[Evidence], columns: Sequence[Answers], fitted: Answers, sample: Sample
+    ) -> list[Evidence]:
         if self.topics.confusions is None:
             return evidence
         return [replace(cast(Proportions, own), fitting_errors=self._share_errors) for own in evidence]

@@ -1,5 +1,6 @@
 """The survey-weighted mixture of unigrams of Pais, Holan and Parker, with their priors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from types import MappingProxyType
@@ -158,16 +159,20 @@ class PaperCoder(WordMixture):
         facts = {"returns": returns(landscape, topics, searches).tolist(), "searches": len(searches)}
         return replace(self, replicates=replicates, facts={**self.facts, **facts})
 
-    def allowing_for_fit(self, evidence: list[Evidence], fitted: Answers, sample: Sample) -> list[Evidence]:
+    def allowing_for_fit(
+        self, evidence: list[Evidence], columns: Sequence[Answers], fitted: Answers, sample: Sample
+    ) -> list[Evidence]:
         """By the bootstrap. Posterior intervals, and results that were stored without one, are linearised."""
         if "returns" in self.facts:
             evidence = [replace(own, returns=np.array(self.facts["returns"])) for own in evidence]
-        first, *further = evidence
-        if self.replicates is None or sample.intervals != "design" or not isinstance(first, MixtureEvidence):
-            return super().allowing_for_fit(evidence, fitted, sample)
-        terms = self.words.term_of_word
-        refitted = RefittedWords(self.words.own, self.replicates, partial(_pattern_counts, fitted, first, terms))
-        return [replace(first, refitted=refitted), *further]
+        if self.replicates is None or sample.intervals != "design":
+            return super().allowing_for_fit(evidence, columns, fitted, sample)
+        allowing, terms = list(evidence), self.words.term_of_word
+        for place, (own, answers) in enumerate(zip(evidence, columns, strict=True)):
+            if isinstance(own, MixtureEvidence):
+                counts = partial(_pattern_counts, answers, own, terms)
+                allowing[place] = replace(own, refitted=RefittedWords(self.words.own, self.replicates, counts))
+        return allowing
 
     def reordered(self, order: np.ndarray) -> Self:
         coder = super().reordered(order)

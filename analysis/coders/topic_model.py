@@ -116,7 +116,9 @@ class TopicModel(Coder):
         """With the topics ranked and labelled, which a check of stability does without."""
         return self.ranked(self.reported_shares(settings, answers)).labelled(answers)
 
-    def allowing_for_fit(self, evidence: list[Evidence], fitted: Answers, sample: Sample) -> list[Evidence]:
+    def allowing_for_fit(
+        self, evidence: list[Evidence], columns: Sequence[Answers], fitted: Answers, sample: Sample
+    ) -> list[Evidence]:
         """The evidence of each text column, with variances that allow for the topics having come from `fitted`."""
         return evidence
 
@@ -201,7 +203,9 @@ class WordMixture(TopicModel):
         mentions = keyword_mentions(self.frame, answers.corpus)
         return MixtureEvidence(chances, patterns.of_answer, self.shares, mentions=mentions)
 
-    def allowing_for_fit(self, evidence: list[Evidence], fitted: Answers, sample: Sample) -> list[Evidence]:
+    def allowing_for_fit(
+        self, evidence: list[Evidence], columns: Sequence[Answers], fitted: Answers, sample: Sample
+    ) -> list[Evidence]:
         patterns, log_offsets = self.fitted_patterns(fitted)
         words = FittedWords(partial(self.sensitivity, patterns, log_offsets), patterns.of_answer, sample)
         allowing, first = list(evidence), 0

@@ -181,6 +181,8 @@ class Coding:
             "kind": ["code"] * len(codes) + ["net"] * len(nets),
             "net": [*(net_of_code.get(position, "") for position in codes), *nets],
         }
+        if self.evidence.returns is not None:
+            keys["returns"] = [*self.evidence.returns[self.has_other :], *[np.nan] * len(nets)]
         parts = [np.eye(len(codes), dtype=bool), *(np.isin(codes, positions) for positions in nets.values())]
         return pd.DataFrame(keys), np.column_stack(parts)
 

@@ -15,7 +15,6 @@ from surveytopics.analysis.inputs.settings import Settings
 from surveytopics.analysis.pipeline.preparing import Prepared
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.pipeline.steps import Pipeline
-from surveytopics.models.mixture.matching import overlaps  # noqa: F401
 from surveytopics.models.parallel import run_tasks
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError

@@ -233,10 +233,13 @@ def save_png(page: Page, path: Path | BytesIO, *, quick: bool = False) -> None:
     page.savefig(path, format="png", metadata={"Software": None}, **options)
 
 
-def save_figure(page: Page, folder: str | PathLike[str], name: str) -> None:
-    """Write NAME.png, NAME.pdf and the table as NAME.csv. The same table gives the same bytes."""
+def save_figure(page: Page, folder: str | PathLike[str], name: str, *, quick: bool = False) -> None:
+    """Write NAME.png, NAME.pdf and the table as NAME.csv. The same table gives the same bytes.
+
+    A `quick` PNG has only enough dots for a screen.
+    """
     writers: dict[str, Writer] = {
-        f"{name}.png": partial(save_png, page),
+        f"{name}.png": partial(save_png, page, quick=quick),
         f"{name}.pdf": partial(page.savefig, metadata={"CreationDate": None, "Producer": None, "Creator": None}),
         f"{name}.csv": partial(write_csv, page.table),
     }

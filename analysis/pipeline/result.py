@@ -142,16 +142,17 @@ class Result:
         """One for each text column."""
         coder, settings, people = self.coder, self.run.settings, self.respondents
         evidence, diagnostics = [scoring.evidence for scoring in self.scorings], coder.diagnostics
+        columns = [self.answers.column(place, people.input_rows) for place in range(len(self.scorings))]
         if self.topic_model and self.is_fitted:
             fitted = self.fitted_answers
             sample = Sample(fitted.weights, Variance(people.design, fitted.rows), settings.intervals)
-            evidence = self.topic_model.allowing_for_fit(evidence, fitted, sample)
+            evidence = self.topic_model.allowing_for_fit(evidence, columns, fitted, sample)
         division = coder.division
         by_model = np.split(division.answers, column_starts(self.answers, people)) if division else []
         first, *further = (
             Coding(
                 people.column(place),
-                self.answers.column(place, people.input_rows),
+                columns[place],
                 coder.frame,
                 evidence[place],
                 has_other=coder.has_other,

@@ -51,6 +51,8 @@ def top_words(result: Result, words: int = 10, by: str = "probability") -> pd.Da
         table |= {"probability": probabilities[position, top], "frex": scores[ranked], "n": users[top]}
         if model and model.word_bounds is not None:
             table |= dict(zip(("lower", "upper"), model.word_bounds[:, position, top], strict=True))
+        if coding.evidence.returns is not None:
+            table["returns"] = coding.evidence.returns[position]
         tables.append(pd.DataFrame(table))
     base = coding.measure().base
     if len(result.fitted_answers) > len(coding.answers):

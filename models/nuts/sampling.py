@@ -43,7 +43,7 @@ class Sampling:
     progress
         A function that is told (done, total).
     restrict
-        Whether the paper's model may be kept to its best mode, if its chains do not mix otherwise.
+        Whether the paper's model may be kept to one mode, if its chains do not mix otherwise.
 
     Examples
     --------

@@ -115,3 +115,10 @@ def test_the_bootstrap_is_stored_and_follows_the_topics_numbers(vague, tmp_path)
     assert np.abs(moved.replicates.mean(axis=0) - moved.words.own).max() < 0.02
     texts = [text.get_text() for text in Fit(replace(vague._result, coder=marked)).plot_shares().texts]
     assert [text[0] for text in texts if text[1:2] == "†"] == ["3"]
+
+
+def test_a_second_question_has_the_same_allowance():
+    frame = frame_of(0.5, 150)
+    survey = st.Survey(frame.assign(again=frame["text"]), ["text", "again"], weight="weight", synthetic=True)
+    table = st.MoU(3, method="paper", inference="mode", cleaning=PLAIN).fit(survey, 1).shares(by="question")
+    np.testing.assert_allclose(*np.split(table["se"].to_numpy(), 2))

@@ -2,11 +2,13 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import pandas as pd
 import papermill
 import pytest
+from matplotlib.backends.backend_pdf import FigureCanvasPdf
 from typer.testing import CliRunner
 
 import surveytopics as st
@@ -44,13 +46,21 @@ def contents(folder, pattern="*"):
 
 
 def test_the_quick_series_samples_and_gives_every_figure_and_they_can_be_drawn_again(tmp_path, monkeypatch):
-    out = tmp_path / "a {b}"
-    subprocess.run([sys.executable, "-m", "surveytopics", "reproduce", "--quick", "--out", out], check=True)
+    """The survey has the demo's shape. Few people, states and topics make the fits and the figures cheap."""
+    out, frame = tmp_path / "a {b}", st.synthetic_survey(0, 400).frame
+    frame["state"] = frame["state"].where(frame["state"].isin(["CA", "GA", "TX"]), "NY")
+    frame.to_csv(tmp_path / "survey.csv", index=False)
+    design = {"id": "id", "weight": "weight", "strata": "stratum", "psu": "psu", "synthetic": True}
+    params = {"file": "survey.csv", "text": ["text", "mention2"], **design, "topics": 3, "by": "party", "samples": 2}
+    (tmp_path / "params.json").write_text(json.dumps(params))
+    options = ["--quick", "--params", tmp_path / "params.json", "--out", out]
+    subprocess.run([sys.executable, "-m", "surveytopics", "reproduce", *options], check=True)
     drawn, index = contents(out / "figures"), (out / "index.html").read_text(encoding="utf-8")
     for name in (*PAPER_FIGURES, "simulation", "topics_by_prior", "trace_weighted", "anchored_shares", "own_shares"):
         assert {f"{name}.{kind}" for kind in ("png", "pdf", "csv")} <= drawn.keys() and f"{name}.png" in index
     assert {"table_1_simulation.csv", "table_3_answers.csv"} <= contents(out / "tables").keys()
     assert "Pais, Holan and Parker" in index and "quick trial" in index and "unfinished" not in index
+    assert "Do not publish this fit" in index and "Figures 3 to 8" in index and "max_r_hat" not in index
     assert "failed their checks" in index and 'href="#table_1_simulation"' in index
     assert "notebooks/06_groups.html#figure_07_state" in index
     assert 'id="figure_07_state"' in (out / "notebooks" / "06_groups.html").read_text(encoding="utf-8")
@@ -66,9 +76,12 @@ def test_the_quick_series_samples_and_gives_every_figure_and_they_can_be_drawn_a
 
     shutil.rmtree(out / "figures")
     forbid_fitting(monkeypatch)
+    # The same PNG and CSV show the same figure. That a figure's PDF repeats too is tested with the figures.
+    monkeypatch.setattr(FigureCanvasPdf, "print_pdf", lambda _, path, **__: Path(path).write_bytes(b"%PDF"))
     assert output.redraw(out) == len(drawn) / 3
     again = contents(out / "figures")
-    assert again.keys() == drawn.keys() and [name for name in drawn if again[name] != drawn[name]] == []
+    assert again.keys() == drawn.keys()
+    assert [name for name in drawn if again[name] != drawn[name] and not name.endswith(".pdf")] == []
 
 
 def test_notebooks_are_kept_without_output_and_have_a_parameters_cell():

@@ -17,10 +17,10 @@ class BayesianChecks:
     _result: Result
 
     def modes(self) -> pd.DataFrame:
-        """The best mode of the paper's model (1) and its closest rivals, with each topic's share and leading words.
+        """The highest mode that the search found (1) and its closest rivals, with each topic's share and leading words.
 
-        `gap` is how far a mode's log posterior lies below the best, and `recoded` the share of the answers that it
-        gives to other topics. A rival's topic has the `place` of the best mode's topic that it is most like.
+        `gap` is how far a mode's log posterior lies below the first, and `recoded` the share of the answers that it
+        gives to other topics. A rival's topic has the `place` of the first mode's topic that it is most like.
 
         Examples
         --------

@@ -75,7 +75,7 @@ def _name_after(method: Callable[..., Any], plot: Callable[..., Any], *further: 
 
 
 def _with_shares(fit: Estimates, words: pd.DataFrame) -> pd.DataFrame:
-    names = "topic", "share", "lower", "upper", "default_lower", "default_upper", "estimator", "interval", "returns"
+    names = "topic", "share", "lower", "upper", "default_lower", "default_upper", "estimator", "interval"
     columns = _answer(fit, Estimates.shares).filter(names)
     table = words.merge(columns.rename(columns={"lower": "share_lower", "upper": "share_upper"}), on="topic")
     table.attrs = words.attrs

@@ -9,7 +9,7 @@ import pandas as pd
 
 from surveytopics.analysis.estimation.percentages import percent
 
-_SHARES = re.compile(r"(.+_)?(share|lower|upper)(_[12])?|se|difference|recoded|returns|wordless|(.+_)rate")
+_SHARES = re.compile(r"(.+_)?(share|lower|upper)(_[12])?|se|difference|recoded|returns|wordless|.+_rate")
 _HEADINGS = {
     "n": "respondents",
     "se": "standard error",
@@ -27,12 +27,11 @@ _HEADINGS = {
 
 def readable(table: pd.DataFrame, shares: Sequence[str] = ()) -> pd.DataFrame:
     """As text. `shares` names any columns of shares beside those that the package's own tables have."""
-    columns = {}
-    for name, column in table.items():
-        is_share = name in shares or bool(_SHARES.fullmatch(str(name)))
-        heading = _HEADINGS.get(str(name), str(name).replace("_", " "))
-        columns[heading] = [_text(cell, is_share) for cell in column.astype(object)]
-    return pd.DataFrame(columns)
+    # An interval is of shares unless it is of a coefficient.
+    own = [name for name in table if _SHARES.fullmatch(str(name)) and "odds_ratio" not in table]
+    cells = [[_text(cell, name in (*own, *shares)) for cell in column.astype(object)] for name, column in table.items()]
+    headings = [_HEADINGS.get(str(name), str(name).replace("_", " ")) for name in table]
+    return pd.DataFrame(list(zip(*cells, strict=True)), columns=headings)
 
 
 def _text(cell: Any, is_share: bool) -> str:
@@ -44,4 +43,4 @@ def _text(cell: Any, is_share: bool) -> str:
         return str(cell)
     if is_share:
         return percent(cell)
-    return f"{cell:,.0f}" if abs(cell) >= 100 else "<0.0001" if 0 < cell < 1e-4 else f"{cell:.3g}"
+    return f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:.3g}"

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from IPython.display import HTML, display
+from IPython.display import HTML, Image, display
 
 from surveytopics.analysis.diagnostics.refits import numbered_like
 from surveytopics.analysis.figures.style import Page, save_figure
@@ -142,14 +142,15 @@ class Series(Study):
         recipe, page = self._recipe(page), output.retitled(page, attrs)
 
         def write(staging: Path) -> output.Entries:
-            save_figure(page, staging / "figures", name)
+            save_figure(page, staging / "figures", name, quick=self.quick)
             if "fit" not in recipe:
                 output.table_path(staging, name).parent.mkdir(parents=True)
                 page.table.to_parquet(output.table_path(staging, name))
             return {"figures": {name: recipe | {"attrs": attrs}}}
 
         self.add(write)
-        display(_anchor(name), page)
+        # A trial's PNG is small enough to show, which spares drawing the figure once more.
+        display(_anchor(name), Image(self.out / "figures" / f"{name}.png") if self.quick else page)
 
     def table(
         self, table: pd.DataFrame, name: str, title: str, *, verbatim: bool = False, shares: Sequence[str] = ()

@@ -92,7 +92,8 @@ def redraw(folder: Path) -> int:
 
     def write(staging: Path) -> Entries:
         for name, entry in record["figures"].items():
-            save_figure(_from_recipe(folder, name, entry, stored_fit), staging / "figures", Path(name).name)
+            page = _from_recipe(folder, name, entry, stored_fit)
+            save_figure(page, staging / "figures", Path(name).name, quick=bool(record.get("trial")))
         return {}
 
     add(folder, record["key"], write)
