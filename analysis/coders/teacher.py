@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -16,11 +17,11 @@ from surveytopics.analysis.codings.scoring import Scoring
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.clause_vectors import Reader
 from surveytopics.analysis.inputs.clues import Clues
-from surveytopics.analysis.inputs.distinct_texts import Questions, Texts
+from surveytopics.analysis.inputs.distinct_texts import BLOCK, Questions, Texts
 from surveytopics.models.learning import decisions
 from surveytopics.models.learning.choice import Candidates, sample_by_size, uncertainty
 from surveytopics.models.learning.features import Features, FeatureSpace
-from surveytopics.models.learning.learner import BALLAST, is_pointed, learn
+from surveytopics.models.learning.learner import BALLAST, is_pointed, learn, starts_of
 from surveytopics.models.learning.start import Guess
 from surveytopics.preprocess import limits
 
@@ -28,6 +29,7 @@ MOST_TAUGHT = 10_000  # distinct answers; learning takes time as the cube of the
 MOST_CHOSEN = 2_000
 _SAMPLED = 10_000  # distinct answers that stand for a larger survey
 _CANDIDATES = 3_000
+_MOST_KEPT = 260_000  # texts whose features are kept, at about 3.5 kB each
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,8 @@ class Teacher:
     sample_features: Features
     clues: Clues
     _starts: dict[tuple[tuple[str, ...], ...], Guess] = field(default_factory=dict)  # of the last frame
+    _kept_features: list[Features] = field(default_factory=list)  # of the first blocks of texts
+    _kept_starts: dict[int, tuple[object, tuple[np.ndarray, np.ndarray]]] = field(default_factory=dict)  # of those
 
     @classmethod
     def of(cls, answers: Answers, reader: Reader | None, untaught: Coder | None) -> Self:
@@ -95,15 +99,30 @@ class Teacher:
         """Of each text column. The later ones begin at `starts` among the answers."""
         coder, by_text = lesson.coder, lesson.sample_chances
         if len(self.sample) < len(self.texts):
-            blocks = [
-                coder.learner.probabilities(self.features(block), opinions_under(coder.frame, self.opinions, block))
-                for block in self.texts.blocks()
-            ]
-            by_text = np.concatenate(blocks)
+            by_text = np.concatenate([self._chances(coder, *block) for block in enumerate(self.texts.blocks())])
         chances = by_text[self.texts.of_answer]
         chances[lesson.answers] = lesson.held_out
         places = coder.learner.coded_places(self.texts.keys)[self.texts.of_answer]
         return tuple(map(coder.own_scoring, np.split(rounded_chances(chances), starts), np.split(places, starts)))
+
+    def keep_features(self) -> None:
+        """For one who teaches again and again. Reading a large survey's texts takes most of the time of `scorings`."""
+        if len(self.sample) < len(self.texts):
+            blocks = islice(self.texts.blocks(), len(self._kept_features), _MOST_KEPT // BLOCK)
+            self._kept_features.extend(map(self.features, blocks))
+
+    def _chances(self, coder: TaughtCoder, number: int, block: np.ndarray) -> np.ndarray:
+        learner, frame = coder.learner, coder.frame
+        if number >= len(self._kept_features):
+            return learner.probabilities(self.features(block), opinions_under(frame, self.opinions, block))
+        features, key = (
+            self._kept_features[number],
+            (learner.start, self.opinions, [(e.id, e.former) for e in frame.entries]),
+        )
+        if self._kept_starts.get(number, [None])[0] != key:
+            starts = starts_of(features, learner.start, opinions_under(frame, self.opinions, block))
+            self._kept_starts[number] = key, starts
+        return learner.from_starts(features, self._kept_starts[number][1])
 
     def choose(self, lesson: Lesson, size: int, skipped: np.ndarray) -> np.ndarray:
         """The input rows to code next, the most useful first. None is identical to another, or to a `skipped` row.

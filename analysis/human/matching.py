@@ -14,7 +14,7 @@ def rows_on_sheet(table: pd.DataFrame, people: Respondents, name: str) -> np.nda
     of_row, distinct = pd.factorize(restore_texts(table["id"]))
     ids, questions = pd.Series(distinct, dtype="str"), people.questions
     if questions is None or people.keys is people.ids:
-        return match_ids(ids, pd.Series(people.ids, dtype="str"))[of_row]
+        return match_ids(ids, pd.Series(people.ids, dtype=object))[of_row]
     person_of_row, known = pd.factorize(people.ids)
     persons = match_ids(ids, pd.Series(known, dtype="str"))[of_row]
     rows = np.full((len(known) + 1, len(questions.cat.categories)), -1)  # the last is for an unknown id

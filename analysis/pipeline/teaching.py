@@ -47,7 +47,7 @@ def rows_with_a_code(sheets: Sequence[SheetSource], people: Respondents, frame: 
         found.append(rows_on_sheet(table, people, "the sheet")[table["code"].isin(naming)])
     rows = np.unique(np.concatenate(found))
     rows = rows[rows >= 0]
-    forms = distinct_form(people.main_text.iloc[np.intersect1d(rows, people.modelled)])
+    forms = distinct_form(people.main_text.iloc[rows[np.isin(rows, people.modelled)]])
     refuse_too_many_taught(forms[forms != ""].nunique())
     return rows
 

@@ -82,7 +82,12 @@ class Features:
 
     def best_clause(self, values: np.ndarray) -> np.ndarray:
         """In each column of (clauses, codes), the largest within each answer."""
-        return np.maximum.reduceat(values, _firsts(self.clause_counts))
+        firsts = _firsts(self.clause_counts)
+        best, longer = values[firsts], np.arange(len(firsts))
+        for place in range(1, self.clause_counts.max(initial=0)):  # `reduceat` is many times slower
+            longer = longer[self.clause_counts[longer] > place]
+            best[longer] = np.maximum(best[longer], values[firsts[longer] + place])
+        return best
 
     def by_clause(self, values: np.ndarray) -> np.ndarray:
         """Each answer's row, repeated for its clauses."""

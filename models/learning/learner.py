@@ -48,8 +48,11 @@ class Learner:
 
     def probabilities(self, features: Features, untaught: np.ndarray | None = None) -> np.ndarray:
         """(answers, 1 + codes): the chance that the person would give each code. A row need not sum to 1."""
-        scores = self._scores(features, _starts(features, self.start, untaught))
-        probabilities = calibrated(predictors(features, *scores), self.coefficients)
+        return self.from_starts(features, starts_of(features, self.start, untaught))
+
+    def from_starts(self, features: Features, starts: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        """The `probabilities`, for a caller that keeps the starts from lesson to lesson."""
+        probabilities = calibrated(predictors(features, *self._scores(features, starts)), self.coefficients)
         return self.with_coded(probabilities, self.coded_places(features.keys))
 
     def coded_places(self, keys: np.ndarray) -> np.ndarray:
@@ -116,7 +119,7 @@ def learn(
     is_coded = np.isin(np.arange(len(keys)), of_respondent)
     ordinary = known if ballast is None else known & ~is_pointed(known[:, 1:])[:, None]
 
-    ridge, starts = Ridge.of(coded, ordinary), _starts(coded, start, untaught)
+    ridge, starts = Ridge.of(coded, ordinary), starts_of(coded, start, untaught)
     start_weights = _start_weights(ridge, starts[0], means)
     if ballast is not None:
         ridge = Ridge.of(coded, known | (~is_coded[:, None] & _need_ballast(known, ordinary)))
@@ -152,7 +155,7 @@ def _with_other(codes: np.ndarray) -> np.ndarray:
     return np.column_stack([other, codes]).astype(np.float32)
 
 
-def _starts(features: Features, start: Guess, untaught: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def starts_of(features: Features, start: Guess, untaught: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Guesses that owe nothing to the person, as (starts, answers, 1 + codes) and (starts, clauses, 1 + codes)."""
     answers, clauses = start.guesses(features)
     if untaught is None:

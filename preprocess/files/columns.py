@@ -204,6 +204,10 @@ def as_ids(column: pd.Series, where: str = "") -> pd.Series:
 
 def match_ids(ids: pd.Series, others: pd.Series) -> np.ndarray:
     """Each id's position among the others, or -1. Spreadsheets drop zeros, so 007 meets 7 unless ids then clash."""
+    named = others.isin(ids).to_numpy()
+    if len(ids) and (places := pd.Index(others[named]).get_indexer(ids)).min() >= 0:  # far quicker in a large survey
+        return np.flatnonzero(named)[places]
+    others = others.astype("str")
     bare, other_bare = (
         _plain_digits(column).str.replace(r"^0*(\d+)(?:\.0+)?$", r"\1", regex=True) for column in (ids, others)
     )
