@@ -235,11 +235,14 @@ class _File:
                 f"{self.name} settles {counted(int(alone.sum()), 'answer')} that no other sheet codes. Give the "
                 "sheets of the people who disagreed too."
             )
-        places = np.searchsorted(votes.rows, self.rows[self.filled])
-        given, cast, mentions = votes.given[places], votes.cast[places], self.mentions[self.filled]
         differs = np.zeros(len(self.rows), bool)
-        differs[self.filled] = np.where(mentions, given == 0, given == cast).any(axis=1, where=cast > 0)
-        differs &= ~np.isin(self.rows, votes.settled_rows)
+        for sheet in self.sheets():
+            coded, places = sheet.resolve(self.codebook), np.searchsorted(votes.rows, sheet.rows)
+            given, cast = votes.given[places], votes.cast[places]
+            lost = (np.where(coded.mentions, given == 0, given == cast) & coded.known & (cast > 0)).any(axis=1)
+            differs |= (self.draws == sheet.draw) & np.isin(
+                self.rows, np.setdiff1d(sheet.rows[lost], votes.settled_rows)
+            )
         notes = []
         if (overruled := differs & ~self.settles & ~self.random).any():
             notes.append(f"The codes in {name_rows(overruled)} of {self.name} conflict with a check's, which stand.")

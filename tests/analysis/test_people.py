@@ -9,7 +9,7 @@ import pytest
 
 import surveytopics as st
 from surveytopics.analysis.codings.human_codes import HumanCodes
-from surveytopics.analysis.codings.stamp import code_print
+from surveytopics.analysis.codings.stamp import Stamp, code_print
 from surveytopics.analysis.human.draws import blank_sheet
 from surveytopics.analysis.human.sheets import labels_in, read_sheets
 from surveytopics.preprocess.files.spreadsheet import write_csv
@@ -83,6 +83,15 @@ def test_a_number_means_the_topic_that_had_it_at_the_draw():
     later = frame("Parks", "Rent", "Buses")
     coded = read(drawn([1, 2]).assign(code=["1", "3"]), codebook=later).resolve(later)
     assert coded.mentions.argmax(axis=1).tolist() == [1, 0]
+
+
+def test_a_row_that_decides_only_a_later_code_conflicts_with_no_check():
+    later = frame("Rent", "Buses", "Parks", "Noise")
+    added = blank_sheet(PEOPLE, later, HumanCodes(), np.array([1]))
+    added["draw"] = str(replace(Stamp.read(added["draw"][0]), code_prints=(code_print("noise"),)))
+    people = read(pd.concat([drawn([1, 2]), added.assign(code="Noise")]), codebook=later)
+    assert people.resolve(later).mentions[0].tolist() == [True, False, False, True]
+    assert not people.pairs(later) and not any("conflict" in note for note in people.notes)
 
 
 def test_a_second_person_is_kept_and_a_check_stands():

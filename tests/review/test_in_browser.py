@@ -295,3 +295,49 @@ def test_every_answer_shows_its_question_and_how_many_follow(serve, browser, two
     tab.get_by_role("button", name="25 answers").press("Enter")
     expect(tab.locator(".progress")).to_contain_text("Blind")
     expect(tab.locator(".task .question")).to_have_text(served.get("check")["answer"]["question"])
+
+
+def test_a_second_person_codes_blind_and_the_two_settle(serve, browser):
+    served = serve()
+    served.check()
+    ann = opened(browser, served.address)
+    ann.get_by_role("button", name="Your name").click()
+    ann.keyboard.type("Ann <b>")
+    ann.get_by_label("I coded the").check()
+    ann.keyboard.press("Enter")
+    ann.get_by_role("link", name="Team").click()
+
+    bo = opened(browser, served.address)
+    bo.get_by_role("link", name="Team").click()
+    bo.get_by_role("button", name="Code the check as a further person").click()
+    bo.keyboard.type("Bo\n")
+    for _ in range(3):
+        expect(bo.locator(".progress")).to_contain_text("Blind")
+        expect(bo.locator(".chip")).to_have_count(0)
+        progress = bo.locator(".progress").inner_text()
+        bo.keyboard.type("123456\n")
+        expect(bo.locator(".progress")).not_to_have_text(progress, use_inner_text=True)
+    bo.keyboard.press("ArrowLeft")
+    expect(bo.locator(".chosen .chip")).to_have_count(6)
+    for key in ("Escape", "a", "Control+z"):
+        bo.keyboard.press(key)
+    bo.goto(bo.url.replace("#/team", "#/answers"))
+    bo.reload()
+    expect(bo.get_by_role("heading", name="You are coding blind")).to_be_visible()
+    expect(bo.get_by_role("link")).to_have_count(0)
+    expect(ann.locator(".turns")).to_contain_text("Bo is coding the check")
+    bo.get_by_role("button", name="Stop and compare").click()
+
+    expect(ann.locator(".opinions .name")).to_have_text(["Ann <b>", "Bo"])
+    size = served.settled()["team"]["unsettled"]
+    expect(ann.locator(".progress")).to_contain_text(f"{size} of {size} left")
+    for left in range(size - 1, 0, -1):
+        ann.keyboard.type("1\n")
+        expect(ann.locator(".progress")).to_contain_text(f"{left} of {size} left")
+    ann.get_by_role("button", name="Settle on the codes of Bo").click()
+    expect(ann.get_by_role("heading", name=f"{size} disagreements settled")).to_be_visible()
+    ann.keyboard.press("ArrowLeft")
+    expect(ann.locator(".chosen .chip")).to_have_count(6)
+    expect(bo.locator(".disagreements .badge")).to_have_count(size)
+    ann.get_by_role("button", name="Agreement", exact=True).click()
+    expect(ann.locator(".agreement")).to_contain_text("Ann <b> and Bo")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StringConstraints
 
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
@@ -20,11 +20,13 @@ from surveytopics.review.sheets import teaching_marks
 from surveytopics.review.summary import summary
 from surveytopics.review.work import Mark, Step, answer_of
 
+type Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=60)]
 type CodeIds = Annotated[list[str], Field(max_length=MAX_TOPICS)]
 
 
 class Action(BaseModel):
     basis: str
+    coder: Name = ""
 
 
 class Reword(Action):
@@ -69,56 +71,59 @@ class Change(Action):
 
 class Numbered(BaseModel):
     number: int
+    coder: Name = ""
 
 
 def frame_actions(review: Review) -> APIRouter:
     router = APIRouter(prefix="/api/frame")
 
-    def made(edit: Edit, *more: Step) -> Outcome:
+    def made(asked: Action, edit: Edit, *more: Step) -> Outcome:
         label, frame, step = edit
         if frame != review.work.frame:
             is_taught = any(teaching_marks(review.work, review.roster).values())
             if not is_taught and not has_given_codes(review.stored.result):
                 require_applicable(settings_under(frame, review.stored.result), frame)
-            review.record(label, [step, *more])
+            return recorded(review, asked, label, [step, *more])
         return _answer(review, label)
 
     @router.post("/reword")
     def reword(asked: Reword) -> Outcome:
         with review.acting(asked.basis) as desk:
-            return made(frame_edits.reword(desk.work.frame, asked.id, asked.wording))
+            return made(asked, frame_edits.reword(desk.work.frame, asked.id, asked.wording))
 
     @router.post("/add")
     def add(asked: Add) -> Outcome:
         meanings = meanings_for(review, asked)
         with review.acting(asked.basis) as desk:
-            return made(*adding(desk, meanings, asked))
+            return made(asked, *adding(desk, meanings, asked))
 
     @router.post("/split")
     def split(asked: Split) -> Outcome:
         with review.acting(asked.basis) as desk:
-            return made(*dividing(desk, asked))
+            return made(asked, *dividing(desk, asked))
 
     @router.post("/merge")
     def merge(asked: Merge) -> Outcome:
         with review.acting(asked.basis) as desk:
-            return made(frame_edits.merge(desk.work.frame, asked.ids, asked.name, asked.net))
+            return made(asked, frame_edits.merge(desk.work.frame, asked.ids, asked.name, asked.net))
 
     @router.post("/quote")
     def quote(asked: Quote) -> Outcome:
         with review.acting(asked.basis) as desk:
             fingerprint = desk.quote_of(desk.catalogue.items([asked.row])[0])
-            return made(frame_edits.quote(desk.work.frame, asked.id, fingerprint, shown=asked.shown))
+            return made(asked, frame_edits.quote(desk.work.frame, asked.id, fingerprint, shown=asked.shown))
 
     @router.post("/group")
     def group(asked: Several) -> Outcome:
         with review.acting(asked.basis) as desk:
-            return made(frame_edits.group(desk.work.frame, asked.ids, asked.name))
+            return made(asked, frame_edits.group(desk.work.frame, asked.ids, asked.name))
 
     @router.post("/drop")
     def drop(asked: Several) -> Outcome:
         with review.acting(asked.basis) as desk:
-            return made(frame_edits.drop(desk.work.frame, asked.ids, are_given=has_given_codes(review.stored.result)))
+            return made(
+                asked, frame_edits.drop(desk.work.frame, asked.ids, are_given=has_given_codes(review.stored.result))
+            )
 
     return router
 
@@ -132,33 +137,36 @@ def coding_actions(review: Review) -> APIRouter:
         with review.acting(asked.basis) as desk:
             if asked.decided not in (None, desk.decided(desk.catalogue.items([asked.row])[0])):
                 raise ConflictError("That answer was coded in another tab meanwhile, so this was not saved.")
-            step, changed = marking.teaching_step(desk, [asked.row], Mark(_ids(desk, asked.codes), desk.ids))
+            step, changed = marking.teaching_step(desk, [asked.row], Mark(ids_in(desk, asked.codes), desk.ids))
             if not changed:
                 raise ConflictError("That answer is in the blind check, so its codes can be changed only there.")
-            return _recorded(
-                review, f"Coded an answer as {_labels(desk, asked.codes)}{_followed(desk, [asked.row])}", [step]
+            return recorded(
+                review,
+                asked,
+                f"Coded an answer as {labels_of(desk, asked.codes)}{_followed(desk, [asked.row])}",
+                [step],
             )
 
     @router.post("/change")
     def change(asked: Change) -> Outcome:
         """Decides only the codes that are named, and leaves the rest of these answers' codes to the machine."""
         with review.acting(asked.basis) as desk:
-            mark = Mark(_ids(desk, asked.add), _ids(desk, [*asked.add, *asked.remove]))
+            mark = Mark(ids_in(desk, asked.add), ids_in(desk, [*asked.add, *asked.remove]))
             step, changed = marking.teaching_step(desk, asked.rows, mark)
             if not changed:
                 raise InputError("Nothing was changed. Answers in the blind check keep the codes given there.")
             verbs = [("added", asked.add), ("removed", asked.remove)]
-            done = " and ".join(f"{verb} {_labels(desk, ids)}" for verb, ids in verbs if ids)
+            done = " and ".join(f"{verb} {labels_of(desk, ids)}" for verb, ids in verbs if ids)
             label = f"In {counted(changed, 'answer')}, {done}{_followed(desk, asked.rows)}"
             if kept := len(set(asked.rows)) - changed:
                 label += f" ({kept:,} in the blind check left as they were)"
-            return _recorded(review, label, [step])
+            return recorded(review, asked, label, [step])
 
     @router.post("/skip")
     def skip(asked: Code) -> Outcome:
         with review.acting(asked.basis) as desk:
             answer = desk.roster.answer(desk.catalogue.row(desk.catalogue.items([asked.row])[0]))
-            return _recorded(review, "Skipped an answer", [{"kind": "skip", "answer": answer}])
+            return recorded(review, asked, "Skipped an answer", [{"kind": "skip", "answer": answer}])
 
     @router.post("/draw")
     def draw(asked: Action) -> Outcome:
@@ -167,7 +175,7 @@ def coding_actions(review: Review) -> APIRouter:
             with review.up_to_date() as desk:
                 if desk.open_round is not None:
                     return _answer(review, "")
-                return _recorded(review, "Drew a round of the check", marking.drawing_steps(desk))
+                return recorded(review, asked, "Drew a round of the check", marking.drawing_steps(desk))
 
     @router.post("/code-every-column")
     def code_every_column(asked: Action) -> Outcome:
@@ -178,8 +186,8 @@ def coding_actions(review: Review) -> APIRouter:
     @router.post("/check")
     def check(asked: Code) -> Outcome:
         with review.acting(asked.basis) as desk:
-            steps = marking.checking_steps(desk, asked.row, _ids(desk, asked.codes))
-            return _recorded(review, f"Checked an answer as {_labels(desk, asked.codes)}", steps)
+            steps = marking.checking_steps(desk, asked.row, ids_in(desk, asked.codes), asked.coder)
+            return recorded(review, asked, f"Checked an answer as {labels_of(desk, asked.codes)}", steps)
 
     return router
 
@@ -189,7 +197,7 @@ def history_actions(review: Review) -> APIRouter:
 
     @router.post("/undo")
     def undo(asked: Numbered) -> UndoOutcome:
-        action = review.undo(asked.number)
+        action = review.undo(asked.number, asked.coder)
         marked = [row[:-2] for step in action.steps if step["kind"] == "marks" for row in step["marks"]]
         marked += [step["answer"] for step in action.steps if step["kind"] == "skip"]
         row = review.roster.row(answer_of(*marked[0])) if len(marked) == 1 else None
@@ -218,8 +226,10 @@ def history_actions(review: Review) -> APIRouter:
     return router
 
 
-def _recorded(review: Review, label: str, steps: Sequence[Step]) -> Outcome:
-    review.record(label, steps)
+def recorded(review: Review, asked: Action, label: str, steps: Sequence[Step]) -> Outcome:
+    """The steps carry the name of the person who asked."""
+    if steps:
+        review.record(label, [{"coder": asked.coder} | step for step in steps])
     return _answer(review, label)
 
 
@@ -233,9 +243,9 @@ def _followed(desk: Desk, rows: Sequence[int]) -> str:
     return f", and so {counted(following, 'identical answer')}" if following else ""
 
 
-def _ids(desk: Desk, ids: Sequence[str]) -> frozenset[str]:
+def ids_in(desk: Desk, ids: Sequence[str]) -> frozenset[str]:
     return frozenset(entry_of(desk.work.frame, id).id for id in ids)
 
 
-def _labels(desk: Desk, ids: Sequence[str]) -> str:
+def labels_of(desk: Desk, ids: Sequence[str]) -> str:
     return ", ".join(f"“{entry_of(desk.work.frame, id).label}”" for id in ids) or "having no code"

@@ -1,6 +1,6 @@
 """The work laid over a view, which may be a moment behind it: each distinct answer's codes, and lists of answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import numpy as np
 from surveytopics.analysis.inputs.answers import quote_print
 from surveytopics.review.catalogue import Roster
 from surveytopics.review.replies import AnswerStatus, ShownAnswer
-from surveytopics.review.sheets import counted_rounds, open_round, teaching_marks
+from surveytopics.review.sheets import SETTLED, counted_rounds, open_round, teaching_marks
 from surveytopics.review.view import View
 from surveytopics.review.work import UNMARKED, Mark, Place, Work, ids_of
 
@@ -32,6 +32,10 @@ class Marked:
         return self.checked.over(self.taught)
 
 
+def _with_codes(mark: Mark, standing: Mark) -> Mark:
+    return mark._replace(codes=standing.over(mark).codes & mark.known)
+
+
 class Desk:
     def __init__(self, work: Work, view: View, roster: Roster) -> None:
         self.work, self.view, self.roster, self.catalogue = work, view, roster, view.catalogue
@@ -51,20 +55,46 @@ class Desk:
             for answer, mark in checked.items() if place.round in self.rounds else ():
                 offered, drawn = self.rounds[place.round].offered, self.roster.rows([answer])[0]
                 own = marked.setdefault(int(self.catalogue.item_of_row[drawn]), Marked())
-                own.checked = own.checked.over(Mark(mark.codes & offered, offered))
+                own.checked = own.checked.over(Mark(mark.codes & offered, offered, mark.coder))
                 own.coded_rows.add(drawn)
                 if place == Place(round=place.round) and own.own_check_row is None:
                     own.own_check_row = drawn
         marked.pop(-1, None)
+        for row, standing in self._standing():
+            if (both := marked.get(self.item_of(row))) is None:
+                continue
+            if both.checked.known:
+                both.checked = _with_codes(both.checked, standing)
+            elif self.roster.answer(row) not in self.work.marks[Place()]:
+                both.taught = _with_codes(both.taught, standing)
         return marked
+
+    def _standing(self) -> Iterator[tuple[int, Mark]]:
+        """For the rows on which people differ: the codes that the fit lists, and then any that they settled on."""
+        for row in sorted(row for row in self.view.disputed if self.item_of(row) >= 0):
+            mentions = self.view.mentions[np.searchsorted(self.catalogue.rows, row)]
+            known = frozenset(id for id, places in self.columns.items() if places)
+            yield row, Mark(frozenset(id for id in known if mentions[self.columns[id]].any()), known)
+        yield from self.settlements.items()
+
+    @cached_property
+    def settlements(self) -> dict[int, Mark]:
+        """By input row."""
+        found = ((self.roster.row_like(answer), mark) for answer, mark in self.work.marks.get(SETTLED, {}).items())
+        return {row: mark for row, mark in found if row is not None}
+
+    def item_of(self, row: int) -> int:
+        """An answer that new cleaning has set aside is an item of its own, below 0."""
+        item = int(self.catalogue.item_of_row[row]) if 0 <= row < len(self.catalogue.item_of_row) else -1
+        return item if item >= 0 else -1 - abs(row)
 
     @cached_property
     def hidden(self) -> np.ndarray:
-        """The items of the open round. Their machine's codes must not be seen anywhere."""
-        hidden = np.zeros(len(self.catalogue), bool)
-        if self.open_round is not None:
-            items = self.catalogue.item_of_row[self.roster.rows(self.work.rounds[self.open_round].chances)]
-            hidden[items[items >= 0]] = True
+        """The items of the open round and of anybody's turn. Their codes must not be seen anywhere."""
+        blind = [answer for answers in self.work.turns.values() for answer in answers]
+        blind += [] if self.open_round is None else self.work.rounds[self.open_round].chances
+        hidden, items = np.zeros(len(self.catalogue), bool), self.catalogue.item_of_row[self.roster.rows(blind)]
+        hidden[items[items >= 0]] = True
         return hidden
 
     @cached_property

@@ -34,8 +34,8 @@ class Action:
 
     @property
     def can_be_undone(self) -> bool:
-        """A draw cannot, or a person could draw again until they liked the sample."""
-        return bool(self.label) and self.steps[0]["kind"] != "round"
+        """A draw cannot, or a person could draw again until they liked the sample. Nor can the end of a blind turn."""
+        return bool(self.label) and self.steps[0]["kind"] not in ("round", "turn")
 
 
 def _fault(error: Exception) -> str:

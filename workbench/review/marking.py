@@ -6,11 +6,12 @@ from itertools import chain
 from surveytopics.analysis.coders.teacher import MOST_TAUGHT
 from surveytopics.analysis.human.sampling import drawn_rows
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import fold
 from surveytopics.preprocess.limits import MAX_CHECKS, refuse_beyond
 from surveytopics.review.desk import Desk, Marked
 from surveytopics.review.replies import BlindAnswer, CheckingTurn, TeachingTurn
 from surveytopics.review.sheets import population_of
-from surveytopics.review.work import UNMARKED, Answer, Mark, Place, Round, Step, marks_step, round_step
+from surveytopics.review.work import UNMARKED, Answer, Mark, Place, Round, Step, marks_step, round_step, signed_steps
 
 ROUND_SIZE = 25
 
@@ -46,26 +47,28 @@ def drawing_steps(desk: Desk) -> list[Step]:
     round = Round(drawn, list(map(desk.roster.answer, settled)), desk.ids, population_of(result, desk.roster))
     checked = {item: own.checked for item, own in desk.marked.items() if own.checked.known >= desk.ids}
     known = {answer: checked[item] for answer in drawn if (item := _item(desk, answer)) in checked}
-    return [round_step(number, round), marks_step(Place(round=number), known)]
+    place = Place(round=number)
+    return [round_step(number, round), marks_step(place, {}), *signed_steps(place, known)]
 
 
-def checking_steps(desk: Desk, row: int, codes: frozenset[str]) -> list[Step]:
+def checking_steps(desk: Desk, row: int, codes: frozenset[str], coder: str) -> list[Step]:
     """For the next answer of the open round, or one that was checked before. There is no way to skip one."""
-    item, steps = _item_of_row(desk, row), []
-    if item not in _asked(desk):
-        raise InputError("That is not the next answer of the check.")
+    item, steps = desk.item_of(row), []
+    if item not in _asked(desk, coder):
+        raise InputError("That is not the next answer of the check, nor one of your own.")
     for number in _own_rounds(desk):
-        twins = [answer for answer in desk.work.rounds[number].chances if _item(desk, answer) == item]
+        marks, drawn = desk.work.marks[Place(round=number)], desk.work.rounds[number].chances
+        twins = [answer for answer in drawn if _item(desk, answer) == item and _may_revise(coder, marks.get(answer))]
         if twins:
             steps.append(marks_step(Place(round=number), dict.fromkeys(twins, Mark(codes, desk.ids))))
     return steps
 
 
-def blind_answer(desk: Desk, row: int | None) -> CheckingTurn:
+def blind_answer(desk: Desk, row: int | None, coder: str) -> CheckingTurn:
     """The next answer of the check, or the one of `row`. Nothing here comes from the coder."""
-    asked = _asked(desk)
+    asked = _asked(desk, coder)
     items, waiting = list(asked), [item for item, (_, mark) in asked.items() if mark is None]
-    wanted = [] if row is None else [_item_of_row(desk, row)]
+    wanted = [] if row is None else [desk.item_of(row)]
     item = next((item for item in (*wanted, *waiting) if item in asked), None)
     place = len(items) if item is None else items.index(item)
     previous = desk.roster.row(asked[items[place - 1]][0]) if place else None
@@ -85,7 +88,7 @@ def teaching_turn(desk: Desk, row: int | None, *, waiting: bool) -> TeachingTurn
     items = desk.catalogue.item_of_row[desk.roster.rows(desk.work.seen)].tolist()
     earlier = [item for item in dict.fromkeys(items) if item >= 0 and not desk.hidden[item]]
     earlier = [item for item in earlier if not desk.marked.get(item, Marked()).checked.known >= desk.ids]
-    wanted = None if row is None else _item_of_row(desk, row)
+    wanted = None if row is None else desk.item_of(row)
     place = earlier.index(wanted) if wanted in earlier else len(earlier)
     queue = (item for item in desk.catalogue.item_of_row[desk.view.queue] if item >= 0 and not desk.passed_over[item])
     item = next(chain(earlier[place:], queue), None)
@@ -104,14 +107,14 @@ def _own_rounds(desk: Desk) -> list[int]:
     return [number for number in live if Place(round=number) in desk.work.marks]
 
 
-def _asked(desk: Desk) -> dict[int, tuple[Answer, Mark | None]]:
+def _asked(desk: Desk, coder: str) -> dict[int, tuple[Answer, Mark | None]]:
     """The items of the check in order, up to the first without a mark."""
     asked: dict[int, tuple[Answer, Mark | None]] = {}
     for number in _own_rounds(desk):
         marks = desk.work.marks[Place(round=number)]
         unmarked = desk.work.unmarked(number)
         for answer in desk.work.rounds[number].chances:
-            if answer in marks or answer in unmarked:
+            if (answer in marks and _may_revise(coder, marks[answer])) or answer in unmarked:
                 item = _item(desk, answer)
                 asked.pop(item, None)
                 asked[item] = answer, marks.get(answer)
@@ -120,11 +123,9 @@ def _asked(desk: Desk) -> dict[int, tuple[Answer, Mark | None]]:
     return asked
 
 
+def _may_revise(coder: str, mark: Mark | None) -> bool:
+    return mark is None or fold(mark.coder) in ("", fold(coder))
+
+
 def _item(desk: Desk, answer: Answer) -> int:
-    return _item_of_row(desk, desk.roster.rows([answer])[0])
-
-
-def _item_of_row(desk: Desk, row: int) -> int:
-    """An answer that new cleaning has set aside is an item of its own."""
-    item = int(desk.catalogue.item_of_row[row]) if 0 <= row < len(desk.catalogue.item_of_row) else -1
-    return item if item >= 0 else -1 - abs(row)
+    return desk.item_of(desk.roster.rows([answer])[0])

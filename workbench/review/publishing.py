@@ -30,7 +30,7 @@ def digest(result: Result) -> str:
     """The same for two fits that hold the same frame and codes of the same answers."""
     people = result.respondents
     answers = pd.util.hash_pandas_object(pd.DataFrame({"id": people.ids, "text": people.main_text.to_numpy()}))
-    sheets = [sheet.record() for sheet in result.human_codes.sheets]
+    sheets = [sheet.record() for sheet in (*result.human_codes.sheets, *result.human_codes.settlements)]
     found = hashlib.sha256(json.dumps([result.coder.frame.table().to_csv(), sheets]).encode())
     for array in (answers.to_numpy(), *(coding.mentions for coding in result.codings)):
         found.update(array.tobytes())

@@ -87,9 +87,9 @@ def queries(review: Review) -> APIRouter:
             return teaching_turn(review.desk, row, waiting=review.is_busy)
 
     @router.get("/check")
-    def check(row: int | None = None) -> CheckingTurn:
+    def check(row: int | None = None, coder: str = "") -> CheckingTurn:
         with review.lock:
-            return blind_answer(review.desk, row)
+            return blind_answer(review.desk, row, coder)
 
     @router.get("/checks-needed")
     def checks_needed(width: Annotated[float, Query(gt=0, lt=1)]) -> ChecksNeeded:

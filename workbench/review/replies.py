@@ -94,6 +94,20 @@ class CheckProgress(TypedDict):
     uncovered: list[str]  # the ids of codes that no round offered
 
 
+class TurnProgress(TypedDict):
+    coder: str
+    size: int
+    done: int
+
+
+class Team(TypedDict):
+    names: list[str]  # of those who have coded
+    unsigned: int  # the answers that were coded here without one
+    turns: list[TurnProgress]
+    compared: bool  # whether two people coded some of the same answers
+    unsettled: int
+
+
 class NamedAction(TypedDict):
     number: int
     label: str
@@ -116,6 +130,7 @@ class State(TypedDict):
     taught: int
     set_aside: SetAside
     check: CheckProgress
+    team: Team
     undo: NamedAction | None
     redo: NamedAction | None
     history: list[str]
@@ -182,6 +197,47 @@ class CheckingTurn(TypedDict):
     answer: BlindAnswer | None
     previous: int | None
     next: int | None  # if that was checked too
+
+
+class Opinion(TypedDict):
+    coder: str
+    codes: list[str]
+
+
+class Disagreement(TypedDict):
+    row: int
+    text: str
+    question: str
+    opinions: list[Opinion]
+    settled: list[str] | None
+
+
+class ListedDisagreement(TypedDict):
+    row: int
+    text: str  # its beginning
+    open: bool
+
+
+class Disagreements(TypedDict):
+    answer: Disagreement | None
+    listed: list[ListedDisagreement]  # those around it
+    before: int  # the number of those before the listed
+    size: int
+    open: int
+
+
+class Agreement(TypedDict):
+    coded: int
+    kappa: float | None
+    gap: float | None
+    lower: float | None
+    upper: float | None
+
+
+class PairAgreement(TypedDict):
+    coders: list[str]
+    total: Agreement
+    codes: dict[str, Agreement]  # by id
 
 
 class ChecksNeeded(TypedDict):

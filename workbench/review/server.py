@@ -20,6 +20,7 @@ from surveytopics.review.queries import queries
 from surveytopics.review.replies import Publication, Refusal, Token
 from surveytopics.review.session import ConflictError, Review
 from surveytopics.review.summary import publication
+from surveytopics.review.team_routes import team_routes
 
 # The sandbox gives the report an origin of its own, from which it can reach neither the token nor the work.
 _REPORT_POLICY = "sandbox allow-scripts allow-downloads allow-modals; frame-ancestors 'none'"
@@ -32,7 +33,7 @@ class Launch(BaseModel):
 def application(review: Review, keys: Keys, port: int) -> Guard:
     mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise, and modules would not load.
     app = FastAPI(openapi_url=None)
-    for routes in (queries, previews, frame_actions, coding_actions, history_actions):
+    for routes in (queries, previews, frame_actions, coding_actions, history_actions, team_routes):
         app.include_router(routes(review))
 
     @app.get("/api/publication")

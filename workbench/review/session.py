@@ -15,6 +15,7 @@ from surveytopics.analysis.language_model.frames import keeping_codes
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.pipeline.steps import Framed, Pipeline
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.files.columns import fold
 from surveytopics.review import publishing
 from surveytopics.review.catalogue import Roster
 from surveytopics.review.desk import Desk
@@ -141,11 +142,13 @@ class Review:
             self.work.take(action.number, action.steps)
             self._changed()
 
-    def undo(self, number: int) -> Action:
+    def undo(self, number: int, coder: str) -> Action:
         with self.lock:
             action = self.journal.done[-1]
             if action.number != number or not action.can_be_undone:
                 raise ConflictError("Something else has been done since, so nothing was undone.")
+            if fold(signer := action.steps[0].get("coder", "")) not in ("", fold(coder)):
+                raise ConflictError(f"The last action was {signer}'s, so it was not undone.")
             self.journal.undo()
             self._replay()
             return action

@@ -1,6 +1,7 @@
 """Between a person's work and the sheets that `fit --coded` and `--checked` read."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -16,6 +17,7 @@ from surveytopics.analysis.human.draws import MOST_NEW_ANSWERS, sample_print
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.review.catalogue import Roster
 from surveytopics.review.work import (
+    OWN_FILE,
     SOLE,
     UNMARKED,
     Answer,
@@ -25,16 +27,16 @@ from surveytopics.review.work import (
     Step,
     Work,
     frame_step,
-    marks_step,
     round_step,
+    signed_steps,
 )
 
 FRAME_FILE = "codebook.csv"
 SETTLED = Place("settled.csv", teaches=False)  # where the marks of settlements go
-_AFTER_TEXT = ("code", "draw", "chance", "left_out_of")
+_AFTER_TEXT = ("code", "draw", "chance", "coder", "left_out_of")
 _NOBODY = fingerprint([])
 
-type _Line = tuple[int, str, str, str]  # the survey's row, the code, the draw and the chance
+type _Line = tuple[int, str, str, str, str]  # the survey's row, the code, the draw, the chance and the coder
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,10 @@ def sheets_of(work: Work, roster: Roster) -> Sheets:
             cells = [(*roster.answer(row), *rest, "|".join(left_out_of.get(row, ()))) for row, *rest in lines]
             table = pd.DataFrame(cells, columns=["id", "text", "question", *_AFTER_TEXT])
             table = table[["id", *["question"] * bool(roster.questions), "text", *_AFTER_TEXT]]
+            if (table["coder"] == "").all():
+                table = table.drop(columns="coder")
+            elif (table["coder"][1:] == "").all():  # or the first row's name would sign them all
+                table = table.iloc[np.roll(table.index, -1)]
             table.attrs["name"] = place.file
             (sheets.coded if place.teaches else sheets.checked).append(table)
     return sheets
@@ -128,7 +134,7 @@ def _settlements(
 ) -> dict[int, Mark]:
     """By input row. Teaching on the page, with another sheet's codes in view, settles the difference from them."""
     coded = {row for lines in files.values() for row, *_ in lines}
-    checked = {row for lines in files.values() for row, *_, chance in lines if chance}
+    checked = {row for lines in files.values() for row, *_, chance, _ in lines if chance}
     others = {row for place, marks in taught.items() if place != Place() for row in marks} - checked
     settled = {roster.row_like(answer): mark for answer, mark in work.marks.get(SETTLED, {}).items() if mark.known}
     corrected = {row: mark for row, mark in taught.get(Place(), {}).items() if row in others}
@@ -143,10 +149,13 @@ class _Writer:
 
     def teaching(self, marks: Mapping[int, Mark], known: frozenset[str]) -> list[_Line]:
         stamp = Stamp("teach", 0, len(marks), len(self.people.modelled), 0, _NOBODY, _NOBODY, self._prints(known))
-        return [(row, self._cell(mark.codes), str(stamp), "") for row, mark in marks.items()]
+        return [(row, self._cell(mark.codes), str(stamp), "", mark.coder) for row, mark in marks.items()]
 
     def settling(self, marks: Mapping[int, Mark]) -> list[_Line]:
-        return [(row, self._cell(m.codes), settling_stamp(self._prints(m.known)), "") for row, m in marks.items()]
+        return [
+            (row, self._cell(mark.codes), settling_stamp(self._prints(mark.known)), "", mark.coder)
+            for row, mark in marks.items()
+        ]
 
     def check(self, number: int, round: Round, marks: Mapping[Answer, Mark]) -> list[_Line]:
         """Each text column has a stamp of its own, as on a sheet from `sample`."""
@@ -162,7 +171,13 @@ class _Writer:
             tally = tally_of(dict(zip(column.keys[drawn], chances[own], strict=True)))
             stamps[place] = str(Stamp("check", *sizes, *prints, tally))
         return [
-            (row, self._cell(marks[answer].codes & round.offered), stamps[row // size], repr(chance))
+            (
+                row,
+                self._cell(marks[answer].codes & round.offered),
+                stamps[row // size],
+                repr(chance),
+                marks[answer].coder,
+            )
             for row, (answer, chance) in zip(rows, round.chances.items(), strict=True)
             if answer in marks
         ]
@@ -187,17 +202,20 @@ def starting_steps(result: Result, roster: Roster) -> list[Step]:
             numbers[column, own[0].draw] = list(checks).index(name) + 1
     for number, (name, own) in enumerate(checks.items(), 1):
         steps.append(round_step(number, _round_of(name, own, result, roster)))
-    places: dict[Place, list[Sheet]] = {}
+    places: dict[tuple[Place, str], list[Sheet]] = {}
     for sheet in sheets:
         round = 0 if sheet.chances is None else numbers[sheet.rows[0] // size, sheet.draw]
-        places.setdefault(Place(files[sheet.name, sheet.coder, sheet.teaches], sheet.teaches, round), []).append(sheet)
-    for place, own in (places | {SETTLED: list(result.human_codes.settlements)}).items():
+        place = Place(files[sheet.name, sheet.coder, sheet.teaches], sheet.teaches, round)
+        places.setdefault((place, sheet.coder), []).append(sheet)
+    for sheet in result.human_codes.settlements:
+        places.setdefault((SETTLED, sheet.coder), []).append(sheet)
+    for (place, coder), own in places.items():
         coded = HumanCodes(tuple(own)).resolve(frame.flat)
         marks = {
-            roster.answer(row): Mark(frozenset(ids[codes]), frozenset(ids[known]))
+            roster.answer(row): Mark(frozenset(ids[codes]), frozenset(ids[known]), coder)
             for row, codes, known in zip(coded.rows, coded.mentions, coded.known, strict=True)
         }
-        steps += [marks_step(place, marks)] if marks else []
+        steps += signed_steps(place, marks)
     return steps
 
 
@@ -218,17 +236,28 @@ def _round_of(name: str, sheets: Sequence[Sheet], result: Result, roster: Roster
 
 
 def _file_names(people: HumanCodes, frame: Codebook) -> dict[tuple[str, str, bool], str]:
-    """A file for each person, under a name that any file system takes.
+    """By a sheet's name, its coder and whether it teaches. People who coded one answer in one file get a file each.
 
     Only a sheet that teaches can be the page's, and none whose teaching is in dispute, which that would settle.
     """
-    votes, names = people.votes(frame), dict[tuple[str, str, bool], str]()
+    votes, files = people.votes(frame), dict[tuple[str, str, bool], str]()
     disputed = votes.rows[votes.disputed.any(axis=1)]
     barred = {sheet.name for sheet in people.sheets if sheet.chances is None and np.isin(sheet.rows, disputed).any()}
+    marks = {(s.name, s.chances is not None and s.draw, row, s.coder) for s in people.sheets for row in s.rows.tolist()}
+    shared = {name for (name, *_), times in Counter(mark[:3] for mark in marks).items() if times > 1}
+    names = {}
     for sheet in people.sheets:
-        may_be_own = sheet.teaches and sheet.name not in barred
-        stem = re.sub(r"\W+", "-", f"{PurePath(sheet.name).stem} {sheet.coder}".lower()).strip("-") or "sheet"
-        taken = {FRAME_FILE, SETTLED.file, *names.values(), *([] if may_be_own else [Place().file])}
-        tried = (f"{stem}.csv" if number == 1 else f"{stem}-{number}.csv" for number in count(1))
-        names.setdefault((sheet.name, sheet.coder, sheet.teaches), next(name for name in tried if name not in taken))
+        coder, may_be_own = sheet.coder * (sheet.name in shared), sheet.teaches and sheet.name not in barred
+        taken = {*files.values(), *([] if may_be_own else [OWN_FILE])}
+        file = files.setdefault(
+            (sheet.name, coder, sheet.teaches), file_name(f"{PurePath(sheet.name).stem} {coder}", taken)
+        )
+        names[sheet.name, sheet.coder, sheet.teaches] = file
     return names
+
+
+def file_name(words: str, taken: set[str]) -> str:
+    """One that any file system takes."""
+    stem = re.sub(r"\W+", "-", words.lower()).strip("-") or "sheet"
+    tried = (f"{stem}.csv" if number == 1 else f"{stem}-{number}.csv" for number in count(1))
+    return next(name for name in tried if name not in {FRAME_FILE, SETTLED.file, *taken})

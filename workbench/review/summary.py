@@ -12,8 +12,11 @@ from surveytopics.review.replies import (
     RoundProgress,
     SetAside,
     State,
+    Team,
 )
+from surveytopics.review.second_coding import Turn
 from surveytopics.review.session import Review
+from surveytopics.review.settling import Settling
 from surveytopics.review.sheets import applies
 from surveytopics.review.work import Place
 
@@ -52,6 +55,7 @@ def summary(review: Review) -> State:
             "taught": sum(1 for marked in review.desk.marked.values() if marked.taught.known),
             "set_aside": _set_aside(review),
             "check": _check(review),
+            "team": _team(review),
             "undo": _named(last.number, last.label) if (last := journal.done[-1]).can_be_undone else None,
             "redo": _named(journal.undone[-1].number, journal.undone[-1].label) if journal.undone else None,
             "history": [action.label for action in own[-_HISTORY:]][::-1],
@@ -88,6 +92,17 @@ def _check(review: Review) -> CheckProgress:
         "checked": sum(len(round.chances) for round in desk.rounds.values()),
         "open": progress,
         "uncovered": [entry.id for entry in work.frame.entries if desk.rounds and entry.id not in covered],
+    }
+
+
+def _team(review: Review) -> Team:
+    desk, work = review.desk, review.work
+    return {
+        "names": sorted({mark.coder for marks in work.marks.values() for mark in marks.values()} - {""}),
+        "unsigned": len({answer for _, answer in work.unsigned}),
+        "turns": [Turn(desk, name).progress() for name in work.turns],
+        "compared": desk.view.is_compared,
+        "unsettled": Settling(desk).unsettled,
     }
 
 

@@ -1,6 +1,7 @@
 """A result, with the tables of it that the page shows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.codings.human_codes import Coded
 from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.human.accuracy import accuracy, checks_needed
 from surveytopics.analysis.pipeline.result import Result
@@ -34,6 +36,22 @@ class View:
         mentions = np.concatenate([coding.mentions for coding in result.codings])
         strengths = np.concatenate(list(map(_strengths, result.codings)))
         return cls(result, revision, catalogue, mentions, strengths, _tables(result, mentions))
+
+    @cached_property
+    def is_compared(self) -> bool:
+        """Whether two people coded some of the same answers."""
+        return bool(self.result.human_codes.pairs(self.result.coder.frame))
+
+    @cached_property
+    def opinions(self) -> dict[str, Coded]:
+        """Each person's codes of the answers on which they differ, settled or not."""
+        return replace(self.result.human_codes, settlements=(), first_stands=False).opinions(self.result.coder.frame)
+
+    @cached_property
+    def disputed(self) -> set[int]:
+        """The input rows of those that are not settled."""
+        votes = replace(self.result.human_codes, first_stands=False).votes(self.result.coder.frame)
+        return set(votes.rows[votes.disputed.any(axis=1)].tolist())
 
     def columns(self, frame: Codebook) -> dict[str, list[int]]:
         """For each code of a frame that may be newer than the result, the result's codes that are part of it."""
@@ -62,15 +80,15 @@ def _tables(result: Result, given: np.ndarray) -> Tables:
     coding = result.coding
     mentions = shares(coding.measure("mentions"))
     uncoded = np.count_nonzero(~given.any(axis=1))
-    codes, nets = _by_code(result, _records(mentions, Share))
+    codes, nets = _by_code(result, records(mentions, Share))
     tables = Tables(shares=Shares(codes=codes, nets=nets), note=mentions.attrs["note"], uncoded=int(uncoded))
     if any(column.human_codes and column.placed_codes.draws for column in result.codings):
         measure = coding.measure("mentions", None, coding.checked_columns)
         mentions, rates = shares(measure) if len(coding.text_columns) > 1 else mentions, accuracy(coding)
-        checked = _records(mentions[_columns(Share)].join(rates[_columns(Accuracy)]), CheckedShare)
+        checked = records(mentions[_columns(Share)].join(rates[_columns(Accuracy)]), CheckedShare)
         checked_codes, checked_nets = _by_code(result, checked)
         tables["checked"] = CheckedShares(codes=checked_codes, nets=checked_nets, pooled=measure.base.pooled)
-        tables["accuracy"] = _records(rates, Accuracy)[-1]
+        tables["accuracy"] = records(rates, Accuracy)[-1]
         tables["main_corrected"] = bool(coding.measure().are_corrected.any())
     return tables
 
@@ -82,7 +100,7 @@ def _by_code[Row](result: Result, rows: list[Row]) -> tuple[dict[str, Row], dict
     return codes, dict(zip(frame.nets, rows[len(codes) :], strict=True))
 
 
-def _records[Row](table: pd.DataFrame, kind: type[Row]) -> list[Row]:
+def records[Row](table: pd.DataFrame, kind: type[Row]) -> list[Row]:
     table = table[_columns(kind)]
     return table.astype(object).where(table.notna(), None).to_dict("records")
 

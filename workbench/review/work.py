@@ -23,9 +23,10 @@ class Mark(NamedTuple):
 
     codes: frozenset[str]
     known: frozenset[str]
+    coder: str = ""  # their name, if they gave one
 
     def over(self, other: "Mark") -> "Mark":
-        return Mark(self.codes | (other.codes - self.known), self.known | other.known)
+        return Mark(self.codes | (other.codes - self.known), self.known | other.known, self.coder or other.coder)
 
 
 UNMARKED = Mark(frozenset(), frozenset())
@@ -56,6 +57,7 @@ class Work:
     rounds: dict[int, Round] = field(default_factory=dict)
     skipped: list[Answer] = field(default_factory=list)  # in the teaching queue
     seen: dict[Answer, None] = field(default_factory=dict)  # those that were coded in full or skipped, in that order
+    turns: dict[str, list[Answer]] = field(default_factory=dict)  # by name, what further people are coding blind
     frame_revision: int = 0  # the number of the last action that changed the frame
     revision: int = 0  # and of the last that changed any estimate
 
@@ -70,6 +72,12 @@ class Work:
         marks = {place: dict(own) for place, own in self.marks.items()}
         return replace(self, marks=marks, rounds=dict(self.rounds), skipped=list(self.skipped), seen=dict(self.seen))
 
+    @property
+    def unsigned(self) -> list[tuple[Place, Answer]]:
+        """The marks that were made on the page without a name."""
+        own = ((place, marks) for place, marks in self.marks.items() if place.file == OWN_FILE)
+        return [(place, answer) for place, marks in own for answer, mark in marks.items() if not mark.coder]
+
     def unmarked(self, round: int) -> list[Answer]:
         own = [marks for place, marks in self.marks.items() if place.round == round]
         return [answer for answer in self.rounds[round].chances if not any(answer in marks for marks in own)]
@@ -82,6 +90,14 @@ class Work:
             match step["kind"]:
                 case "reset":
                     self.marks, self.rounds, self.skipped, self.seen = {Place(): {}}, {}, [], {}
+                    self.turns = {}
+                case "turn":
+                    turns = self.turns | {step["of"]: [answer_of(*parts) for parts in step["answers"]]}
+                    self.turns = {name: answers for name, answers in turns.items() if answers}
+                case "sign":
+                    for place, answer in self.unsigned:
+                        self.marks[place][answer] = self.marks[place][answer]._replace(coder=step["coder"])
+                    self.revision = number
                 case "frame":
                     self._reframe(step)
                     self.revision = self.frame_revision = number
@@ -99,7 +115,7 @@ class Work:
         own = self.marks.setdefault(place, {})
         for *parts, codes, offer in step["marks"]:
             own.pop(answer := answer_of(*parts), None)  # the latest comes last
-            own[answer] = Mark(frozenset(codes), offers[offer])
+            own[answer] = Mark(frozenset(codes), offers[offer], step.get("coder", ""))
             if place == Place() and len(offers[offer]) >= len(self.frame.entries):
                 self.seen[answer] = None
         return place
@@ -116,7 +132,9 @@ class Work:
             codes = frozenset(id for id, old in sources.items() if old & mark.codes)
             # An answer that did not have a code has none of its parts either.
             lacked = (part for part, old in step["split"].items() if old in mark.known - mark.codes)
-            return Mark(codes, codes.union(lacked, (id for id, old in sources.items() if old <= mark.known)))
+            return Mark(
+                codes, codes.union(lacked, (id for id, old in sources.items() if old <= mark.known)), mark.coder
+            )
 
         self.marks = {place: {a: carried(mark) for a, mark in own.items()} for place, own in self.marks.items()}
         self.rounds = {
@@ -152,6 +170,14 @@ def marks_step(place: Place, marks: Mapping[Answer, Mark]) -> Step:
     offers = {known: number for number, known in enumerate(dict.fromkeys(mark.known for mark in marks.values()))}
     rows = [[*answer, sorted(mark.codes), offers[mark.known]] for answer, mark in marks.items()]
     return {"kind": "marks", "place": list(place), "known": [sorted(known) for known in offers], "marks": rows}
+
+
+def signed_steps(place: Place, marks: Mapping[Answer, Mark]) -> list[Step]:
+    """For marks that keep their own names, whoever acts."""
+    by_coder: dict[str, dict[Answer, Mark]] = {}
+    for answer, mark in marks.items():
+        by_coder.setdefault(mark.coder, {})[answer] = mark
+    return [marks_step(place, own) | {"coder": coder} for coder, own in by_coder.items()]
 
 
 def round_step(number: int, round: Round) -> Step:

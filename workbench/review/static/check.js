@@ -70,7 +70,7 @@ export function checkScreen() {
 
   async function next() {
     const mine = ++asked;
-    const found = await load(get("check", row ? { row: Number(row) || 0 } : {}));
+    const found = await load(get("check", { row: row ? Number(row) || 0 : null, coder: store.coder }));
     if (!found || mine !== asked) return;
     const isSame = JSON.stringify(answer) === JSON.stringify(found.answer);
     ({ answer, previous, next: following } = found);
@@ -152,7 +152,7 @@ export function checkScreen() {
   /** @param {Given} parameters */
   function update(parameters) {
     const { basis, check, undo } = store.state;
-    const now = JSON.stringify([basis, check.open, check.rounds, undo, parameters.row]);
+    const now = JSON.stringify([basis, check.open, check.rounds, undo, parameters.row, store.coder]);
     row = parameters.row;
     if (now !== seen && !store.sending) {
       seen = now;

@@ -1,13 +1,16 @@
 // The header, and the change from screen to screen.
 import { answersScreen } from "./answers.js";
 import { checkScreen } from "./check.js";
+import { nameButton, ownTurn } from "./coder.js";
 import { counted, fill, h, isPlain, isTyping, part, redraw, targetOf } from "./dom.js";
 import { frameScreen } from "./frame.js";
 import { notices, showKeys } from "./notices.js";
 import { publishScreen } from "./publish.js";
 import { address, current, go } from "./route.js";
+import { secondScreen } from "./second.js";
 import { onChange, poll, redo, signIn, store, undo } from "./store.js";
 import { teachScreen } from "./teach.js";
+import { teamScreen } from "./team.js";
 
 /** @import { Screen } from "./route.js" */
 
@@ -17,8 +20,12 @@ const SCREENS = {
   answers: answersScreen,
   teach: teachScreen,
   check: checkScreen,
+  team: teamScreen,
   publish: publishScreen,
 };
+const BLIND = "blind"; // in place of every screen, during a person's turn at the check
+/** @param {string} tab */
+const keyOf = (tab) => (tab === "team" ? "m" : tab[0]);
 let name = "";
 /** @type {Screen | undefined} */
 let screen;
@@ -53,6 +60,8 @@ function drawHeader() {
       ),
     ),
   );
+  redraw(part("coder"), [store.coder, state.team.names], nameButton);
+  document.body.classList.toggle("blind", name === BLIND);
   [part("status").className, part("status").textContent] = status();
   part("status").title = store.refusal;
   for (const [id, verb] of /** @type {const} */ ([
@@ -77,10 +86,11 @@ function draw() {
   );
   if (!state) return;
   const route = current();
-  const wanted = Object.hasOwn(SCREENS, route.screen) ? route.screen : "frame";
+  const routed = Object.hasOwn(SCREENS, route.screen) ? route.screen : "frame";
+  const wanted = ownTurn() ? BLIND : routed;
   const isNew = wanted !== name;
   if (isNew) {
-    [name, screen] = [wanted, SCREENS[wanted]()];
+    [name, screen] = [wanted, wanted === BLIND ? secondScreen() : SCREENS[wanted]()];
     document.querySelector("dialog")?.close();
     fill(part("screen"), screen.element);
   }
@@ -104,12 +114,12 @@ function keydown(event) {
   /** @type {(() => unknown) | false | undefined} */
   let command;
   if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z") {
-    if (!isTyping(event) || !(/** @type {HTMLInputElement} */ (event.target).value))
+    if (name !== BLIND && (!isTyping(event) || !(/** @type {HTMLInputElement} */ (event.target).value)))
       command = event.shiftKey ? redo : undo;
   } else if (isTyping(event)) {
     if (event.key === "Escape") command = () => targetOf(event).blur();
   } else if (isPlain(event)) {
-    const tab = Object.keys(SCREENS).find((each) => each[0] === event.key);
+    const tab = Object.keys(SCREENS).find((each) => name !== BLIND && keyOf(each) === event.key);
     command = screen.shortcut?.(event) || (tab && (() => switchTo(tab))) || (event.key === "?" && showKeys);
   }
   if (!command) return;

@@ -57,7 +57,7 @@ export function notices() {
 
 const KEYS = {
   Anywhere: [
-    ["F A T C P", "Frame, Answers, Teach, Check, Publish"],
+    ["F A T C M P", "Frame, Answers, Teach, Check, Team, Publish"],
     ["Esc", "Leave a text box"],
     ["Ctrl+Z", "Undo"],
     ["Ctrl+Shift+Z", "Redo"],

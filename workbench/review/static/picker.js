@@ -15,13 +15,23 @@ const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase
  * @param {object} options
  * @param {(ids: string[]) => Promise<unknown>} options.save
  * @param {string} options.saveLabel
+ * @param {string} [options.caption] over the numbered codes
  * @param {boolean} [options.deliberate]
  * @param {boolean} [options.noneAllowed]
  * @param {Record<string, () => unknown>} [options.keys]
  * @param {Child} [options.buttons]
  * @param {(label: string) => void} [options.create] offers to add a code that is not found
  */
-export function picker({ save, saveLabel, deliberate = false, noneAllowed = true, keys = {}, buttons = [], create }) {
+export function picker({
+  save,
+  saveLabel,
+  caption = "Likeliest",
+  deliberate = false,
+  noneAllowed = true,
+  keys = {},
+  buttons = [],
+  create,
+}) {
   /** @type {string[]} */
   let chosen = [];
   /** @type {string[]} */
@@ -127,7 +137,7 @@ export function picker({ save, saveLabel, deliberate = false, noneAllowed = true
     );
     fill(
       suggestions,
-      suggested.length > 0 && h("span.caption", null, "Likeliest"),
+      suggested.length > 0 && h("span.caption", null, caption),
       codesOf(suggested).map((code, place) => option(code, place + 1, false)),
     );
     fill(

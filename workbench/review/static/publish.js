@@ -30,7 +30,7 @@ export function publishScreen() {
   }
 
   function standing() {
-    const { codes, taught, check, tables, survey } = store.state;
+    const { codes, taught, check, team, tables, survey } = store.state;
     const sources = Object.values(tables.shares.codes).map((row) => row.coded_by);
     const byPeople = sources.every((source) => source === "people");
     /** @type {(good: boolean, screen: string, title: string, text: string) => HTMLElement} */
@@ -98,6 +98,13 @@ export function publishScreen() {
           "check",
           "Main topics are not corrected",
           "A check corrects them only if it covers every code and gives no answer two. So topics.csv, estimates.csv, groups.csv and figures/shares.png show the machine's shares. Quote mentions.csv and figures/mentions.png.",
+        ),
+      team.unsettled > 0 &&
+        line(
+          false,
+          "team",
+          `${counted(team.unsettled, "disagreement")} not settled`,
+          "Each person's codes count for an equal part of those answers.",
         ),
       check.open &&
         line(

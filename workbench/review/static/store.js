@@ -35,6 +35,7 @@ export const store = {
   /** @type {"open" | "stopped" | "refused"} */
   link: "open",
   sending: 0,
+  coder: sessionStorage.getItem("coder") ?? "", // who is coding in this tab
   refusal: "", // why the last action was not saved
   // For the screens, which are made only once the server has answered.
   get state() {
@@ -59,6 +60,13 @@ export const codesOf = (ids) => ids.flatMap((id) => codeOf(id) ?? []);
 
 function announce() {
   for (const listener of listeners) listener();
+}
+
+/** @param {string} name */
+export function setCoder(name) {
+  store.coder = name;
+  sessionStorage.setItem("coder", name);
+  announce();
 }
 
 // The token leaves the address bar at once. Storage is by port, so further tabs of this page find it.
@@ -140,7 +148,9 @@ export function act(path, body, { quiet = false } = {}) {
     try {
       const content = typeof body === "function" ? body() : body;
       if (!content) return null;
-      const answer = /** @type {Outcome} */ (await request(`/api/${path}`, { basis: store.state.basis, ...content }));
+      const answer = /** @type {Outcome} */ (
+        await request(`/api/${path}`, { basis: store.state.basis, coder: store.coder, ...content })
+      );
       take(answer.state);
       store.refusal = "";
       const action = answer.state.undo && { label: "Undo", click: () => undoThe(() => answer.state.undo) };
