@@ -8,6 +8,7 @@ import pandas as pd
 
 from surveytopics.analysis.coders.labels import frex, word_frequencies
 from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.codings.tones import TONES
 from surveytopics.analysis.estimation.evidence import main_topics
 from surveytopics.analysis.estimation.measures import unions
 from surveytopics.analysis.inputs.answers import distinct_form, quote_print
@@ -127,10 +128,12 @@ def mentions(coding: Coding, coder: str) -> pd.DataFrame:
         clause = texts if clauses is None else clauses.of(answer, code)
         table = {
             "id": people.ids[rows],
-            "question": _questions(people)[rows],
+            "question": question_of_rows(people)[rows],
             "topic": code + 1,
             "label": np.array(frame.labels, object)[code],
         }
+        if column.has_tones:
+            table["tone"] = np.array(TONES, object)[column.tones[answer, code]]
         tables.append(pd.DataFrame(table | {"clause": np.where(clause == "", texts, clause), "source": source}))
     return pd.concat(tables, ignore_index=True)
 
@@ -209,7 +212,7 @@ def _examined(coding: Coding, level: str | None, most: int) -> pd.DataFrame:
 
 def _shuffled(coding: Coding, level: str | None) -> np.ndarray:
     rows = coding.answers.sample(len(coding.answers))
-    return rows if level is None else rows[_questions(coding.respondents)[coding.answers.rows[rows]] == level]
+    return rows if level is None else rows[question_of_rows(coding.respondents)[coding.answers.rows[rows]] == level]
 
 
 def _described(coding: Coding, rows: np.ndarray, best: np.ndarray) -> pd.DataFrame:
@@ -222,7 +225,7 @@ def _described(coding: Coding, rows: np.ndarray, best: np.ndarray) -> pd.DataFra
             "topic": coding.numbers[best],
             "label": labels[best],
             "id": people.ids[respondents],
-            QUESTION: _questions(people)[respondents],
+            QUESTION: question_of_rows(people)[respondents],
             "text": texts.str.strip(),
             "probability": chances[np.arange(len(rows)), best],
             "runner_up": labels[second],
@@ -231,7 +234,7 @@ def _described(coding: Coding, rows: np.ndarray, best: np.ndarray) -> pd.DataFra
     )
 
 
-def _questions(people: Respondents) -> np.ndarray:
+def question_of_rows(people: Respondents) -> np.ndarray:
     """Each row's question, for the respondents of one text column."""
     if people.questions is None:
         return np.full(len(people.ids), people.text_columns[0], object)

@@ -106,7 +106,7 @@ def _candidates(coding: Coding, most: int) -> pd.DataFrame:
         answer, code = np.nonzero((values == tone) & (texts != "").to_numpy()[:, None])
         rows, typical = coding.answers.rows[sample[answer]], _typical(terms, values == tone)[answer, code]
         table = {"topic": code + 1, "label": np.array(coding.frame.labels, object)[code], "side": side}
-        table |= {"id": people.ids[rows], "question": listings._questions(people)[rows]}
+        table |= {"id": people.ids[rows], "question": listings.question_of_rows(people)[rows]}
         table |= {"text": texts.array[answer], "form": distinct_form(texts).array[answer]}
         tables.append(pd.DataFrame(table | {"doubt": doubt[answer] - (sign * said[answer]).clip(-2, 1) - 4 * typical}))
     return pd.concat(tables)

@@ -44,7 +44,7 @@ class Rows:
             return [[0]]
         if self.sums is not None:
             return [[coding.numbers[coding.position(t)] for t in as_list(topics)] for topics in self.sums.values()]
-        if self.of == "mentions":
+        if self.of != "main":
             return [list(np.flatnonzero(part) + 1) for part in coding.codes_and_nets[1].T]
         return [[number] for number in coding.numbers]
 
@@ -94,7 +94,10 @@ def rows_of(first: Result, of: str, sums: Sums | None, question: str | None) -> 
 
 
 def checked_in_all(rows: Rows, waves: Sequence[Result]) -> np.ndarray:
-    return np.all([are_checked(rows.measure(wave)) for wave in waves], axis=0)
+    """A check that gave tones in one wave and none in another corrects different things."""
+    measures = [rows.measure(wave) for wave in waves]
+    are_alike = len({measure.base.toned_by in ("corrected", "people") for measure in measures}) == 1
+    return np.all(list(map(are_checked, measures)), axis=0) & are_alike
 
 
 def are_checked(measure: Measure) -> np.ndarray:

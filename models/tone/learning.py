@@ -11,7 +11,10 @@ _NEUTRAL_WEIGHT = 0.3  # people also write "neutral" for an answer that takes bo
 def learnt(features: np.ndarray, targets: np.ndarray, start: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     """The posterior mode under independent normal priors. A target is 1 for praise, 0 for complaint, or 0.5."""
     offsets, scaled = SHARPNESS * features @ start, SHARPNESS * features * spreads
-    weights = np.where(targets == 0.5, _NEUTRAL_WEIGHT, 1.0)
+    # The two sides count alike, or a lesson that is mostly praise would hide the complaints.
+    sides = [targets == 1, targets == 0]
+    sizes = np.sum(sides, axis=1) + 1
+    weights = np.select(sides, list(sizes.mean() / sizes), _NEUTRAL_WEIGHT)
 
     def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
         odds = offsets + scaled @ steps

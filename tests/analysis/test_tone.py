@@ -256,7 +256,7 @@ def test_a_stored_fit_has_every_table_of_tones(tmp_path):
     assert predicted.loc[0, [staff, food]].tolist() == ["negative", "positive"]
     exported = pyreadstat.read_sav(again.export(tmp_path / "coded.sav"), apply_value_formats=True)[0]
     assert exported[f"{food}_food"].astype(object).fillna("").tolist() == tones["food"].fillna("").tolist()
-    book = pd.read_excel(again.tables(tmp_path / "banner.xlsx"), None, header=None, engine="calamine")
+    book = pd.read_excel(again.tables(tmp_path / "banner.xlsx"), None, header=None, engine="openpyxl")
     complaints = again.shares(of="complaint").set_index("label")["share"]
     assert book["Complaint"].set_index(0)[1]["parking"] == pytest.approx(complaints["parking"])
     page = (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
@@ -289,3 +289,12 @@ def test_tones_are_suggested_for_opinions_alone(demo_fit):
     assert are_opinions(plain()[1].coding) and not are_opinions(demo_fit.coding)
     with pytest.raises(st.InputError, match="Fit again with --tone"):
         demo_fit.praise_and_complaint()
+
+
+def test_waves_compare_a_side_and_never_a_persons_tones_with_the_machines():
+    rows, fit = plain()
+    table = fit.compare_waves(survey_of(rows.assign(text=rows["text"].str.replace("great", "awful"))), of="praise")
+    assert (table["difference"] < 0).all()
+    sheet = filled(fit.check_sample(60), rows)
+    table = fit.with_check(sheet).compare_waves(fit.with_check(sheet.drop(columns="tone")), of="praise", panel=False)
+    assert table["difference"].tolist() == pytest.approx([0] * 5)
