@@ -17,7 +17,7 @@ _TANGO = (
 
 
 def describe_check(coding: Coding, writing: Prose, team: Team | None) -> str:
-    return " ".join(filter(None, [_correction(coding, writing, team), team and _team(team)]))
+    return " ".join(filter(None, [_correction(coding, writing, team), _team(team) if team else ""]))
 
 
 def _team(team: Team) -> str:

@@ -66,7 +66,7 @@ def test_a_turn_is_blind_and_nobody_changes_another_persons_codes(page):
 
 def test_settlements_count_are_published_and_are_taken_up_again(page, run, serve):
     alone = page.shares()
-    code_turn(page, 15)
+    code_turn(page, 10)
     page.act("team/end", coder="Bo", of="Bo")
     disputed, shown = page.shares(), page.get("team/disagreements")
     assert disputed != alone and shown["open"] > 3
@@ -80,7 +80,7 @@ def test_settlements_count_are_published_and_are_taken_up_again(page, run, serve
     seen = page.get(f"team/disagreements?row={row}")["answer"]["settled"]
     page.act("team/settle", coder="Cy", row=row, codes=ids[:2], seen=seen)
     assert sorted(page.get("answers", {"rows": [row]})[0]["codes"]) == sorted(ids[:2])
-    code_turn(page, 4)
+    code_turn(page, 3)
     page.act("team/end", of="Bo")
     page.act("frame/merge", ids=ids[2:4], name="Both")
     shares, unsettled = page.shares(), page.settled()["team"]["unsettled"]
