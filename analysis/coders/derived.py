@@ -210,17 +210,19 @@ def first_guesses(family: Family, clues: Clues) -> np.ndarray:
         return _meets_rule(family[0], clues)[:, None].astype(np.float32)
     # A part that has only keywords takes just those answers, if there is another to take the rest.
     takes_rest = np.array([bool(part.vectors) or not part.keywords for part in family])
-    takes_rest |= not takes_rest.any()
-    likeness = np.tile(np.where(takes_rest, 0, -np.inf).astype(np.float32), (len(clues.texts), 1))
-    if clues.texts.reading is not None and takes_rest.sum() > 1 and not any(part.tones for part in family):
-        for place in np.flatnonzero(takes_rest):
-            likeness[:, place] = clues.likeness(direction_of(family[place], clues))
-    return softmax(SHARPNESS * likeness, axis=1)
+    eligible = np.tile(takes_rest | (not takes_rest.any()), (len(clues.texts), 1))
+    if takes_rest.any():
+        hits = keyword_hits(family, clues)
+        eligible[hits.any(axis=1)] = hits[hits.any(axis=1)]
+    likeness = np.zeros(eligible.shape, np.float32)
+    if clues.texts.reading is not None and not any(part.tones for part in family):
+        likeness = np.column_stack([clues.likeness(direction_of(part, clues)) for part in family])
+    return softmax(np.where(eligible, SHARPNESS * likeness, -np.inf), axis=1)
 
 
 def keyword_hits(family: Family, clues: Clues) -> np.ndarray:
-    """Boolean (texts, codes)."""
-    return np.column_stack([clues.words.having(code.keywords) for code in family])
+    """Boolean (texts, parts). Words far apart in a long answer say little of the clause that showed the whole."""
+    return np.column_stack([clues.having_in_a_clause(code.keywords) for code in family])
 
 
 def direction_of(code: Entry, clues: Clues) -> np.ndarray:

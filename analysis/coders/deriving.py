@@ -30,9 +30,9 @@ from surveytopics.analysis.coders.inheriting import (
 from surveytopics.analysis.coders.layered import LayeredCoder
 from surveytopics.analysis.coders.teacher import Teacher
 from surveytopics.analysis.coders.tone.coder import ToneCoder
-from surveytopics.analysis.codings.tones import NO_TONE, TONES, joined
 from surveytopics.analysis.codings.human_codes import Coded, HumanCodes
 from surveytopics.analysis.codings.scoring import Predictions, Scoring
+from surveytopics.analysis.codings.tones import NO_TONE, TONES, joined
 from surveytopics.analysis.inputs.clues import Clues
 from surveytopics.analysis.inputs.distinct_texts import Questions
 from surveytopics.models.learning.ridge import NOISE
@@ -149,7 +149,7 @@ def _examples(
     targets = np.zeros((len(texts), len(family)), np.float32)
     np.add.at(targets, of_text, given[chosen] / np.bincount(of_text)[of_text, None])
     settled = np.zeros(0, int)
-    if len(family) > 1 and all(part.keywords for part in family):
+    if len(family) > 1 and all(part.keywords and not part.vectors for part in family):
         hits, pool = keyword_hits(family, clues), np.any([has[id] for id in family[0].wholes], axis=0)
         settled = np.setdiff1d(clues.texts.of_answer[pool], texts)
         settled = settled[hits[settled].sum(axis=1) == 1]

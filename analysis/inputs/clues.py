@@ -65,6 +65,21 @@ class Clues:
         """Text `t` has the clauses `ids[starts[t]:starts[t + 1]]`."""
         return self.texts.clauses.of(self.texts.clauses.of_answer[self.texts.examples])
 
+    def having_in_a_clause(self, keywords: Sequence[str]) -> np.ndarray:
+        """Whether each text has a keyword as it is typed, or all its words within one clause."""
+        (ids, starts), phrases = self.clause_lists, [keyword for keyword in keywords if len(keyword.split()) > 1]
+        found = self.words.having([keyword for keyword in keywords if keyword not in phrases])
+        for phrase in phrases:
+            whole = np.flatnonzero(self.words.having([phrase]))
+            found[whole] |= self.texts.forms.iloc[whole].str.contains(phrase, regex=False).to_numpy()
+        if phrases:
+            found |= np.logical_or.reduceat(self.clause_words.having(phrases)[ids], starts[:-1])
+        return found
+
+    @cached_property
+    def clause_words(self) -> WordSearch:
+        return WordSearch(pd.Series(self.texts.clauses.texts, dtype="str"))
+
     def likeness(self, direction: np.ndarray) -> np.ndarray:
         """For each text, the cosine of its nearest clause. Rounding keeps it the same in any batch of answers."""
         return self._likeness(direction.astype(np.float32).tobytes())

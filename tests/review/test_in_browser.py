@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -199,6 +200,39 @@ def test_no_key_or_click_loses_work(serve, browser):
     expect(tab.locator(".pause h2")).to_be_focused()
     tab.keyboard.press("Enter")
     assert served.settled()["check"]["open"] is None
+
+
+def test_tones_are_given_kept_and_published(serve, browser, run):
+    run(f"{run.fit} --topics 6 --no-embeddings --tone --out results")
+    tab = opened(browser, (served := serve()).address)
+    rename(tab, "Roads, lanes (bad)")
+    expect(tab.locator(".sides")).to_contain_text("complain of it")
+    tab.keyboard.press("t")
+    expect(tab.locator(".task")).to_be_visible()
+    first = tab.locator(".prompt").text_content()
+    for _ in range(3):
+        tab.keyboard.press("Backspace")
+    tab.keyboard.type("roads\n*\n")
+    expect(tab.locator(".prompt")).not_to_have_text(first)
+    served.act("draw")
+    tab.get_by_role("link", name="Check").click()
+    expect(tab.locator(".progress")).to_contain_text("Blind · 1 of")
+    tab.keyboard.type("1\n")  # saves nothing, since the code has no tone
+    expect(tab.get_by_role("button", name="Save")).to_be_disabled()
+    tab.keyboard.type("+\n")
+    expect(tab.locator(".progress")).not_to_contain_text("· 1 of")
+    roads = served.ids()[0]
+    while answer := served.get("check")["answer"]:
+        served.act("check", row=answer["row"], codes=[roads], tones={roads: "positive"})
+    praise = served.settled()["tables"]["sides"]
+    assert "corrected" in praise["note"] and praise["praise"]["codes"][roads]["share"] > 0.7
+    served.act("publish")
+    run(served.get("publication")["command"] + " --out again")
+    assert Path("again/tones.csv").read_text() == Path("results/tones.csv").read_text()
+    again = serve("again")
+    again.act("frame/group", ids=[roads], name="Streets")
+    assert again.settled()["tables"]["sides"]["praise"]["codes"] == praise["praise"]["codes"]
+    assert [answer["text"] for answer in again.search(code=roads, tone="mixed", coder="person")] == [first]
 
 
 def test_reload_back_two_tabs_and_hostile_text(serve, browser, hostile):

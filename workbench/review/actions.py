@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, StringConstraints
 
+from surveytopics.analysis.codings.tones import TONES
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted
 from surveytopics.preprocess.limits import MAX_TOPICS
@@ -13,7 +14,7 @@ from surveytopics.review import frame_edits, marking
 from surveytopics.review.desk import Desk
 from surveytopics.review.frame_edits import Edit, Wording, entry_of
 from surveytopics.review.making import Division, NewCode, SelectedRows, adding, dividing, meanings_for
-from surveytopics.review.replies import Outcome, UndoOutcome
+from surveytopics.review.replies import Outcome, Tone, UndoOutcome
 from surveytopics.review.reviewable import has_given_codes, require_applicable, settings_under
 from surveytopics.review.session import ConflictError, Review
 from surveytopics.review.sheets import teaching_marks
@@ -60,6 +61,7 @@ class Merge(Several):
 class Code(Action):
     row: int
     codes: CodeIds = []
+    tones: dict[str, Tone] = {}  # of those codes, in a fit with tones
     decided: str | None = None  # as the tab last saw it
 
 
@@ -137,7 +139,7 @@ def coding_actions(review: Review) -> APIRouter:
         with review.acting(asked.basis) as desk:
             if asked.decided not in (None, desk.decided(desk.catalogue.items([asked.row])[0])):
                 raise ConflictError("That answer was coded in another tab meanwhile, so this was not saved.")
-            step, changed = marking.teaching_step(desk, [asked.row], Mark(ids_in(desk, asked.codes), desk.ids))
+            step, changed = marking.teaching_step(desk, [asked.row], _mark_of(desk, asked))
             if not changed:
                 raise ConflictError("That answer is in the blind check, so its codes can be changed only there.")
             return recorded(
@@ -186,7 +188,7 @@ def coding_actions(review: Review) -> APIRouter:
     @router.post("/check")
     def check(asked: Code) -> Outcome:
         with review.acting(asked.basis) as desk:
-            steps = marking.checking_steps(desk, asked.row, ids_in(desk, asked.codes), asked.coder)
+            steps = marking.checking_steps(desk, asked.row, _mark_of(desk, asked), asked.coder)
             return recorded(review, asked, f"Checked an answer as {labels_of(desk, asked.codes)}", steps)
 
     return router
@@ -231,6 +233,12 @@ def recorded(review: Review, asked: Action, label: str, steps: Sequence[Step]) -
     if steps:
         review.record(label, [{"coder": asked.coder} | step for step in steps])
     return _answer(review, label)
+
+
+def _mark_of(desk: Desk, asked: Code) -> Mark:
+    codes = ids_in(desk, asked.codes)
+    tones = frozenset((id, TONES.index(tone)) for id, tone in asked.tones.items() if id in codes)
+    return Mark(codes, desk.ids, tones=tones)
 
 
 def _answer(review: Review, message: str) -> Outcome:

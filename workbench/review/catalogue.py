@@ -18,7 +18,8 @@ from surveytopics.review.work import SOLE, Answer
 class Roster:
     """Finds the rows of answers that were marked, perhaps in an earlier fit. It has every text column's rows."""
 
-    def __init__(self, respondents: Respondents) -> None:
+    def __init__(self, respondents: Respondents, *, has_tones: bool = False) -> None:
+        self.has_tones = has_tones  # whether sheets of these answers can hold tones
         self.respondents, questions = respondents, respondents.questions
         self.columns = [respondents.column(place) for place in range(len(respondents.text_columns))]
         self.column_names = respondents.text_columns if len(self.columns) > 1 else (SOLE,)
@@ -33,7 +34,7 @@ class Roster:
     def of(cls, result: Result) -> Self:
         """With any further columns that an earlier version left unscored, since the first change codes them."""
         if not result.unscored:
-            return cls(result.respondents)
+            return cls(result.respondents, has_tones=result.run.settings.tone)
         return cls(read_answers(result.in_every_column, result.answers.corpus.lexicon, need_words=False)[0])
 
     def answer(self, row: int) -> Answer:

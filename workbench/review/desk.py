@@ -1,14 +1,16 @@
 """The work laid over a view, which may be a moment behind it: each distinct answer's codes, and lists of answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
+from surveytopics.analysis.codings.tones import NO_TONE, TONES
 from surveytopics.analysis.inputs.answers import quote_print
 from surveytopics.review.catalogue import Roster
-from surveytopics.review.replies import AnswerStatus, ShownAnswer
+from surveytopics.review.replies import AnswerStatus, ShownAnswer, Tone
 from surveytopics.review.sheets import SETTLED, counted_rounds, open_round, teaching_marks
 from surveytopics.review.view import View
 from surveytopics.review.work import UNMARKED, Mark, Place, Work, ids_of
@@ -36,6 +38,10 @@ def _with_codes(mark: Mark, standing: Mark) -> Mark:
     return mark._replace(codes=standing.over(mark).codes & mark.known)
 
 
+def named_tones(tones: Iterable[tuple[str, int]]) -> dict[str, Tone]:
+    return {id: cast("Tone", TONES[tone]) for id, tone in tones if tone != NO_TONE}
+
+
 class Desk:
     def __init__(self, work: Work, view: View, roster: Roster) -> None:
         self.work, self.view, self.roster, self.catalogue = work, view, roster, view.catalogue
@@ -55,7 +61,7 @@ class Desk:
             for answer, mark in checked.items() if place.round in self.rounds else ():
                 offered, drawn = self.rounds[place.round].offered, self.roster.rows([answer])[0]
                 own = marked.setdefault(int(self.catalogue.item_of_row[drawn]), Marked())
-                own.checked = own.checked.over(Mark(mark.codes & offered, offered, mark.coder))
+                own.checked = own.checked.over(mark.of(offered))
                 own.coded_rows.add(drawn)
                 if place == Place(round=place.round) and own.own_check_row is None:
                     own.own_check_row = drawn
@@ -166,11 +172,25 @@ class Desk:
             "check_row": own.own_check_row,
             "quoted": [e.id for e in self.work.frame.entries if e.quotes and self.quote_of(item) in e.quotes],
             "decided": self.decided(item),
+            "tones": named_tones([*self._machine_tones(example), *mark.tones]),
         }
+
+    def _machine_tones(self, example: int) -> list[tuple[str, int]]:
+        """Of every code, should the answer have it."""
+        tones = self.view.tones
+        return [] if tones is None else [(id, tones[example, own[0]]) for id, own in self.columns.items() if own]
+
+    def with_tone(self, code: str, tone: str) -> np.ndarray:
+        """Whether each item has this tone towards the code, or towards any of its codes."""
+        view, examples = self.view, self.catalogue.examples
+        if view.tones is None:
+            return np.ones(len(examples), bool)
+        toned = (view.mentions & (view.tones == TONES.index(tone)))[examples]
+        return toned[:, self.columns.get(code, slice(None))].any(axis=1)
 
     def decided(self, item: int) -> str:
         mark = self.marked.get(item, Marked()).mark
-        return "|".join(sorted(mark.codes & self.ids)) + f"|{bool(mark.known)}"
+        return "|".join(sorted(mark.codes & self.ids)) + f"|{bool(mark.known)}|{sorted(mark.tones)}"
 
     def quote_of(self, item: int) -> str:
         return quote_print(self.catalogue.forms[item])

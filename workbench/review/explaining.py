@@ -57,10 +57,14 @@ def _derived(code: Entry, frame: Codebook, result: Result) -> tuple[str, str, st
     wholes = series([f"“{entry.label}”" for entry in frame.flat.entries if entry.id in code.wholes])
     if sum(entry.within == code.within for entry in frame.flat.entries) == 1:
         return f"It holds the answers of {wholes}.", _A_NOTE, "Only those with one of these." * bool(code.keywords)
-    keywords = f"Of the whole's answers, those with one of these come here. {_AS_IN_A_SEARCH}"
+    keywords = f"Of the whole's answers, those with one of these in a clause come here. {_AS_IN_A_SEARCH}"
     if code.tones:
         return f"A part of {wholes}: its {series(list(code.tones))} mentions.", _A_NOTE, keywords
     rule = f"A part of {wholes}, by keywords{', meaning' * has_meaning} and the answers that you move."
-    if code.vectors or code.keywords or not has_meaning:
+    if code.vectors or not has_meaning:
         return rule, _A_NOTE, keywords
-    return rule, f"With the name “{code.read_as or code.label}”, this draws answers to the part.", keywords
+    return (
+        rule,
+        f"With the name “{code.read_as or code.label}”, this draws answers that keywords do not settle.",
+        keywords,
+    )

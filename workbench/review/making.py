@@ -70,11 +70,11 @@ def previews(review: Review) -> APIRouter:
                 (_, frame, step), *more = dividing(before, asked.split)
             else:
                 raise InputError("There is nothing to preview.")
-        desk, by_meaning = review.preview([step, *more]), meanings if asked.add and asked.add.nearest else None
+        desk, by_meaning = review.preview([step, *more]), bool(asked.add and asked.add.nearest)
         new = [code for code in frame.entries if code.id not in before.ids]
         left_out = [item for item, own in desk.marked.items() if new[0].id in own.mark.known - own.mark.codes]
         return {
-            "codes": [_previewed(desk, by_meaning, code, asked.shown) for code in new],
+            "codes": [_previewed(desk, review.meanings, code, asked.shown, by_meaning=by_meaning) for code in new],
             "left_out": [desk.described(item) for item in left_out[: asked.shown]] if asked.add else [],
         }
 
@@ -121,16 +121,18 @@ def _reaching(desk: Desk, meanings: Meanings, code: Entry, sizes: np.ndarray, si
     return replace(code, likeness=round(float(least), 4)), np.flatnonzero(likeness >= least)
 
 
-def _previewed(desk: Desk, meanings: Meanings | None, code: Entry, shown: int) -> PreviewedCode:
-    """With `meanings` the least alike come first, since they show whether the code reaches too far."""
-    has, order = desk.has(code.id), desk.catalogue.commonest
-    if meanings and code.vectors:
-        order = np.argsort(meanings.likeness(code, _rows(desk)), kind="stable")
+def _previewed(desk: Desk, meanings: Meanings | None, code: Entry, shown: int, *, by_meaning: bool) -> PreviewedCode:
+    """`by_meaning`, the least alike come first, since they show whether the code reaches too far."""
+    has, order, rows = desk.has(code.id) & ~desk.hidden, desk.catalogue.commonest, _rows(desk)
+    if meanings and by_meaning:
+        order = np.argsort(meanings.likeness(code, rows), kind="stable")
+    items = order[has[order]][:shown]
     return {
         "people": int(desk.view.mentions[:, desk.columns[code.id]].sum()),
-        "distinct": int(np.count_nonzero(has & ~desk.hidden)),
+        "distinct": int(np.count_nonzero(has)),
         "share": desk.view.tables["shares"]["codes"][code.id]["share"],
-        "answers": [desk.described(item) for item in order[(has & ~desk.hidden)[order]][:shown]],
+        "answers": list(map(desk.described, items)),
+        "gists": meanings.gists(rows[items], rows[has], code.keywords) if meanings else [],
     }
 
 

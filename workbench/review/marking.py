@@ -8,7 +8,7 @@ from surveytopics.analysis.human.sampling import drawn_rows
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import fold
 from surveytopics.preprocess.limits import MAX_CHECKS, refuse_beyond
-from surveytopics.review.desk import Desk, Marked
+from surveytopics.review.desk import Desk, Marked, named_tones
 from surveytopics.review.replies import BlindAnswer, CheckingTurn, TeachingTurn
 from surveytopics.review.sheets import population_of
 from surveytopics.review.work import UNMARKED, Answer, Mark, Place, Round, Step, marks_step, round_step, signed_steps
@@ -31,7 +31,7 @@ def teaching_step(desk: Desk, rows: Sequence[int], mark: Mark) -> tuple[Step, in
         changed.add(item)
         for row in own.taught_rows if own and own.taught_rows else [desk.catalogue.row(item)]:
             given = mark.over(earlier)
-            marks[desk.roster.answer(row)] = Mark(checked.over(given).codes & given.known, given.known)
+            marks[desk.roster.answer(row)] = checked.over(given).of(given.known)
     taught = {item for item, own in desk.marked.items() if own.taught.known or own.own_check_row is not None}
     refuse_beyond(MOST_TAUGHT, len(taught | changed), "distinct coded answers", "Use keywords for the rest.")
     return marks_step(Place(), marks), len(changed)
@@ -51,7 +51,7 @@ def drawing_steps(desk: Desk) -> list[Step]:
     return [round_step(number, round), marks_step(place, {}), *signed_steps(place, known)]
 
 
-def checking_steps(desk: Desk, row: int, codes: frozenset[str], coder: str) -> list[Step]:
+def checking_steps(desk: Desk, row: int, mark: Mark, coder: str) -> list[Step]:
     """For the next answer of the open round, or one that was checked before. There is no way to skip one."""
     item, steps = desk.item_of(row), []
     if item not in _asked(desk, coder):
@@ -60,7 +60,7 @@ def checking_steps(desk: Desk, row: int, codes: frozenset[str], coder: str) -> l
         marks, drawn = desk.work.marks[Place(round=number)], desk.work.rounds[number].chances
         twins = [answer for answer in drawn if _item(desk, answer) == item and _may_revise(coder, marks.get(answer))]
         if twins:
-            steps.append(marks_step(Place(round=number), dict.fromkeys(twins, Mark(codes, desk.ids))))
+            steps.append(marks_step(Place(round=number), dict.fromkeys(twins, mark)))
     return steps
 
 
@@ -75,10 +75,10 @@ def blind_answer(desk: Desk, row: int | None, coder: str) -> CheckingTurn:
     if item is None:
         return {"answer": None, "previous": previous, "next": None}
     answer, mark = asked[item]
-    codes = None if mark is None else sorted(mark.codes)
+    codes, tones = None if mark is None else sorted(mark.codes), named_tones((mark or UNMARKED).tones)
     row = desk.roster.rows([answer])[0]
     question, following = desk.roster.answer(row)[2], desk.following(item) if item >= 0 else 0
-    shown = BlindAnswer(row=row, text=answer[1], question=question, following=following, codes=codes)
+    shown = BlindAnswer(row=row, text=answer[1], question=question, following=following, codes=codes, tones=tones)
     later = [asked[own][0] for own in items[place + 1 : place + 2] if own not in waiting]
     return {"answer": shown, "previous": previous, "next": desk.roster.row(later[0]) if later else None}
 

@@ -1,5 +1,6 @@
 """Search by meaning, the parts that a code could have, and themes among the answers that have no code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from surveytopics.preprocess.errors import InputError
 
 _FEWEST_UNCODED = 10
 _MOST_READ = 3_000  # distinct answers
+_GIST_SAMPLE = 300
 _STARTS, _LABEL_WORDS = 10, 3
 
 
@@ -44,6 +46,17 @@ class Meanings:
     def common_to(self, rows: np.ndarray) -> str:
         """The vector of what these answers share."""
         return self._as_text(self.teacher.clues.telling_clauses(self._sample(rows))[1].mean(axis=0))
+
+    def gists(self, rows: np.ndarray, among: np.ndarray, keywords: Sequence[str]) -> list[str]:
+        """Of each of the `rows`, a clause with a keyword, or else the one on the subject that those `among` share."""
+        clues, texts = self.teacher.clues, self._texts(rows)
+        if not len(rows):
+            return []
+        (ids, starts), hits = clues.clause_lists, clues.clause_words.having(keywords)
+        telling = clues.telling_clauses(np.r_[texts, self._sample(among)[:_GIST_SAMPLE]])[0]
+        own = (ids[starts[text] : starts[text + 1]] for text in texts)
+        best = [next(iter(each[hits[each]]), other) for each, other in zip(own, telling, strict=False)]
+        return clues.texts.clauses.texts.take(best).to_pylist()
 
     def parts(self, rows: np.ndarray, count: int) -> list[Entry]:
         """The clusters of what these answers say of their common subject, the largest first."""

@@ -20,6 +20,7 @@ from surveytopics.review.replies import (
     State,
     SuggestedTheme,
     TeachingTurn,
+    Tone,
 )
 from surveytopics.review.session import Review
 from surveytopics.review.summary import summary
@@ -36,6 +37,7 @@ class Search(BaseModel):
     code: str = ""
     coder: Literal["", "person", "machine", "quoted"] = ""
     question: str = ""
+    tone: Tone | Literal[""] = ""
     order: Literal["commonest", "unsure"] = "commonest"
     page: int = Field(1, ge=1)
 
@@ -123,6 +125,8 @@ def _likeness(review: Review, search: Search) -> np.ndarray | None:
 
 def _found(desk: Desk, search: Search, likeness: np.ndarray | None) -> np.ndarray:
     catalogue, kept = desk.catalogue, desk.filtered(search.code, search.coder, search.question)
+    if search.tone:
+        kept &= desk.with_tone(search.code, search.tone)
     if likeness is not None:
         order = np.argsort(-likeness[catalogue.rows[catalogue.examples]], kind="stable")
         return order[kept[order]][:_NEAREST]

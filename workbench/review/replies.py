@@ -38,10 +38,17 @@ class CheckedShares(TypedDict):
     pooled: str  # what these shares, and the checks that they need, make of several questions
 
 
+class Sides(TypedDict):
+    praise: Shares
+    complaint: Shares
+    note: str  # who gave the tones
+
+
 class Tables(TypedDict):
     shares: Shares
     note: str
     uncoded: int
+    sides: NotRequired[Sides]  # in a fit with tones
     checked: NotRequired[CheckedShares]
     accuracy: NotRequired[Accuracy]  # of all codes together
     main_corrected: NotRequired[bool]  # whether the check corrects the shares of main topics too
@@ -159,6 +166,7 @@ class ShownAnswer(TypedDict):
     status: AnswerStatus
     check_row: int | None
     quoted: list[str]  # the codes for which the report quotes it
+    tones: dict[str, Tone]  # by code, also of those that it lacks
     decided: str  # all that people have said of it, so that a save can tell if another tab has changed that
 
 
@@ -191,6 +199,7 @@ class BlindAnswer(TypedDict):
     question: str
     following: int
     codes: list[str] | None  # the person's own, if it was checked before
+    tones: NotRequired[dict[str, Tone]]  # likewise
 
 
 class CheckingTurn(TypedDict):
@@ -264,6 +273,7 @@ class PreviewedCode(TypedDict):
     distinct: int
     share: float
     answers: list[ShownAnswer]  # the first of them
+    gists: list[str]  # the clause of each that bears on the code, if the encoder read them
 
 
 class Preview(TypedDict):

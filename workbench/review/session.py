@@ -324,6 +324,7 @@ class Review:
         passed = np.append(passed, teacher.answers.rows[unscored])
         size = int(np.clip(len(view.catalogue) // 2000, *_QUEUE))
         self._show(replace(view, queue=teacher.choose(lesson, size, passed).tolist()))
+        teacher.keep_features()
 
     def _framed(self, work: Work) -> Framed:
         settings = settings_under(work.frame, self.stored.result)

@@ -12,7 +12,9 @@ import pandas as pd
 
 from surveytopics.analysis.codebook import OTHER, Codebook
 from surveytopics.analysis.codings.human_codes import HumanCodes, Sheet
+from surveytopics.analysis.codings.placed_tones import persons_tones
 from surveytopics.analysis.codings.stamp import Stamp, code_print, fingerprint, settling_stamp, tally_of
+from surveytopics.analysis.codings.tones import NO_TONE, TONES
 from surveytopics.analysis.human.draws import MOST_NEW_ANSWERS, sample_print
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.review.catalogue import Roster
@@ -104,10 +106,12 @@ def sheets_of(work: Work, roster: Roster) -> Sheets:
         for row, mark in marks.items():
             offers.setdefault(mark.known, {})[row] = mark
         files[place] = [line for known, own in offers.items() for line in writer.teaching(own, known)]
-    for place, checked in work.marks.items():
-        if place.round in rounds:
-            lines = writer.check(place.round, rounds[place.round], checked)
-            files.setdefault(place._replace(round=0), []).extend(lines)
+    checks = {place: marks for place, marks in work.marks.items() if place.round in rounds}
+    # A file's checks give every mention a tone, or none.
+    untoned = {place.file for place, own in checks.items() if any(len(m.tones) < len(m.codes) for m in own.values())}
+    for place, checked in checks.items():
+        lines = writer.check(place.round, rounds[place.round], checked, toned=place.file not in untoned)
+        files.setdefault(place._replace(round=0), []).extend(lines)
     files[SETTLED] = writer.settling(_settlements(work, roster, taught, files))
 
     left_out_of: dict[int, list[str]] = {}
@@ -149,15 +153,15 @@ class _Writer:
 
     def teaching(self, marks: Mapping[int, Mark], known: frozenset[str]) -> list[_Line]:
         stamp = Stamp("teach", 0, len(marks), len(self.people.modelled), 0, _NOBODY, _NOBODY, self._prints(known))
-        return [(row, self._cell(mark.codes), str(stamp), "", mark.coder) for row, mark in marks.items()]
+        return [(row, self._cell(mark), str(stamp), "", mark.coder) for row, mark in marks.items()]
 
     def settling(self, marks: Mapping[int, Mark]) -> list[_Line]:
         return [
-            (row, self._cell(mark.codes), settling_stamp(self._prints(mark.known)), "", mark.coder)
+            (row, self._cell(mark), settling_stamp(self._prints(mark.known)), "", mark.coder)
             for row, mark in marks.items()
         ]
 
-    def check(self, number: int, round: Round, marks: Mapping[Answer, Mark]) -> list[_Line]:
+    def check(self, number: int, round: Round, marks: Mapping[Answer, Mark], *, toned: bool) -> list[_Line]:
         """Each text column has a stamp of its own, as on a sheet from `sample`."""
         rows, chances = self.roster.rows(round.chances), np.array(list(round.chances.values()))
         size, stamps = self.people.input_rows, {}
@@ -173,7 +177,7 @@ class _Writer:
         return [
             (
                 row,
-                self._cell(marks[answer].codes & round.offered),
+                self._cell(marks[answer].of(round.offered), toned=toned),
                 stamps[row // size],
                 repr(chance),
                 marks[answer].coder,
@@ -185,8 +189,10 @@ class _Writer:
     def _prints(self, ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(code_print, sorted(ids, key=self.places.__getitem__)))
 
-    def _cell(self, ids: Iterable[str]) -> str:
-        return "|".join(self.names[id] for id in sorted(ids, key=self.places.__getitem__)) or OTHER
+    def _cell(self, mark: Mark, *, toned: bool = True) -> str:
+        tones = {id: f" ({TONES[tone]})" for id, tone in mark.tones if toned and self.roster.has_tones}
+        ids = sorted(mark.codes, key=self.places.__getitem__)
+        return "|".join(self.names[id] + tones.get(id, "") for id in ids) or OTHER
 
 
 def starting_steps(result: Result, roster: Roster) -> list[Step]:
@@ -211,10 +217,12 @@ def starting_steps(result: Result, roster: Roster) -> list[Step]:
         places.setdefault((SETTLED, sheet.coder), []).append(sheet)
     for (place, coder), own in places.items():
         coded = HumanCodes(tuple(own)).resolve(frame.flat)
-        marks = {
-            roster.answer(row): Mark(frozenset(ids[codes]), frozenset(ids[known]), coder)
-            for row, codes, known in zip(coded.rows, coded.mentions, coded.known, strict=True)
-        }
+        marks, tones = {}, persons_tones(own, frame.flat, coded.rows)
+        for row, codes, known, toned in zip(coded.rows, coded.mentions, coded.known, tones, strict=True):
+            given = frozenset(
+                pair for pair in zip(ids[codes], toned[codes].tolist(), strict=True) if pair[1] != NO_TONE
+            )
+            marks[roster.answer(row)] = Mark(frozenset(ids[codes]), frozenset(ids[known]), coder, given)
         steps += signed_steps(place, marks)
     return steps
 

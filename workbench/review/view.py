@@ -10,6 +10,7 @@ import pandas as pd
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import Coded
+from surveytopics.analysis.codings.tones import SIDES
 from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.human.accuracy import accuracy, checks_needed
 from surveytopics.analysis.pipeline.result import Result
@@ -24,6 +25,7 @@ class View:
     catalogue: Catalogue
     mentions: np.ndarray  # (answers, codes), of every text column
     strengths: np.ndarray  # (answers, codes): how likely the coder finds each code
+    tones: np.ndarray | None  # (answers, codes), in a fit with tones
     tables: Tables
     queue: list[int] = field(default_factory=list)  # the input rows that would teach most
 
@@ -35,7 +37,16 @@ class View:
             catalogue = Catalogue(result.answers, len(roster.respondents.ids))
         mentions = np.concatenate([coding.mentions for coding in result.codings])
         strengths = np.concatenate(list(map(_strengths, result.codings)))
-        return cls(result, revision, catalogue, mentions, strengths, _tables(result, mentions))
+        tones = [coding.placed_tones.if_mentioned for coding in result.codings if coding.has_tones]
+        return cls(
+            result,
+            revision,
+            catalogue,
+            mentions,
+            strengths,
+            np.concatenate(tones) if tones else None,
+            _tables(result, mentions),
+        )
 
     @cached_property
     def is_compared(self) -> bool:
@@ -82,6 +93,13 @@ def _tables(result: Result, given: np.ndarray) -> Tables:
     uncoded = np.count_nonzero(~given.any(axis=1))
     codes, nets = _by_code(result, records(mentions, Share))
     tables = Tables(shares=Shares(codes=codes, nets=nets), note=mentions.attrs["note"], uncoded=int(uncoded))
+    if coding.has_tones:
+        praise, complaint = (_by_code(result, records(shares(coding.measure(side)), Share)) for side in SIDES)
+        tables["sides"] = {
+            "praise": Shares(codes=praise[0], nets=praise[1]),
+            "complaint": Shares(codes=complaint[0], nets=complaint[1]),
+            "note": coding.measure("praise").base.tone_note,
+        }
     if any(column.human_codes and column.placed_codes.draws for column in result.codings):
         measure = coding.measure("mentions", None, coding.checked_columns)
         mentions, rates = shares(measure) if len(coding.text_columns) > 1 else mentions, accuracy(coding)

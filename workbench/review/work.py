@@ -6,7 +6,9 @@ so no code passes to another answer when the survey changes.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
+from functools import cache, reduce
+from itertools import repeat
+from operator import or_
 from typing import Any, NamedTuple, Self
 
 from surveytopics.analysis.codebook import Codebook, Entry
@@ -24,9 +26,16 @@ class Mark(NamedTuple):
     codes: frozenset[str]
     known: frozenset[str]
     coder: str = ""  # their name, if they gave one
+    tones: frozenset[tuple[str, int]] = frozenset()  # of some of the codes, numbered as in `tones.py`
 
     def over(self, other: "Mark") -> "Mark":
-        return Mark(self.codes | (other.codes - self.known), self.known | other.known, self.coder or other.coder)
+        codes = self.codes | (other.codes - self.known)
+        tones = frozenset((id, tone) for id, tone in (dict(other.tones) | dict(self.tones)).items() if id in codes)
+        return Mark(codes, self.known | other.known, self.coder or other.coder, tones)
+
+    def of(self, known: frozenset[str]) -> "Mark":
+        """Deciding just these codes."""
+        return Mark(self.codes & known, known, self.coder, frozenset(pair for pair in self.tones if pair[0] in known))
 
 
 UNMARKED = Mark(frozenset(), frozenset())
@@ -113,9 +122,9 @@ class Work:
     def _mark(self, step: Step) -> Place:
         place, offers = Place(*step["place"]), [frozenset(known) for known in step["known"]]
         own = self.marks.setdefault(place, {})
-        for *parts, codes, offer in step["marks"]:
+        for (*parts, codes, offer), tones in zip(step["marks"], step.get("tones") or repeat(()), strict=False):
             own.pop(answer := answer_of(*parts), None)  # the latest comes last
-            own[answer] = Mark(frozenset(codes), offers[offer], step.get("coder", ""))
+            own[answer] = Mark(frozenset(codes), offers[offer], step.get("coder", ""), frozenset(map(tuple, tones)))
             if place == Place() and len(offers[offer]) >= len(self.frame.entries):
                 self.seen[answer] = None
         return place
@@ -132,9 +141,9 @@ class Work:
             codes = frozenset(id for id, old in sources.items() if old & mark.codes)
             # An answer that did not have a code has none of its parts either.
             lacked = (part for part, old in step["split"].items() if old in mark.known - mark.codes)
-            return Mark(
-                codes, codes.union(lacked, (id for id, old in sources.items() if old <= mark.known)), mark.coder
-            )
+            known = codes.union(lacked, (id for id, old in sources.items() if old <= mark.known))
+            of_sources = ((id, [tone for own, tone in mark.tones if own in sources[id]]) for id in codes)
+            return Mark(codes, known, mark.coder, frozenset((id, reduce(or_, own)) for id, own in of_sources if own))
 
         self.marks = {place: {a: carried(mark) for a, mark in own.items()} for place, own in self.marks.items()}
         self.rounds = {
@@ -169,7 +178,9 @@ def frame_step(
 def marks_step(place: Place, marks: Mapping[Answer, Mark]) -> Step:
     offers = {known: number for number, known in enumerate(dict.fromkeys(mark.known for mark in marks.values()))}
     rows = [[*answer, sorted(mark.codes), offers[mark.known]] for answer, mark in marks.items()]
-    return {"kind": "marks", "place": list(place), "known": [sorted(known) for known in offers], "marks": rows}
+    step = {"kind": "marks", "place": list(place), "known": [sorted(known) for known in offers], "marks": rows}
+    tones = [sorted(mark.tones) for mark in marks.values()]
+    return step | {"tones": tones} if any(tones) else step
 
 
 def signed_steps(place: Place, marks: Mapping[Answer, Mark]) -> list[Step]:

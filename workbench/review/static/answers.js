@@ -6,6 +6,7 @@ import { knownQuestion, questionMenu } from "./questions.js";
 import { go } from "./route.js";
 import { NO_CODE } from "./shares.js";
 import { codeOf, store } from "./store.js";
+import { knownTone, toneMenu } from "./tones.js";
 
 /** @import { Search } from "#server" */
 /** @import { Properties } from "./dom.js" */
@@ -50,7 +51,7 @@ export function answersScreen() {
   });
   const startCode = () => {
     const { rows, answers } = list.found() ?? {};
-    const isFiltered = search.code || search.coder || search.question;
+    const isFiltered = search.code || search.coder || search.question || search.tone;
     const words =
       search.by === "words" ? { keywords: input.value } : { description: input.value, nearest: answers?.length };
     const chosen = search.by === "words" ? rows : answers?.map((answer) => answer.row);
@@ -110,6 +111,7 @@ export function answersScreen() {
       ),
       questionMenu(search.question, (question) => move({ question })),
       menu("code", "Code", [["", "Any code"], [NO_CODE, "No code"], ...codes.map((code) => [code.id, code.label])]),
+      toneMenu(search.tone, (tone) => move({ tone })),
       menu("coder", "Coded by", [
         ["", "Coded by anyone"],
         ["person", "Coded by a person"],
@@ -129,6 +131,7 @@ export function answersScreen() {
       by,
       code: given.code === NO_CODE || codeOf(given.code) ? given.code : "",
       coder: among("coder", "", "person", "machine"),
+      tone: knownTone(given.tone),
       question: knownQuestion(given.question),
       order: among("order", "commonest", "unsure"),
       page: Number(given.page) || 1,
@@ -136,7 +139,11 @@ export function answersScreen() {
     if (query !== before && !timer) input.value = query;
     input.placeholder = HINTS[by];
     const { basis, survey, busy } = store.state;
-    redraw(filters, [search.by, search.code, search.coder, search.question, basis, survey.meaning || busy], controls);
+    redraw(
+      filters,
+      [search.by, search.code, search.coder, search.question, search.tone, basis, survey.meaning || busy],
+      controls,
+    );
     list.show(search);
   }
 

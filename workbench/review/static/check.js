@@ -8,6 +8,7 @@ import { act, get, load, store } from "./store.js";
 
 /** @import { BlindAnswer, CheckedShare } from "#server" */
 /** @import { Given, Screen } from "./route.js" */
+/** @import { Tones } from "./tones.js" */
 
 /** @param {number | null | undefined} value */
 const rate = (value) => (value === null || value === undefined ? "–" : `${Math.round(100 * value)}%`);
@@ -40,9 +41,9 @@ export function checkScreen() {
   }
   const back = () => previous !== null && move(previous);
   const forward = () => answer?.codes && move(following);
-  /** @param {string[]} codes */
-  async function save(codes) {
-    if (answer && (await act("check", { row: answer.row, codes }, { quiet: true }))) await move(following);
+  /** @type {(codes: string[], tones: Tones) => Promise<void>} */
+  async function save(codes, tones) {
+    if (answer && (await act("check", { row: answer.row, codes, tones }, { quiet: true }))) await move(following);
   }
   const backButton = button(".quiet", ["Back", key("←")], back);
   const forwardButton = button(".quiet", ["Next", key("→")], forward);
@@ -50,6 +51,7 @@ export function checkScreen() {
     save,
     saveLabel: "Save",
     deliberate: true,
+    toned: true,
     keys: { ArrowLeft: back, ArrowRight: forward },
     buttons: [backButton, forwardButton],
   });
@@ -82,7 +84,7 @@ export function checkScreen() {
       return focusOn(pause.querySelector(store.state.check.rounds ? "h2" : ".primary"), { preventScroll: true });
     if (isSame) return;
     shown.show(answer);
-    choice.show(answer.codes ?? []);
+    choice.show(answer.codes ?? [], [], answer.tones);
   }
 
   /** @param {MouseEvent & { currentTarget: HTMLElement }} event */

@@ -8,6 +8,7 @@ import { address, go } from "./route.js";
 import { bar, grouped, interval, NO_CODE, percent, rowOf, scaleOf } from "./shares.js";
 import { split } from "./split.js";
 import { act, codeOf, get, load, store } from "./store.js";
+import { knownTone, sidesLine, toneMenu } from "./tones.js";
 
 /** @import { FrameCode, Share, SuggestedTheme } from "#server" */
 /** @import { Given, Screen, Wanted } from "./route.js" */
@@ -42,6 +43,7 @@ export function frameScreen() {
       order: parameters.order,
       question: parameters.question,
       coder: parameters.coder,
+      tone: parameters.tone,
       ...changes,
     });
   const list = answerList({
@@ -56,6 +58,7 @@ export function frameScreen() {
           parameters.coder === "quoted" ? "All its answers" : counted(codeOf(id)?.quotes ?? 0, "quote"),
           () => move({ coder: parameters.coder ? "" : "quoted" }),
         ),
+      id !== NO_CODE && toneMenu(parameters.tone, (tone) => move({ tone })),
       questionMenu(parameters.question, (question) => move({ question })),
       orderMenu(parameters.order, (order) => move({ order })),
     ],
@@ -199,6 +202,7 @@ export function frameScreen() {
     list.show({
       code: id,
       coder: parameters.coder === "quoted" ? "quoted" : "",
+      tone: knownTone(parameters.tone),
       question: knownQuestion(parameters.question),
       order: parameters.order === "unsure" ? "unsure" : "commonest",
       page: Number(parameters.page) || 1,
@@ -293,7 +297,7 @@ function codeDetail(id, open) {
   inputs.keywords.ariaLabel = "Keywords";
   inputs.label.classList.add("title");
   inputs.label.ariaLabel = "Name";
-  const [figure, nets] = [h("p.standing"), h("div")];
+  const [figure, sides, nets] = [h("p.standing"), h("p.sides"), h("div")];
   const element = h(
     ".wording",
     null,
@@ -310,6 +314,7 @@ function codeDetail(id, open) {
     ),
     refused,
     figure,
+    sides,
     rule,
     h(
       ".fields",
@@ -337,6 +342,7 @@ function codeDetail(id, open) {
       code.drafted && h("span.badge", null, "Label drafted by the language model"),
     ]);
     const row = rowOf(store.state.tables.shares.codes, id);
+    redraw(sides, [store.state.tables.sides], () => sidesLine(id));
     redraw(figure, [row], () =>
       !row
         ? "Its share is on the way."

@@ -19,11 +19,14 @@ import { newCode } from "./new-code.js";
 import { picker } from "./picker.js";
 import { followLine, followNote, questionLine } from "./questions.js";
 import { go } from "./route.js";
+import { rowOf } from "./shares.js";
 import { act, codeOf, codesOf, load, post, store } from "./store.js";
+import { toneMark } from "./tones.js";
 
 /** @import { FrameCode, Search, SearchPage, ShownAnswer } from "#server" */
 /** @import { Child } from "./dom.js" */
 /** @import { Content } from "./store.js" */
+/** @import { Tones } from "./tones.js" */
 
 const STATUS = { checked: "Checked blind", coded: "Coded by a person", partly: "Partly by a person", machine: "" };
 
@@ -91,7 +94,12 @@ export function answerList({ turnPage, tools }) {
   /** @param {ShownAnswer} answer */
   const confirm = (answer) =>
     answer.status !== "checked" &&
-    change("code", { row: answer.row, codes: answer.codes.filter(codeOf), decided: answer.decided });
+    change("code", {
+      row: answer.row,
+      codes: answer.codes.filter(codeOf),
+      tones: answer.tones,
+      decided: answer.decided,
+    });
   /** @param {ShownAnswer} answer */
   const quote = (answer, id = search.code ?? "") =>
     codeOf(id) && change("frame/quote", { id, row: answer.row, shown: !answer.quoted.includes(id) });
@@ -115,16 +123,21 @@ export function answerList({ turnPage, tools }) {
     if (answer.status === "checked") return blind(answer);
     const [changed, { row }] = [h("p.caution", { hidden: true }), answer];
     let { decided } = answer;
-    /** @param {string[]} codes */
-    const save = async (codes) => {
-      if (await change("code", { row, codes, decided })) return dialog.close();
+    /** @type {(codes: string[], tones: Tones) => Promise<void>} */
+    const save = async (codes, tones) => {
+      if (await change("code", { row, codes, tones, decided })) return dialog.close();
       const [now] = (await load(post("answers", { rows: [row] }))) ?? [];
       if (!now || now.decided === decided) return;
       const labels = codesOf(now.codes).map((code) => `“${code.label}”`);
       changed.textContent = `Another tab has coded this as ${labels.join(", ") || "having no code"}. Save again to replace that.`;
       [changed.hidden, decided] = [false, now.decided];
     };
-    const choice = picker({ save, saveLabel: "Save", buttons: [button("", "Cancel", () => dialog.close())] });
+    const choice = picker({
+      save,
+      saveLabel: "Save",
+      toned: true,
+      buttons: [button("", "Cancel", () => dialog.close())],
+    });
     const dialog = modal(
       "Code this answer",
       ".wide",
@@ -134,7 +147,7 @@ export function answerList({ turnPage, tools }) {
       choice.element,
     );
     dialog.addEventListener("close", () => focusOn(rows.querySelector(`[data-key="answer ${answer.row}"]`)));
-    choice.show(answer.codes, answer.likeliest);
+    choice.show(answer.codes, answer.likeliest, answer.tones);
   }
 
   /** @param {"add" | "remove"} verb */
@@ -219,6 +232,7 @@ export function answerList({ turnPage, tools }) {
       h(
         "span.chip",
         { marks: { own: answer.own.includes(id) } },
+        toneMark(rowOf(answer.tones, id)),
         h("span", { dir: "auto" }, label),
         !locked &&
           button(
@@ -360,7 +374,7 @@ export function answerList({ turnPage, tools }) {
           h("span", null, `Page ${number(page)} of ${number(pages)}`),
           button("", "Next", () => turnPage(page + 1), { disabled: page === pages, "data-key": "next" }),
         ),
-      hidden > 0 && h("p.hint", null, "The answers in the open round of your check are hidden until you finish it."),
+      hidden > 0 && h("p.hint", null, "The answers that somebody is checking blind are hidden until they finish."),
     ]);
   }
 

@@ -8,7 +8,8 @@ import { act, store } from "./store.js";
 
 const HINTS = {
   words: "Every answer with one of the keywords. Untick any that do not belong.",
-  meaning: "The answers nearest to the description, or else to the name, the least alike first. Untick any that do not belong.",
+  meaning:
+    "The answers nearest to the description, or else to the name, the least alike first. Untick any that do not belong.",
   chosen: "Just the ticked answers. In another wave it takes the answers most like them.",
 };
 
@@ -47,8 +48,8 @@ export function newCode({ label = "", keywords = "", description = "", rows = []
   };
   const preview = previewer(body, named, draw);
 
-  /** @type {(answer: ShownAnswer, isHeld: boolean) => HTMLElement} */
-  function item(answer, isHeld) {
+  /** @type {(answer: ShownAnswer, isHeld: boolean, gist?: string) => HTMLElement} */
+  function item(answer, isHeld, gist) {
     /** @param {{ currentTarget: HTMLInputElement }} event */
     const toggled = ({ currentTarget: { checked } }) => {
       (checked ? without : chosen).delete(answer.row);
@@ -61,7 +62,7 @@ export function newCode({ label = "", keywords = "", description = "", rows = []
       "data-key": `row ${answer.row}`,
       on: { change: toggled },
     });
-    return h("label.shown", null, box, textOf(answer));
+    return h("label.shown", null, box, textOf(answer, gist));
   }
 
   /** @type {(found: Preview | null, fault: string) => void} */
@@ -73,7 +74,7 @@ export function newCode({ label = "", keywords = "", description = "", rows = []
         heldLine(code),
         !code.people &&
           h("p.hint", null, "It holds no answer yet. You can still add it, and give it to answers as you teach."),
-        code.answers.map((answer) => item(answer, true)),
+        code.answers.map((answer, at) => item(answer, true, code.gists[at])),
         preview.more(code),
         found.left_out.length > 0 && h("p.held-head", null, h("strong", null, "Alike, but left out")),
         found.left_out.map((answer) => item(answer, false)),

@@ -68,6 +68,7 @@ const KEYS = {
     ["↓ ↑ Space", "Move, and tick"],
     ["Enter", "Save"],
     ["0", "No code applies"],
+    ["+ - = *", "With tones: praise, complaint, neutral, mixed"],
     ["← →", "The answer before, and the next"],
     ["PgDn PgUp", "Scroll a long answer"],
   ],

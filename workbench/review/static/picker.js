@@ -1,9 +1,11 @@
 // Choosing an answer's codes, by mouse or by keyboard alone.
 import { button, fill, h, isPlain, key, once } from "./dom.js";
-import { ordered } from "./shares.js";
+import { ordered, rowOf } from "./shares.js";
 import { codeOf, codesOf, store } from "./store.js";
+import { hasTones, toneOfKey, toneRow } from "./tones.js";
 
-/** @import { FrameCode } from "#server" */
+/** @import { FrameCode, Tone } from "#server" */
+/** @import { Tones } from "./tones.js" */
 /** @import { Child } from "./dom.js" */
 
 const READING_MILLISECONDS = 450;
@@ -13,11 +15,12 @@ const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase
 /**
  * `save` gets the chosen ids. With `deliberate`, Enter does not save an empty choice, which takes 0.
  * @param {object} options
- * @param {(ids: string[]) => Promise<unknown>} options.save
+ * @param {(ids: string[], tones: Tones) => Promise<unknown>} options.save
  * @param {string} options.saveLabel
  * @param {string} [options.caption] over the numbered codes
  * @param {boolean} [options.deliberate]
  * @param {boolean} [options.noneAllowed]
+ * @param {boolean} [options.toned] whether each code needs a tone, in a fit with tones
  * @param {Record<string, () => unknown>} [options.keys]
  * @param {Child} [options.buttons]
  * @param {(label: string) => void} [options.create] offers to add a code that is not found
@@ -28,6 +31,7 @@ export function picker({
   caption = "Likeliest",
   deliberate = false,
   noneAllowed = true,
+  toned = false,
   keys = {},
   buttons = [],
   create,
@@ -36,6 +40,10 @@ export function picker({
   let chosen = [];
   /** @type {string[]} */
   let suggested = [];
+  /** @type {Tones} */
+  let tones = {};
+  const needsTones = () => toned && hasTones();
+  const untoned = () => (needsTones() ? chosen.filter((id) => !rowOf(tones, id)) : []);
   let cursor = -1;
   let saving = false;
   let readFrom = 0; // the time before which nobody can have read the answer
@@ -53,6 +61,7 @@ export function picker({
       keydown,
     },
   });
+  const toneRows = h(".tones");
   const [tags, suggestions, grid] = [h(".chosen", { "aria-live": "polite" }), h(".suggestions"), h(".options")];
   const go = button(
     ".primary",
@@ -71,6 +80,7 @@ export function picker({
     null,
     suggestions,
     h(".entry", { on: { click: focus } }, tags, input),
+    toneRows,
     grid,
     h(".buttons", null, buttons, h("span.gap"), none, go),
   );
@@ -153,7 +163,22 @@ export function picker({
         ),
     );
     grid.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
-    go.disabled = deliberate && !chosen.length;
+    fill(
+      toneRows,
+      needsTones() &&
+        codesOf(chosen).map((code) => toneRow(code, rowOf(tones, code.id), code.id === awaited(), setTone)),
+    );
+    go.disabled = (deliberate && !chosen.length) || untoned().length > 0;
+  }
+
+  // The code that a tone's key is for.
+  const awaited = () => untoned()[0] ?? chosen.at(-1);
+
+  /** @type {(id: string, tone: Tone) => void} */
+  function setTone(id, tone) {
+    [tones, readFrom] = [{ ...tones, [id]: tone }, 0];
+    draw();
+    focus();
   }
 
   /** @param {string} id */
@@ -169,7 +194,7 @@ export function picker({
   async function submit(ids) {
     if (saving) return;
     saving = true;
-    await save(ids).finally(() => {
+    await save(ids, needsTones() ? tones : {}).finally(() => {
       saving = false;
     });
   }
@@ -201,6 +226,8 @@ export function picker({
     else if (event.key === "Backspace") chosen.length && toggle(chosen[chosen.length - 1]);
     else if (event.key === "0" && noneAllowed) submit([]);
     else if (/^[1-9]$/.test(event.key)) numbered()[Number(event.key) - 1] && toggle(numbered()[Number(event.key) - 1]);
+    else if (needsTones() && toneOfKey(event.key))
+      chosen.length && setTone(awaited(), /** @type {Tone} */ (toneOfKey(event.key)));
     else if (keys[event.key]) !event.repeat && keys[event.key]();
     else return;
     event.preventDefault();
@@ -214,8 +241,10 @@ export function picker({
   /**
    * @param {string[]} codes
    * @param {string[]} [likeliest]
+   * @param {Tones} [given]
    */
-  function show(codes, likeliest = []) {
+  function show(codes, likeliest = [], given = {}) {
+    tones = given;
     [chosen, suggested, cursor, input.value] = [codes, likeliest.slice(0, Math.max(5, codes.length)), -1, ""];
     readFrom = performance.now() + READING_MILLISECONDS;
     draw();
@@ -223,7 +252,7 @@ export function picker({
   }
 
   /** @param {string} id of a code that a dialog has just added, whose Enter may be pressed twice */
-  const add = (id) => show([...chosen, id], suggested);
+  const add = (id) => show([...chosen, id], suggested, tones);
 
   let basis = store.state.basis;
   function update() {

@@ -6,6 +6,7 @@ import { post, store } from "./store.js";
 /** @import { Preview, Previewed, PreviewedCode, ShownAnswer } from "#server" */
 
 const SHOWN = 20;
+const LONG = 150;
 
 /**
  * @param {HTMLElement} element is marked while the preview is behind
@@ -55,9 +56,16 @@ export function previewer(element, request, draw) {
 export const heldLine = (code) =>
   h("p.held-head", null, h("strong", null, counted(code.people, "answer")), ` · ${percent(code.share)}`);
 
-/** @param {ShownAnswer} answer */
-export const textOf = (answer) =>
-  h("span.text", { dir: "auto" }, answer.text, answer.people > 1 && h("small", null, ` ×${number(answer.people)}`));
+/**
+ * A long answer shows the clause that bears on the code, and opens to the whole.
+ * @param {ShownAnswer} answer
+ * @param {string} [gist]
+ */
+export function textOf({ text, people }, gist) {
+  const times = people > 1 && h("small", null, ` ×${number(people)}`);
+  if (text.length <= LONG) return h("span.text", { dir: "auto" }, text, times);
+  return h("details.text", { dir: "auto" }, h("summary", null, `…${(gist ?? text).slice(0, LONG)}…`, times), text);
+}
 
 export const checkWarning = () =>
   store.state.check.rounds > 0 &&

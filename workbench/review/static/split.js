@@ -14,7 +14,7 @@ const HINTS = {
     "These parts are the clusters in its answers. Name them, and move answers that are misplaced: the rest follow.",
   tone: "An answer that both praises and complains is in both parts.",
   words:
-    "A part with keywords takes the answers that have one. The other answers go to the part whose name is nearest in meaning, among those without keywords.",
+    "A part with keywords takes just the answers that have one: “wait week” finds “waited six weeks”. Parts without keywords share the rest, by the meaning of their names.",
 };
 
 /**
@@ -108,8 +108,8 @@ export function split(id, then) {
     preview.changed();
   }
 
-  /** @type {(answer: ShownAnswer, from: Column) => HTMLElement} */
-  function item(answer, from) {
+  /** @type {(answer: ShownAnswer, from: Column, gist?: string) => HTMLElement} */
+  function item(answer, from, gist) {
     /** @param {Column} to */
     const move = (to) => {
       for (const { moved } of columns) moved.delete(answer.row);
@@ -130,7 +130,7 @@ export function split(id, then) {
     return h(
       ".shown",
       null,
-      textOf(answer),
+      textOf(answer, gist),
       from.moved.has(answer.row) && h("span.by", null, "Moved"),
       columns.map(mover),
     );
@@ -143,7 +143,7 @@ export function split(id, then) {
       const part = found?.codes[place];
       redraw(own.held, [part, fault, request().parts], () =>
         part
-          ? [heldLine(part), part.answers.map((answer) => item(answer, own)), preview.more(part)]
+          ? [heldLine(part), part.answers.map((answer, at) => item(answer, own, part.gists[at])), preview.more(part)]
           : h("p.refused", null, fault),
       );
     }

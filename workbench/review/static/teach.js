@@ -6,9 +6,11 @@ import { prompt } from "./questions.js";
 import { address, go } from "./route.js";
 import { bar, ordered, percent, rowOf, scaleOf } from "./shares.js";
 import { act, get, load, post, store } from "./store.js";
+import { hasTones } from "./tones.js";
 
 /** @import { FrameCode, TeachingTurn } from "#server" */
 /** @import { Given, Screen } from "./route.js" */
+/** @import { Tones } from "./tones.js" */
 
 /** @returns {Screen} */
 export function teachScreen() {
@@ -23,11 +25,12 @@ export function teachScreen() {
     go("teach", { row }, { replace: true });
     return next();
   }
-  /** @type {(path: "code" | "skip", codes?: string[]) => Promise<unknown>} */
-  async function send(path, codes) {
+  /** @type {(path: "code" | "skip", codes?: string[], tones?: Tones) => Promise<unknown>} */
+  async function send(path, codes, tones) {
     const { answer, next: following } = turn;
     if (!answer) return;
-    if (await act(path, { row: answer.row, codes, decided: answer.decided }, { quiet: true })) return move(following);
+    if (await act(path, { row: answer.row, codes, tones, decided: answer.decided }, { quiet: true }))
+      return move(following);
     const [now] = (await load(post("answers", { rows: [answer.row] }))) ?? [];
     if (now && now.decided !== answer.decided) show({ ...turn, answer: now });
   }
@@ -37,13 +40,14 @@ export function teachScreen() {
   const backButton = button(".quiet", ["Back", key("←")], back, { title: "To the answer before. Nothing is undone." });
   const forwardLabel = h("span");
   const choice = picker({
-    save: async (codes) => send("code", codes),
+    save: (codes, tones) => send("code", codes, tones),
+    toned: true,
     saveLabel: "Save",
     keys: { ArrowRight: forward, ArrowLeft: back, "+": () => addCode() },
     buttons: [
       backButton,
       button(".quiet", [forwardLabel, key("→")], forward),
-      button(".quiet", ["New code", key("+")], () => addCode()),
+      button(".quiet", ["New code", !hasTones() && key("+")], () => addCode()),
     ],
     create: addCode,
   });
@@ -74,7 +78,7 @@ export function teachScreen() {
     revising.textContent = answer.status === "machine" ? "You skipped this" : "Revising your own codes";
     fill(message);
     shown.show(answer);
-    choice.show(answer.codes, answer.likeliest);
+    choice.show(answer.codes, answer.likeliest, answer.tones);
   }
 
   async function next() {
