@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations, count
+from itertools import combinations, count, product
 from typing import Any, Self
 
 import numpy as np
@@ -242,13 +242,14 @@ class Pair:
     known: np.ndarray  # (rows, codes), True where both decided the code
 
 
-def _may_be_one_person(*files: Sequence[Sheet]) -> bool:
-    """After a code is added, an answer can be drawn again. So unsigned sheets of two draws show no second person."""
-    first, second = ({sheet.draw for sheet in sheets} for sheets in files)
-    is_signed = any(sheet.coder for sheets in files for sheet in sheets)
-    return not (is_signed or first & second) and all(
-        stamp and stamp.number for stamp in map(Stamp.read, first | second)
-    )
+def _may_be_one_person(first: Sequence[Sheet], second: Sequence[Sheet]) -> bool:
+    """After a code is added, one person can meet an answer again in another draw, and need not have signed both."""
+    if (first[0].coder and second[0].coder) or any(
+        one.draw == two.draw and np.isin(one.rows, two.rows).any() for one, two in product(first, second)
+    ):
+        return False
+    is_one_file = bool({sheet.name for sheet in first} & {sheet.name for sheet in second})
+    return is_one_file or all((stamp := Stamp.read(sheet.draw)) and stamp.number for sheet in (*first, *second))
 
 
 def _joined(*parts: Coded) -> Coded:

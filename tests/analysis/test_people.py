@@ -94,6 +94,14 @@ def test_a_row_that_decides_only_a_later_code_conflicts_with_no_check():
     assert not people.pairs(later) and not any("conflict" in note for note in people.notes)
 
 
+def test_an_answer_that_is_drawn_again_shows_a_second_person_only_under_two_names():
+    later, first = frame("Rent", "Buses", "Parks", "Noise"), drawn([1, 2])
+    again = blank_sheet(PEOPLE, later, read(first), np.array([2, 3]), np.full(2, 0.1)).assign(code="Rent")
+    for names, pairs in ((("", ""), 0), (("Ann", ""), 0), (("Ann", "Bo"), 1)):
+        people = read(first.assign(coder=names[0]), again.assign(coder=names[1]), codebook=later)
+        assert len(people.pairs(later)) == pairs
+
+
 def test_a_second_person_is_kept_and_a_check_stands():
     people = read(sheet({1: "Parks", 3: "Parks"}), drawn([1, 2]))
     assert people.resolve(FRAME).mentions.argmax(axis=1).tolist() == [0, 0, 2]

@@ -177,8 +177,9 @@ export function teamScreen() {
     const { check, team, codes, learnt, revision } = store.state;
     [task.hidden, pause.hidden] = [!answer, Boolean(answer)];
     redraw(pause, [size, check.rounds, team, learnt === revision], between);
-    redraw(progress, [size, open, answer?.settled], () => [
-      answer?.settled && h("span.badge.good", null, "Settled"),
+    const isSettled = found.listed.some((each) => each.row === answer?.row && !each.open);
+    redraw(progress, [size, open, isSettled], () => [
+      isSettled && h("span.badge.good", null, "Settled"),
       h("span.hint", null, `${number(open)} of ${number(size)} left`),
       h("progress", { max: size, value: size - open }),
     ]);
