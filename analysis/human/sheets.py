@@ -346,8 +346,13 @@ def _said_left_out(files: Sequence[_File]) -> dict[str, np.ndarray]:
 
 def _offered(stamp: Stamp | None, codebook: Codebook, used: np.ndarray) -> np.ndarray:
     """The codes that the person could choose from: those of the draw's codebook, and any that they brought."""
-    if stamp is None:
-        return np.ones(len(used), bool)
+    if stamp is None:  # A sheet that names a whole and none of its parts was coded before the split.
+        named = {code.id for code, is_used in zip(codebook.entries, used, strict=True) if is_used}
+        later = set[str]()
+        for family in codebook.families:
+            if (named | later).intersection(family[0].wholes) and not any(code.id in named for code in family):
+                later |= {code.id for code in family}
+        return np.array([code.id not in later for code in codebook.entries])
     entries = codebook.entries
     listed_then = np.array([any(map(stamp.offered, (code.id, *code.former))) for code in entries])
     gone = set(stamp.code_prints) - {code_print(name) for code in entries for name in (code.id, *code.former)}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from surveytopics.analysis.coders.labels import frex, word_frequencies
 from surveytopics.analysis.codings.coding import Coding
+from surveytopics.analysis.codings.division import LOCAL_CODER
 from surveytopics.analysis.codings.tones import TONES
 from surveytopics.analysis.estimation.evidence import main_topics
 from surveytopics.analysis.estimation.measures import unions
@@ -120,6 +121,9 @@ def mentions(coding: Coding, coder: str) -> pd.DataFrame:
         people, frame, clauses = column.respondents, column.frame, column.evidence.clauses
         answer, code = np.nonzero(column.mentions)
         rows, source = column.answers.rows[answer], np.full(len(answer), coder, object)
+        if division := column.division:
+            by_code = np.array([division.of_union(own) for own in np.eye(len(frame.entries), dtype=bool)], object)
+            source = np.where(division.answers[answer], by_code[code], LOCAL_CODER)
         votes = column.human_codes.votes(frame)
         for person, coded in reversed([*votes.settlers, *votes.voters]):
             place, given = np.nonzero(coded.mentions)

@@ -89,6 +89,14 @@ def test_teaching_a_part_teaches_its_whole(survey, frame):
     assert taught.coder.underlying.score(taught.coding.answers).mentions[texts == "draughty windows"].any(axis=1).all()
 
 
+def test_a_sheet_from_before_the_split_still_gives_its_whole(survey, frame):
+    texts = survey.texts["text"]
+    labels = {"draughty windows": "waiting", "lovely food": "food", "parking costs": "parking"}
+    sheet = pd.DataFrame({"id": survey.ids, "code": texts.map(labels).to_numpy()}).dropna()[:20]
+    parts = under(frame, survey, coded=sheet).codes()[["before", "on the day"]]
+    assert (parts[(texts == "draughty windows").to_numpy()].sum(axis=1) == 1).all()
+
+
 @settings(max_examples=20, deadline=None)
 @given(
     some.lists(some.tuples(some.sampled_from(["divide", "merge", "add", "rename"]), some.integers(0, 9)), max_size=5)

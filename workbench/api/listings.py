@@ -72,7 +72,7 @@ class Listings:
         --------
         >>> table = fit.coded_mentions()
         """
-        return listings.mentions(self._result.coding, self._result.coder.name)
+        return listings.mentions(self._result.coding, self._result.coder.underlying.name)
 
     def leading_topics(self, each: int = 3, *, question: str | None = None) -> pd.DataFrame:
         """Each answer's largest topics by rank. A row that was not modelled appears once, with no topic.
