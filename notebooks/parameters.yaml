@@ -17,6 +17,9 @@ language: auto
 # The paper's models, in notebooks 3 to 6
 topics: auto # or a number, which notebook 8 then uses too
 eta: 0.35 # the concentration of the words' prior; notebook 3 shows what it does
+# alpha: [5, 1, 1] # the shares' prior: one number, or one for each of `topics`
+# fixed_variance: 1000 # the priors of the effects, in notebook 5
+# random_variance_prior: [0.1, 0.1]
 fixed: [gender, race, age_group]
 random: [state]
 first_group: {race: Black, gender: Woman, age_group: 35-50, state: GA}

@@ -9,6 +9,8 @@ from typer.testing import CliRunner
 
 import surveytopics as st
 from surveytopics.cli import app
+from surveytopics.series.parameters import read_parameters
+from surveytopics.series.study import Study
 
 THEMES = [["tax", "rent", "wage"], ["crime", "gun", "police"], ["river", "smog", "heat"]]
 PAPER = {"method": "paper", "language": "en"}
@@ -148,3 +150,11 @@ def test_a_hierarchical_trace_keeps_its_effects(frame, survey):
         effects["Intercept"], np.log((totals(frame)[1:] + 1) / (totals(frame)[0] + 1)), atol=0.02
     )
     assert fit.plot_small_areas("town").axes
+
+
+def test_the_parameters_file_takes_every_prior(tmp_path):
+    (tmp_path / "p.yaml").write_text("topics: 3\nalpha: [5, 1, 1]\nfixed_variance: 4\nrandom_variance_prior: [2, 0.5]")
+    study = Study(read_parameters(tmp_path / "p.yaml", {}))
+    model = st.HierarchicalMoU(3, random="state", **study.paper)
+    assert (model.alpha, model.fixed_variance, model.random_variance_prior) == ((5, 1, 1), 4, (2, 0.5))
+    assert st.MoU("auto", **study.paper_for_any_topics).alpha == 1 and study.own_model.fixed_variance is None

@@ -10,6 +10,7 @@ from surveytopics.analysis.estimation.covariates import split_terms
 from surveytopics.analysis.language_model.options import LanguageModel
 from surveytopics.api.models import MoU
 from surveytopics.configuration import (
+    PAPER_OPTIONS,
     cleaning_from,
     embeddings_from,
     given,
@@ -97,8 +98,14 @@ class Study:
         """The settings of the paper's model, with its own cleaning and intervals, for `MoU(topics, **paper)`."""
         settings = {"method": "paper", "intervals": "posterior", "cleaning": cleaning_from(self._options, "paper")}
         priors = {"alpha": Priors.alpha, "eta": Priors.eta, "max_words": MOST_WORDS}
-        priors |= given(self._options, *priors)
+        priors |= given(self._options, *PAPER_OPTIONS)
         return settings | priors | {"sampling": sampling_from(self._options)}
+
+    @property
+    def paper_for_any_topics(self) -> dict[str, Any]:
+        """For other numbers of topics than `topics`, where the smallest alpha stands for a list of them."""
+        alpha = self.paper["alpha"]
+        return self.paper | {"alpha": min(alpha) if isinstance(alpha, list) else alpha}
 
     @property
     def paper_in_brief(self) -> dict[str, Any]:
@@ -106,7 +113,7 @@ class Study:
         sampling = self.paper["sampling"]
         draws = "500 a chain, from as many iterations as the checks need" if sampling.draws is None else sampling.draws
         lengths = {"chains": sampling.chains, "tune": sampling.tune, "draws": draws, "restrict": sampling.restrict}
-        return given(self.paper, "method", "alpha", "eta", "max_words", "intervals") | lengths | {"seed": self.seed}
+        return given(self.paper, "method", *PAPER_OPTIONS, "intervals") | lengths | {"seed": self.seed}
 
     def group_figures(self, columns: Sequence[str]) -> dict[int, tuple[str, str | None]]:
         """For each of the paper's Figures 4 to 6, its subject, and which of these columns gives it."""
@@ -144,7 +151,7 @@ class Study:
     def own_model(self) -> MoU:
         """What `surveytopics fit` makes of the same options, less those that are only for the paper's notebooks."""
         method = method_named(self.parameters.get("method", MoU.method).lower())
-        unused = {"alpha", "eta", "max_words", "fixed", "random"}.difference(method.takes, method.options)
+        unused = {*PAPER_OPTIONS, "fixed", "random"}.difference(method.takes, method.options)
         return model_from({name: value for name, value in self._options.items() if name not in unused})
 
     @property
