@@ -17,6 +17,7 @@ SEARCHES = 8
 SEARCHED_PATTERNS = 20_000
 STARTS, ROUNDS = 6, 4  # of each search
 SWEEPS = (22, 8)  # warm and cool
+MOST_OFFERS = 150  # of a topic to a mode; each costs as the square of the number of topics
 SHORT_RUN = 3  # cycles of three EM steps
 FINALISTS = 4  # of a search in a sample, which go on to all the answers
 # Two modes are distinct if they code this share of the weighted answers differently.
@@ -127,7 +128,7 @@ def _combined(landscape: Landscape, modes: Sequence[Mode], rng: np.random.Genera
     best, *others = sorted(modes, key=_rank)
     coding, topics = landscape.coding(best), len(best.shares)
     offers = rng.permutation([members for mode in others for members in landscape.coding(mode).T])
-    for offered in np.array_split(offers, ROUNDS) if topics > 1 else ():
+    for offered in np.array_split(offers[:MOST_OFFERS], ROUNDS) if topics > 1 else ():
         for members in (*offered, None):
             if members is None:
                 trial = landscape.annealed(coding.argmax(axis=1), topics, rng)
