@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from surveytopics.preprocess import limits
+from surveytopics.preprocess.text.adapting import with_listed_words, with_numbers, with_yes_and_no
 from surveytopics.preprocess.text.cleaning import Cleaning
 from surveytopics.preprocess.text.detection import detect_language
 from surveytopics.preprocess.text.languages import AUTO, stop_words, word_list
@@ -21,7 +22,6 @@ from surveytopics.preprocess.text.tokens import Tokens, as_arrow, find_nonanswer
 
 OOV = "(rare word)"
 ANSWERED, BLANK, NONANSWER = "coded", "blank", "nonanswer"
-_YES_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +76,11 @@ def build_corpus(texts: Sequence[str], cleaning: Cleaning) -> Corpus:
     detected = cleaning.language == AUTO
     if detected:
         cleaning = replace(cleaning, language=detect_language(distinct.dictionary, repeats))
-    lexicon = Lexicon(_with_yes_and_no(cleaning, distinct.dictionary, repeats), language_detected=detected)
+    cleaning = with_numbers(with_yes_and_no(cleaning, distinct.dictionary, repeats), distinct.dictionary, repeats)
+    lexicon = Lexicon(cleaning, language_detected=detected)
 
     typed, status = _answers(distinct.dictionary, lexicon)
-    lexicon = replace(lexicon, frequencies=typed.word_counts(repeats))
+    lexicon = replace(with_listed_words(lexicon, typed, repeats), frequencies=typed.word_counts(repeats))
     # Before spelling repair, which would take a minute over so many.
     kept = sum(count >= cleaning.min_answers and not word.isnumeric() for word, count in lexicon.frequencies.items())
     limits.refuse_beyond(limits.MAX_VOCABULARY, kept, "distinct words", "Prune rare words with --min-answers.")
@@ -109,17 +110,6 @@ def read_corpus(texts: Sequence[str], lexicon: Lexicon) -> Corpus:
     words = typed.rewrite(_corrections(new, lexicon))
     terms = lexicon.terms(words, lexicon.keyed(words), lexicon.counted(words))
     return _as_columns(_by_text(terms, words), status, lexicon).take(distinct.indices.to_numpy())
-
-
-def _with_yes_and_no(cleaning: Cleaning, texts: pa.Array, repeats: np.ndarray) -> Cleaning:
-    """If many answer "yes", then "yes" and "no" are answers of their own."""
-    for pair in word_list("yes_no", cleaning.language) if cleaning.nothing else ():
-        yes, no = pair.split("/")
-        agree = pc.match_substring_regex(texts, rf"(?i)^\s*{yes}\s*($|[.,!])").to_numpy(zero_copy_only=False)
-        if repeats[agree].sum() > _YES_SHARE * repeats.sum():
-            named = (*cleaning.keywords, yes, no, *word_list("nothing_word", cleaning.language))
-            return replace(cleaning, keywords=tuple(dict.fromkeys(named)))
-    return cleaning
 
 
 def _answers(texts: pa.Array, lexicon: Lexicon) -> tuple[Tokens, np.ndarray]:

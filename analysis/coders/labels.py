@@ -22,6 +22,10 @@ def unlabelled(position: int, keywords: Iterable[str], related: Iterable[str] = 
     return Entry(f"\0{position}", tuple(keywords), tuple(related), automatic=True)
 
 
+def is_unlabelled(entry: Entry) -> bool:
+    return entry.label.startswith("\0")
+
+
 def label_by_keywords(
     frame: Codebook, probabilities: np.ndarray, corpus: Corpus, main: np.ndarray, weights: np.ndarray
 ) -> Codebook:

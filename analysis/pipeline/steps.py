@@ -33,6 +33,7 @@ from surveytopics.analysis.estimation.hierarchy import fit_regression
 from surveytopics.analysis.human.code_columns import frame_of_labels
 from surveytopics.analysis.human.columns import SheetSource, read_cells_of
 from surveytopics.analysis.human.sheets import labels_in, read_sheets, refuse_too_many_sheets
+from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder, Reader, Reading
 from surveytopics.analysis.inputs.cleaning_notes import cleaning_notes
 from surveytopics.analysis.inputs.settings import Settings
@@ -318,9 +319,7 @@ class Pipeline:
         if self._without_encoder or answers.reading is not None:
             return prepared
         try:
-            encoder = self._keep(
-                "encoder", None, lambda: self._encoder(settings, answers.corpus.lexicon.cleaning.language)
-            )
+            encoder = self._keep("encoder", None, lambda: self._encoder(settings, answers))
 
             def read() -> Prepared:
                 with self._stages("embedding"):
@@ -335,12 +334,14 @@ class Pipeline:
             logging.getLogger("surveytopics").warning(self._without_encoder)
             return prepared
 
-    def _encoder(self, settings: Settings, language: str) -> PinnedEncoder:
+    def _encoder(self, settings: Settings, answers: Answers) -> PinnedEncoder:
         if reader := reader_of(self._earlier):
             return reader.encoder
         named = settings.embeddings if isinstance(settings.embeddings, str) else None
         with self._stages("embedding"):
-            return encoder_for(settings.frame, named, default_encoder(language))
+            return encoder_for(
+                settings.frame, named, default_encoder(answers.corpus.lexicon.cleaning.language, answers.texts)
+            )
 
     def _reader(self, framed: Framed) -> Reader | None:
         """The one that the frame's coder has, or that a taught fit had for these very answers."""

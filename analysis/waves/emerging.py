@@ -8,7 +8,7 @@ import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.anchored import AnchoredCoder
-from surveytopics.analysis.coders.semantic.finding import SMALLEST_SHARE
+from surveytopics.analysis.coders.semantic.searched import SMALLEST_SHARE
 from surveytopics.analysis.estimation.estimate import Estimate, difference_table
 from surveytopics.analysis.estimation.evidence import Sample
 from surveytopics.analysis.estimation.variance import Variance

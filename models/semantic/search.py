@@ -13,11 +13,13 @@ from surveytopics.models.semantic.space import Space, unit
 # In standard deviations of the cosine of unrelated words.
 RELATED, DUPLICATE = 4.0, 7.0
 _SAME_WORDS = 0.5  # the cosine of two groups' word counts from which they are duplicates too
+_SAME_ANYWHERE = 0.6  # a cosine that shows duplicates, however widely an encoder spreads unrelated words
 FREE = -1
 _COMPONENTS = 96
 _MOST_NEIGHBOURS = 20
 _SMOOTHINGS = 5
 _MOST_ROUNDS = 30
+_NEAR = 0.5  # a point that is less like every centre stays, or a loose group would drift into the tight ones
 _BLOCK = 128  # points, whose products then stay in the processor's cache
 _WORDS_PER_ROOT = 3  # small groups, over the root of the number of points
 
@@ -100,9 +102,9 @@ def _around_words(points: Points, most: int) -> np.ndarray:
 def _k_means(points: np.ndarray, weights: np.ndarray, groups: np.ndarray, stay: np.ndarray) -> np.ndarray:
     """Spherical k-means from these `groups`. It stops before one would become empty."""
     for _ in range(_MOST_ROUNDS):
-        centres = unit(sums(points, weights, groups))
-        moved = np.where(stay, groups, (points @ centres.T).argmax(axis=1))
-        if (moved == groups).all() or not np.bincount(moved, minlength=len(centres)).all():
+        likeness = points @ unit(sums(points, weights, groups)).T
+        moved = np.where(stay | (likeness.max(axis=1) < _NEAR), groups, likeness.argmax(axis=1))
+        if (moved == groups).all() or not np.bincount(moved, minlength=likeness.shape[1]).all():
             break
         groups = moved
     return groups
@@ -110,15 +112,18 @@ def _k_means(points: np.ndarray, weights: np.ndarray, groups: np.ndarray, stay: 
 
 def joined(points: Points, small: np.ndarray, space: Space, most: int, fewest: int) -> np.ndarray:
     """The group of each `small` one. As in Ward's method, the pair that loses least by it is joined next."""
-    totals = [
-        sums(rows, points.weights, small) for rows in (points.smoothed, unit(points.vectors), centred(points.vectors))
-    ]
-    counts, sizes = sums(points.terms, points.weights, small), np.bincount(small, points.weights)
+    totals = [sums(rows, points.weights, small) for rows in (points.smoothed, unit(points.vectors))]
+    per_word = points.weights / np.maximum(np.diff(points.terms.indptr), 1)  # or a few long clauses would decide
+    counts, sizes = sums(points.terms, per_word, small), np.bincount(small, points.weights)
     pinned = sums(csr_array(points.pins[:, None] == np.arange(len(points.apart))), np.ones(len(small)), small).toarray()
     products = (*(t @ t.T for t in totals), (counts @ counts.T).toarray(), pinned @ points.apart @ pinned.T)
     tables = np.array(products, float)
-    smooth, raw, distinctive, words, apart = tables
-    groups, closed, duplicate = np.arange(len(sizes)), np.zeros(len(sizes)), space.cosine(DUPLICATE)
+    smooth, raw, words, apart = tables
+    groups, closed, duplicate = (
+        np.arange(len(sizes)),
+        np.zeros(len(sizes)),
+        min(space.cosine(DUPLICATE), _SAME_ANYWHERE),
+    )
 
     def losses(row: int) -> np.ndarray:
         squares = smooth.diagonal()
@@ -130,8 +135,8 @@ def joined(points: Points, small: np.ndarray, space: Space, most: int, fewest: i
     for count in range(len(sizes), fewest, -1):
         allowed = loss
         if count <= most:
-            alike = (raw > duplicate * np.outer(sizes, sizes)) | (_cosines(distinctive) > duplicate)
-            allowed = np.where((apart == 0) & (alike | (_cosines(words) > _SAME_WORDS)), loss, np.inf)
+            alike = (raw > duplicate * np.outer(sizes, sizes)) | (_cosines(words) > _SAME_WORDS)
+            allowed = np.where((apart == 0) & alike, loss, np.inf)
         kept, lost = divmod(int(allowed.argmin()), len(sizes))
         if np.isinf(allowed[kept, lost]):
             break

@@ -14,8 +14,9 @@ from surveytopics.preprocess.corpus import ANSWERED, OOV, read_corpus
 from surveytopics.preprocess.text.languages import stop_words, word_list
 from surveytopics.preprocess.text.lexicon import Lexicon
 from surveytopics.preprocess.text.negation import NOT
-from surveytopics.preprocess.text.tokens import BREAK, as_arrow, normalise
+from surveytopics.preprocess.text.tokens import BREAK, as_arrow, normalise, where
 
+_RUN_ON, _PIECE = 90, 20  # words; an encoder drops the end of a clause that runs on, so it is cut
 _CONJUNCTIONS = {
     "ar": "و|لكن|ولكن",
     "da": "og|men|samt",
@@ -92,9 +93,8 @@ def split_clauses(answers: Sequence[str], lexicon: Lexicon) -> Clauses:
 def _tidied(texts: pa.Array, lexicon: Lexicon) -> pa.Array:
     """Words with single spaces, and one BREAK between two clauses."""
     cleaning = lexicon.cleaning
-    texts = pc.replace_substring_regex(texts, r"\s[-–—&+•]+\s|\r", f" {BREAK} ")
     stopped = set(cleaning.extra_stop_words) - {*cleaning.keep_words, *cleaning.keywords}
-    words = lexicon.words(normalise(texts, cleaning))
+    words = lexicon.words(normalise(texts, cleaning, dashes_break=True))
     joined = words.rewrite(dict(lexicon.corrections) | dict.fromkeys(map(str.lower, stopped), "")).joined()
     conjunction = f" ({_CONJUNCTIONS.get(cleaning.language, re.escape(BREAK))}) "
     whole = [p for p in (*cleaning.extra_phrases, *cleaning.keywords) if re.search(conjunction, p)]  # "law and order"
@@ -102,7 +102,12 @@ def _tidied(texts: pa.Array, lexicon: Lexicon) -> pa.Array:
         joined = pc.replace_substring(joined, phrase, phrase.replace(" ", "\t"))
     joined = pc.replace_substring_regex(joined, conjunction, f" {BREAK} ")
     joined = pc.replace_substring(joined, "\t", " ") if whole else joined
+    joined = where(joined, rf"([^ .]+ ){{{_RUN_ON}}}", _in_pieces)
     return pc.utf8_trim(pc.replace_substring_regex(joined, r"( \.){2,}", f" {BREAK}"), f" {BREAK}")
+
+
+def _in_pieces(texts: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(texts, rf"((?:[^ .]+ ){{{_PIECE}}})", rf"\1{BREAK} ")
 
 
 def _numbered(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:

@@ -37,11 +37,15 @@ class Cleaning:
     negation
         Count "not safe" as a term of its own. This needs `stop_words`.
     nothing
-        Count the answers "none", "nope" and "nothing" as one.
+        Count the answers "none", "nope" and "nothing" as one. Keep "yes", numbers and stop words where they are
+        what many people answer.
     keywords
         Words and phrases that are each read as one term. A fit adds those of its codebook.
     answers
         Whole texts that are never taken for a non-answer. A fit adds those to which a person gave a code.
+    parse_numbers
+        Read "twenty-one" as 21, and "1,000" and "2.5" as one number each. A fit turns this on, and keeps numbers, if
+        a third of the answers are one.
 
     Examples
     --------
@@ -70,6 +74,7 @@ class Cleaning:
     nothing: bool = True
     keywords: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
+    parse_numbers: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "language", language_code(self.language))

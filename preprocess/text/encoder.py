@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.text.detection import second_language
 from surveytopics.preprocess.text.encoder_files import (
     ENGLISH_ENCODER,
     MODEL_CARD,
@@ -34,8 +35,8 @@ _POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def default_encoder(language: str) -> str:
-    return ENGLISH_ENCODER if language == "en" else MULTILINGUAL_ENCODER
+def default_encoder(language: str, texts: Sequence[str] = ()) -> str:
+    return ENGLISH_ENCODER if language == "en" and not second_language(texts, "en") else MULTILINGUAL_ENCODER
 
 
 @dataclass(frozen=True)

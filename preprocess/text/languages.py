@@ -86,6 +86,18 @@ def is_word(word: str, language: str) -> bool:
     return word in word_frequencies(language) or simplemma.is_known(word, language)
 
 
+def is_name(word: str, language: str) -> bool:
+    """A number, a proper noun, or no English word. Other languages' compounds escape their dictionaries."""
+    if any(map(str.isdigit, word)):
+        return True
+    return is_proper_noun(word, language) or (language == "en" and not simplemma.is_known(word, language))
+
+
+def is_proper_noun(word: str, language: str) -> bool:
+    """Whether the dictionary has it only with a capital. In German that says nothing."""
+    return language not in ("de", *UNSPACED) and simplemma.lemmatize(word, language).istitle()
+
+
 @cache
 def _tokenizer(language: str) -> Any:
     config = {"nlp": {"tokenizer": {"segmenter": "jieba"}}} if language == "zh" else {}

@@ -86,7 +86,7 @@ class Lexicon:
         # A kept filler word brings its inflections. A stop word does not, or "IT" would bring "it".
         families = {lemma(word, language) for word in kept & word_list("filler", language)}
         kept |= {word for word in word_list("filler", language) if families and lemma(word, language) in families}
-        return np.array([word in kept or self._is_content(word) for word in words.words], dtype=bool)[words.ids]
+        return np.array([word in kept or self.is_content(word) for word in words.words], dtype=bool)[words.ids]
 
     def terms(self, words: Tokens, keyed: Tokens, counted: np.ndarray) -> Spans:
         terms, in_term = find_terms(keyed, counted, self.phrases)
@@ -117,7 +117,7 @@ class Lexicon:
                     phrases[asked[self.asked[text]]] = self.keys_of([word])[0]
         return phrases
 
-    def _is_content(self, word: str) -> bool:
+    def is_content(self, word: str) -> bool:
         cleaning = self.cleaning
         if word in self._dropped or (cleaning.remove_numbers and word.isnumeric()):
             return False
@@ -155,7 +155,7 @@ class Lexicon:
         plainest: dict[tuple[str, ...], tuple[str, ...]] = {}
         for words in sorted(self._typed.values(), key=lambda words: (len(words), len("".join(words)), words)):
             denied = tuple(without_negator(words, self.cleaning.language))
-            if self.cleaning.negates and denied != words and self._is_content(denied[0]):
+            if self.cleaning.negates and denied != words and self.is_content(denied[0]):
                 plainest.setdefault(denied, words)
         return {words: denied for denied, words in plainest.items()}
 

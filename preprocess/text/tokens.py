@@ -30,6 +30,8 @@ _MISSING_CODE = (
     r"|^\s*(-\d{1,2}|9[6-9]|99[6-9])\W{1,3}(refus|don.?t know|inapplicable|missing|not asked|no answer|error)"
 )
 _FIGURE_SLASH = "\u2044"  # holds "9/11" and "24/7" together while other slashes become BREAKs
+_AMPERSAND, _POINT = "\ua7fc", "\ua7fd"  # unused letters, which likewise hold "H&M" and "2.5" together
+_SPELLED_NUMBERS = ("da", "de", "en", "es", "fr", "it", "nl", "pt")
 _UNWRITTEN = "'\u200c\u200d\ufe0f\u00ad\U0001f3fb-\U0001f3ff"  # apostrophes, joiners and skin tones
 _PIECE = re.compile(rf"\d+{_FIGURE_SLASH}\d+|[\U0001f1e6-\U0001f1ff]{{2}}|[{EMOJI}$€£%]|^[a-z][+#]+$|[^{EMOJI}$€£%+#]+")
 
@@ -79,26 +81,30 @@ class Tokens:
         return pc.binary_join(words, pa.scalar(" ", pa.large_string()))
 
 
-def normalise(texts: pa.Array, cleaning: Cleaning) -> pa.Array:
+def normalise(texts: pa.Array, cleaning: Cleaning, *, dashes_break: bool = False) -> pa.Array:
     """Words and BREAKs, separated by spaces. All are in lower case but acronyms that spell a stop word."""
     language = _language(cleaning)
     if cleaning.repair_accents:
-        texts = _where(texts, r"[^\x00-\x7f]|&#?\w+;", _repair_garbled)
+        texts = where(texts, r"[^\x00-\x7f]|&#?\w+;", _repair_garbled)
+    texts = where(texts, "[&·]", _with_signs_held)
+    texts = _replace(texts, r"\s[-–—&+•]+\s|\r", f" {BREAK} ") if dashes_break else texts
     if cleaning.remove_marks:
         texts = _replace(without_marks(texts), f"(?i){_CLOSING_REPLY}", r"\1")
     else:
         texts = without_contacts(texts)
     texts = _lower(texts, language)
+    if cleaning.parse_numbers:
+        texts = _with_whole_numbers(texts, language)
     texts = _replace(texts, r"\b([a-z])\.([a-z])\b(?:\.([a-z])\b)?", r"\1\2\3")
     texts = _replace(texts, r"(^|[^\d/])(\d{1,2})/(\d{1,2})($|[^\d/])", rf"\1\2{_FIGURE_SLASH}\3\4")
     texts = _replace(_replace(texts, "[’‘`´]", "'"), r"[.,;:!?/\\()\[\]|\n…。，、；：！？،؟]+", f" {BREAK} ")
     texts = _replace(texts, rf"[^\pL\pM\pN. {_FIGURE_SLASH}{_UNWRITTEN}{EMOJI}$€£%+#]+", " ")
     contractions = "|".join(sorted(word_list("contractions", language)))
     unplain = rf"[^\pL\pM\pN. ]|\x{{fe0f}}|\b(?:{contractions})\b" if contractions else r"[^\pL\pM\pN. ]|\x{fe0f}"
-    texts = _where(texts, "." if language in UNSPACED else unplain, partial(_tokenized, language=language))
+    texts = where(texts, "." if language in UNSPACED else unplain, partial(_tokenized, language=language))
     for negator in (word for word in word_list("negators", language) if "-" in word):
         texts = _replace(texts, rf"\b{negator.replace('-', ' +')}\b", negator)
-    return pc.utf8_trim_whitespace(texts)
+    return pc.utf8_trim_whitespace(where(texts, f"[{_AMPERSAND}{_POINT}]", _with_own_signs))
 
 
 def without_marks(texts: pa.Array) -> pa.Array:
@@ -168,10 +174,31 @@ def _replace(texts: pa.Array, pattern: str, replacement: str) -> pa.Array:
     return pc.replace_substring_regex(texts, pattern, replacement)
 
 
-def _where(texts: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+def where(texts: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """Apply a costly change to only those texts that match `pattern`."""
     found = pc.match_substring_regex(texts, pattern)
     return pc.replace_with_mask(texts, found, change(texts.filter(found))) if pc.any(found).as_py() else texts
+
+
+def _with_whole_numbers(texts: pa.Array, language: str) -> pa.Array:
+    from text_to_num import alpha2digit
+
+    if language in _SPELLED_NUMBERS:
+        texts = as_arrow([alpha2digit(text, language, threshold=0) for text in texts.to_pylist()])
+    thousands, point = (",", r"\.") if language in ("en", *UNSPACED) else (r"\.", ",")
+    texts = _replace(texts, rf"\b(\d{{1,3}}){thousands}(\d{{3}})(?:{thousands}(\d{{3}}))?\b", r"\1\2\3")
+    return _replace(_replace(texts, rf"(\d){point}0+\b", r"\1"), rf"(\d){point}(\d)", rf"\1{_POINT}\2")
+
+
+def _with_signs_held(texts: pa.Array) -> pa.Array:
+    texts = _replace(texts, r"\b([A-Za-z]) & ([A-Za-z])\b", r"\1&\2")
+    texts = _replace(texts, r"\b([A-Za-z]{1,2})&([A-Za-z])\b", rf"\1{_AMPERSAND}\2")
+    return _replace(texts, r"(\d)·(\d)", rf"\1{_POINT}\2")
+
+
+def _with_own_signs(texts: pa.Array) -> pa.Array:
+    """A raised point, since a full stop is the BREAK."""
+    return pc.replace_substring(pc.replace_substring(texts, _AMPERSAND, "&"), _POINT, "·")
 
 
 def _lower(texts: pa.Array, language: str) -> pa.Array:
@@ -206,8 +233,9 @@ def _tokenized(texts: pa.Array, language: str) -> pa.Array:
     lettered = [piece for piece in distinct if any(map(str.isalpha, piece)) and piece[-1] not in "+#"]
     for piece, tokens in zip(lettered, tokenize(lettered, language), strict=True):
         words[piece] = " ".join(token for token in tokens if token != "'s")
-    spelled = {chunk: " ".join(words[piece] for piece in found) for chunk, found in pieces.items()}
-    # Outside English an apostrophe ends a word, as in "l'eau" and "Ankara'da".
+    joined = ((chunk, " ".join(words[piece] for piece in found)) for chunk, found in pieces.items())
+    spelled = {chunk: re.sub("^([dl])'", r"\1 ", text) for chunk, text in joined}
+    # Outside English an apostrophe ends a word, as in "l'eau" and "Ankara'da". English surveys hold some French too.
     apostrophe = "" if language == "en" else " "
     return chunks.rewrite(
         {chunk: re.sub(f"[{_UNWRITTEN}]", "", text.replace("'", apostrophe)) for chunk, text in spelled.items()}

@@ -5,9 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from surveytopics.analysis.codebook import OTHER, Codebook, Entry
-from surveytopics.analysis.coders.labels import unlabelled
-from surveytopics.analysis.coders.semantic import finding, frames, naming
-from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, SMALLEST_SHARE, SearchedClauses
+from surveytopics.analysis.coders.labels import is_unlabelled, unlabelled
+from surveytopics.analysis.coders.semantic import frames, naming
+from surveytopics.analysis.coders.semantic.described import described_members
+from surveytopics.analysis.coders.semantic.finding import find_topics
+from surveytopics.analysis.coders.semantic.keywords import coded_as, find_keywords
+from surveytopics.analysis.coders.semantic.nets import propose_nets
+from surveytopics.analysis.coders.semantic.searched import SearchedClauses
 from surveytopics.analysis.inputs.clause_vectors import Reading
 from surveytopics.analysis.inputs.keywords import keywords_in
 from surveytopics.models.semantic.mixture import MENTION_SCORE, fit_directions
@@ -17,6 +21,7 @@ from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted, fold
 
 _DESCRIPTION_WEIGHT = 3  # a code's own words teach as much as this many clauses
+_NAME_LIKENESS = 1e-3  # so small that only its keywords give a name, and a rival is never taken for it
 
 
 def build_frame(
@@ -34,31 +39,31 @@ def build_frame(
 
     searched, lexicon = SearchedClauses.of(reading, weights), reading.lexicon
     described = np.array([frames.description_vector(e, reading) for e in entries if not e.vectors], np.float32)
-    if any(entry.vectors for entry in entries):
-        entries = [_with_keywords(entry, searched) for entry in entries]
     anchors = (
         keywords_in(Codebook(tuple(entries)), lexicon).anchors if given else np.zeros((0, len(lexicon.keys)), bool)
     )
     members = _given_members(searched, entries, anchors, described)
-    found, reason = finding.find_themes(searched, ~members.any(axis=1), further), ""
-    if further is None:
-        found, reason = _large_themes(searched, found, any_given=bool(entries))
-    elif found.shape[1] < further:
+    found = find_topics(searched, ~members.any(axis=1), further, given=len(entries))
+    if wanted is not None and (count := len(entries) + len(found.keywords)) < wanted:
         raise InputError(
-            f"The answers give only {counted(len(entries) + found.shape[1], 'topic')}, and not the {wanted} asked for. "
-            "Ask for fewer topics."
+            f"The answers give only {counted(count, 'topic')}, and not the {wanted} asked for. Ask for fewer topics."
         )
-    members = np.column_stack([members, found])
+    members = np.column_stack([members, found.members])
     directions = _directions(searched, members, entries, described)
-    keywords = finding.find_keywords(searched, directions, anchors.any(axis=0))
-    entries += [
-        unlabelled(position, [lexicon.vocabulary[term] for term in keywords[position]])
-        for position in range(len(entries), len(directions))
-    ]
+    taken = anchors.any(axis=0)
+    taken[[term for terms in found.keywords for term in terms]] = True
+    keywords = find_keywords(searched, directions, taken)
+    for position, (own, label) in enumerate(zip(found.keywords, found.labels, strict=True), len(entries)):
+        entry = unlabelled(
+            position, [lexicon.vocabulary[term] for term in (own if label else [*own, *keywords[position]])]
+        )
+        entries.append(replace(entry, label=label or entry.label))
+        if label and own and found.are_names:
+            directions[position] *= _NAME_LIKENESS
     themes = zip(directions, searched.reach(members)[0].round(4), strict=True)
     vectors = [(frames.as_text(*theme, reading.reader.encoder),) for theme in themes]
     entries = [replace(entry, vectors=entry.vectors or own) for entry, own in zip(entries, vectors, strict=True)]
-    return Codebook(tuple(entries), complete=True), reason
+    return Codebook(tuple(entries), complete=True), found.reason
 
 
 def named(frame: Codebook, reading: Reading, weights: np.ndarray) -> Codebook:
@@ -70,14 +75,23 @@ def named(frame: Codebook, reading: Reading, weights: np.ndarray) -> Codebook:
     anchors = keywords_in(frame, reading.lexicon).anchors
     members = _members(searched, entries, anchors)[:, found]
     taken = {OTHER, *(fold(name) for entry in entries if not entry.automatic for name in (entry.label, entry.net))}
-    parts = naming.label_parts(searched, members, taken)
+    items = {place: entries[p].label for place, p in enumerate(found) if not is_unlabelled(entries[p])}
+    parts = naming.label_parts(searched, members, taken | set(items.values()))
+    parts = [items[place].split(", ") if place in items else own for place, own in enumerate(parts)]
     for position, own in zip(found, parts, strict=True):
         entries[position] = replace(entries[position], label=", ".join(own) or f"topic {position + 1}", id="")
-    for net in naming.propose_nets(searched, members):
+    # Names are alike as rivals are, which is no reason to count them together.
+    themes = np.array([place for place, position in enumerate(found) if not _is_name(entries[position], searched)], int)
+    for net in (themes[net] for net in propose_nets(searched, members[:, themes])) if len(themes) else ():
         label = " + ".join(parts[theme][0] for theme in net[:3] if parts[theme])
         for position in found[net]:
             entries[position] = replace(entries[position], net=label if " + " in label else "")
     return replace(frame, entries=tuple(entries))
+
+
+def _is_name(entry: Entry, searched: SearchedClauses) -> bool:
+    directions = frames.from_text(entry, searched.reading.reader.encoder, searched.vectors.shape[1])[0]
+    return bool(np.linalg.norm(directions) < MENTION_SCORE)
 
 
 def _members(searched: SearchedClauses, entries: list[Entry], anchors: np.ndarray) -> np.ndarray:
@@ -88,9 +102,9 @@ def _members(searched: SearchedClauses, entries: list[Entry], anchors: np.ndarra
         directions = frames.from_text(entry, encoder, dimensions)[0].astype(np.float32)
         scores[:, position] = (searched.vectors @ directions.T).max(axis=1, initial=0)
     has_keyword = frames.keyword_hits(searched.terms, anchors)[0]
-    return np.where(
-        has_keyword.any(axis=1, keepdims=True), has_keyword, finding.coded_as(scores) & (scores > MENTION_SCORE)
-    )
+    is_alike = coded_as(scores) & (scores > MENTION_SCORE)
+    is_contrary = frames.contrary_to(anchors, searched.reading.lexicon)(searched.terms)
+    return np.where(has_keyword.any(axis=1, keepdims=True), has_keyword, is_alike) & ~is_contrary
 
 
 def _given_members(
@@ -102,7 +116,7 @@ def _given_members(
     if not len(described):
         return members
     fresh, vectors = np.array([not entry.vectors for entry in entries]), unit(searched.vectors)
-    taken = finding.described_members(searched, described) & ~members[:, fresh].any(axis=1, keepdims=True)
+    taken = described_members(searched, described) & ~members[:, fresh].any(axis=1, keepdims=True)
     if not fresh.all():
         # Beside found themes, a code takes only the clauses that are clearly like it, and more than like their theme.
         centres = searched.centres(members[:, ~fresh])
@@ -110,30 +124,6 @@ def _given_members(
         taken &= vectors @ described.T > held[:, None]
     members[:, fresh] |= taken
     return members
-
-
-def _with_keywords(entry: Entry, searched: SearchedClauses) -> Entry:
-    """A found theme's keyword outscores any likeness, so a code that is added beside such themes needs its own."""
-    if entry.vectors or entry.keywords:
-        return entry
-    terms = finding.words_meaning(searched, frames.description_vector(entry, searched.reading))
-    return replace(entry, keywords=tuple(searched.reading.lexicon.vocabulary[term] for term in terms))
-
-
-def _large_themes(searched: SearchedClauses, found: np.ndarray, *, any_given: bool) -> tuple[np.ndarray, str]:
-    """Sizes are judged by the clauses that a theme's direction would take."""
-    directions = fit_directions(searched.vectors, searched.weights, found, searched.space)
-    shares, people = searched.reach(found & (searched.vectors @ directions.T > MENTION_SCORE))
-    clear = ~finding.are_remarks(searched, found) & ~finding.are_vague(searched, found)
-    large = (shares >= SMALLEST_SHARE) & (people >= FEWEST_PEOPLE) & clear
-    rule = f"clear, and raised by at least {SMALLEST_SHARE:.0%} of the answers and {FEWEST_PEOPLE} people"
-    if large.any() or any_given:
-        source = ", besides the codebook's" if any_given else ""
-        return found[:, large], f"Of {counted(len(large), 'candidate topic')}{source}, {large.sum()} were {rule}."
-    if not len(large):
-        raise InputError("No answer has a meaning that the encoder can read. Check --text, or try --no-embeddings.")
-    largest = int(shares.argmax())
-    return found[:, [largest]], f"No topic is {rule}. The largest, with {counted(people[largest], 'answer')}, is shown."
 
 
 def _directions(

@@ -3,7 +3,7 @@
 import base64
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.sparse import csr_array, vstack
 
 from surveytopics.analysis.codebook import Codebook, Entry
+from surveytopics.analysis.coders.semantic.contrasts import opposites
 from surveytopics.analysis.estimation.mention_clauses import MentionClauses
 from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder, Reading
 from surveytopics.analysis.inputs.keywords import keywords_in
@@ -18,6 +19,8 @@ from surveytopics.models.semantic.mixture import answer_evidence, best_clauses, 
 from surveytopics.models.semantic.space import in_context, unit
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.text.encoder_pin import OtherEncoderError, Pin
+from surveytopics.preprocess.text.lexicon import Lexicon
+from surveytopics.preprocess.text.negation import NOT
 
 _MARK = 8  # the digits of the checksum of the encoder's files that begin a vector
 _VECTOR = re.compile(r"v(?P<files>\w+):((?P<name>[^@:]+)@(?P<revision>\w+)/(?P<weights>[^:]+):)?(?P<digits>[^:]*)")
@@ -90,7 +93,11 @@ def without_shared_vectors(entries: Sequence[Entry]) -> list[Entry]:
 
 def description_vector(entry: Entry, reading: Reading) -> np.ndarray:
     """The mean direction of what the entry says in words. Its label, its description and its keywords count alike."""
-    parts = [[entry.label], [entry.description] if entry.description else [], [*entry.keywords, *entry.related]]
+    parts = [
+        [entry.read_as or entry.label],
+        [entry.description] if entry.description else [],
+        [*entry.keywords, *entry.related],
+    ]
     means = [reading.reader.word_vectors([text.lower() for text in texts]).mean(axis=0) for texts in parts if texts]
     return unit(unit(np.array(means)).sum(axis=0, keepdims=True))[0]
 
@@ -101,6 +108,16 @@ def keyword_hits(terms: csr_array, anchors: np.ndarray) -> tuple[np.ndarray, np.
     return has, has.any(axis=1) & (terms @ ~anchors.any(axis=0) == 0)
 
 
+def contrary_to(anchors: np.ndarray, lexicon: Lexicon) -> Callable[[csr_array], np.ndarray]:
+    """A test of clauses' terms, for each code: a clause with another code's keyword "unsafe" is no mention of "safe"."""
+    used = np.flatnonzero(anchors.any(axis=0))
+    denials = (lexicon.column_of.get(NOT + lexicon.keys[term]) for term in used)
+    used = np.union1d(used, [term for term in denials if term is not None]).astype(int)
+    own, other = used[np.argwhere(opposites(used, lexicon))].T
+    codes = (anchors[:, own] & ~anchors[:, other]).T.astype(np.float32)
+    return lambda terms: (terms[:, other] > terms[:, own]).astype(np.float32) @ codes > 0
+
+
 def code_answers(frame: Codebook, reading: Reading) -> tuple[np.ndarray, np.ndarray, MentionClauses]:
     """The log-likelihood ratios and the mentions of the distinct answers. The clauses give each answer's row."""
     clauses, anchors = reading.clauses, keywords_in(frame, reading.lexicon).anchors
@@ -109,14 +126,15 @@ def code_answers(frame: Codebook, reading: Reading) -> tuple[np.ndarray, np.ndar
     parameters = [from_text(entry, reading.reader.encoder, dimensions) for entry in frame.entries]
     directions, commonness = np.vstack([rows for rows, _ in parameters]), np.array([share for _, share in parameters])
     firsts = np.cumsum([0, *(len(entry.vectors) for entry in frame.entries[:-1])])
-    blocks = []
+    is_contrary, blocks = contrary_to(anchors, reading.lexicon), []
     for first in range(0, len(distinct), _ANSWERS_IN_BLOCK):
         ids, starts = clauses.of(distinct[first : first + _ANSWERS_IN_BLOCK])
         read, of_clause = np.unique(ids, return_inverse=True)
         vectors = reading.vectors(read)
         scores = (vectors @ directions.T) * ~reading.are_gibberish(read, vectors)[:, None]
         scores = np.maximum.reduceat(in_context(scores[of_clause], clauses.lengths[ids], starts), firsts, axis=1)
-        scores = with_keywords(scores, *keyword_hits(clauses.terms[ids], anchors), commonness)
+        terms = clauses.terms[ids]
+        scores = with_keywords(scores, *keyword_hits(terms, anchors), commonness) * ~is_contrary(terms)
         blocks.append((*answer_evidence(scores, starts), best_clauses(scores, ids, starts)))
     log_ratios, mentions, best = zip(*blocks, strict=True)
     shown_by = MentionClauses(pd.Series(clauses.texts, dtype="str"), vstack(best, "csr"), of_answer)

@@ -1,19 +1,18 @@
-"""Labels for the themes that were found, and nets for those that are close."""
+"""Labels for the themes that were found."""
 
 from collections import Counter
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from surveytopics.analysis.coders.semantic.finding import FEWEST_PEOPLE, SearchedClauses
+from surveytopics.analysis.coders.semantic.judging import Judge
+from surveytopics.analysis.coders.semantic.searched import FEWEST_PEOPLE, SearchedClauses
 from surveytopics.models.semantic.search import RELATED
-from surveytopics.models.semantic.space import unit
 from surveytopics.preprocess.files.columns import fold
 from surveytopics.preprocess.text.languages import stop_words, word_list
 from surveytopics.preprocess.text.lexicon import readable
 from surveytopics.preprocess.text.negation import NOT
 
-_COMMON_GROUND = 20  # themes; the mean of fewer says less of what they all share
 _SAME_MEANING = 11.0  # standard deviations, as `search.RELATED`
 _CANDIDATES = 40
 _MOST_PARTS = 3
@@ -45,7 +44,8 @@ def label_parts(searched: SearchedClauses, members: np.ndarray, taken: set[str])
         nearness = np.maximum(vectors @ centres[theme], 0.01)
         is_first = within[:, words].argmax(axis=0) == theme
         merit = np.sqrt(within[theme, words] / uses[words]) * nearness * np.where(is_first, 1, 0.2)
-        merit *= [_PHRASE_BONUS if " " in wordings[word] else 1 for word in words]
+        judge = Judge.of(searched, rows)
+        merit *= [(_PHRASE_BONUS if " " in wordings[w] else 1) * (not judge.has_rival(wordings[w])) for w in words]
         has, uncovered = present[rows][:, words].toarray() > 0, mass[rows] / mass[rows].sum()
         while merit.any() and len(parts) < _MOST_PARTS and uncovered.sum() > 1 - _ENOUGH:
             best = int((uncovered @ has * merit).argmax())
@@ -54,7 +54,7 @@ def label_parts(searched: SearchedClauses, members: np.ndarray, taken: set[str])
             word = wordings[words[best]]
             phrase = _phrase(searched, rows[has[:, best]], word)
             repeats = fold(phrase) in taken or set(phrase.split()) & set(" ".join(parts).split())
-            parts.append(word if repeats else phrase)
+            parts.append(word if repeats or judge.has_rival(phrase) else phrase)
             taken |= {fold(phrase), fold(word)}
             # A part stands for its relatives too, as "racist" does for "racism" and "gun" for "gun violence".
             relatives = np.array([bool(roots[other] & roots[words[best]]) for other in words])
@@ -66,6 +66,8 @@ def label_parts(searched: SearchedClauses, members: np.ndarray, taken: set[str])
         if not parts and (clause := _commonest_clause(searched, rows)) and fold(clause) not in taken:
             parts.append(clause)
             taken.add(fold(clause))
+        if parts:
+            labels[theme] = judge.completed(parts)
     return labels
 
 
@@ -83,25 +85,6 @@ def _wordings(searched: SearchedClauses) -> tuple[list[str], list[set[str]], csr
         (np.ones(len(pairs)), ([term for term, _ in pairs], columns)), (searched.terms.shape[1], len(wordings))
     )
     return list(wordings), [{*each.split(), *roots.get(each, ())} for each in wordings], (searched.terms @ holds).sign()
-
-
-def propose_nets(searched: SearchedClauses, members: np.ndarray) -> list[np.ndarray]:
-    """Sets of themes that differ from the other themes in the same direction.
-
-    Linkage is the average over answers, so that a small theme cannot draw a large one away from its like.
-    """
-    centres = searched.centres(members)
-    centres = unit(centres - centres.mean(axis=0) * min(1, len(centres) / _COMMON_GROUND))
-    sizes, nets = searched.reach(members)[0] + 1e-9, np.eye(len(centres), dtype=bool)
-    while len(nets) > 1:
-        means = (nets * sizes) @ centres / (nets @ sizes)[:, None]
-        closeness = np.triu(means @ means.T, 1)
-        kept, lost = divmod(int(closeness.argmax()), len(nets))
-        if closeness[kept, lost] <= searched.space.cosine(RELATED):
-            break
-        nets[kept] |= nets[lost]
-        nets = np.delete(nets, lost, axis=0)
-    return [np.flatnonzero(net) for net in nets if net.sum() > 1]
 
 
 def _phrase(searched: SearchedClauses, rows: np.ndarray, word: str) -> str:
