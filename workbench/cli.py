@@ -19,6 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, which hold respondents' answers
     rich_markup_mode=None,
+    context_settings={"max_content_width": 120},
 )
 for command in (
     fitting.demo,
@@ -37,7 +38,8 @@ for command in (
     tables.tables,
     tables.regress,
 ):
-    app.command()(command)
+    summary = str(command.__doc__).splitlines()[0]  # which the list of commands would otherwise cut short
+    app.command(cls=fitting.FitCommand if command is fitting.fit else None, short_help=summary)(command)
 
 
 def _show_version(is_asked: bool) -> None:

@@ -99,6 +99,13 @@ def test_an_option_beyond_its_limit_is_refused_before_any_file_is_read(run, comm
     assert status == 2 and message in output
 
 
+def test_the_help_of_fit_leads_with_the_common_options_and_ends_with_the_samplers(run):
+    status, output = run("fit", "--help")
+    places = [output.index(f"\n{start}") for start in ("Start here:", "  --by ", "  --llm ", "  --seed ", "Priors and")]
+    assert status == 0 and places == sorted(places)
+    assert "--chains" in output[places[-1] :] and "--chains" not in output[: places[-1]]
+
+
 @pytest.mark.parametrize(
     ("arguments", "unused"),
     [
