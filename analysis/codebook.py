@@ -78,7 +78,9 @@ class Entry:
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """From `asdict` by way of JSON."""
-        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in record.items()})
+        tuples = {name: tuple(value) for name, value in record.items() if isinstance(value, list)}
+        fields: dict[str, Any] = {**record, **tuples}
+        return cls(**fields)
 
     @property
     def wholes(self) -> tuple[str, ...]:

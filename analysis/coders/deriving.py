@@ -48,7 +48,9 @@ def derived(
     taught, is_whole = teaching_of(frame, people)
     taught, is_whole = _among(taught, rows), is_whole[np.isin(taught.rows, rows)]
     everyone, underlying = _among(people.resolve(frame.flat), rows), [own.evidence for own in scorings]
-    has, corrections, standing, held_out = mentions_by_id(base.frame, underlying), {}, [], []
+    has, corrections = mentions_by_id(base.frame, underlying), {}
+    standing: list[Verdict] = []
+    held_out: list[Verdict] = []
     for family in frame.families:
         columns = [places.index(code.id) for code in family]
         own = Coded(taught.rows, taught.mentions[:, columns], taught.known[:, columns])
@@ -69,9 +71,9 @@ def derived(
         for own in zip(*((s.predictions.probabilities, s.predictions.mentions) for s in scorings if s.predictions))  # noqa: B905
     ]
     sizes, derived_scorings = np.cumsum([0, *(len(own.probabilities()) for own in underlying)]), []
-    for evidence, own in zip(underlying, map(slice, sizes, sizes[1:]), strict=True):
-        arrays = [np.column_stack([values[entry.id][own] for entry in frame.entries]) for values in predicted]
-        under = evidence_under(frame, base.frame, evidence, {id: column[own] for id, column in has.items()})
+    for evidence, span in zip(underlying, map(slice, sizes, sizes[1:]), strict=True):
+        arrays = [np.column_stack([values[entry.id][span] for entry in frame.entries]) for values in predicted]
+        under = evidence_under(frame, base.frame, evidence, {id: column[span] for id, column in has.items()})
         derived_scorings.append(Scoring(under, Predictions(*arrays) if arrays else None))
     return coder, derived_scorings
 

@@ -80,8 +80,9 @@ def evidence_under(frame: Codebook, underlying: Codebook, evidence: Evidence, ha
 def sources_of(frame: Codebook, underlying: Codebook) -> np.ndarray:
     """Boolean (underlying codes, counted codes): whether the one's answers can pass to the other."""
     sources = dict(by_id(underlying, np.eye(len(underlying.entries), dtype=bool)))
+    nowhere = np.zeros(len(underlying.entries), bool)
     for code in (code for family in frame.families for code in family):
-        sources[code.id] = np.any([np.zeros(len(underlying.entries), bool), *map(sources.get, code.wholes)], axis=0)
+        sources[code.id] = np.any([nowhere, *(sources[whole] for whole in code.wholes)], axis=0)
     return np.column_stack([sources[entry.id] for entry in frame.entries])
 
 

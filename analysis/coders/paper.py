@@ -273,12 +273,12 @@ class PaperCoder(WordMixture):
 
 
 def priors_in(settings: Settings) -> Priors:
-    given = {name: settings.options.get(name) for name in ("alpha", "eta", "fixed_variance", "variance_per_topic")}
+    names = "alpha", "eta", "fixed_variance", "variance_per_topic"
+    given: dict[str, Any] = {name: settings.options.get(name) for name in names}
     given["random_shape"], given["random_scale"] = settings.options.get("random_variance_prior") or (None, None)
     if np.ndim(given["alpha"]):  # Labels are arbitrary, and the highest mode gives the largest to the largest topic.
         given["alpha"] = tuple(sorted(np.ravel(given["alpha"]).astype(float).tolist(), reverse=True))
-    known: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    return Priors(**known)
+    return Priors(**{name: value for name, value in given.items() if value is not None})
 
 
 def _word_model(word_probabilities: np.ndarray, priors: Priors, terms: np.ndarray) -> WordModel:

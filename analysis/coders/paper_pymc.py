@@ -129,7 +129,7 @@ def _values(posterior: "xr.DataTree", name: str, **dims: list | None) -> np.ndar
             f"The trace needs `{name}` with the dims {tuple(dims)}, as in `to_pymc`. It may be a pm.Deterministic."
         )
     for dim, labels in dims.items():
-        if labels is not None and posterior[dim].values.tolist() != labels:
+        if labels is not None and np.asarray(posterior[dim]).tolist() != labels:
             raise InputError(
                 f"The trace's `{dim}` has other labels than this model gives it. Use the survey and the model that "
                 "`to_pymc` was given."

@@ -87,7 +87,7 @@ class TopicModel(Coder):
             raise InputError("eta must be one number. The paper's model takes one for each word through `to_pymc`.")
         if not all(are_positive(value) for value in (alpha, eta) if value is not None):
             raise InputError("alpha and eta must be above 0.")
-        if np.ndim(alpha) and np.shape(alpha) != (settings.topics,):
+        if alpha is not None and np.ndim(alpha) and np.shape(alpha) != (settings.topics,):
             raise InputError(
                 f"alpha has {np.size(alpha)} numbers, and topics is {settings.topics!r}. Give one number, or as many "
                 "as the topics that you ask for."

@@ -29,7 +29,7 @@ class AmongAll(Measure):
         )
 
     @property
-    def name(self) -> str:  # type: ignore[override]
+    def name(self) -> str:
         return self.answering.name
 
     @property

@@ -22,7 +22,7 @@ class ByColumn(Measure):
     columns: Sequence[Measure]
 
     @property
-    def name(self) -> str:  # type: ignore[override]
+    def name(self) -> str:
         return self.columns[0].name
 
     @property

@@ -26,7 +26,9 @@ class CorrectedMentions(Measure):
     parts: np.ndarray  # boolean (1 + codes, keys)
     area_models: dict[bytes, CorrectedAreas] = field(default_factory=dict, repr=False)  # shared with its sums
 
-    name = "mentions"
+    @property
+    def name(self) -> str:
+        return "mentions"
 
     @classmethod
     def of(cls, counted: Measure, check: Check, unions: np.ndarray) -> Self:

@@ -92,7 +92,7 @@ def uses_model(measure: Measure, names: Sequence[str], estimator: str) -> bool:
     outside = [name for name in names if name not in covariates]
     if estimator == "model" and (outside or not covariates):
         raise InputError(f"Model estimates need {listed(outside) or 'covariates'} among the fixed or random effects.")
-    is_preferred = measure.prefers_model or (_names_area(measure.base, names) and measure.are_corrected.any())
+    is_preferred = measure.prefers_model or (_names_area(measure.base, names) and bool(measure.are_corrected.any()))
     return estimator == "model" or (estimator == "auto" and is_preferred and bool(names) and not outside)
 
 

@@ -154,8 +154,12 @@ class Measure(ABC):
     # The saved tables, the figures and the report all need the estimates for the fit's own group columns.
     known_levels: dict[tuple, list[Estimate]] = field(default_factory=dict, init=False, repr=False)
 
-    name: ClassVar[str]
     prefers_model: ClassVar[bool] = False  # whether a hierarchical fit answers from its model unasked
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """What is measured, such as "main" or "mentions"."""
 
     @abstractmethod
     def estimate(self, weights: np.ndarray) -> Estimate:
@@ -238,7 +242,7 @@ class _Complement(Measure):
     of: Measure
 
     @property
-    def name(self) -> str:  # type: ignore[override]
+    def name(self) -> str:
         return self.of.name
 
     @property
@@ -328,7 +332,9 @@ class Mentions(Measure):
     values: np.ndarray  # boolean (the base's rows, keys)
     disputes: Disputes | None = None
 
-    name = "mentions"
+    @property
+    def name(self) -> str:
+        return "mentions"
 
     def estimate(self, weights: np.ndarray) -> Estimate:
         return self.base.sample.mean(self._counted, weights)

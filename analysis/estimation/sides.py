@@ -21,7 +21,7 @@ class _BelowMentions(Measure):
     ceiling: Any = field(kw_only=True)  # the same measure of the mentions
 
     @property
-    def name(self) -> str:  # type: ignore[override]
+    def name(self) -> str:
         return self.side
 
     def summed(self, parts: Mapping[str, Sequence[int]]) -> Self:

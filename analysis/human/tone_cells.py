@@ -102,7 +102,8 @@ def _unmarked(cell: str, reader: CellReader, tones: np.ndarray) -> str:
     """The cell without its marks, whose tones go into `tones`. What is part of a label is no mark."""
     if name_key(cell) in (labels := list(map(name_key, reader.labels))):
         return cell
-    text, parts, start = _LEADING.sub(r"\1\3 \2", restore_text(cell)), [], 0
+    text, start = _LEADING.sub(r"\1\3 \2", restore_text(cell)), 0
+    parts: list[str] = []
     for mark in _MARK.finditer(text):
         before = text[start : mark.start()].strip(" |;,\n")
         last = name_key(re.split(r"[|;,\n]", text[start : mark.end()])[-1])

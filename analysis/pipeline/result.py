@@ -88,7 +88,8 @@ class Result:
         coder = self.coder.for_new_answers
         scorings = score_columns(coder, answers, people)
         result = Result(replace(self.run, by=()), people, answers, coder, scorings, regression, is_fitted=False)
-        return replace(result, tone_coder=self.tone_coder, tones=self.tone_coder and self.tone_coder.tones(answers))
+        tones = self.tone_coder.tones(answers) if self.tone_coder else None
+        return replace(result, tone_coder=self.tone_coder, tones=tones)
 
     def held_fixed(self) -> "Result":
         """The coder alone, without people's codes, and with variances that take it as given."""

@@ -179,8 +179,8 @@ class Pipeline:
         chains, draws, topics = coder.draws["posterior"]["topic_shares"].shape
         sampling = replace(settings.sampling, chains=chains, draws=draws)
         settings = replace(settings, topics=topics, intervals="posterior", inference="nuts", sampling=sampling)
-        coder = stamped(coder.labelled(answers), settings, prepared.respondents)
-        return self._score(Framed(settings, prepared, coder, coder.frame))
+        adopted = stamped(coder.labelled(answers), settings, prepared.respondents)
+        return self._score(Framed(settings, prepared, adopted, adopted.frame))
 
     def frame_to_teach(self, settings: Settings, coded: Sheets = (), checked: Sheets = ()) -> Framed:
         """Codes that have keywords, or were found, are applied as in any fit, and the learner starts from that."""
@@ -427,7 +427,7 @@ class Pipeline:
         answers, reader = prepared.answers, reader_of(coder)
         if reader is None and settings.embeddings is not False:
             reading = self.encoded(replace(settings, codebook=None), prepared).answers.reading
-            reader = reading and reading.reader
+            reader = reading.reader if reading else None
         with self._stages("tones"):
             return self._keep("tones", (answers.corpus, reader), lambda: ToneTeacher.of(answers, reader), 1)
 

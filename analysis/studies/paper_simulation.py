@@ -100,7 +100,7 @@ def _fit(settings: Sampling, task: tuple[np.ndarray, np.ndarray, int]) -> dict[s
     counts, weights, seed = task
     patterns = merge_identical(csr_array(counts), scale_weights(weights))
     priors = Priors()
-    modes = search_modes(patterns, len(TOPIC_SHARES), alpha=priors.alpha, eta=priors.eta, seed=seed, searches=1)
+    modes = search_modes(patterns, len(TOPIC_SHARES), alpha=np.min(priors.alpha), eta=priors.eta, seed=seed, searches=1)
     sampled = sample_paper(patterns, modes, None, priors, settings, seed)
 
     phi = np.asarray(sampled.draws["words"]["word_probabilities"])[0]

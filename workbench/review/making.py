@@ -117,7 +117,8 @@ def _reaching(desk: Desk, meanings: Meanings, code: Entry, sizes: np.ndarray, si
     """The code with the likeness at which it holds items of this total size, and those items."""
     likeness = meanings.likeness(code, _rows(desk))
     order = np.argsort(-likeness, kind="stable")
-    least = likeness[order[min(np.searchsorted(np.cumsum(sizes[order]), size), len(order) - 1)]]
+    last = min(int(np.searchsorted(np.cumsum(sizes[order]), size)), len(order) - 1)
+    least = likeness[order[last]]
     return replace(code, likeness=round(float(least), 4)), np.flatnonzero(likeness >= least)
 
 

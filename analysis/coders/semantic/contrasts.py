@@ -44,7 +44,7 @@ def kept_apart(searched: SearchedClauses, rows: np.ndarray) -> tuple[np.ndarray,
     bare = (people * is_bare) @ holds / everyone
     apart = opposites(words, lexicon, prefixes=False) & (bare >= 2 * SMALLEST_SHARE)
     # A denial is the point of any clause that holds it: "the room was not clean" goes with "not clean".
-    holds &= is_bare[:, None] | np.array([lexicon.keys[word].startswith(NOT) for word in words], bool)
+    holds &= is_bare[:, None] | np.array([lexicon.keys[word].startswith(NOT) for word in words.tolist()], bool)
     common = np.flatnonzero(bare >= _COMMON)
     written = np.zeros((len(searched.answer_people), len(common)), np.float32)
     np.maximum.at(written, searched.owners[rows], holds[:, common])
@@ -64,7 +64,8 @@ def split_by_side(searched: SearchedClauses, members: np.ndarray) -> tuple[np.nd
     for member in members.T:
         people = searched.people * member
         uses, least = people @ searched.terms, max(FEWEST_PEOPLE, _SIDE * people.sum())
-        words = np.array(sorted(np.flatnonzero(uses >= FEWEST_PEOPLE), key=lambda word: len(lexicon.keys[word])), int)
+        used = np.flatnonzero(uses >= FEWEST_PEOPLE).tolist()
+        words = np.array(sorted(used, key=lambda word: len(lexicon.keys[word])), int)
         denials = np.triu(opposites(words, lexicon))  # of a pair, the longer word denies the shorter
         smaller = np.minimum(uses[words], denials @ uses[words])
         if smaller.max(initial=0) < least:

@@ -109,9 +109,9 @@ def keyword_hits(terms: csr_array, anchors: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def contrary_to(anchors: np.ndarray, lexicon: Lexicon) -> Callable[[csr_array], np.ndarray]:
-    """A test of clauses' terms, for each code: a clause with another code's keyword "unsafe" is no mention of "safe"."""
+    """For each code, a test of clauses' terms: one with another code's keyword "unsafe" is no mention of "safe"."""
     used = np.flatnonzero(anchors.any(axis=0))
-    denials = (lexicon.column_of.get(NOT + lexicon.keys[term]) for term in used)
+    denials = (lexicon.column_of.get(NOT + lexicon.keys[term]) for term in used.tolist())
     used = np.union1d(used, [term for term in denials if term is not None]).astype(int)
     own, other = used[np.argwhere(opposites(used, lexicon))].T
     codes = (anchors[:, own] & ~anchors[:, other]).T.astype(np.float32)

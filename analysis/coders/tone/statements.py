@@ -67,7 +67,7 @@ class Statements:
         texts, language = answers.texts.iloc[examples], lexicon.cleaning.language
         statements, starts, turns = _split(as_arrow(texts), language)
         clauses = split_clauses(pd.Series(statements, dtype="str"), lexicon)
-        reading = reader and Reading.by(reader, clauses, lexicon)
+        reading = Reading.by(reader, clauses, lexicon) if reader else None
         forms, questions = distinct_form(texts), answers.questions[examples]
         return cls(of_answer, examples, forms, questions, starts, turns, clauses, reading, *_judged(clauses, language))
 
