@@ -20,6 +20,7 @@ from surveytopics.analysis.estimation.estimate import (
 )
 from surveytopics.analysis.estimation.groups import Columns, grouping, level_estimates
 from surveytopics.analysis.estimation.measures import Base, Measure
+from surveytopics.analysis.estimation.returning import unsteady_note
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.errors import InputError, require_choice
 from surveytopics.preprocess.files.columns import matching_columns
@@ -105,6 +106,8 @@ def make_banner(measure: Measure, by: Columns | None, adjust: str | None = None)
         for _, inner in groupby(found, lambda group: group[0][:-1]):
             columns += block(base, tuple(each.names), list(inner))
     about = measure.described(measure.table(measure.overall)).attrs
+    if unsteady := unsteady_note(measure.keys):
+        about.setdefault("caution", unsteady)
     about["labels"] = {name: measure.base.respondents.source.label(name) for nest in nests for name in nest}
     if stacked is not measure and any(QUESTION in nest for nest in nests):
         about["question"] = ""

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from surveytopics.analysis.estimation.percentages import percent
+from surveytopics.analysis.estimation.returning import unsteady_note
 from surveytopics.analysis.export.typesetting import FLAG, Column, escaped, typeset
 
 _SHARES = {
@@ -173,7 +174,7 @@ def _cells(table: pd.DataFrame, name: str, digits: int = 3) -> list[str]:
 
 def _note(table: pd.DataFrame, key: str) -> str:
     found = {name: [value for value in table[name].unique() if value] for name in _LEFT_OUT[:3] if name in table}
-    sentences = [key, table.attrs.get("note", ""), table.attrs.get("caution", "")]
+    sentences = [key, table.attrs.get("note", ""), table.attrs.get("caution", ""), unsteady_note(table)]
     if table.attrs.get("measure") == "mentions":
         sentences.append("They count every mention, so they can add up to more than 100%.")
     sentences += [f"{estimator.capitalize()} estimates." for estimator in found.get("estimator", [])]

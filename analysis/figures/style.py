@@ -19,8 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
+from surveytopics.analysis.estimation.returning import is_unsteady
 from surveytopics.analysis.figures.palette import INK, MUTED, RULE
-from surveytopics.models.nuts.convergence import STEADY
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.files.writing import Writer, write_files
 
@@ -61,7 +61,7 @@ _SOURCES = {
     ("model", "model"): "Model estimates with 95% intervals from the model, not the design",
     ("model", "posterior"): "Model estimates with 95% posterior intervals, which ignore the design",
 }
-_UNSTEADY = "† Independent searches do not reliably find this topic again, so do not publish its share."
+_UNSTEADY = "‡ Independent searches do not reliably find this topic again, so do not publish its share."
 
 
 @cache
@@ -180,14 +180,10 @@ def is_net(table: pd.DataFrame) -> np.ndarray:
     return (table["kind"] == "net").to_numpy() if "kind" in table else np.zeros(len(table), bool)
 
 
-def is_unsteady(table: pd.DataFrame) -> np.ndarray:
-    return (table["returns"] < STEADY).to_numpy() if "returns" in table else np.zeros(len(table), bool)
-
-
 def topic_names(table: pd.DataFrame) -> list[str]:
     """Labels with their numbers, except for "other", sums and nets."""
     rows = zip(
-        map(str, table["topic"]), np.where(is_unsteady(table), "†", ""), table["label"], is_net(table), strict=True
+        map(str, table["topic"]), np.where(is_unsteady(table), "‡", ""), table["label"], is_net(table), strict=True
     )
     return [
         f"Net: {label}" if net else f"{topic}{mark}  {label}" if topic.isdecimal() and topic != "0" else label

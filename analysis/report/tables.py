@@ -11,6 +11,7 @@ from surveytopics.analysis.codebook import OTHER
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.estimation import shares
 from surveytopics.analysis.estimation.measures import Measure
+from surveytopics.analysis.estimation.returning import is_unsteady
 from surveytopics.analysis.report.disclosure import Disclosure, public_population
 from surveytopics.analysis.report.suppression import FEWEST_RESPONDENTS
 from surveytopics.analysis.tables import listings
@@ -80,6 +81,7 @@ class Tables:
         nets = list(frame.nets.values()) if self.of == "mentions" else []
         net_of = {code + 1: len(frame.entries) + net for net, codes in enumerate(nets, 1) for code in codes}
         corrected = {row["topic"] for row in self._overall if row["coded_by"] == "corrected"}
+        unsteady = set(self.measure.keys["topic"][is_unsteady(self.measure.keys)])
 
         def place(topic: int) -> tuple:
             block = net_of.get(topic, topic)
@@ -93,6 +95,7 @@ class Tables:
                 "kind": "none" if topic == 0 else "code" if topic in descriptions else "net",
                 "in_net": topic in net_of,
                 "uncorrected": bool(corrected) and topic not in corrected,
+                "unsteady": topic in unsteady,
             }
             for topic in sorted(size, key=place)
         ]

@@ -21,7 +21,7 @@ from surveytopics.models.mixture.em import Mode, pooled_expectation
 from surveytopics.models.mixture.kernel import expect
 from surveytopics.models.mixture.mode_search import Modes
 from surveytopics.models.mixture.patterns import Patterns
-from surveytopics.models.nuts.convergence import SMALLEST_ESS, Convergence, close_rivals, diagnose
+from surveytopics.models.nuts.convergence import SMALLEST_ESS, Convergence, diagnose
 from surveytopics.models.nuts.sampling import Sampling
 from surveytopics.models.priors import Priors
 
@@ -73,12 +73,10 @@ def sample_paper(
         looser = sampler.begin(cutoff**LOOSENING).draws.shares if looser is None else looser
         convergence = _with_restriction(convergence, cutoff, run, looser)
 
-    rivals, recoding = close_rivals(modes.rivals)
-    convergence = replace(convergence, rival_modes=rivals, rival_recoding=recoding, transitions=run.transitions)
     order = _by_falling_share(draws)
     summaries = [_summary(draws.phi[:, :, topic]) for topic in order]
     mean, *bounds = np.array(summaries).swapaxes(0, 1)
-    convergence = replace(convergence, remedy=_remedy(convergence, settings))
+    convergence = replace(convergence, remedy=_remedy(convergence, settings), transitions=run.transitions)
     return Posterior(_tree(run, order, words), mean, np.array(bounds), sampler.seconds, convergence)
 
 

@@ -2,16 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from surveytopics.models.mixture.mode_search import Rival
-
 LARGEST_R_HAT = 1.05
 SMALLEST_ESS = 400
-CLOSE_RIVAL = 10.0  # in log posterior
 LARGE_SD_CHANGE = 0.1
 STEADY = 7 / 8  # a topic returns if this share of the independent searches find it
 
@@ -29,8 +24,6 @@ class Convergence:
     max_r_hat: float
     min_ess: float  # the smaller of bulk and tail
     divergences: int
-    rival_modes: int  # other modes that fit nearly as well
-    rival_recoding: float  # the largest share of the answers that one of those codes differently
     unsettled_topics: tuple[int, ...]  # by number: those on which the chains disagree
     remedy: str = "more draws"  # for chains that have not mixed; empty if they ran on to the cap
     transitions: int | None = None  # of each chain after warm-up, if the chains could run on
@@ -102,13 +95,7 @@ def diagnose(
     checks = {topic: _worst([_check(draws) for draws in arrays]) for topic, arrays in by_topic.items()}
     r_hat, ess = _worst([*checks.values(), *map(_check, spreads)])
     unsettled = tuple(topic for topic, (value, _) in checks.items() if value > LARGEST_R_HAT)
-    return Convergence(r_hat, ess, divergences, rival_modes=0, rival_recoding=0.0, unsettled_topics=unsettled)
-
-
-def close_rivals(rivals: Sequence["Rival"]) -> tuple[int, float]:
-    """How many other modes fit nearly as well, and the largest share of the answers that one codes differently."""
-    recoded = [rival.recoded for rival in rivals if rival.gap < CLOSE_RIVAL]
-    return len(recoded), max(recoded, default=0.0)
+    return Convergence(r_hat, ess, divergences, unsettled)
 
 
 def _worst(checks: list[tuple[float, float]]) -> tuple[float, float]:

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import surveytopics as st
+from surveytopics.analysis.estimation.returning import unsteady_note
 from surveytopics.analysis.estimation.variance import Contributions, Variance
 from surveytopics.api.fit import Fit
 from surveytopics.models.mixture.group_shares import solve_shares
@@ -113,8 +114,18 @@ def test_the_bootstrap_is_stored_and_follows_the_topics_numbers(vague, tmp_path)
     moved = marked.reordered(np.array([2, 0, 1]))
     assert "publish the shares of topics 2 and 3," in moved.diagnostics["verdict"]
     assert np.abs(moved.replicates.mean(axis=0) - moved.words.own).max() < 0.02
-    texts = [text.get_text() for text in Fit(replace(vague._result, coder=marked)).plot_shares().texts]
-    assert [text[0] for text in texts if text[1:2] == "†"] == ["3"]
+
+
+def test_a_topic_that_does_not_return_is_marked_wherever_its_share_goes(vague, tmp_path):
+    fit = Fit(replace(vague._result, coder=replace(vague.coder, facts={**vague.coder.facts, "returns": [1, 1, 0.5]})))
+    texts, label = [text.get_text() for text in fit.plot_shares().texts], fit.shares()["label"][2]
+    assert [text[0] for text in texts if text[1:2] == "‡"] == ["3"]
+    assert unsteady_note(fit.shares(by="group")).endswith(f"find: “{label}”.") and not unsteady_note(fit.shares()[:2])
+    assert "Do not publish the shares" in " ".join(st.to_latex(fit.shares()).split())
+    assert fit.banner("group").attrs["caution"] == unsteady_note(fit.shares())
+    for public in (False, True):
+        lead = fit.report(tmp_path / "report.html", public).read_text("utf-8").split("How to read this")[0]
+        assert lead.count('<span class="tag">unstable</span>') == 1 and "Some topics are unstable" in lead
 
 
 def test_a_second_question_has_the_same_allowance():

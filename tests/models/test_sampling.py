@@ -7,8 +7,7 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy import stats
 
-from surveytopics.models.mixture.mode_search import Rival
-from surveytopics.models.nuts.convergence import close_rivals, diagnose, returning_advice
+from surveytopics.models.nuts.convergence import diagnose, returning_advice
 from surveytopics.models.nuts.sampling import Sampling, sample
 from surveytopics.preprocess.errors import InputError
 
@@ -52,7 +51,6 @@ def test_verdicts():
     good = rng.normal(size=(4, 500, 2))
     apart, slow = good + np.arange(4)[:, None, None], good[:, :50]
     assert diagnose({1: [good]}, 0).converged
-    assert close_rivals([Rival(None, 2.0, 0.3), Rival(None, 50.0, 0.6)]) == (1, 0.3)
     for result, words in [
         (diagnose({1: [good], 2: [good, apart]}, 0), "disagree about topic 2 "),
         (diagnose({1: [np.ones((4, 500, 1))]}, 0), "disagree about topic 1 "),
