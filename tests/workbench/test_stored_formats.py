@@ -28,6 +28,10 @@ def assert_same_figures(table, printed):
         pd.testing.assert_frame_equal(table[FIGURES], printed[FIGURES], atol=1e-4)
 
 
+def flags(codes):
+    return codes.drop(columns=["id", "question"], errors="ignore").astype(float)
+
+
 def assert_as_printed(fit, folder):
     printed = pd.read_csv(folder / "topics.csv")
     assert fit.shares()["label"].tolist() == printed["label"].tolist()
@@ -36,8 +40,11 @@ def assert_as_printed(fit, folder):
         assert_same_figures(fit.shares(by=variable).query("flag != 'no sample'"), groups)
     for file in folder.glob("mentions.csv"):
         assert_same_figures(fit.mentions(), pd.read_csv(file))
+    for file in folder.glob("group_mentions.csv"):
+        for variable, groups in pd.read_csv(file).groupby("variable"):
+            assert_same_figures(fit.mentions(by=variable), groups)
     for file in folder.glob("codes.csv"):
-        np.testing.assert_array_equal(fit.codes().iloc[:, 1:].astype(float), pd.read_csv(file).iloc[:, 1:])
+        np.testing.assert_array_equal(flags(fit.codes()), flags(pd.read_csv(file)))
     assert fit.answers()["topic"].equals(pd.read_csv(folder / "answers.csv", dtype={"topic": "Int64"})["topic"])
 
 
@@ -61,6 +68,27 @@ def test_a_stored_fit_codes_its_own_answers_as_it_did(folder):
     rows = pd.DataFrame({"text": people.main_text, **people.covariates})
     by_person = fit.coding.human_codes.settled(fit.codebook)  # their codes stand, whatever the coder says
     assert fit.predict(rows)["topic"].drop(by_person).equals(fit.answers()["topic"].drop(by_person))
+
+
+def coded_again(folder):
+    """The codes that were stored, and those that the stored codebook now gives to the same answers."""
+    stored = st.load(folder)
+    people = stored.coding.respondents
+    rows = pd.DataFrame({"text": people.main_text, "weight": people.design.weights})
+    new = st.MoU(codebook=folder / "codebook.csv").fit(st.Survey(rows, "text", weight="weight"))
+    assert sorted(new.codebook.labels) == sorted(stored.codebook.labels)
+    return (fit.codes()[stored.codebook.labels].fillna(0).to_numpy(bool) for fit in (stored, new))
+
+
+@pytest.mark.parametrize("name", ["themes", "question-column"])
+def test_a_stored_codebook_of_themes_repeats_its_codes(name):
+    np.testing.assert_array_equal(*coded_again(STORED[0].with_name(f"format3-synthetic-{name}")))
+
+
+@pytest.mark.parametrize("name", ["paper-draws", "taught-and-checked", "stand-in-model"])
+def test_the_stored_codebook_of_another_coder_finds_most_of_its_mentions(name):
+    then, now = coded_again(STORED[0].with_name(f"format3-synthetic-{name}"))
+    assert now[then].mean() > 0.7 and now[~then].mean() < 0.2
 
 
 def test_every_format_has_an_example():

@@ -10,7 +10,7 @@ from pathlib import Path
 from surveytopics.preprocess.errors import InputError
 from surveytopics.review.work import Step
 
-_VERSION = 2  # from 2, an answer in a step names its question
+_VERSION = 3  # from 2, an answer in a step names its question; from 3, steps hold names, tones and derived codes
 _SECONDS_TO_WAIT = 5  # for another program's lock
 _TABLES = f"""
 CREATE TABLE IF NOT EXISTS actions (

@@ -31,7 +31,7 @@ from surveytopics.store.folders import RECORD, Record, checksum, opened, publish
 from surveytopics.store.netcdf import read_netcdf, write_netcdf
 from surveytopics.store.state import restored_result, stored_result, stored_settings
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 TOPIC_COLUMNS = ["topic", "label", "share", "se", "lower", "upper", "top_words"]
 GROUP_COLUMNS = ["variable", "level", "topic", "share", "se", "lower", "upper", "n", "n_eff", "df", "estimator", "flag"]
 _DRAWN_WORDS = 6

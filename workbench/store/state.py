@@ -1,4 +1,7 @@
-"""Format 3: a result as named arrays and JSON values. The names written here are the format, not any class's fields."""
+"""A result as named arrays and JSON values. The names written here are the format, not any class's fields.
+
+Format 4 only adds names to format 3. So they are read with `get`, and format 3 needs no migration.
+"""
 
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
