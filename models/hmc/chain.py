@@ -17,8 +17,9 @@ from surveytopics.models.mixture.kernel import expect
 from surveytopics.models.mixture.patterns import Patterns
 from surveytopics.models.priors import Priors
 
-# A trajectory's mean length. SWING carries a standard normal coordinate furthest for each gradient.
-SWING, LONGEST = 2.33, 6.0
+# A trajectory's mean length. A quarter turn makes a standard normal coordinate independent of its start. A longer
+# one swings it to the other side, which helps the mean but not the tails, and intervals need the tails.
+SWING, LONGEST = np.pi / 2, 6.0
 BLOCK = 25  # transitions that are drawn at once
 
 
@@ -86,11 +87,11 @@ class Chain:
         earlier, _ = self._adapt(third, 0.2)
         later, step_sizes = self._adapt(transitions - 2 * third, 0.1)
 
-        # The shares are the slowest to move: by as much as their spread exceeds what known topics would leave.
+        # The shares are the slowest to move: by as much as their variance exceeds what known topics would leave.
         shares = np.vstack([earlier, later])
         mean, answers = shares.mean(axis=0), self._target.cell_weights.sum()
-        spread = np.sqrt(shares.var(axis=0) * answers / (mean * (1 - mean) + 1 / answers)).max()
-        duration, step_size = np.clip(SWING * spread, SWING, LONGEST), np.exp(np.log(step_sizes).mean())
+        excess = (shares.var(axis=0) * answers / (mean * (1 - mean) + 1 / answers)).mean()
+        duration, step_size = np.clip(SWING * excess, SWING, LONGEST), np.exp(np.log(step_sizes).mean())
         self.pace = self.pace._replace(step_size=float(step_size), duration=float(duration), adaptation=0.0)
 
     def _adapt(self, transitions: int, rate: float) -> tuple[np.ndarray, np.ndarray]:

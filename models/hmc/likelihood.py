@@ -22,6 +22,7 @@ class Tokens(NamedTuple):
     weights: np.ndarray
     cells: np.ndarray
     allowed: np.ndarray  # (answers, width), 1 or 0 for each topic; no rows if all are allowed
+    short: int  # how many answers have at most `_RUN` words
 
 
 def padded_width(topics: int) -> int:
@@ -48,6 +49,7 @@ def tokens_of(patterns: Patterns, allowed: np.ndarray | None, width: int) -> Tok
         patterns.weights[order],
         patterns.cells[order].astype(np.int64),
         padded(np.empty((0, 0)) if allowed is None else allowed[order], width),
+        int(np.count_nonzero(lengths <= _RUN)),
     )
 
 
@@ -76,10 +78,27 @@ def add_counts(
 
 @inlined
 def _add_counts(tokens: Tokens, tables: tuple[np.ndarray, ...], with_value: bool, width: int) -> float:
-    (starts, words, weights, cells, allowed), (phi, theta, word_counts, cell_counts, joint) = tokens, tables
+    (starts, words, weights, cells, allowed, _), (phi, theta, word_counts, cell_counts, joint) = tokens, tables
     totals, value = np.empty(len(weights)), 0.0
     is_wide, pitch = width > LANES, width if len(joint) > 1 else 0
-    for d in range(len(weights)):
+    # Most answers are short, and with few topics their products can stay in registers. That saves a quarter of the time.
+    short = np.int64(tokens.short) if width <= 2 * LANES and not pitch else 0
+    for d in range(_at(short)):
+        begin, end, cell = starts[d], starts[d + _at(1)], cells[d] * width
+        low, high = _pair(theta, cell, is_wide)
+        if len(allowed):
+            masks = _pair(allowed, np.int64(d) * width, is_wide)
+            low, high = low * masks[0], high * masks[1]
+        for k in range(begin, end):
+            factors = _pair(phi, words[k] * width, is_wide)
+            low, high = low * factors[0], high * factors[1]
+        totals[d] = add_up(low + high if is_wide else low)
+        scale = weights[d] / totals[d]
+        low, high = low * scale, high * scale
+        _add_pair(cell_counts, cell, low, high, is_wide)
+        for k in range(begin, end):
+            _add_pair(word_counts, words[k] * width, low, high, is_wide)
+    for d in range(short, len(weights)):
         begin, end, cell, row = starts[d], starts[d + 1], cells[d] * width, d * pitch
         first, total = begin, 1.0
         while True:
