@@ -120,14 +120,24 @@ def test_a_split_and_a_new_code_store_their_previews(serve, browser):
     expect(some.locator(".shown").first).to_contain_text("the", ignore_case=True)
     expect(tab.locator(".parts")).to_have_attribute("aria-busy", "false")
     rest.get_by_role("button", name="Sooner").first.click()
-    expect(some.get_by_text("Moved")).to_have_count(1)
+    expect(some.get_by_text("You placed 1 answer")).to_be_visible()
+    removed = rest.locator(".shown .text").first.text_content()
+    rest.get_by_role("button", name="Remove").first.click()
+    rest.get_by_role("button", name="are right").click()
+    expect(rest.get_by_text(re.compile(r"You placed \d+ answers"))).to_be_visible()
+    tab.keyboard.press("Escape")  # would lose them
+    expect(tab.get_by_role("button", name="Discard my changes")).to_be_visible()
+    expect(tab.locator(".parts")).to_have_attribute("aria-busy", "false")
     counts = tab.locator(".held-head strong").all_text_contents()
     tab.get_by_role("dialog").get_by_role("button", name="Split").click()
     expect(tab.locator(".code.current .name")).to_have_text("Sooner")
     served.settled()
     parts = [served.get("search", {"code": id}) for id in served.ids()[:2]]
     assert [f"{part['people']} answers" for part in parts] == counts
-    assert sorted(parts[0]["rows"] + parts[1]["rows"]) == sorted(whole)
+    (lost,) = served.get("answers", {"rows": list(whole.difference(parts[0]["rows"], parts[1]["rows"]))})
+    assert removed.startswith(lost["text"])
+    assert sorted([*parts[0]["rows"], *parts[1]["rows"], lost["row"]]) == sorted(whole)
+    assert len(served.search(code=served.ids()[1], coder="person")) > 5
 
     tab.keyboard.press("n")
     tab.keyboard.type("Trees")

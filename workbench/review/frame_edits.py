@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from surveytopics.analysis.codebook import OTHER, Codebook, Entry, renamed
+from surveytopics.analysis.pipeline.origins import has_automatic_net, is_drafted
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted, fold
 from surveytopics.preprocess.limits import MAX_TOPICS, refuse_beyond
@@ -95,6 +96,9 @@ def drop(frame: Codebook, ids: Sequence[str], *, are_given: bool = False) -> Edi
             needed |= {name for code in family for name in (code.id, *code.wholes)}
     if are_given or not needed & ids_of(frame.underlying):
         needed |= ids_of(frame.underlying)
+    # A proposed net is named after its codes, so it would go on naming one that it has lost.
+    broken = {entry.net for entry in dropped if has_automatic_net(entry) and not is_drafted(entry)}
+    kept = tuple(replace(entry, net="") if entry.net in broken else entry for entry in kept)
     uncounted = tuple(replace(entry, net="") for entry in (*frame.uncounted, *dropped) if entry.id in needed)
     return _edit(f"Dropped {_named(dropped)}", replace(frame, entries=kept, uncounted=uncounted))
 

@@ -37,7 +37,12 @@ class NewCode(BaseModel):
 class Division(BaseModel):
     id: str
     parts: list[Part]
-    moved: list[SelectedRows] = []  # for each part, the answers that the person put there
+    placed: list[SelectedRows] = []  # for each part, the answers that the person moved there or confirmed
+    removed: SelectedRows = []  # the whole had them by mistake
+
+    @property
+    def decided(self) -> list[int]:
+        return sorted(set(self.removed).union(*self.placed))
 
 
 class Previewed(BaseModel):
@@ -73,8 +78,10 @@ def previews(review: Review) -> APIRouter:
         desk, by_meaning = review.preview([step, *more]), bool(asked.add and asked.add.nearest)
         new = [code for code in frame.entries if code.id not in before.ids]
         left_out = [item for item, own in desk.marked.items() if new[0].id in own.mark.known - own.mark.codes]
+        unread = ~desk.hidden
+        unread[desk.catalogue.items(asked.split.decided if asked.split else [])] = False
         return {
-            "codes": [_previewed(desk, review.meanings, code, asked.shown, by_meaning=by_meaning) for code in new],
+            "codes": [_previewed(desk, review.meanings, code, unread, asked.shown, by_meaning) for code in new],
             "left_out": [desk.described(item) for item in left_out[: asked.shown]] if asked.add else [],
         }
 
@@ -109,8 +116,10 @@ def adding(desk: Desk, meanings: Meanings | None, asked: NewCode) -> Made:
 def dividing(desk: Desk, asked: Division) -> Made:
     edit = frame_edits.split(desk.work.frame, asked.id, asked.parts)
     parts = [code.id for code in edit[1].entries if code.id not in desk.ids]
-    marks = zip(asked.moved, (Mark(frozenset([id]), frozenset(parts)) for id in parts), strict=False)
-    return edit, *(teaching_step(desk, rows, mark)[0] for rows, mark in marks if rows)
+    placed, rows_by_parts = list(zip(parts, map(set, asked.placed), strict=False)), dict[frozenset[str], list[int]]()
+    for row in asked.decided:
+        rows_by_parts.setdefault(frozenset(id for id, rows in placed if row in rows), []).append(row)
+    return edit, *(teaching_step(desk, rows, Mark(own, frozenset(parts)))[0] for own, rows in rows_by_parts.items())
 
 
 def _reaching(desk: Desk, meanings: Meanings, code: Entry, sizes: np.ndarray, size: int) -> tuple[Entry, np.ndarray]:
@@ -122,15 +131,18 @@ def _reaching(desk: Desk, meanings: Meanings, code: Entry, sizes: np.ndarray, si
     return replace(code, likeness=round(float(least), 4)), np.flatnonzero(likeness >= least)
 
 
-def _previewed(desk: Desk, meanings: Meanings | None, code: Entry, shown: int, *, by_meaning: bool) -> PreviewedCode:
+def _previewed(
+    desk: Desk, meanings: Meanings | None, code: Entry, unread: np.ndarray, shown: int, by_meaning: bool
+) -> PreviewedCode:
     """`by_meaning`, the least alike come first, since they show whether the code reaches too far."""
     has, order, rows = desk.has(code.id) & ~desk.hidden, desk.catalogue.commonest, _rows(desk)
     if meanings and by_meaning:
         order = np.argsort(meanings.likeness(code, rows), kind="stable")
-    items = order[has[order]][:shown]
+    items = order[(has & unread)[order]][:shown]
     return {
+        "id": code.id,
         "people": int(desk.view.mentions[:, desk.columns[code.id]].sum()),
-        "distinct": int(np.count_nonzero(has)),
+        "unread": int(np.count_nonzero(has & unread)),
         "share": desk.view.tables["shares"]["codes"][code.id]["share"],
         "answers": list(map(desk.described, items)),
         "gists": meanings.gists(rows[items], rows[has], code.keywords) if meanings else [],

@@ -269,10 +269,11 @@ class ProposedPart(TypedDict):
 
 
 class PreviewedCode(TypedDict):
+    id: str
     people: int
-    distinct: int
     share: float
-    answers: list[ShownAnswer]  # the first of them
+    unread: int  # its distinct answers, but for those that the person has placed
+    answers: list[ShownAnswer]  # the first of those
     gists: list[str]  # the clause of each that bears on the code, if the encoder read them
 
 

@@ -164,12 +164,12 @@ export function modal(title, look, ...children) {
 
 /**
  * `submit` resolves to something once it has succeeded. Until then the dialog keeps what was typed. `after` runs once
- * the dialog has gone, so that it can move the focus.
+ * the dialog has gone, so that it can move the focus. Esc does not close it while it `holdsWork`.
  * @template Value
- * @param {{ title: string, confirm: string, submit: () => Promise<Value | null>, after?: (value: Value) => void }} options
+ * @param {{ title: string, confirm: string, submit: () => Promise<Value | null>, after?: (value: Value) => void, holdsWork?: () => boolean }} options
  * @param {...Child} children
  */
-export function ask({ title, confirm, submit, after }, ...children) {
+export function ask({ title, confirm, submit, after, holdsWork }, ...children) {
   const go = h("button.primary", null, confirm);
   /** @param {Event} event */
   const submitted = async (event) => {
@@ -182,13 +182,21 @@ export function ask({ title, confirm, submit, after }, ...children) {
     dialog.remove(); // The close event comes later, and until then the dialog would swallow keys.
     after?.(outcome);
   };
-  const buttons = h(
-    ".buttons",
-    null,
-    button("", "Cancel", () => dialog.close()),
-    go,
+  const cancel = button("", "Cancel", () => dialog.close());
+  const dialog = modal(
+    title,
+    "",
+    h("form", { on: { submit: submitted } }, ...children, h(".buttons", null, cancel, go)),
   );
-  const dialog = modal(title, "", h("form", { on: { submit: submitted } }, ...children, buttons));
+  /** @param {KeyboardEvent} event */
+  function keydown(event) {
+    if (event.key !== "Escape" || !dialog.open || !holdsWork?.()) return;
+    event.preventDefault();
+    cancel.textContent = "Discard my changes";
+  }
+  // On the window, since a redrawn row takes the focus out of the dialog.
+  addEventListener("keydown", keydown);
+  dialog.addEventListener("close", () => removeEventListener("keydown", keydown));
   dialog.querySelector("input")?.select();
   return dialog;
 }

@@ -19,7 +19,7 @@ import { newCode } from "./new-code.js";
 import { picker } from "./picker.js";
 import { followLine, followNote, questionLine } from "./questions.js";
 import { go } from "./route.js";
-import { rowOf } from "./shares.js";
+import { rowOf, shortNames } from "./shares.js";
 import { act, codeOf, codesOf, load, post, store } from "./store.js";
 import { toneMark } from "./tones.js";
 
@@ -108,6 +108,9 @@ export function answerList({ turnPage, tools }) {
     const isSibling = (/** @type {FrameCode} */ code) => code !== own && `${code.wholes}` === `${own?.wholes}`;
     return own?.wholes.length ? store.state.codes.filter(isSibling) : [];
   };
+  /** @param {number} place among the siblings */
+  const moveLabel = (place) =>
+    `→ ${shortNames([...siblings(), ...codesOf([search.code ?? ""])].map((code) => code.label))[place]}`;
   /** @type {(rows: number[], to: FrameCode) => Promise<unknown>} */
   const moveTo = (rows, to) =>
     change("change", {
@@ -285,7 +288,7 @@ export function answerList({ turnPage, tools }) {
           siblings().map((to, place) =>
             button(
               ".quiet.move",
-              `→ ${to.label}`,
+              moveLabel(place),
               once(() => moveTo([answer.row], to)),
               {
                 tabIndex: -1,
@@ -334,8 +337,14 @@ export function answerList({ turnPage, tools }) {
         more && button(".link", `Select all ${number(every.length)}`, () => select(every, true)),
         button(".link", "Clear", () => select([...selected], false)),
         h("span.gap"),
-        siblings().map((to) =>
-          button(".move", `→ ${to.label}`, () => moveSelected(to), { title: `Move to “${to.label}”` }),
+        siblings().length > 0 &&
+          codesOf([search.code ?? ""]).map((own) =>
+            button("", "Keep here", () => moveSelected(own), {
+              title: "They are in the right part. The others learn from that.",
+            }),
+          ),
+        siblings().map((to, place) =>
+          button(".move", moveLabel(place), () => moveSelected(to), { title: `Move to “${to.label}”` }),
         ),
         button("", "Add code", () => editMany("add")),
         button("", "Remove code", () => editMany("remove")),

@@ -101,6 +101,7 @@ export function newCode({ label = "", keywords = "", description = "", rows = []
       title: "New code",
       confirm: "Add code",
       submit: () => act("frame/add", request()),
+      holdsWork: () => without.size > 0,
       after: ({ state: { codes } }) => then(codes[codes.length - 1].id),
     },
     h(".pair", null, field("Name", inputs.label), field("Description", inputs.description)),

@@ -168,6 +168,7 @@ export function picker({
       needsTones() &&
         codesOf(chosen).map((code) => toneRow(code, rowOf(tones, code.id), code.id === awaited(), setTone)),
     );
+    toneRows.querySelector("kbd")?.scrollIntoView({ block: "nearest" });
     go.disabled = (deliberate && !chosen.length) || untoned().length > 0;
   }
 

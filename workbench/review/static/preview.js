@@ -1,12 +1,13 @@
 // What a new code or a split would hold. The server works it out by the very steps that it would store.
 import { button, counted, h, number } from "./dom.js";
+import { questionLine } from "./questions.js";
 import { percent } from "./shares.js";
 import { post, store } from "./store.js";
 
 /** @import { Preview, Previewed, PreviewedCode, ShownAnswer } from "#server" */
 
 const SHOWN = 20;
-const LONG = 150;
+const [LONG, PASSAGE] = [240, 180]; // characters
 
 /**
  * @param {HTMLElement} element is marked while the preview is behind
@@ -18,7 +19,7 @@ export function previewer(element, request, draw) {
   let [drawn, running] = ["", Promise.resolve()];
   /** @type {number | undefined} */
   let timer;
-  const wanted = () => JSON.stringify([request(), shown, store.state.revision]);
+  const wanted = () => JSON.stringify([request(), shown]);
 
   // One request runs at a time, and takes what is typed by then.
   function refresh() {
@@ -26,10 +27,10 @@ export function previewer(element, request, draw) {
       const now = wanted();
       if (now !== drawn && element.isConnected) {
         await post("preview", { ...request(), shown }).then(
-          (preview) => draw(preview, ""),
-          (/** @type {Error} */ error) => draw(null, error.message),
+          (preview) => now === wanted() && draw(preview, ""),
+          (/** @type {Error} */ error) => now === wanted() && draw(null, error.message),
         );
-        drawn = now;
+        drawn = now === wanted() ? now : "";
       }
       element.ariaBusy = String(drawn !== wanted());
     });
@@ -44,7 +45,7 @@ export function previewer(element, request, draw) {
 
   /** @param {PreviewedCode} code */
   const more = (code) =>
-    code.answers.length < code.distinct &&
+    code.answers.length < code.unread &&
     button(".link", "Show more", () => {
       shown = Math.min(1000, shown + 2 * SHOWN);
       changed();
@@ -57,14 +58,32 @@ export const heldLine = (code) =>
   h("p.held-head", null, h("strong", null, counted(code.people, "answer")), ` · ${percent(code.share)}`);
 
 /**
- * A long answer shows the clause that bears on the code, and opens to the whole.
+ * Where a clause stands in its answer. The clause was cleaned, so it is found by its longest run of words that is there.
+ * @type {(clause: string, text: string) => number}
+ */
+function placeOf(clause, text) {
+  const [words, lower] = [clause.split(" ").slice(0, 12), text.toLowerCase()];
+  for (let size = words.length; size > 0; size--)
+    for (let first = 0; first + size <= words.length; first++) {
+      const place = lower.indexOf(words.slice(first, first + size).join(" "));
+      if (place >= 0) return place;
+    }
+  return 0;
+}
+
+/**
+ * A long answer shows the passage around the clause that bears on the code, and opens to the whole.
  * @param {ShownAnswer} answer
  * @param {string} [gist]
  */
-export function textOf({ text, people }, gist) {
-  const times = people > 1 && h("small", null, ` ×${number(people)}`);
+export function textOf({ text, people, question }, gist = "") {
+  const times = [people > 1 && h("small", null, ` ×${number(people)}`), questionLine(question)];
   if (text.length <= LONG) return h("span.text", { dir: "auto" }, text, times);
-  return h("details.text", { dir: "auto" }, h("summary", null, `…${(gist ?? text).slice(0, LONG)}…`, times), text);
+  const start = Math.max(0, Math.min(placeOf(gist, text) - PASSAGE / 3, text.length - PASSAGE));
+  let passage = text.slice(start, start + PASSAGE);
+  if (start > 0) passage = passage.replace(/^\S{0,20}\s|^/, "…");
+  if (start + PASSAGE < text.length) passage = passage.replace(/\s\S{0,20}$|$/, "…");
+  return h("details.text", { dir: "auto" }, h("summary", null, passage, times), text);
 }
 
 export const checkWarning = () =>

@@ -57,3 +57,15 @@ export function bar(row, scale) {
     range,
   );
 }
+
+/**
+ * Without the words that they all begin with, which would fill a small button.
+ * @param {string[]} labels
+ */
+export function shortNames(labels) {
+  const words = labels.map((label) => label.split(" "));
+  const shared = words[0].findIndex((word, place) =>
+    words.some((own) => own[place] !== word || own.length === place + 1),
+  );
+  return words.map((own) => own.slice(shared).join(" "));
+}

@@ -1,20 +1,32 @@
 // Dividing a code's answers into parts, which are proposed by meaning, by tone, or in the person's own words.
 import { line } from "./dialogs.js";
-import { ask, button, fill, h, once, redraw, segments, waiting } from "./dom.js";
+import { ask, button, counted, fill, h, once, redraw, segments, waiting } from "./dom.js";
 import { checkWarning, heldLine, previewer, textOf } from "./preview.js";
+import { shortNames } from "./shares.js";
 import { act, codeOf, get, store } from "./store.js";
 
-/** @import { Division, Part, Preview, ShownAnswer } from "#server" */
+/** @import { Division, Part, Preview, PreviewedCode, ShownAnswer } from "#server" */
 
-/** @typedef {{ start: Part, label: HTMLInputElement, keywords: HTMLInputElement, held: HTMLElement, moved: Set<number> }} Column */
+/** @typedef {{ answer: ShownAnswer, gist?: string }} Item */
+/**
+ * @typedef {object} Column
+ * @property {Part} start
+ * @property {HTMLInputElement} label
+ * @property {HTMLInputElement} keywords
+ * @property {HTMLElement} held
+ * @property {Item[]} unread
+ * @property {boolean} isBeingRead if so, no answer joins `unread`
+ * @property {Map<number, Item>} placed moved here or confirmed, by row
+ * @property {Map<number, Item>} removed from here, as belonging in no part
+ */
 
 const MOST_PARTS = 6;
+const HOW =
+  "Move the misplaced answers and confirm the rest: the others learn from both. × takes one out of every part.";
 const HINTS = {
-  meaning:
-    "These parts are the clusters in its answers. Name them, and move answers that are misplaced: the rest follow.",
+  meaning: "These parts are the clusters in its answers.",
   tone: "An answer that both praises and complains is in both parts.",
-  words:
-    "A part with keywords takes just the answers that have one: “wait week” finds “waited six weeks”. Parts without keywords share the rest, by the meaning of their names.",
+  words: "A part with keywords takes the answers that have one. Parts without any share the rest, by their names.",
 };
 
 /**
@@ -31,6 +43,8 @@ export function split(id, then) {
   /** @type {Column[]} */
   let columns = [];
   let asked = 0;
+  /** @type {Preview | null} */
+  let latest = null;
   /** @type {Map<string, Column[]>} Looking at another way of splitting loses no name or move. */
   const tried = new Map();
   const [modes, hint, body] = [h(".segments", { role: "group", "aria-label": "Split by" }), h("p.hint"), h(".parts")];
@@ -47,19 +61,27 @@ export function split(id, then) {
       label: label.value.trim() || `part ${place + 1}`,
       keywords: keywords.value,
     })),
-    moved: columns.map(({ moved }) => [...moved]),
+    placed: columns.map(({ placed }) => [...placed.keys()]),
+    removed: columns.flatMap(({ removed }) => [...removed.keys()]),
   });
   const preview = previewer(body, () => ({ split: request() }), draw);
 
   /** @type {(start: Part, place: number) => Column} */
   function column(start, place) {
-    const on = { input: () => preview.changed(300) };
+    function input() {
+      for (const own of columns) own.isBeingRead = false;
+      preview.changed(300);
+    }
+    const on = { input };
     return {
       start,
       label: line(start.label ?? "", { required: true, "aria-label": `Part ${place + 1}`, placeholder: "Name", on }),
       keywords: line("", { "aria-label": `Keywords of part ${place + 1}`, placeholder: "Keywords, with commas", on }),
       held: h(".held", null, waiting("Dividing")),
-      moved: new Set(),
+      unread: [],
+      isBeingRead: false,
+      placed: new Map(),
+      removed: new Map(),
     };
   }
 
@@ -86,9 +108,9 @@ export function split(id, then) {
       ["words", "My own words"],
     ];
     redraw(modes, by, () => segments(offered.slice(store.state.survey.meaning ? 0 : 1), by, propose));
-    fill(hint, HINTS[by]);
+    fill(hint, `${HINTS[by]} ${HOW}`);
     fill(body, waiting("Looking for parts"));
-    columns = [];
+    [columns, latest] = [[], null];
     try {
       const fresh = size === earlier.length ? earlier : (await proposed(mode, size)).map(column);
       if (mine !== asked) return;
@@ -108,42 +130,100 @@ export function split(id, then) {
     preview.changed();
   }
 
-  /** @type {(answer: ShownAnswer, from: Column, gist?: string) => HTMLElement} */
-  function item(answer, from, gist) {
-    /** @param {Column} to */
-    const move = (to) => {
-      for (const { moved } of columns) moved.delete(answer.row);
-      to.moved.add(answer.row);
-      preview.changed();
-    };
-    /** @type {(to: Column, place: number) => HTMLElement | false} */
-    const mover = (to, place) =>
-      to !== from &&
+  /** @type {(item: Item, from: Column, to: Column[]) => void} */
+  function put(item, from, to) {
+    const { row } = item.answer;
+    for (const { placed, removed } of columns) for (const decided of [placed, removed]) decided.delete(row);
+    for (const { placed } of to) placed.set(row, item);
+    if (!to.length) from.removed.set(row, item);
+    from.isBeingRead = true;
+  }
+
+  // At once, since the preview takes a moment and the next click must find the rows where they will stay.
+  function decided() {
+    if (latest) draw(latest, "");
+    preview.changed();
+  }
+
+  /** @type {(item: Item, from: Column, isRemoved?: boolean) => HTMLElement} */
+  function row(item, from, isRemoved = false) {
+    const names = shortNames(request().parts.map((part) => part.label ?? ""));
+    /** @type {(text: string, title: string, to: Column[]) => HTMLElement} */
+    const mover = (text, title, to) =>
       button(
         ".link.move",
-        `${place < columns.indexOf(from) ? "←" : "→"} ${to.label.value || `part ${place + 1}`}`,
-        once(() => move(to)),
-        {
-          title: "Move it to this part",
-        },
+        text,
+        once(() => [put(item, from, to), decided()]),
+        { title, "aria-label": title },
       );
+    const moves = columns.map(
+      (to, place) =>
+        (isRemoved || to !== from) &&
+        mover(`${place < columns.indexOf(from) ? "←" : "→"} ${names[place]}`, `Move to “${to.label.value}”`, [to]),
+    );
     return h(
       ".shown",
       null,
-      textOf(answer, gist),
-      from.moved.has(answer.row) && h("span.by", null, "Moved"),
-      columns.map(mover),
+      textOf(item.answer, item.gist),
+      h(".moves", null, moves, !isRemoved && mover("×", "Remove: it belongs in no part", [])),
     );
   }
+
+  /** @type {(own: Column, ids: string[]) => HTMLElement | false} */
+  function confirmation(own, ids) {
+    const items = own.unread;
+    function confirm() {
+      for (const item of items) {
+        const holders = columns.filter((each, place) => each === own || item.answer.codes.includes(ids[place]));
+        put(item, own, holders);
+      }
+      decided();
+      own.held.scrollTop = 0;
+    }
+    const text = items.length > 1 ? `These ${items.length} are right` : "This one is right";
+    return items.length > 0 && h("p", null, button("", text, once(confirm)));
+  }
+
+  /**
+   * The list only shrinks until it is confirmed, so that nothing is confirmed unread.
+   * @type {(own: Column, part: PreviewedCode) => Item[]}
+   */
+  function unreadOf(own, part) {
+    const isOpen = (/** @type {Item} */ { answer: { row } }) =>
+      !columns.some(({ placed, removed }) => placed.has(row) || removed.has(row));
+    const left = own.isBeingRead ? own.unread.filter(isOpen) : [];
+    own.isBeingRead = left.length > 0;
+    return own.isBeingRead ? left : part.answers.map((answer, at) => ({ answer, gist: part.gists[at] })).filter(isOpen);
+  }
+
+  /** @type {(own: Column, name: "placed" | "removed") => HTMLElement | false} */
+  const folded = (own, name) =>
+    own[name].size > 0 &&
+    h(
+      "details.decided",
+      { "data-key": name, open: Boolean(own.held.querySelector(`[data-key=${name}][open]`)) },
+      h("summary", null, `You ${name} ${counted(own[name].size, "answer")}`),
+      [...own[name].values()].reverse().map((item) => row(item, own, name === "removed")),
+    );
 
   /** @type {(found: Preview | null, fault: string) => void} */
   function draw(found, fault) {
     if (found && found.codes.length !== columns.length) return;
+    latest = found;
+    const ids = found?.codes.map((part) => part.id) ?? [];
     for (const [place, own] of columns.entries()) {
       const part = found?.codes[place];
-      redraw(own.held, [part, fault, request().parts], () =>
+      if (part) own.unread = unreadOf(own, part);
+      redraw(own.held, [part, fault, request()], () =>
         part
-          ? [heldLine(part), part.answers.map((answer, at) => item(answer, own, part.gists[at])), preview.more(part)]
+          ? [
+              heldLine(part),
+              own.unread.map((item) => row(item, own)),
+              confirmation(own, ids),
+              !own.isBeingRead && preview.more(part),
+              folded(own, "placed"),
+              folded(own, "removed"),
+            ]
           : h("p.refused", null, fault),
       );
     }
@@ -154,6 +234,7 @@ export function split(id, then) {
       title: `Split “${whole}”`,
       confirm: "Split",
       submit: () => act("frame/split", request()),
+      holdsWork: () => [...tried.values()].flat().some(({ placed, removed }) => placed.size + removed.size > 0),
       after: ({ state }) => then(state.codes.find((each) => !before.has(each.id))?.id),
     },
     h(".row", null, h("strong", null, "By"), modes, h("span.gap"), fewer, more),
