@@ -81,7 +81,7 @@ def _add_counts(tokens: Tokens, tables: tuple[np.ndarray, ...], with_value: bool
     (starts, words, weights, cells, allowed, _), (phi, theta, word_counts, cell_counts, joint) = tokens, tables
     totals, value = np.empty(len(weights)), 0.0
     is_wide, pitch = width > LANES, width if len(joint) > 1 else 0
-    # Most answers are short, and with few topics their products can stay in registers. That saves a quarter of the time.
+    # Most answers are short, and with few topics their products can stay in registers, which is a fifth quicker.
     short = np.int64(tokens.short) if width <= 2 * LANES and not pitch else 0
     for d in range(_at(short)):
         begin, end, cell = starts[d], starts[d + _at(1)], cells[d] * width
