@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from surveytopics.preprocess import limits
-from surveytopics.preprocess.conditions import as_conditions, describe_population, rows_meeting
+from surveytopics.preprocess.conditions import Conditions, as_conditions, describe_population, rows_meeting
 from surveytopics.preprocess.covariates import Covariate, read_covariate, read_grouping
 from surveytopics.preprocess.design import read_design
 from surveytopics.preprocess.errors import InputError
@@ -136,18 +136,8 @@ class Survey:
         self.columns["replicates"] = replicate_columns(table.frame.columns, replicates, self._used_columns())
         self.labels = column_labels(table) | ({self.columns["text"][0]: question} if question else {})
 
-        self.questions: pd.Series | None = None
-        if question_column is not None:
-            if len(answers) > 1:
-                raise InputError("With --question-column each row holds one answer, so give --text once.")
-            self.questions = read_questions(self.levels(question_column).values)
-            self.columns["question_column"] = self._column(question_column, "question column").name
-        if not given["id"]:
-            ids = as_text(pd.Series(np.arange(len(self)) + 1))
-        elif self.questions is None:
-            ids = as_ids(self._decoded(*given["id"]))
-        else:
-            ids = ids_within(self._decoded(*given["id"]), self.questions)
+        self.questions = None if question_column is None else self._read_questions(question_column)
+        ids = self._read_ids(given["id"])
         self.ids: np.ndarray = ids.to_numpy(dtype=object)
         self.texts: dict[str, pd.Series] = {}
         for column in answers:
@@ -157,19 +147,7 @@ class Survey:
         design_columns = [str(column.name) for role in ("weight", *_STAGED) for column in given[role]]
         unmatched = table.rows_without([*design_columns, *self.columns["replicates"]])
         where, asked = as_conditions(where), as_conditions(asked)
-        self.exclusions = np.full(len(self), "", dtype=object)
-        self.exclusions[~rows_meeting(table, asked)] = "not_asked"
-        self.exclusions[~rows_meeting(table, where)] = "outside_domain"
-        self.exclusions[unmatched] = "unmatched"
-        weights = np.ones(len(self))
-        if given["weight"]:
-            weights, notes = read_weights(given["weight"][0], table.decimal, optional=self.exclusions != "")
-            self._notes += notes
-        weights[unmatched] = 0
-        self.exclusions[(weights == 0) & (self.exclusions == "")] = "zero_weight"
-        needed = self.exclusions == ""
-        if not needed.any():
-            raise InputError("No row with a weight above 0 meets all the conditions. Check `where` and `asked`.")
+        weights, self.exclusions = self._weights_and_exclusions(given["weight"], where, asked, unmatched)
 
         matrix = None
         if replicates is not None:
@@ -188,7 +166,7 @@ class Survey:
             given["psu"] or respondents,
             given["fpc"],
             lonely_psu=lonely_psu,
-            needed=needed,
+            needed=self.exclusions == "",
             unsampled=unmatched,
             row_ranks=self._row_ranks(weights, ids),
             decimal=table.decimal,
@@ -219,6 +197,37 @@ class Survey:
             "mse": mse,
         }
         self.options: dict[str, Any] = {name: value for name, value in options.items() if value}
+
+    def _read_questions(self, name: str) -> pd.Series:
+        if len(self.columns["text"]) > 1:
+            raise InputError("With --question-column each row holds one answer, so give --text once.")
+        questions = read_questions(self.levels(name).values)
+        self.columns["question_column"] = self._column(name, "question column").name
+        return questions
+
+    def _read_ids(self, columns: Sequence[pd.Series]) -> pd.Series:
+        if not columns:
+            return as_text(pd.Series(np.arange(len(self)) + 1))
+        cells = self._decoded(*columns)
+        return as_ids(cells) if self.questions is None else ids_within(cells, self.questions)
+
+    def _weights_and_exclusions(
+        self, weight: Sequence[pd.Series], where: Conditions, asked: Conditions, unmatched: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A row that is left out for another reason needs no weight."""
+        exclusions = np.full(len(self), "", dtype=object)
+        exclusions[~rows_meeting(self._table, asked)] = "not_asked"
+        exclusions[~rows_meeting(self._table, where)] = "outside_domain"
+        exclusions[unmatched] = "unmatched"
+        weights = np.ones(len(self))
+        if weight:
+            weights, notes = read_weights(weight[0], self._table.decimal, optional=exclusions != "")
+            self._notes += notes
+        weights[unmatched] = 0
+        exclusions[(weights == 0) & (exclusions == "")] = "zero_weight"
+        if (exclusions != "").all():
+            raise InputError("No row with a weight above 0 meets all the conditions. Check `where` and `asked`.")
+        return weights, exclusions
 
     def __len__(self) -> int:
         return len(self._table.frame)

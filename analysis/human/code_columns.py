@@ -69,22 +69,36 @@ def read_code_columns(
     # One column of 0 and 1, or of yes and no, may as well hold two codes, if the file or the frame names them.
     if not worded and (is_told or len(columns) > 1 or not _names_two_codes(survey, next(iter(columns)), frame)):
         return _from_ticks(ticks, source, is_told=is_told or blank_is_no)
-    cells = {name: source.cells(name) for name in columns}
-    if len(columns) == 1:
+    return _from_words(ticks, worded, source, blank_is_no=blank_is_no)
+
+
+def _from_words(
+    ticks: Mapping[str, np.ndarray], worded: Sequence[str], source: CodeCells, *, blank_is_no: bool
+) -> ColumnCodes:
+    """One column of labels, a column for each label, or columns of an answer's first code, its second and so on."""
+    cells = {name: source.cells(name) for name in ticks}
+    if len(cells) == 1:
         return _from_labels({name: own.mask(own.str.startswith(DENIAL), OTHER) for name, own in cells.items()}, source)
-    if all(_is_label_or_no(cells[name], ticks[name]) for name in columns):
-        read = _from_labels({name: own.mask(ticks[name] == NO, OTHER) for name, own in cells.items()}, source)
-        read = replace(read, unticked=np.all([own != UNKNOWN for own in ticks.values()], axis=0))
-        if (read.filled & ~read.codes.any(axis=1)).any() or any((own == NO).any() for own in ticks.values()):
-            return read
-        return replace(read, filled=source.counted) if blank_is_no else replace(read, unclear_mark=_ANY_LABEL)
-    if flags := [name for name in columns if name not in worded and (ticks[name] == NO).any()]:
+    if all(_is_label_or_no(cells[name], ticks[name]) for name in cells):
+        return _from_own_labels(cells, ticks, source, blank_is_no=blank_is_no)
+    if flags := [name for name in cells if name not in worded and (ticks[name] == NO).any()]:
         raise InputError(
             f"The columns {listed(flags)} hold 0 and 1, but {listed(worded)} hold other values. "
             "Give either columns of labels, or one 0/1 column for each code."
         )
     _refuse_unknown_ticks(cells)
     return _from_labels(cells, source)
+
+
+def _from_own_labels(
+    cells: Mapping[str, pd.Series], ticks: Mapping[str, np.ndarray], source: CodeCells, *, blank_is_no: bool
+) -> ColumnCodes:
+    """Each column holds its own label for yes."""
+    read = _from_labels({name: own.mask(ticks[name] == NO, OTHER) for name, own in cells.items()}, source)
+    read = replace(read, unticked=np.all([own != UNKNOWN for own in ticks.values()], axis=0))
+    if (read.filled & ~read.codes.any(axis=1)).any() or any((own == NO).any() for own in ticks.values()):
+        return read
+    return replace(read, filled=source.counted) if blank_is_no else replace(read, unclear_mark=_ANY_LABEL)
 
 
 def frame_of_labels(labels: Sequence[str]) -> Codebook:

@@ -55,24 +55,8 @@ def read_columns(source: SheetSource, name: str, codebook: Codebook) -> tuple[pd
         find_column(table.columns, "code", f"column in {name} called")
     notes: list[str] = []
     if headers:
-        after_codes = table.columns[table.columns.get_loc(headers[0]) :]
-        unnamed = [header for header in others if header in after_codes and _UNNAMED.fullmatch(fold_header(header))]
-        unsure = unnamed + [header for header in headers[1:] if _UNNUMBERED.fullmatch(fold_header(header))]
-        for header in unsure:
-            if (stray := _stray_numbers(table[header], table[headers[0]], name, reader)).any():
-                table[header] = table[header].mask(stray, "")
-                notes.append(
-                    f"The numbers in the column {header!r} of {name} are not used, since {headers[0]!r} holds labels. "
-                    "If they are further codes, head the column 'code2'."
-                )
-        _refuse_list_of_labels(table[unsure], name, reader)
-        headers += [header for header in unnamed if reader.found(table[header]).any()]
-    for header in headers[1:]:
-        if _repeats(reader.found(table[header]), reader.found(table[headers[0]])):
-            raise InputError(
-                f"The column {header!r} of {name} mostly repeats {headers[0]!r}, so it seems to be a second person's. "
-                "Give each person's codes in a file of their own."
-            )
+        table, headers, notes = _with_unsure_columns(table, headers, others, name, reader)
+    _refuse_second_person(table, headers, name, reader)
     first, *further = [*(table[header] for header in headers), *ticked.values()]
     codes = first
     for cells in further:
@@ -87,6 +71,37 @@ def read_columns(source: SheetSource, name: str, codebook: Codebook) -> tuple[pd
     if ticked:
         notes.append(f"The columns {listed(ticked)} of {name} were read as codes.")
     return table[[key for key in ("id", *_OPTIONAL) if key in table]].assign(code=codes), notes
+
+
+def _with_unsure_columns(
+    table: pd.DataFrame, headers: list[str], others: list[str], name: str, reader: CellReader
+) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """A column without a name after the codes, or a second `code`, may hold further codes or something else.
+
+    Gives the table without numbers that are no codes, the headers of all the columns of codes, and notes.
+    """
+    after_codes = table.columns[table.columns.get_loc(headers[0]) :]
+    unnamed = [header for header in others if header in after_codes and _UNNAMED.fullmatch(fold_header(header))]
+    unsure = unnamed + [header for header in headers[1:] if _UNNUMBERED.fullmatch(fold_header(header))]
+    table, notes = table.copy(), []
+    for header in unsure:
+        if (stray := _stray_numbers(table[header], table[headers[0]], name, reader)).any():
+            table[header] = table[header].mask(stray, "")
+            notes.append(
+                f"The numbers in the column {header!r} of {name} are not used, since {headers[0]!r} holds labels. "
+                "If they are further codes, head the column 'code2'."
+            )
+    _refuse_list_of_labels(table[unsure], name, reader)
+    return table, headers + [header for header in unnamed if reader.found(table[header]).any()], notes
+
+
+def _refuse_second_person(table: pd.DataFrame, headers: list[str], name: str, reader: CellReader) -> None:
+    for header in headers[1:]:
+        if _repeats(reader.found(table[header]), reader.found(table[headers[0]])):
+            raise InputError(
+                f"The column {header!r} of {name} mostly repeats {headers[0]!r}, so it seems to be a second person's. "
+                "Give each person's codes in a file of their own."
+            )
 
 
 def _stray_numbers(cells: pd.Series, first: pd.Series, name: str, reader: CellReader) -> np.ndarray:

@@ -31,53 +31,67 @@ def _partition(cell: str, is_label: Callable[[str], bool], marks: str) -> list[s
     return best[-1][2]
 
 
+class _Known(set[str]):
+    """The folded texts that are taken for labels."""
+
+    def split(self, name: str, marks: str) -> list[str]:
+        return _partition(name, lambda part: fold(part) in self and fold(part) != fold(name), marks)
+
+    def has_all(self, parts: list[str]) -> bool:
+        return self.issuperset(map(fold, parts))
+
+
 def separate(names: Collection[str], *, has_bars: bool) -> tuple[dict[str, list[str]], list[str]]:
     """Without a codebook: the labels in each of these names, and the names that may be one label or several.
 
     A mark parts labels if what stands on its sides also stands alone. Where `|` is in use, that takes several cases.
     """
-    known = set(map(fold, names))
+    known = _Known(map(fold, names))
     shared = Counter(fold(piece) for name in names for piece in set(name.split(";")) if ";" in name)
-    known |= {piece for piece, uses in shared.items() if piece.isdigit() or (uses > 1 and not has_bars)}
-
-    def split(name: str, marks: str) -> list[str]:
-        return _partition(name, lambda part: fold(part) in known and fold(part) != fold(name), marks)
-
-    def are_known(parts: list[str]) -> bool:
-        return all(fold(part) in known for part in parts)
-
-    marks = ""
-    for mark in MARKS:
-        holding = [name for name in names if mark in name]
-        joined = sum(are_known(split(name, mark)) for name in holding)
-        if joined >= 3 or (joined and not has_bars and (mark in _NEVER_IN_DOUBT or 2 * joined >= len(holding))):
-            marks += mark
+    known.update(piece for piece, uses in shared.items() if piece.isdigit() or (uses > 1 and not has_bars))
+    marks = "".join(mark for mark in MARKS if _parts_labels(mark, names, known, has_bars=has_bars))
     if not marks:
         return ({name: [name] for name in names}, []) if has_bars else _separate_words(names)
 
     certain = "".join(mark for mark in marks if mark in _NEVER_IN_DOUBT)
     pieces = {name: re.split(f"[{certain}]", name) if certain else [name] for name in names}
-    known |= {fold(piece) for own in pieces.values() for piece in own}
-    # A label that never stands alone shows itself by standing beside different ones.
+    known.update(fold(piece) for own in pieces.values() for piece in own)
+    known.update(_never_alone(names, marks, known))
+    known.discard("")
+    doubtful: list[str] = []
+    found = {
+        name: [label for piece in own if piece.strip() for label in _labels(piece, marks, known, doubtful)]
+        for name, own in pieces.items()
+    }
+    return found, doubtful
+
+
+def _parts_labels(mark: str, names: Collection[str], known: _Known, *, has_bars: bool) -> bool:
+    holding = [name for name in names if mark in name]
+    joined = sum(known.has_all(known.split(name, mark)) for name in holding)
+    if joined >= 3:
+        return True
+    return joined > 0 and not has_bars and (mark in _NEVER_IN_DOUBT or 2 * joined >= len(holding))
+
+
+def _never_alone(names: Collection[str], marks: str, known: _Known) -> set[str]:
+    """A label that never stands alone shows itself by standing beside different ones."""
     beside: dict[str, set[str]] = {}
     for name in names:
-        parts = set(map(fold, split(name, marks)))
+        parts = set(map(fold, known.split(name, marks)))
         if len(parts - known) == 1:
             beside.setdefault(min(parts - known), set()).update(parts & known)
-    known |= {part for part, others in beside.items() if part and (len(others) > 1 or part.isdigit())}
-    doubtful = []
+    return {part for part, others in beside.items() if part and (len(others) > 1 or part.isdigit())}
 
-    def labels(name: str) -> list[str]:
-        parts = split(name, marks)
-        if len(parts) > 1 and are_known(parts):
-            return [label for part in parts for label in labels(part)]
-        if len(parts) > 1 and all(parts) and any(fold(part) in known for part in parts):
-            doubtful.append(name)
-        return [name]
 
-    known.discard("")
-    found = {name: [label for piece in own if piece.strip() for label in labels(piece)] for name, own in pieces.items()}
-    return found, doubtful
+def _labels(name: str, marks: str, known: _Known, doubtful: list[str]) -> list[str]:
+    """A name of which only some parts are labels stays whole, and is added to `doubtful`."""
+    parts = known.split(name, marks)
+    if len(parts) > 1 and known.has_all(parts):
+        return [label for part in parts for label in _labels(part, marks, known, doubtful)]
+    if len(parts) > 1 and all(parts) and any(fold(part) in known for part in parts):
+        doubtful.append(name)
+    return [name]
 
 
 def _separate_words(names: Collection[str]) -> tuple[dict[str, list[str]], list[str]]:

@@ -6,7 +6,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from surveytopics.preprocess.files import inspection, shell
+from surveytopics.preprocess.files import roles, shell
 from surveytopics.preprocess.files.inspection import inspect_file
 from surveytopics.preprocess.files.shell import shell_command
 
@@ -49,7 +49,7 @@ def test_variable_labels_show_roles(tmp_path):
 
 
 def test_no_period_of_the_rows_hides_the_answers(tmp_path, monkeypatch):
-    monkeypatch.setattr(inspection, "_SAMPLE_ROWS", 30)
+    monkeypatch.setattr(roles, "_SAMPLE_ROWS", 30)
     frame = people().set_axis(["id", "sex", "q"], axis=1)
     frame.loc[::2, "q"] = ""
     frame.to_csv(tmp_path / "survey.csv", index=False)
