@@ -156,17 +156,22 @@ def _missing_codes(numbers: np.ndarray, labels: Mapping[Any, str]) -> list[float
     measured = np.setdiff1d(negatives, codes)
     if len(measured):  # A signed quantity: only a code far below all of it is one.
         return said + [value for value in codes if value <= -77 and value < 3 * measured.min()]
+    return _beyond_scale(codes, said, numbers) if (numbers > 0).any() else codes
+
+
+def _beyond_scale(codes: list[float], said: list[float], numbers: np.ndarray) -> list[float]:
+    """Every negative number is among the `codes`, and those in `said` are labelled as missing.
+
+    A scale has about as many points below 0 as above, or runs down from -1 without a gap.
+    """
     positives, top = np.unique(numbers[numbers > 0]), np.nanmax(numbers)
-    if not len(positives):
-        return codes
-    # A scale has about as many points below 0 as above, or runs down from -1 without a gap.
-    mirrored = np.isin(-negatives, positives).all() and negatives.min() == -top
-    if mirrored and not said and len(negatives) >= len(positives) * (2 / 3 if top <= 5 else 1):
+    is_mirrored = np.isin(np.negative(codes), positives).all() and min(codes) == -top
+    if is_mirrored and not said and len(codes) >= len(positives) * (2 / 3 if top <= 5 else 1):
         return []
     depth = 0
     while -(depth + 1) in codes and -(depth + 1) not in said:
         depth += 1
-    is_scale = depth >= max(2, top / 2) if 0 in numbers else depth == len(negatives) and depth >= top
+    is_scale = depth >= max(2, top / 2) if 0 in numbers else depth == len(codes) and depth >= top
     return [value for value in codes if value < -depth] if is_scale else codes
 
 

@@ -43,6 +43,12 @@ _OF_EACH_QUESTION = {
 
 
 @dataclass(frozen=True, eq=False)
+class _Columns:
+    table: pd.DataFrame
+    descriptions: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
 class _Exported:
     """One row per input row. The first column is the id."""
 
@@ -66,50 +72,70 @@ def writer_for(coding: Coding, path: Path, *, text: bool = False) -> Callable[[P
 
 
 def _coded(coding: Coding, text: bool) -> _Exported:
-    source, table = coding.respondents.source, listings.answers(coding, probabilities=True)
-    if table["id"].str.fullmatch(_PLAIN_NUMBER).all():
-        table["id"] = table["id"].astype("int64")
+    source, is_wide = coding.respondents.source, len(coding.questions) > 1
+    answers = listings.answers(coding, probabilities=True)
     topics = dict(zip(coding.numbers.tolist(), coding.labels, strict=True))
-    measure, is_wide = coding.evidence.score_name.capitalize(), len(coding.questions) > 1
-    descriptions = {QUESTION: "The question that the row answers"} if QUESTION in table else {}
-    descriptions |= {
-        "status": "Whether the answer was coded, or why not",
-        "topic": f"Main topic of {source.columns['text'][0]}",
-        "label": "Label of the main topic",
-        "probability": f"{measure} of the main topic",
-    } | {f"p_{number}": f"{measure} of topic {number}: {label}" for number, label in topics.items()}
-    mentions, described = _indicators(coding, "", "In any question, mentions" if is_wide else "Mentions")
-    parts, indicators, prefixes = [table, mentions], list(mentions), [""]
-    descriptions |= described
+    mentions = _indicators(coding, "", "In any question, mentions" if is_wide else "Mentions")
+    parts, indicators, prefixes = [_main_topics(coding, answers, topics), mentions], list(mentions.table), [""]
     if coding.has_tones:
-        toned, described = _tones(coding, "", "In any question, tone" if is_wide else "Tone")
-        parts, descriptions = [*parts, toned], descriptions | described
+        parts.append(_tones(coding, "", "In any question, tone" if is_wide else "Tone"))
     if coding.division:
-        table["coded_by"] = _coded_by(coding)
-        descriptions["coded_by"] = f"Who gave the codes of {source.columns['text'][0]}"
+        parts.append(_one("coded_by", _coded_by(coding), f"Who gave the codes of {source.columns['text'][0]}"))
     if text:
-        table["text"], descriptions["text"] = coding.respondents.main_text.to_numpy(), "The answer as it was given"
+        parts.append(_one("text", coding.respondents.main_text.to_numpy(), "The answer as it was given"))
     for number, own in enumerate(coding.questions if is_wide else (), 1):
         prefix, column = f"q{number}_", own.text_columns[0]
-        answers = listings.answers(own).assign(text=own.respondents.main_text.to_numpy())
-        if own.division:
-            answers["coded_by"] = _coded_by(own)
-        names = [name for name in _OF_EACH_QUESTION if name in answers and (text or name != "text")]
-        mentions, described = _indicators(own, prefix, f"{column}: mentions")
-        parts += [answers[names].add_prefix(prefix), mentions]
-        descriptions |= {prefix + name: f"{column}: {_OF_EACH_QUESTION[name]}" for name in names} | described
+        mentions = _indicators(own, prefix, f"{column}: mentions")
+        parts += [_of_question(own, prefix, text), mentions]
         if own.has_tones:
-            toned, described = _tones(own, prefix, f"{column}: tone")
-            parts, descriptions = [*parts, toned], descriptions | described
-        indicators += list(mentions)
+            parts.append(_tones(own, prefix, f"{column}: tone"))
+        indicators += list(mentions.table)
         prefixes.append(prefix)
-    column = source.columns["id"]
-    usable = column and re.fullmatch(_VARIABLE_NAME, column, re.ASCII) and not re.fullmatch(_TAKEN, column)
-    name = column if usable and column.lower() not in descriptions else "id"
-    descriptions = {name: f"Respondent id ({column})" if column else "Row of the survey's data, from 1"} | descriptions
-    table = pd.concat(parts, axis=1).rename(columns={"id": name})[list(descriptions)]
+
+    parts.insert(0, _ids(answers["id"], source.columns["id"], [name for part in parts for name in part.table]))
+    descriptions = {name: description for part in parts for name, description in part.descriptions.items()}
     note = "Synthetic data, coded by surveytopics" if source.synthetic else "Answers coded by surveytopics"
-    return _Exported(table, descriptions, topics, indicators, prefixes, note)
+    return _Exported(
+        pd.concat([part.table for part in parts], axis=1), descriptions, topics, indicators, prefixes, note
+    )
+
+
+def _one(name: str, values: pd.Series | np.ndarray, description: str) -> _Columns:
+    return _Columns(pd.DataFrame({name: values}), {name: description})
+
+
+def _ids(ids: pd.Series, column: str | None, taken: list[str]) -> _Columns:
+    """Under the survey's own name for them, if Stata and SPSS accept that."""
+    if ids.str.fullmatch(_PLAIN_NUMBER).all():
+        ids = ids.astype("int64")
+    if not column:
+        return _one("id", ids, "Row of the survey's data, from 1")
+    is_usable = re.fullmatch(_VARIABLE_NAME, column, re.ASCII) and not re.fullmatch(_TAKEN, column)
+    return _one(column if is_usable and column.lower() not in taken else "id", ids, f"Respondent id ({column})")
+
+
+def _main_topics(coding: Coding, answers: pd.DataFrame, topics: dict[int, str]) -> _Columns:
+    score = coding.evidence.score_name.capitalize()
+    descriptions = {QUESTION: "The question that the row answers"} if QUESTION in answers else {}
+    descriptions |= {
+        "status": "Whether the answer was coded, or why not",
+        "topic": f"Main topic of {coding.respondents.source.columns['text'][0]}",
+        "label": "Label of the main topic",
+        "probability": f"{score} of the main topic",
+    }
+    descriptions |= {f"p_{number}": f"{score} of topic {number}: {label}" for number, label in topics.items()}
+    return _Columns(answers[list(descriptions)], descriptions)
+
+
+def _of_question(coding: Coding, prefix: str, text: bool) -> _Columns:
+    answers = listings.answers(coding)
+    if coding.division:
+        answers["coded_by"] = _coded_by(coding)
+    if text:
+        answers["text"] = coding.respondents.main_text.to_numpy()
+    names = [name for name in _OF_EACH_QUESTION if name in answers]
+    descriptions = {prefix + name: f"{coding.text_columns[0]}: {_OF_EACH_QUESTION[name]}" for name in names}
+    return _Columns(answers[names].add_prefix(prefix), descriptions)
 
 
 def _coded_by(coding: Coding) -> pd.Series:
@@ -120,20 +146,20 @@ def _coded_by(coding: Coding) -> pd.Series:
     return pd.Series(names, rows, "category").reindex(range(len(coding.respondents.ids)))
 
 
-def _indicators(coding: Coding, prefix: str, verb: str) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The 0/1 columns and their descriptions. With a `prefix` they are of this text column alone."""
+def _indicators(coding: Coding, prefix: str, verb: str) -> _Columns:
+    """The 0/1 columns. With a `prefix` they are of this text column alone."""
     keys = coding.codes_and_nets[0][["kind", "topic", "label"]].to_numpy()
     described = {_variable(prefix, *key): f"{verb} the {key[0]}: {key[2]}" for key in keys}
     table = listings.codes(coding, nets=True, alone=bool(prefix)).iloc[:, -len(keys) :]
-    return table.set_axis(list(described), axis=1), described
+    return _Columns(table.set_axis(list(described), axis=1), described)
 
 
-def _tones(coding: Coding, prefix: str, noun: str) -> tuple[pd.DataFrame, dict[str, str]]:
+def _tones(coding: Coding, prefix: str, noun: str) -> _Columns:
     """As `_indicators`."""
     keys = coding.codes_and_nets[0][["kind", "topic", "label"]].to_numpy()
     described = {_variable(prefix, "tone", *key[1:]): f"{noun} towards the {key[0]}: {key[2]}" for key in keys}
     table = tones.tones(coding, nets=True, alone=bool(prefix)).iloc[:, -len(keys) :]
-    return table.set_axis(list(described), axis=1), described
+    return _Columns(table.set_axis(list(described), axis=1), described)
 
 
 def _variable(prefix: str, kind: str, number: int, label: str) -> str:

@@ -57,16 +57,9 @@ def tidy_grid(grid: pd.DataFrame, titles: int) -> Table:
     keep = [bool(name) or bool(_is_filled(grid.iloc[:, position]).any()) for position, name in enumerate(names)]
     names, body = [name for name, kept in zip(names, keep, strict=True) if kept], grid.iloc[1:, keep]
 
-    # In a table of nothing but answers, an empty row is a respondent who gave none.
-    if len(names) > 1:
-        empty = _empty_rows(body)
-        if empty.any() and any((_is_filled(column) | empty).all() for _, column in body.items()):
-            notes.append(f"Skipped {counted(empty.sum(), 'empty row')}.")
-            body = body[~empty]
-
-    if len(names) > 1 and len(body) > 2 and _ends_with_totals(body):
-        notes.append("Skipped the last row, which holds totals.")
-        body = body.iloc[:-1]
+    if len(names) > 1:  # In a table of nothing but answers, an empty row is a respondent who gave none.
+        body, skipped = _respondents_rows(body)
+        notes += skipped
 
     top = body.iloc[:HEAD_ROWS].to_numpy().tolist() if len(names) > 1 else []
     extra = _count_extra_headers(names, top)
@@ -81,6 +74,18 @@ def tidy_grid(grid: pd.DataFrame, titles: int) -> Table:
         notes.append(f"The Status is 'Survey Preview' in {counted(previews, 'row')}. Leave out such rows with --where.")
     descriptions = {name: words for name, words in zip(columns, wording, strict=True) if words}
     return replace(table, notes=tuple(notes), descriptions=descriptions, open_ended=frozenset(columns[typed]))
+
+
+def _respondents_rows(body: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Without empty rows and a last row of totals, with notes on those."""
+    notes, empty = [], _empty_rows(body)
+    if empty.any() and any((_is_filled(column) | empty).all() for _, column in body.items()):
+        notes.append(f"Skipped {counted(empty.sum(), 'empty row')}.")
+        body = body[~empty]
+    if len(body) > 2 and _ends_with_totals(body):
+        notes.append("Skipped the last row, which holds totals.")
+        body = body.iloc[:-1]
+    return body, notes
 
 
 def _read_extra_headers(names: list[str], rows: list[list[str]]) -> tuple[list[str], list[str], list[bool]]:

@@ -71,14 +71,7 @@ def _join(first: Table, second: Table, id: str, second_id: str, *, shared: bool,
         raise InputError(f"{error} Name that file's id column with --join-id.") from error
     ids = as_text(first.frame[key]).str.strip()
     if not shared:
-        try:
-            as_ids(ids, f" of {first_name}")
-        except InputError as error:
-            option = key if key == second_key else f"{key}={second_key}"
-            raise InputError(
-                f"{error} If {key!r} is a household that several share, give it as --join-id {option}, and name "
-                "each person's own id with --id or leave that out."
-            ) from error
+        _refuse_repeats(ids, first_name, key, second_key)
     second_ids = as_ids(second.frame[second_key], f" of {second_name}")
     of_row, distinct = pd.factorize(ids)
     positions = match_ids(pd.Series(distinct, dtype="str"), second_ids)[of_row]
@@ -99,12 +92,8 @@ def _join(first: Table, second: Table, id: str, second_id: str, *, shared: bool,
         notes.append(f"Both files have {listed(repeated)}. Such names mean the columns of {first_name}.")
 
     extra = np.setdiff1d(np.arange(len(second_ids)), positions)
-    for own, other, lost in [
-        (first_name, second_name, ids[positions < 0]),
-        (second_name, first_name, second_ids[extra]),
-    ]:
-        if len(lost):
-            notes.append(f"{counted(len(lost), 'row')} of {own} had no match in {other}: ids {listed(lost)}.")
+    notes += _unmatched(ids[positions < 0], first_name, second_name)
+    notes += _unmatched(second_ids[extra], second_name, first_name)
     if not keep_unmatched:
         extra = extra[:0]
 
@@ -124,3 +113,18 @@ def _join(first: Table, second: Table, id: str, second_id: str, *, shared: bool,
         absent=dict.fromkeys(left.columns.drop(key), np.arange(len(left)) >= len(ids))
         | dict.fromkeys(right.columns, positions < 0),
     )
+
+
+def _refuse_repeats(ids: pd.Series, file: str, key: str, second_key: str) -> None:
+    try:
+        as_ids(ids, f" of {file}")
+    except InputError as error:
+        option = key if key == second_key else f"{key}={second_key}"
+        raise InputError(
+            f"{error} If {key!r} is a household that several share, give it as --join-id {option}, and name "
+            "each person's own id with --id or leave that out."
+        ) from error
+
+
+def _unmatched(ids: pd.Series, file: str, other: str) -> list[str]:
+    return [f"{counted(len(ids), 'row')} of {file} had no match in {other}: ids {listed(ids)}."] if len(ids) else []
