@@ -73,6 +73,7 @@ class Coding:
     human_codes: HumanCodes = field(default_factory=HumanCodes)
     predictions: Predictions | None = None  # if the coder learnt from them
     machine_tones: MachineTones | None = None
+    home_gains: np.ndarray | None = None  # for each answer, if the topics were found in these
     further: Further | None = None
     _measures: dict[object, Measure] = field(default_factory=dict, init=False, repr=False)
 
@@ -169,6 +170,13 @@ class Coding:
         if not len(self.answers) or self.evidence.mentions is None:
             return is_main
         return is_main | self.evidence.mentions
+
+    @cached_property
+    def gains_of_coded(self) -> np.ndarray:
+        """The halves' topics also gain answers that have no code here. Those gains are spread over the coded ones."""
+        assert self.home_gains is not None
+        coded, weights = self._machine_mentions.any(axis=1), self.answers.weights
+        return coded * (self.home_gains + (weights * ~coded) @ self.home_gains / max(weights @ coded, 1e-300))
 
     @cached_property
     def codes_and_nets(self) -> tuple[pd.DataFrame, np.ndarray]:
@@ -285,7 +293,10 @@ class Coding:
     @cached_property
     def machine_topics(self) -> MainTopics:
         """The main topics without people's codes."""
-        return MainTopics(replace(self.base, by_person=0), self.topics, self.evidence, self.regression, self.draws)
+        base, parts = replace(self.base, by_person=0), None
+        if base.home_gains is not None:
+            parts = base.parts_gained(main_topics(self._machine_probabilities)[:, None] == self.numbers)
+        return MainTopics(base, self.topics, self.evidence, self.regression, self.draws, parts)
 
     @cached_property
     def check(self) -> Check | None:
@@ -421,4 +432,13 @@ class Coding:
             coded_by_topic={} if by_people or not self.division else self.division.of_topics(self.codes_and_nets[1]),
             by_question=self._by_question if self.further and self.further.stacked else None,
             by_person=sum(len(coding.placed_codes.coded.rows) for coding in codings if coding.human_codes),
+            home_gains=None if by_people else _gains_by_row(codings),
         )
+
+
+def _gains_by_row(codings: Sequence[Coding]) -> np.ndarray | None:
+    """For each input row, the mean over its answers."""
+    if not (gains := [coding.gains_of_coded for coding in codings if coding.home_gains is not None]):
+        return None
+    rows = np.concatenate([coding.answers.rows for coding in codings])
+    return np.bincount(rows, np.concatenate(gains)) / np.maximum(np.bincount(rows), 1)

@@ -88,7 +88,8 @@ class AmongAll(Measure):
         else:
             deviations = np.vstack([deviations, through_rate])
         errors = estimate.errors and estimate.errors.times(factor)
-        return replace(rate, shares=factor * estimate.shares, deviations=deviations, errors=errors)
+        shares, allowance = factor * estimate.shares, factor * estimate.allowance
+        return replace(rate, shares=shares, deviations=deviations, errors=errors, allowance=allowance)
 
 
 def _refuse_missing_rows(people: Respondents) -> None:

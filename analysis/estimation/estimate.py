@@ -31,15 +31,19 @@ class Estimate:
     errors: CodingErrors | None = None  # if the shares are corrected by a check
     support: float = np.inf  # for a model with flat priors, the effective size of the sample that informs the group
     from_moments: bool = False  # if so, the shares and their errors are a posterior's mean and standard deviation
+    allowance: np.ndarray | float = 0  # intervals allow for any bias of the shares between 0 and this
 
     def combine(self, matrix: np.ndarray) -> "Estimate":
         """The sums of topics given by the columns of `matrix`."""
         errors = self.errors and self.errors.combine(matrix)
-        return replace(self, shares=self.shares @ matrix, deviations=self.deviations @ matrix, errors=errors)
+        shares, allowance = self.shares @ matrix, np.broadcast_to(self.allowance, len(matrix)) @ matrix
+        return replace(self, shares=shares, deviations=self.deviations @ matrix, errors=errors, allowance=allowance)
 
     def complement(self) -> "Estimate":
         errors = self.errors and replace(self.errors, missed=self.errors.invented, invented=self.errors.missed)
-        return replace(self, shares=1 - self.shares, deviations=-self.deviations, errors=errors)
+        return replace(
+            self, shares=1 - self.shares, deviations=-self.deviations, errors=errors, allowance=-self.allowance
+        )
 
     def apart(self) -> "Estimate":
         """With the standard errors alone. That serves a table of shares, but no sum, difference or test."""
@@ -86,6 +90,8 @@ def _share_columns(estimate: Estimate) -> dict[str, Any]:
         most = estimate.kish_size if estimate.estimator == "direct" else estimate.support
         bounded = np.minimum(shares, 1 - shares) * np.minimum(effective, most) < FEWEST_ANSWERS
         lower, upper = _wilson(shares, np.where(bounded, np.minimum(effective, most), effective), estimate.df)
+    lower = np.maximum(lower - np.maximum(estimate.allowance, 0), 0)
+    upper = np.minimum(upper - np.minimum(estimate.allowance, 0), 1)
     estimator: str | np.ndarray = estimate.estimator
     if (errors := estimate.errors) is not None:
         corrected = errors.bounds(shares, se, _quantile(estimate.df, 1 - LEVEL))
@@ -163,7 +169,7 @@ def difference_table(
         lower, upper = np.clip(difference + _quantile(df, tails) * np.array([-down, up]), -1, 1)
         scale = np.where(difference > 0, down, up)
     else:
-        scale = np.sqrt(se**2 + _unseen_variance(one) + _unseen_variance(two))
+        scale = np.sqrt(se**2 + _unseen_variance(first) + _unseen_variance(second))
         lower, upper = np.clip(difference + np.outer([-1, 1], _quantile(df, tails) * scale), -1, 1)
     least, most = np.minimum(bias, 0), np.maximum(bias, 0)
     lower, upper = np.maximum(lower - most, -1), np.minimum(upper - least, 1)
@@ -210,8 +216,9 @@ def coefficient_table(estimate: Estimate) -> pd.DataFrame:
     return pd.DataFrame(figures | {"odds_ratio": np.exp(values)} | about)
 
 
-def _unseen_variance(side: Mapping[str, Any]) -> np.ndarray:
+def _unseen_variance(estimate: Estimate) -> np.ndarray:
     """A flagged share near 0 has almost no estimated variance. This is how much more its interval implies."""
+    side = _share_columns(replace(estimate, allowance=0))
     implied = ((side["upper"] - side["lower"]) / 2 / _quantile(side["df"], 1 - LEVEL)) ** 2
     return (side["flag"] != "") * np.maximum(implied - side["se"] ** 2, 0)
 

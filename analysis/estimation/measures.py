@@ -72,6 +72,7 @@ class Base:
     coded_by_topic: Mapping[str, str] = field(default_factory=dict)  # by a code's or net's number, where they differ
     toned_by: str = ""  # like `coded_by`, if the shares are of praise or of complaints
     tone_note: str = ""
+    home_gains: np.ndarray | None = None  # by input row, if the topics were found in these answers
 
     @cached_property
     def survey_weights(self) -> np.ndarray:
@@ -101,6 +102,14 @@ class Base:
     @cached_property
     def model_columns(self) -> dict[str, pd.Series]:
         return {name: self.covariate(name) for name in self.covariates.columns} if self.covariates else {}
+
+    def parts_gained(self, members: np.ndarray) -> np.ndarray | None:
+        """For each column of boolean (rows, anything), the part that it owes to topics having been found here."""
+        if self.home_gains is None:
+            return None
+        weights, gains = self.sample.weights, self.home_gains[self.rows]
+        sizes, moved = np.einsum("i,ij->j", weights, members), np.flatnonzero(gains)
+        return (weights * gains)[moved] @ members[moved] / np.maximum(sizes, 1e-300)
 
     def answer_rate(self, group: np.ndarray | bool = True) -> float:
         """The weighted share who answered, among the eligible people of a group of input rows."""
@@ -275,15 +284,23 @@ class MainTopics(Measure):
     evidence: Evidence
     regression: Regression | None
     draws: "xr.DataTree | None"
+    parts_gained: np.ndarray | None = None  # see `Base.parts_gained`
 
     name = "main"
     prefers_model = True
 
     def estimate(self, weights: np.ndarray) -> Estimate:
-        return self.evidence.shares(self.base.sample, weights)
+        return self._allowing(self.evidence.shares(self.base.sample, weights))
 
     def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
-        return self.model.estimate(groups, small_area=small_area)
+        return list(map(self._allowing, self.model.estimate(groups, small_area=small_area)))
+
+    def _allowing(self, estimate: Estimate) -> Estimate:
+        """What the topics gain, "other" loses."""
+        if self.parts_gained is None:
+            return estimate
+        gained = (self.parts_gained * estimate.shares)[1:]
+        return replace(estimate, allowance=np.append(-gained.sum(), gained))
 
     def summed(self, parts: Mapping[str, Sequence[int]]) -> Measure:
         keys, matrix = self._sums(parts)
@@ -337,7 +354,15 @@ class Mentions(Measure):
         return "mentions"
 
     def estimate(self, weights: np.ndarray) -> Estimate:
-        return self.base.sample.mean(self._counted, weights)
+        return self._allowing(self.base.sample.mean(self._counted, weights))
+
+    def _allowing(self, estimate: Estimate) -> Estimate:
+        parts = self._parts_gained
+        return estimate if parts is None else replace(estimate, allowance=parts * estimate.shares)
+
+    @cached_property
+    def _parts_gained(self) -> np.ndarray | None:
+        return self.base.parts_gained(self.values)
 
     @cached_property
     def _counted(self) -> np.ndarray:
@@ -346,14 +371,15 @@ class Mentions(Measure):
     def model_estimates(self, groups: Sequence[Group], *, small_area: bool) -> list[Estimate]:
         """Each code has a logit of its own, of mentioning it against not."""
         by_code = [model.estimate(groups, small_area=small_area) for model in self._models]
-        return [
+        joined = (
             replace(
                 estimates[0],
                 shares=np.array([estimate.shares[1] for estimate in estimates]),
                 deviations=np.column_stack([estimate.deviations[:, 1] for estimate in estimates]),
             )
             for estimates in zip(*by_code, strict=True)
-        ]
+        )
+        return list(map(self._allowing, joined))
 
     def summed(self, parts: Mapping[str, Sequence[int]]) -> Self:
         if any(0 in part for part in parts.values()):

@@ -7,7 +7,7 @@ of digests, which an edit leaves out of step with the part that it changed.
 import hashlib
 import re
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.coder import Coder
@@ -83,6 +83,15 @@ def search_settings(coder: Coder, settings: Settings, people: Respondents) -> Se
         topics = number
     # Without its codebook, a fit from words would be left to the default method.
     return replace(settings, method=coder.name, codebook=Codebook(given) if given else None, topics=topics)
+
+
+def topics_sought(coder: Coder, people: Respondents) -> int | Literal["auto"] | None:
+    """How many topics were asked of the search that found any of the coder's in these answers."""
+    search, entries = _search(coder, people), coder.frame.entries
+    numbers = {origin.number for entry in entries if (origin := _Origin.of(entry)).topic == _topic(entry, search)}
+    if not numbers:
+        return None
+    return len(entries) if numbers == {"0"} else "auto"
 
 
 def _search(coder: Coder, people: Respondents) -> tuple:

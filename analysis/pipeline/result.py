@@ -66,6 +66,7 @@ class Result:
     unscored: UnscoredColumns | None = None
     tone_coder: ToneCoder | None = None
     tones: np.ndarray | None = None  # the machine's, for every pair of an answer and a code
+    home_gains: np.ndarray | None = None  # for each answer, if the topics were found in these; see `halves.py`
 
     def with_run(self, **changes: Any) -> "Result":
         """With another record of the run. The estimates that were already made are kept."""
@@ -150,6 +151,8 @@ class Result:
             evidence = self.topic_model.allowing_for_fit(evidence, columns, fitted, sample)
         division = coder.division
         by_model = np.split(division.answers, column_starts(self.answers, people)) if division else []
+        gains = None if self.home_gains is None or settings.intervals != "design" else self.home_gains
+        gains_by_column = [] if gains is None else np.split(gains, column_starts(self.answers, people))
         first, *further = (
             Coding(
                 people.column(place),
@@ -167,6 +170,7 @@ class Result:
                 human_codes=self.human_codes.column(place, people.input_rows),
                 predictions=scoring.predictions,
                 machine_tones=self._machine_tones(place),
+                home_gains=gains_by_column[place] if gains_by_column else None,
                 caution="" if diagnostics.get("converged", True) else diagnostics["verdict"],
             )
             for place, scoring in enumerate(self.scorings)

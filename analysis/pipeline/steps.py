@@ -42,6 +42,7 @@ from surveytopics.analysis.language_model.options import LanguageModel
 from surveytopics.analysis.pipeline import teaching
 from surveytopics.analysis.pipeline.asking import ask
 from surveytopics.analysis.pipeline.counting import count_codes, refuse_search
+from surveytopics.analysis.pipeline.halves import home_gains, search_at_home
 from surveytopics.analysis.pipeline.origins import stamped
 from surveytopics.analysis.pipeline.preparing import Prepared, cleaning_for, prepare, respondents_for
 from surveytopics.analysis.pipeline.result import Result, Run, column_starts, fitted_part, score_columns
@@ -403,6 +404,7 @@ class Pipeline:
         people = people.noted(*(note for note in notes if note not in people.source.notes))
         run = Run(self._feasible(settings), self._seed, self._by, seconds=self._stages.seconds)
         result = Result(run, people, prepared.answers, coder, scorings, human_codes=human_codes or HumanCodes())
+        result = self.with_home_gains(result)
         if tone_teacher:
             with self._stages("tones"):
                 result = toned(result, tone_teacher)
@@ -421,6 +423,17 @@ class Pipeline:
                 paper=priors,
             )
         return replace(result, regression=regression)
+
+    def with_home_gains(self, result: Result) -> Result:
+        """With what its intervals need to allow for topics that were found in these very answers."""
+        answers, people = result.answers, result.respondents
+        if result.home_gains is not None or not (search := search_at_home(result.coder.underlying, answers, people)):
+            return result
+        if search.embeddings:
+            answers = self.encoded(search, Prepared(people, answers, None)).answers
+        with self._stages("halves"):
+            gains = self._keep("gains", (search, answers.corpus), lambda: home_gains(search, answers, self._seed), 1)
+        return replace(result, home_gains=gains)
 
     def _tone_teacher(self, settings: Settings, prepared: Prepared, coder: Coder) -> ToneTeacher:
         """A coder that reads no vectors leaves it to the settings whether tones do."""

@@ -178,10 +178,14 @@ def _intervals(coding: Coding, writing: Prose) -> str:
         if design.later_stages:
             variance += f", over {len(design.stages)} stages of sampling"
     fitting = "allow for the estimation of" if coding.evidence.allows_for_fitting else "hold fixed"
+    allowance = (
+        " Topics fit best the answers in which they were found, so each share's interval was extended on one side by "
+        "that bias, as estimated from searches in two halves of the sample."
+    )
     return (
         f"Standard errors come from {variance}; they {fitting} the model's parameters. The 95% intervals are Wilson "
         f"intervals {writing.cite('Wilson, 1927')} at the effective sample size, with {overall.df:,.0f} degrees of "
-        "freedom overall."
+        f"freedom overall.{allowance if np.any(overall.allowance) else ''}"
     )
 
 

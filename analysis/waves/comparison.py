@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from surveytopics.analysis.diagnostics.stability import home_advantage
 from surveytopics.analysis.estimation.estimate import adjust_p_values, difference_table, share_table
 from surveytopics.analysis.estimation.measures import Sums, beside
 from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.analysis.tables.prediction import unseen_word_rate
 from surveytopics.analysis.waves.likeness import allowed_differences
 from surveytopics.analysis.waves.panel import link
@@ -33,7 +33,6 @@ class Comparison:
         self._unlike = allowed_differences(fits, allow)
         self._fits = [_with_intervals(fit, first.run.settings.intervals) for fit in fits.values()]
         self._panel, self.names = panel, list(waves)
-        self._advantage = cache(_advantage)
 
     @cached_property
     def by_one_coder(self) -> list[Result]:
@@ -58,9 +57,11 @@ class Comparison:
         blocks = rows_of(waves[0], of, sums, question)
         corrected = [checked_in_all(rows, waves) for rows in blocks]
         comparisons = (len(waves) - 1) * sum(map(len, corrected)) if adjust else 1
-        for place, later in enumerate(waves[1:], 1):
+        # Folders of formats 1 to 3 lack what the allowance is made from. A check makes it needless.
+        allowing = waves if waves is self._fits else [Pipeline.after(wave).with_home_gains(wave) for wave in waves]
+        for place, later in enumerate(allowing[1:], 1):
             start = 0 if since == "first" else place - 1
-            earlier, linked = waves[start], link(waves[start], later, self._panel)
+            earlier, linked = allowing[start], link(allowing[start], later, self._panel)
             reasons.setdefault(linked.reason, []).append(f"{self.names[start]!r} and {self.names[place]!r}")
             sides = ("later wave", "this wave") if len(waves) == 2 else (self.names[place], self.names[start])
             about = {
@@ -73,8 +74,7 @@ class Comparison:
             }
             for rows, kept in zip(blocks, corrected, strict=True):
                 one, two = linked.aligned(*(rows.estimate(wave, kept) for wave in linked.results))
-                # A check removes this bias, so where it covers every share the refits are spared.
-                bias = np.where(kept, 0, 0.0 if kept.all() else self._bias(rows, later) - self._bias(rows, earlier))
+                bias = np.broadcast_to(two.allowance - one.allowance, len(kept))
                 table = difference_table(two, one, independent=not linked.people, comparisons=comparisons, bias=bias)
                 table = beside(rows.keys, table).assign(group_1=sides[0], group_2=sides[1])
                 table = _with_coder(table, kept, later).assign(adjustment=adjust or "none", **about, allowance=bias)
@@ -94,14 +94,6 @@ class Comparison:
         if all(same_codes(frame, fit.coder.frame) and are_checked(fit.coding.measure(of)).all() for fit in self._fits):
             return self._fits
         return self.by_one_coder
-
-    def _bias(self, rows: Rows, wave: Result) -> np.ndarray:
-        """How much of each share the wave owes to the topics' having been learnt from it."""
-        by_id = self._advantage(wave, rows.of)
-        by_code = [by_id.get(entry.id, 0.0) for entry in rows.first.coder.frame.entries]
-        by_number = np.array([-sum(by_code), *by_code])  # what the topics gain, "other" loses
-        answering = _answer_rate(rows, wave) if wave.coding.of_all else 1
-        return answering * np.array([by_number[part].sum() for part in rows.parts])
 
     def _described(self, tables: Iterable[pd.DataFrame], waves: Sequence[Result], rows: Rows) -> pd.DataFrame:
         base = rows.measure(waves[0]).base
@@ -149,14 +141,6 @@ def _with_coder(table: pd.DataFrame, corrected: np.ndarray, wave: Result) -> pd.
     coded_by = np.where(table["estimator"] == "corrected", "corrected", uncorrected)
     table.insert(list(table).index("estimator") + 1, "coded_by", coded_by)
     return table.assign(coder=coder_name(wave))
-
-
-def _advantage(wave: Result, of: str) -> dict[str, float]:
-    """By the codes' ids. A frame from elsewhere favours no wave."""
-    frame = wave.coder.frame
-    if wave.search.frame is not None and same_codes(wave.search.frame, frame):
-        return {}
-    return dict(zip((entry.id for entry in frame.entries), home_advantage(wave, of), strict=True))
 
 
 def _answer_rate(rows: Rows, wave: Result) -> float:

@@ -116,5 +116,6 @@ def _corrected_in(kept: np.ndarray, corrected: Estimate, by_machine: Estimate) -
         corrected,
         shares=np.where(kept, corrected.shares, by_machine.shares),
         deviations=deviations,
+        allowance=np.where(kept, 0, by_machine.allowance),
         errors=corrected.errors and replace(corrected.errors, corrected=kept),
     )

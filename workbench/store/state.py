@@ -55,6 +55,7 @@ def stored_result(result: Result) -> Stored:
         "people_codes": result.human_codes.record(),
         "tone_coder": result.tone_coder and result.tone_coder.stored(),
         "tones": result.tones,
+        "home_gains": result.home_gains,
     }
 
 
@@ -81,6 +82,7 @@ def restored_result(stored: Stored, draws: "xr.DataTree | None", seconds: dict[s
         unscored=unscored,
         tone_coder=ToneCoder.restored(stored["tone_coder"]) if stored.get("tone_coder") else None,
         tones=stored.get("tones"),
+        home_gains=stored.get("home_gains"),
     )
 
 
