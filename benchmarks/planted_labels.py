@@ -5,8 +5,8 @@
 Each kind of survey is drawn with 150 and with 600 people. In the larger, one in five gives two answers in a list.
 
 untrue  The share of people who are counted under a label that names another subject or side, and none of their own.
-missed  The share of people who lack the code that best matches their subject, or wrongly have it. A code that joins the
-        two sides of one subject under a label that takes no side is right.
+missed  The share of people who lack the code that best matches their subject, or wrongly have it, or have a code whose
+        label names no subject. A code that joins the two sides of one subject under a neutral label is right.
 """
 
 import argparse
@@ -121,11 +121,13 @@ def errors(kind: str, people: int, seed: int, *, embeddings: bool) -> dict:
     patterns, subjects = zip(*(re.fullmatch(r"(.*?)(?:[+-](\w+))?", key).groups() for key in KINDS[kind]), strict=True)
     names = np.array([[bool(re.search(pattern, label)) for pattern in patterns] for label in labels])
     untrue = (codes & names.any(axis=1) & ~(truth @ names.T)).any(axis=1)
-    missed = np.zeros(people, bool)
+    missed, is_used = np.zeros(people, bool), names.any(axis=1)
     for place, subject in enumerate(subjects):
         both = truth[:, [subject is not None and other == subject for other in subjects]].any(axis=1)
         wrong = [code != own for code in codes.T for own in (truth[:, place], both | truth[:, place])]
-        missed |= min(wrong, key=np.sum)
+        best = int(np.argmin([each.sum() for each in wrong]))
+        missed, is_used[best // 2] = missed | wrong[best], True
+    missed |= codes[:, ~is_used].any(axis=1)
     return {"kind": kind, "untrue": untrue.mean(), "missed": missed.mean(), "labels": "; ".join(labels)}
 
 

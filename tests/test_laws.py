@@ -326,16 +326,6 @@ PLAIN_ANSWERS = {
         subject: [*texts[:3], ASIDES.replace(" and", "") + texts[1]] for subject, texts in SUBJECTS.items()
     },
 }
-UNTRUE_LABELS = {
-    ("themes", "names"): "Rivals are counted under the commoner name.",
-    ("themes", "misspelt brands"): "One brand is counted as another.",
-    ("themes", "numbers"): "Other numbers are counted under the commonest.",
-    ("themes", "stop words in lists"): "A name that is a stop word is lost from a list.",
-    ("themes", "negations"): "A denial is counted under what it denies.",
-    ("themes", "opposites"): "Opposites are counted under one side's label.",
-    ("themes", "two languages"): "Answers in a second language get topics of their own.",
-    ("themes", "long answers"): "The end of a long answer without punctuation is not read.",
-}
 # Words alone cannot know that "coke" is "Coca Cola", or "18" "eighteen". They must still count nobody under another.
 NEED_MEANING = ("misspelt brands", "numbers", "two languages")
 
@@ -358,13 +348,8 @@ def assert_labels_are_true(fit, sides, whole=True):
 
 
 # The labels of the paper's model and of LDA are only their topics' commonest words, so they claim nothing.
-@pytest.mark.parametrize(
-    ("coder", "kind"),
-    [
-        known(UNTRUE_LABELS.get(pair), *pair, id="-".join(pair))
-        for pair in product(["themes", "anchored"], PLAIN_ANSWERS)
-    ],
-)
+@pytest.mark.parametrize("kind", PLAIN_ANSWERS)
+@pytest.mark.parametrize("coder", ["themes", "anchored"])
 def test_a_found_label_is_true(coder, kind):
     fit = st.MoU(embeddings=coder == "themes").fit(plain_survey(PLAIN_ANSWERS[kind]))
     assert_labels_are_true(fit, PLAIN_ANSWERS[kind], whole=coder == "themes" or kind not in NEED_MEANING)

@@ -33,14 +33,14 @@ def fit_directions(vectors: np.ndarray, weights: np.ndarray, members: np.ndarray
 
 
 def with_keywords(
-    scores: np.ndarray, has_keyword: np.ndarray, keywords_only: np.ndarray, commonness: np.ndarray
+    scores: np.ndarray, has_keyword: np.ndarray, is_closed: np.ndarray, commonness: np.ndarray
 ) -> np.ndarray:
-    """A keyword outscores any likeness, and a clause that holds nothing but keywords has no other theme.
+    """A keyword outscores any likeness, and a clause's likeness does not count for the themes that it `is_closed` to.
 
     The keyword of a less common theme says more about an answer, so it scores higher.
     """
     keyword_scores = 1 - _RARITY_POWER * np.log(np.clip(commonness, _RAREST, 1)) / CONCENTRATION
-    return np.where(has_keyword, keyword_scores, np.minimum(scores, _HIGHEST_SCORE) * ~keywords_only[:, None])
+    return np.where(has_keyword, keyword_scores, np.minimum(scores, _HIGHEST_SCORE) * ~is_closed)
 
 
 def answer_evidence(scores: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

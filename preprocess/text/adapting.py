@@ -31,7 +31,7 @@ def with_numbers(cleaning: Cleaning, texts: pa.Array, repeats: np.ndarray) -> Cl
     numbers = np.flatnonzero(_matching(texts, _ONE_NUMBER) & cleaning.nothing)
     is_missing = find_missing_codes(texts.take(numbers))
     answered = repeats[pc.utf8_length(texts).to_numpy() > 0].sum() - repeats[numbers[is_missing]].sum()
-    if repeats[numbers[~is_missing]].sum() > _NUMBER_SHARE * answered:
+    if repeats[numbers[~is_missing]].sum() > max(_NUMBER_SHARE * answered, _FEWEST_PEOPLE):
         return replace(cleaning, remove_numbers=False, parse_numbers=True)
     return cleaning
 

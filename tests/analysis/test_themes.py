@@ -1,7 +1,6 @@
 import json
 import shutil
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from typer.testing import CliRunner
 
 import surveytopics as st
 from surveytopics.analysis.codebook import Entry
-from surveytopics.analysis.coders.semantic import naming
+from surveytopics.analysis.coders.semantic import nets
 from surveytopics.analysis.inputs import clause_vectors
 from surveytopics.cli import app
 from surveytopics.preprocess.text import encoder
@@ -55,7 +54,7 @@ def test_the_demos_true_themes_are_found(fit):
     truth = st.synthetic_survey().frame["true_theme"]
     table = pd.crosstab(truth, fit.answers()["topic"]).drop(index="other", columns=0)
     assert table.idxmax(axis=1).is_unique and (table.max(axis=1) / table.sum(axis=1)).min() > 0.9
-    assert {"traffic", "buses", "water"} <= set(fit.codebook.labels)
+    assert {"traffic", "buses", "water"} <= {label.split(", ")[0] for label in fit.codebook.labels}
 
 
 def test_an_answer_mentions_each_clauses_theme_and_the_first_is_its_main_one(streets):
@@ -82,9 +81,9 @@ def test_plain_answers_give_plain_topics(counts, shares):
     assert by_label(st.MoU().fit(survey_of(counts)).shares()) == pytest.approx(shares, abs=0.002)
 
 
-def test_like_words_that_people_list_side_by_side_are_two_topics_in_one_net():
+def test_like_words_are_two_topics_in_one_net():
     counts = {"illness": 30, "disease": 20, "traffic": 30, "noise": 20}
-    assert len(st.MoU().fit(survey_of(counts)).codebook.entries) == 3
+    assert by_label(st.MoU().fit(survey_of(counts)).mentions())["illness + disease"] == 0.5
     listed = st.MoU().fit(survey_of(counts | {"illness, disease": 25}))
     assert by_label(listed.mentions()).items() >= {"illness": 0.44, "disease": 0.36, "illness + disease": 0.6}.items()
 
@@ -101,12 +100,10 @@ def test_a_small_theme_does_not_draw_a_large_one_out_of_its_net():
     cosines[0, 1] = cosines[1, 0] = 0.55
     cosines[1, 2] = cosines[2, 1] = 0.6
     sizes = np.array([0.2, 0.2, *[0.01] * 38])
-    searched = SimpleNamespace(
-        centres=lambda _: np.linalg.cholesky(cosines),
-        reach=lambda _: (sizes, None),
-        space=SimpleNamespace(cosine=lambda _: 0.35),
-    )
-    assert [list(net) for net in naming.propose_nets(searched, np.eye(40, dtype=bool))] == [[0, 1, 2]]
+    centres, apart = np.linalg.cholesky(cosines), np.zeros((40, 40), bool)
+    assert [list(net) for net in nets.linked(centres, sizes, apart, 0.28)] == [[0, 1, 2]]
+    apart[0, 1] = apart[1, 0] = True
+    assert [list(net) for net in nets.linked(centres, sizes, apart, 0.28)] == [[1, 2]]
 
 
 def test_a_word_that_mostly_narrows_another_is_no_part_of_the_label():
@@ -138,6 +135,22 @@ def test_a_renamed_codebook_file_changes_no_number(demo, fit, tmp_path):
     again = st.MoU(codebook=tmp_path / "codebook.csv").fit(demo, seed=5)
     np.testing.assert_allclose(again.shares()[["share", "se"]], fit.shares()[["share", "se"]], atol=1e-9)
     np.testing.assert_array_equal(again.coding.mentions, fit.coding.mentions)
+
+
+def test_a_codebook_of_an_earlier_version_codes_and_says_that_numbers_may_differ(streets):
+    earlier = tuple(replace(e, vectors=("v" + e.vectors[0][1:],)) for e in streets.codebook.entries)
+    for entries, is_noted in ((earlier, True), (streets.codebook.entries, False)):
+        again = st.MoU(codebook=st.Codebook(entries, complete=True)).fit(survey_of(STREETS))
+        assert by_label(again.mentions()) == by_label(streets.mentions())
+        assert any("may differ" in note for note in again.notes) == is_noted
+
+
+def test_typical_answers_say_more_than_the_label_and_differ():
+    buses = {"Buses.": 60, "buses": 30, "the buses run late at night": 3, "buses run late at night": 2}
+    buses |= {"buses are dirty and crowded": 2, "my aunt once painted zebras on buses": 1}
+    fit = st.MoU(2).fit(survey_of(buses | {"rent": 50}))
+    typical = fit.examples(2).query("kind == 'typical'").groupby("topic")["text"].agg(list)
+    assert typical[1] == ["the buses run late at night", "buses are dirty and crowded"] and typical[2] == ["rent"]
 
 
 def test_merged_topics_are_a_union_and_deleted_ones_become_other():

@@ -1,5 +1,6 @@
 """Several waves under one frame."""
 
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -373,3 +374,28 @@ def test_the_command_writes_changes_a_figure_and_a_codebook(tmp_path, monkeypatc
 @pytest.mark.parametrize("folder", sorted((Path(__file__).parents[1] / "stored").glob("*hierarchical-draws")))
 def test_a_stored_hierarchical_fit_does_not_differ_from_itself(folder):
     assert st.load(folder).compare_waves(st.load(folder), of="mentions")["difference"].abs().max() < 1e-9
+
+
+def test_the_allowance_is_the_gain_of_seen_over_unseen_answers_and_moves_one_end():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"text": rng.choice(["rent", "buses", "rent, buses", "zzz"], 400), "w": rng.uniform(1, 3, 400)})
+    frame = st.Codebook.from_keywords({"rent": "rent", "buses": "buses"}, complete=True)
+    given = st.MoU(codebook=frame).fit(st.Survey(rows, "text", weight="w"))
+    gains = ((rows["text"] == "rent") & (rng.random(400) < 0.3)).to_numpy(np.int8)
+    found, gained = st.Fit(replace(given._result, home_gains=gains)), np.average(gains, weights=rows["w"])
+    for table in (st.Fit.shares, st.Fit.mentions):
+        moved = _ends(table(found)) - _ends(table(given))
+        np.testing.assert_allclose(moved.loc["rent"], [0, -gained, 0], atol=2e-3)
+        np.testing.assert_allclose(moved.loc["buses"], 0, atol=2e-3)
+    np.testing.assert_allclose((_ends(found.shares()) - _ends(given.shares())).loc["other"], [0, 0, gained], atol=2e-3)
+
+
+def _ends(table):
+    return table.set_index("label")[["share", "lower", "upper"]]
+
+
+def test_a_fits_own_codebook_and_its_folder_repeat_the_allowance(demo, demo_fit, tmp_path):
+    assert demo_fit._result.home_gains.any()
+    again = st.MoU(codebook=demo_fit.codebook.rename({1: "First"})).fit(demo, seed=1)
+    for same in (again, st.load(demo_fit.save(tmp_path, report=False))):
+        np.testing.assert_allclose(_ends(same.shares()), _ends(demo_fit.shares()), atol=1e-9)

@@ -63,7 +63,7 @@ def _large_themes(searched: SearchedClauses, found: np.ndarray, *, given: int, i
     """Their positions. Sizes are judged by the clauses that a theme's direction would take."""
     directions = fit_directions(searched.vectors, searched.weights, found, searched.space)
     taken = found & (searched.vectors @ directions.T > MENTION_SCORE)
-    large = searched.are_large(taken) & ~_are_vague(searched, found)
+    large = searched.are_large(taken) & ~_are_vague(searched, found) & ~_are_remarks(searched, found)
     rule = f"clear, and raised by at least {SMALLEST_SHARE:.0%} of the answers and {FEWEST_PEOPLE} people"
     if large.any() or given or items:
         source = ", besides the codebook's" if given else ""
@@ -134,3 +134,10 @@ def _are_vague(searched: SearchedClauses, members: np.ndarray) -> np.ndarray:
     sizes, with_own = parts.sum(axis=0), (parts * (terms @ own > 0)).sum(axis=0)
     lengths = np.linalg.norm(parts.T @ unit(search.centred(searched.vectors)), axis=1)
     return (lengths < _LOOSE * sizes) & (with_own < _FEW_OWN_WORDS * sizes)
+
+
+def _are_remarks(searched: SearchedClauses, members: np.ndarray) -> np.ndarray:
+    """The themes that open no answer and are mostly stop words, as "and that is bad" is."""
+    opens = members[np.diff(searched.owners, prepend=-1) > 0].any(axis=0)
+    words, terms = searched.reading.clauses.lengths[searched.ids], np.diff(searched.terms.indptr)
+    return ~opens & (words @ members >= 3 * (terms @ members))

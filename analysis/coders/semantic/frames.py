@@ -23,7 +23,8 @@ from surveytopics.preprocess.text.lexicon import Lexicon
 from surveytopics.preprocess.text.negation import NOT
 
 _MARK = 8  # the digits of the checksum of the encoder's files that begin a vector
-_VECTOR = re.compile(r"v(?P<files>\w+):((?P<name>[^@:]+)@(?P<revision>\w+)/(?P<weights>[^:]+):)?(?P<digits>[^:]*)")
+# The letter tells the rules that a vector was made under: v up to version 0.5, and w since.
+_VECTOR = re.compile(r"[vw](?P<files>\w+):((?P<name>[^@:]+)@(?P<revision>\w+)/(?P<weights>[^:]+):)?(?P<digits>[^:]*)")
 _ANSWERS_IN_BLOCK = 20_000
 
 
@@ -33,7 +34,7 @@ def as_text(direction: np.ndarray, commonness: float, encoder: PinnedEncoder) ->
     data = numbers.tobytes() + np.round(direction / numbers[1]).astype(np.int8).tobytes()
     pin = encoder.pin
     source = f"{pin.name}@{pin.revision}/{pin.weights}:" if pin.revision and pin.weights else ""  # no folder's path
-    return f"v{pin.files[:_MARK]}:{source}{base64.b64encode(data).decode()}"
+    return f"w{pin.files[:_MARK]}:{source}{base64.b64encode(data).decode()}"
 
 
 def encoder_for(frame: Codebook | None, named: str | None, default: str) -> PinnedEncoder:
@@ -103,9 +104,12 @@ def description_vector(entry: Entry, reading: Reading) -> np.ndarray:
 
 
 def keyword_hits(terms: csr_array, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each clause has a keyword of each code, and whether all its words are keywords."""
+    """Whether each clause has a keyword of each code, and whether it is closed to that code's vector.
+
+    A clause of nothing but keywords is, unless the code has no keywords to compete with.
+    """
     has = (terms @ csr_array(anchors.T.astype(np.float32))).toarray() > 0
-    return has, has.any(axis=1) & (terms @ ~anchors.any(axis=0) == 0)
+    return has, np.outer(has.any(axis=1) & (terms @ ~anchors.any(axis=0) == 0), anchors.any(axis=1))
 
 
 def contrary_to(anchors: np.ndarray, lexicon: Lexicon) -> Callable[[csr_array], np.ndarray]:
