@@ -93,7 +93,7 @@ def found(case: Case, embeddings: bool | None, seeds: int) -> dict[str, float]:
     case = Case(case.name, case.table.assign(codes=kept.apply(lambda row: "|".join(row.index[row]), axis=1)), frame)
     untaught, commonest = st.MoU(codebook=frame, embeddings=embeddings).fit(survey), kept.sum().idxmax()
     wrong = (case.given(untaught) != case.truth).any(axis=1)
-    pipeline, framed = Pipeline.after(untaught._result), Framed.of(untaught._result)
+    pipeline, framed = Pipeline.after(untaught._fitted), Framed.of(untaught._fitted)
 
     def taught(ids: pd.Index) -> st.Fit:
         """`untaught.taught`, without reading the answers each time."""

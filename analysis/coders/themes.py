@@ -64,6 +64,14 @@ class ThemeCoder(TopicModel):
         shares = np.maximum(shares, 0.5 / len(answers))
         return replace(even, shares=shares / shares.sum())
 
+    def ranked(self, shares: np.ndarray) -> Self:
+        """Joint codes rank as one, and all but the first go last. Tables and sheets then number the others alike."""
+        shares = shares.copy()
+        for group in self.frame.joints:
+            topics = np.add(group, 1)
+            shares[topics] = [shares[topics].sum(), *-np.ones(len(group) - 1)]
+        return super().ranked(shares)
+
     def labelled(self, answers: Answers) -> Self:
         return replace(self, frame=named(self.frame, _reading_of(answers), answers.weights))
 

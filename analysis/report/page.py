@@ -16,6 +16,7 @@ from surveytopics.analysis.diagnostics.stability import with_stability
 from surveytopics.analysis.estimation import estimate
 from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.figures.palette import topic_colour
+from surveytopics.analysis.pipeline.joining import as_reported
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.comparisons import MOST_PAIRED_LEVELS
 from surveytopics.analysis.report.content import Content
@@ -37,7 +38,7 @@ FLAGS = {
 
 
 def report_html(result: Result, *, public: bool = False) -> str:
-    return _html(Content(with_stability(result), public=public))
+    return _html(Content(as_reported(with_stability(result)), public=public))
 
 
 def _html(content: Content) -> str:
@@ -68,7 +69,7 @@ def _html(content: Content) -> str:
 
 def write_report(result: Result, path: Path, *, public: bool) -> list[str]:
     """Gives lines that say what a public report withheld."""
-    content = Content(with_stability(result), public=public)
+    content = Content(as_reported(with_stability(result)), public=public)
     # As bytes, so that no system changes the line ends of the script, whose hash the page's policy names.
     path.write_bytes(_html(content).encode())
     return list(what_was_withheld(content)) if public else []

@@ -14,6 +14,7 @@ from surveytopics.analysis.coders.taught import TaughtCoder
 from surveytopics.analysis.coders.themes import ThemeCoder
 from surveytopics.analysis.codings.division import LOCAL_CODER
 from surveytopics.analysis.inputs.answers import Answers
+from surveytopics.analysis.pipeline.joining import joint_groups, with_joined
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.tables import listings, tones
 from surveytopics.models.learning.features import NO_QUESTION
@@ -30,7 +31,8 @@ def predict(result: Result, survey: Survey, *, probabilities: bool = False) -> p
     absent = [name for name in needed if not matching_columns(survey.column_names, name)]
     if 0 < len(absent) < len(needed):
         raise InputError(f"The new answers lack {listed(absent)}. Give all of the model's covariates, or none.")
-    new = result.applied_to(respondents_of(survey).column(0), None if absent else result.regression).coding
+    applied = result.applied_to(respondents_of(survey).column(0), None if absent else result.regression)
+    new = with_joined(applied, joint_groups(result)).coding
     table = listings.answers(new, probabilities=probabilities)
     if result.coding.coder_note:  # the fit's own codes came from another coder
         table["coded_by"] = pd.Series(LOCAL_CODER, table.index).where(table["topic"].notna())

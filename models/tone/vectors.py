@@ -28,6 +28,15 @@ def tone_direction(encode: Encode) -> np.ndarray:
     return line / np.abs(along(vectors, line)[np.array(tones) != 0]).mean()
 
 
+def side_directions(encode: Encode) -> np.ndarray:
+    """(contrasts, dimensions): how two sides of any subject differ, such as for and against it, or more and less."""
+    written = tone_file("sentences")
+    subjects = [name.strip() for name in written["subjects"].split(",")][-_FILLINGS:]
+    texts = [pattern.format(subject) for pair in written["sides"] for pattern in pair for subject in subjects]
+    means = encode(texts).reshape(len(written["sides"]), 2, len(subjects), -1).mean(axis=2)
+    return means[:, 0] - means[:, 1]
+
+
 def question_leans(questions: Sequence[str], encode: Encode) -> np.ndarray:
     """1 for each question that plainly asks for praise, -1 for complaints, and otherwise 0."""
     written = tone_file("sentences")["questions"]

@@ -13,7 +13,7 @@ from surveytopics.analysis.tables import validation
 
 
 class Checking:
-    _result: Result
+    _fitted: Result
 
     def check_sample(self, size: int = 300, seed: int = 0, *, coder: str = "") -> pd.DataFrame:
         """A sheet of answers for a person to code, drawn with known chances from those that nobody has coded.
@@ -30,8 +30,8 @@ class Checking:
         --------
         >>> sheet = fit.check_sample(100)
         """
-        sheet = signed(sampling.check_sample(self._result.coding, self._result.human_codes, size, seed), coder)
-        return with_tone_column(sheet, self._result.coding.has_tones)
+        sheet = signed(sampling.check_sample(self._fitted.coding, self._fitted.human_codes, size, seed), coder)
+        return with_tone_column(sheet, self._fitted.coding.has_tones)
 
     def blind_copy(self, coder: str, size: int | None = None, seed: int = 0) -> pd.DataFrame:
         """This fit's check for a further person to code, without anybody's codes.
@@ -47,8 +47,8 @@ class Checking:
         --------
         >>> sheet = fit.with_check(fit.check_sample(100).assign(code="water")).blind_copy("Bo", 50)
         """
-        sheet = second_coding.blind_copy(self._result.coding, self._result.human_codes, coder, size, seed)
-        return with_tone_column(sheet, self._result.coding.has_tones)
+        sheet = second_coding.blind_copy(self._fitted.coding, self._fitted.human_codes, coder, size, seed)
+        return with_tone_column(sheet, self._fitted.coding.has_tones)
 
     def disagreements(self) -> pd.DataFrame:
         """A sheet of the answers on which people disagree. Fill in `code`, and give it to `with_check` to settle them.
@@ -61,8 +61,8 @@ class Checking:
         >>> both = fit.with_check(sheet.assign(code="1", coder="Ann"), sheet.assign(code="1|2", coder="Bo"))
         >>> settled = both.with_check(both.disagreements().assign(code="1"))
         """
-        sheet = second_coding.disagreements(self._result.coding, self._result.human_codes)
-        return with_tone_column(sheet, self._result.coding.has_tones)
+        sheet = second_coding.disagreements(self._fitted.coding, self._fitted.human_codes)
+        return with_tone_column(sheet, self._fitted.coding.has_tones)
 
     def accuracy(self) -> pd.DataFrame:
         """The machine's precision, recall and F1 for each code, on coded answers that were left out of its learning.
@@ -71,7 +71,7 @@ class Checking:
         --------
         >>> table = fit.with_check(fit.check_sample(100).assign(code="water")).accuracy()
         """
-        return accuracy.accuracy(self._result.coding)
+        return accuracy.accuracy(self._fitted.coding)
 
     def agreement(self) -> pd.DataFrame:
         """For each code and pair of people: Cohen's kappa, F1, and the `gap` between their shares with its interval.
@@ -83,7 +83,7 @@ class Checking:
         >>> sheet = fit.check_sample(100)
         >>> table = fit.with_check(sheet.assign(code="1"), sheet.assign(code="1|2")).agreement()
         """
-        return agreement.agreement(self._result.coding, self._result.human_codes)
+        return agreement.agreement(self._fitted.coding, self._fitted.human_codes)
 
     def checks_needed(
         self, width: float, by: Columns | None = None, *, of: str = "mentions", sums: Sums | None = None
@@ -101,7 +101,7 @@ class Checking:
         --------
         >>> table = fit.with_check(fit.check_sample(100).assign(code="1")).checks_needed(0.1)
         """
-        coding = self._result.coding
+        coding = self._fitted.coding
         return accuracy.checks_needed(coding.measure(of, sums, coding.checked_columns), width, by)
 
     def validation_sample(self, size: int = 300, seed: int = 0) -> pd.DataFrame:
@@ -116,7 +116,7 @@ class Checking:
         --------
         >>> sheet = fit.validation_sample(100)
         """
-        return validation.validation_sample(self._result.coding, size, seed)
+        return validation.validation_sample(self._fitted.coding, size, seed)
 
     def validate(self, coded: SheetSource, *, width: float | None = None) -> validation.Validation:
         """A person's `agreement` with the machine, `kappa`, their `confusion`, and a `table` of corrected shares.
@@ -132,4 +132,4 @@ class Checking:
         --------
         >>> table = fit.validate(fit.check_sample(100).assign(code="1")).table
         """
-        return validation.validate(self._result, coded, width)
+        return validation.validate(self._fitted, coded, width)

@@ -18,6 +18,7 @@ from surveytopics.analysis.export.banner_book import write_banner
 from surveytopics.analysis.export.coded_answers import writer_for
 from surveytopics.analysis.human.columns import SheetSource
 from surveytopics.analysis.human.tone_cells import with_tone_column
+from surveytopics.analysis.pipeline.joining import as_reported
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.pipeline.steps import Framed, Pipeline
 from surveytopics.analysis.pipeline.teaching import teaching_sample
@@ -52,17 +53,17 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
     """
 
     def __init__(self, result: Result) -> None:
-        self._result = result
+        self._fitted, self._result = result, as_reported(result)
 
     @property
     def codebook(self) -> Codebook:
-        """The code frame of topics 1 to J, to edit and to pass to another fit."""
-        return self._result.coder.frame
+        """The code frame of topics 1 to J, to edit and to pass to another fit. Joint codes are apart in it."""
+        return self._fitted.coder.frame
 
     @property
     def coder(self) -> Coder:
         """The fitted method."""
-        return self._result.coder
+        return self._fitted.coder
 
     @property
     def coding(self) -> Coding:
@@ -77,12 +78,12 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
     @property
     def draws(self) -> "xr.DataTree | None":
         """The posterior draws for ArviZ, or None without NUTS."""
-        return self._result.draws
+        return self._fitted.draws
 
     @property
     def diagnostics(self) -> dict[str, Any]:
         """The facts about the fitting, such as `converged`, with a `verdict` in words."""
-        return self.coder.diagnostics
+        return self._result.coder.diagnostics
 
     def rename(self, labels: Mapping[str | int, str]) -> "Fit":
         """The same fit with other labels.
@@ -103,7 +104,7 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
             )
         fitted = {new: old for old, new in self._result.run.renamed.items()}
         pairs = [(fitted.get(old, old), new) for old, new in zip(self.codebook.labels, frame.labels, strict=True)]
-        result = replace(self._result, coder=replace(self.coder, frame=frame))
+        result = replace(self._fitted, coder=replace(self.coder, frame=frame))
         return _changed(result, renamed={old: new for old, new in pairs if old != new})
 
     def with_intervals(self, kind: str) -> "Fit":
@@ -118,7 +119,7 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         --------
         >>> table = fit.with_intervals("posterior").shares()
         """
-        return _changed(self._result, settings=replace(self._result.run.settings, intervals=kind))
+        return _changed(self._fitted, settings=replace(self._result.run.settings, intervals=kind))
 
     def with_base(self, base: str) -> "Fit":
         """The same fit with shares of other people. Nothing is fitted again.
@@ -132,7 +133,7 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         --------
         >>> table = fit.with_base("all").mentions(by="question")
         """
-        return _changed(self._result, settings=replace(self._result.run.settings, base=base))
+        return _changed(self._fitted, settings=replace(self._result.run.settings, base=base))
 
     def with_wording(self, question: str | None = None, population: str | None = None) -> "Fit":
         """The same fit with other words for its titles and notes. Nothing is fitted again.
@@ -146,7 +147,7 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         --------
         >>> page = fit.with_wording("What most needs fixing in your town?").plot_shares()
         """
-        return _changed(self._result.reworded(question, population))
+        return _changed(self._fitted.reworded(question, population))
 
     def teaching_sample(self, size: int = 100) -> pd.DataFrame:
         """A sheet of the answers whose codes would teach the coder most, in that order. It is no random sample.
@@ -160,7 +161,7 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         --------
         >>> sheet = fit.teaching_sample(20)
         """
-        result = self._result
+        result = self._fitted
         sheet = teaching_sample(result, size, lambda: Pipeline.after(result).teacher(Framed.of(result)))
         return with_tone_column(sheet, self.coding.has_tones)
 
@@ -177,7 +178,7 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         --------
         >>> table = fit.taught(fit.teaching_sample(20).assign(code="1")).mentions()
         """
-        return Fit(Pipeline.after(self._result).teach_more(self._result, sheets))
+        return Fit(Pipeline.after(self._fitted).teach_more(self._fitted, sheets))
 
     def with_check(self, *sheets: SheetSource) -> "Fit":
         """The same fit with its shares corrected by a person's codes of a random sample. Nothing is fitted again.
@@ -192,7 +193,7 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         --------
         >>> table = fit.with_check(fit.check_sample(100).assign(code="water")).mentions()
         """
-        return _changed(Pipeline.after(self._result).check(self._result, sheets))
+        return _changed(Pipeline.after(self._fitted).check(self._fitted, sheets))
 
     def predict(
         self,
@@ -223,7 +224,7 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
             answers = prediction.new_survey(self._result.respondents.source, Table.from_frame(answers))
         elif not isinstance(answers, Survey):
             answers = Survey(pd.DataFrame({"text": [answers] if isinstance(answers, str) else list(answers)}), "text")
-        result = self._result if encoder is None else prediction.with_encoder_in(self._result, str(encoder))
+        result = self._fitted if encoder is None else prediction.with_encoder_in(self._fitted, str(encoder))
         return prediction.predict(result, answers, probabilities=probabilities)
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> Path:
@@ -238,7 +239,7 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         --------
         >>> folder = fit.save("results", report=False)
         """
-        return save_result(self._result, Path(folder), report=report)
+        return save_result(self._fitted, Path(folder), report=report)
 
     def report(self, path: str | PathLike[str], public: bool = False) -> Path:
         """Write the report as one HTML file that works offline.
@@ -254,7 +255,7 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         """
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"A report is a web page, so its name {str(path)!r} should end in .html.")
-        return self._write(Path(path), partial(write_report, self._result, public=public), "report")
+        return self._write(Path(path), partial(write_report, self._fitted, public=public), "report")
 
     def tables(
         self, path: str | PathLike[str], by: Columns | None = None, *, of: str = "mentions", adjust: str | None = None

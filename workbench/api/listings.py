@@ -13,6 +13,7 @@ from surveytopics.analysis.tables import listings
 
 class Listings:
     _result: Result
+    _fitted: Result
 
     def top_words(self, words: int = 10, by: str = "probability") -> pd.DataFrame:
         """Each topic's leading words. `n` counts the respondents who used the word.
@@ -61,7 +62,7 @@ class Listings:
         >>> table = fit.codes()
         """
         codes = partial(listings.codes, nets=nets, alone=question is not None)
-        return listings.of_question(self._result.coding, question, codes)
+        return listings.of_question(self._fitted.coding, question, codes)
 
     def coded_mentions(self) -> pd.DataFrame:
         """A row for each answer and code, with the `clause` that showed it and its `source`: a person, or the coder.
@@ -142,7 +143,7 @@ class Listings:
         --------
         >>> table = fit.stability(resamples=2)
         """
-        return stability(self._result, resamples, seeds)
+        return stability(self._fitted, resamples, seeds)
 
     def trace(self) -> pd.DataFrame:
         """Every draw of every topic's share, with the topics matched across chains.

@@ -11,6 +11,7 @@ from surveytopics.analysis.tables import listings, tones
 
 class Tones:
     _result: Result
+    _fitted: Result
 
     def praise_and_complaint(self, by: Columns | None = None) -> pd.DataFrame:
         """The shares who praise each code and net, and who complain of it. A mixed mention is on both sides.
@@ -41,7 +42,7 @@ class Tones:
         >>> table = st.MoU(8, tone=True, embeddings=False).fit(survey).tones()
         """
         listing = partial(tones.tones, nets=nets, alone=question is not None)
-        return listings.of_question(self._result.coding, question, listing)
+        return listings.of_question(self._fitted.coding, question, listing)
 
     def quotes(self, each: int = 3) -> pd.DataFrame:
         """Answers that plainly praise each code, and that plainly complain of it.

@@ -10,6 +10,7 @@ import pandas as pd
 from surveytopics.analysis import figures
 from surveytopics.analysis.figures.selection import FOLDER_TOP
 from surveytopics.analysis.figures.style import Page, save_figure
+from surveytopics.analysis.pipeline.joining import as_reported
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.folder_figures import file_names, summary_figures
 from surveytopics.api.fit import Fit, load
@@ -80,7 +81,7 @@ def retitled(page: Page, attrs: dict[str, Any]) -> Page:
 def redraw(folder: Path) -> int:
     """Draw the figures of a series' folder or of a single fit's again, without fitting. Gives their number."""
     if not (folder / SERIES_RECORD).exists():
-        return _draw_fit(load_result(folder), folder)
+        return _draw_fit(as_reported(load_result(folder)), folder)
     with opened(folder, SERIES_RECORD):
         record = read_record(folder, SERIES_RECORD)
     if record is None or record["format_version"] > FORMAT_VERSION or not {"key", "figures"} <= record.keys():

@@ -13,6 +13,7 @@ import pandas as pd
 
 from surveytopics import __version__
 from surveytopics.analysis.coders.layered import LayeredCoder
+from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.diagnostics.stability import with_stability
 from surveytopics.analysis.estimation.effects import coefficients, marginal_effects
 from surveytopics.analysis.estimation.shares import shares
@@ -21,6 +22,7 @@ from surveytopics.analysis.human.agreement import agreement
 from surveytopics.analysis.inputs.spelling_table import spelling
 from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.language_model.server import TRANSCRIPT
+from surveytopics.analysis.pipeline.joining import as_reported
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.report.page import write_report
 from surveytopics.analysis.tables import listings, tones
@@ -81,8 +83,9 @@ def add_report(
                 withheld.extend(write_report(result, staging / name, public=is_public))
         if not wording:
             return {}
-        write_csv(_tables(result)["estimates"], staging / "estimates.csv")
-        _draw(result, staging / "figures")
+        shown = as_reported(result)
+        write_csv(_tables(shown, result.coding)["estimates"], staging / "estimates.csv")
+        _draw(shown, staging / "figures")
         return _about_shares(result) | {"wording": earlier.get("wording", {}) | wording}
 
     publish(folder, write, add=True)
@@ -93,7 +96,8 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
     with stages("stability"):
         result = with_stability(result)
     with stages("estimates"):
-        tables = _tables(result)
+        shown = as_reported(result)
+        tables = _tables(shown, result.coding)
     with stages("saving"):
         for name, table in tables.items():
             write_csv(table, folder / f"{name}.csv", for_programs=name in ("topics", "answers", "groups"))
@@ -102,9 +106,9 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
             (folder / TRANSCRIPT).write_text(transcript, encoding="utf-8")
     if report:
         with stages("report"):
-            write_report(result, folder / "report.html", public=False)
+            write_report(shown, folder / "report.html", public=False)
         with stages("figures"):
-            _draw(result, folder / "figures")
+            _draw(shown, folder / "figures")
     run, source = result.run, result.respondents.source
     used = {"cleaning": asdict(result.answers.corpus.lexicon.cleaning), "by": run.by, "columns": source.columns}
     record = {
@@ -119,7 +123,7 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
         **_about_shares(result),
         "respondents": listings.statuses(result.coding).set_index("status")["n"].to_dict(),
         "notes": [*source.notes, *result.human_codes.notes],
-        "diagnostics": result.coder.diagnostics,
+        "diagnostics": shown.coder.diagnostics,
         "seconds": {**run.seconds, **stages.seconds},
     }
     # JSON has no infinity, which is the R-hat of a chain that never moved.
@@ -131,7 +135,8 @@ def _about_shares(result: Result) -> Record:
     return result.coding.measure().base.described(pd.DataFrame()).attrs
 
 
-def _tables(result: Result) -> dict[str, pd.DataFrame]:
+def _tables(result: Result, apart: Coding) -> dict[str, pd.DataFrame]:
+    """Joint codes stay `apart` in the codebook, and in the tables that have a column for each code."""
     coding, main, mentions = result.coding, result.coding.measure(), result.coding.measure("mentions")
     overall, words = shares(main), listings.top_words(result).groupby("topic")["word"].agg(", ".join)
     everyone = overall.assign(variable="(all)", level="(all)", answer_rate=overall.attrs["answer_rate"])
@@ -148,9 +153,9 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
         "answers": listings.answers(coding).drop(columns="label"),
         "groups": estimates[len(overall) :][GROUP_COLUMNS],
         "estimates": estimates.assign(population=overall.attrs["population"]),
-        "codebook": coding.frame.table(),
+        "codebook": apart.frame.table(),
         "spelling": spelling(result.answers.corpus.lexicon),
-        "codes": listings.codes(coding),
+        "codes": listings.codes(apart),
         "mentions": shares(mentions),
         "group_mentions": pd.concat(group_mentions) if group_mentions else None,
         "coefficients": coefficients(coding.machine_topics, coding.position(1)) if has_fixed else None,
@@ -161,7 +166,7 @@ def _tables(result: Result) -> dict[str, pd.DataFrame]:
     if coding.has_tones:
         sides = [tones.praise_and_complaint(coding, name).loc[:, :"answer_rate"] for name in columns]
         tables |= {
-            "tones": tones.tones(coding),
+            "tones": tones.tones(apart),
             "praise_and_complaint": tones.praise_and_complaint(coding),
             "group_praise_and_complaint": pd.concat(sides) if sides else None,
             "tone_accuracy": tones.tone_accuracy(coding) if tones.has_persons_tones(coding) else None,

@@ -7,6 +7,7 @@ import numpy as np
 from surveytopics.analysis.codebook import OTHER, Codebook, Entry
 from surveytopics.analysis.coders.labels import is_unlabelled, unlabelled
 from surveytopics.analysis.coders.semantic import frames, naming
+from surveytopics.analysis.coders.semantic.confusable import with_joints
 from surveytopics.analysis.coders.semantic.described import described_members
 from surveytopics.analysis.coders.semantic.finding import find_topics
 from surveytopics.analysis.coders.semantic.keywords import coded_as, find_keywords
@@ -42,6 +43,7 @@ def build_frame(
     anchors = (
         keywords_in(Codebook(tuple(entries)), lexicon).anchors if given else np.zeros((0, len(lexicon.keys)), bool)
     )
+    entries = with_joints(searched, entries, described)
     members = _given_members(searched, entries, anchors, described)
     found = find_topics(searched, ~members.any(axis=1), further, given=len(entries))
     if wanted is not None and (count := len(entries) + len(found.keywords)) < wanted:
@@ -116,7 +118,8 @@ def _given_members(
     if not len(described):
         return members
     fresh, vectors = np.array([not entry.vectors for entry in entries]), unit(searched.vectors)
-    taken = described_members(searched, described) & ~members[:, fresh].any(axis=1, keepdims=True)
+    taken = described_members(searched, [entry for entry in entries if not entry.vectors], described)
+    taken &= ~members[:, fresh].any(axis=1, keepdims=True)
     if not fresh.all():
         # Beside found themes, a code takes only the clauses that are clearly like it, and more than like their theme.
         centres = searched.centres(members[:, ~fresh])

@@ -1,20 +1,45 @@
 """Codes that a codebook only describes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from surveytopics.analysis.codebook import Entry
 from surveytopics.analysis.coders.semantic.searched import SearchedClauses
+from surveytopics.analysis.coders.tone.coder import PLAIN, SIGNS
 from surveytopics.models.semantic import search
 from surveytopics.models.semantic.space import unit
+from surveytopics.models.tone import vectors as tone_vectors
+from surveytopics.models.tone import words as tone_words
 
-_DESCRIBED = 2.0  # standard deviations, as `search.RELATED`
+DESCRIBED = 2.0  # standard deviations, as `search.RELATED`
 _STRETCH = 0.45
+_ON_SIDE = 0.5  # of a clause's tone
 
 
-def described_members(searched: SearchedClauses, descriptions: np.ndarray) -> np.ndarray:
+def described_members(searched: SearchedClauses, codes: Sequence[Entry], descriptions: np.ndarray) -> np.ndarray:
     """(clauses, codes): each clause goes to the description that it and its neighbours are most like, if to any."""
     vectors, space = unit(searched.vectors), searched.space
     neighbours = search.neighbourhood(search.components(vectors), vectors, searched.people, space)
     likeness = neighbours @ (vectors @ descriptions.T)
     # A code that some answers spell out is not stretched to those that are only half as like it.
-    related = likeness > np.maximum(space.cosine(_DESCRIBED), _STRETCH * likeness.max(axis=0))
-    return (likeness.argmax(axis=1)[:, None] == np.arange(len(descriptions))) & related & searched.meaningful[:, None]
+    least = np.maximum(space.cosine(DESCRIBED), _STRETCH * likeness.max(axis=0))
+    likeness = np.where(_share_verdict(searched, codes), likeness, -1)
+    is_best = likeness.argmax(axis=1)[:, None] == np.arange(len(descriptions))
+    return is_best & (likeness > least) & searched.meaningful[:, None]
+
+
+def _share_verdict(searched: SearchedClauses, codes: Sequence[Entry]) -> np.ndarray | bool:
+    """(clauses, codes). Likeness follows the subject, so a label such as "Bad food" also asks for its own tone.
+
+    A label gives a verdict if its words and its vector agree on one, which leaves out "Poor people".
+    """
+    labels, encode = [(code.read_as or code.label).lower() for code in codes], searched.reading.reader.word_vectors
+    verdicts = np.trunc([tone_words.judged(label)[0] for label in labels]).clip(-1, 1)
+    if searched.language != tone_words.LANGUAGE or not verdicts.any():
+        return True
+    direction = tone_vectors.tone_direction(encode)
+    verdicts *= verdicts * tone_vectors.along(encode(labels), direction) > PLAIN
+    by_words = [tone_words.judged(text)[0] for text in searched.reading.clauses.texts.take(searched.ids).to_pylist()]
+    tones = by_words + SIGNS["its vector"] * tone_vectors.along(unit(searched.vectors), direction)
+    return (verdicts == 0) | (np.outer(tones, verdicts) > _ON_SIDE)

@@ -27,7 +27,7 @@ SIGNS = {
     "the question's wording": 0.55,
 }
 _BLOCK = 5_000
-_PLAIN = 0.75  # a clause with such a score takes a side by itself
+PLAIN = 0.75  # a clause with such a score takes a side by itself
 _PART_FOR_MIXED = 0.3  # of the attention, on plain clauses of each side
 
 
@@ -88,7 +88,7 @@ class ToneCoder:
         features, attention = self.features(block, numbers, leans), self.subjects.attention(block)
         shared, of_codes = np.split(self.weights.astype(np.float32), [features.shape[1]])
         own = (features @ shared)[:, None] + of_codes * ~block.is_nothing[:, None]
-        sides = [block.summed(attention * (sign * own > _PLAIN)) for sign in (1, -1)]
+        sides = [block.summed(attention * (sign * own > PLAIN)) for sign in (1, -1)]
         return block.summed(attention * own).round(4), np.minimum(*sides) >= _PART_FOR_MIXED
 
     def decided(self, block: Block, numbers: np.ndarray, leans: np.ndarray) -> np.ndarray:
