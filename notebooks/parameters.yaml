@@ -30,6 +30,7 @@ seed: 0
 
 # The groups that notebook 8 compares
 by: [party, age_group]
+# tone: true # it then also counts praise and complaint for each topic
 
 # A language model as the coder of notebook 8
 # llm: qwen3-32b

@@ -74,6 +74,7 @@ class Codebook:
         path
             A table with `label`, and any of `keywords`, `related`, `net`, `description`, `id`, `vector` and `origin`.
             Derived codes have `within`, and perhaps `tone`, `likeness` and `counted`. Renamed ones have `read_as`.
+            Codes that are reported together share a `joint`.
 
         Examples
         --------
@@ -102,6 +103,14 @@ class Codebook:
             if entry.net:
                 nets.setdefault(entry.net, []).append(position)
         return nets
+
+    @property
+    def joints(self) -> list[list[int]]:
+        """The positions of each group of codes that share a `joint`, with the code that it is named after first."""
+        joints: dict[str, list[int]] = {}
+        for position, entry in sorted(enumerate(self.entries), key=lambda own: own[1].id != own[1].joint):
+            joints.setdefault(entry.joint, []).append(position)
+        return [group for name, group in joints.items() if name and len(group) > 1]
 
     @property
     def is_derived(self) -> bool:

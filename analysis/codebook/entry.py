@@ -38,6 +38,9 @@ class Entry:
         An added code also holds the answers that have a clause with at least this cosine to its meaning.
     quotes
         Fingerprints of the answers that the report quotes, as the review page writes them.
+    joint
+        A name shared by described codes that the coder cannot tell apart. Tables give their joint share until a
+        person teaches them. A fit sets it when it learns their vectors.
 
     Examples
     --------
@@ -59,6 +62,7 @@ class Entry:
     tones: tuple[str, ...] = ()
     likeness: float | None = None
     quotes: tuple[str, ...] = ()
+    joint: str = ""
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:

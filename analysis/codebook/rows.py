@@ -15,7 +15,8 @@ from surveytopics.preprocess.files.formats import read_table
 from surveytopics.preprocess.files.spreadsheet import restore_texts
 
 _COLUMNS = ("label", "keywords", "related", "net", "description", "id", "vector", "origin")
-_FURTHER_COLUMNS = ("read_as", "within", "tone", "likeness", "counted", "quotes")  # written only if a code uses them
+# These are written only if a code uses them.
+_FURTHER_COLUMNS = ("read_as", "within", "tone", "likeness", "counted", "quotes", "joint")
 _TONES = ("positive", "negative", "mixed", "neutral")
 
 
@@ -65,6 +66,7 @@ def _entry(row: Mapping[Any, str]) -> Entry:
         tones=tones,
         likeness=_likeness(row["likeness"].strip(), label),
         quotes=tuple(row["quotes"].split()),
+        joint=row["joint"].strip(),
     )
 
 
@@ -84,6 +86,7 @@ def _row(entry: Entry, is_counted: bool) -> dict[str, str]:
         "likeness": "" if entry.likeness is None else str(entry.likeness),
         "counted": "" if is_counted else "no",
         "quotes": " ".join(entry.quotes),
+        "joint": entry.joint,
     }
 
 

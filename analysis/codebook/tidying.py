@@ -58,6 +58,7 @@ def _joined(rows: Sequence[Entry]) -> Entry:
         tones=rows[0].tones,
         likeness=rows[0].likeness,
         quotes=distinct(quote for row in rows for quote in row.quotes),
+        joint=next((row.joint for row in rows if row.joint), ""),
     )
 
 

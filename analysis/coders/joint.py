@@ -31,8 +31,9 @@ class JointCoder(Coder):
         for group in groups:
             parts = [codes[id] for id in group]
             former = tuple(name for part in parts for name in (part.id, *part.former))
+            quotes = tuple(dict.fromkeys(quote for part in parts for quote in part.quotes))
             label, nets = " or ".join(part.label for part in parts), {part.net for part in parts}
-            codes[group[0]] = Entry(label, net=parts[0].net, id="+".join(group), former=former)
+            codes[group[0]] = Entry(label, net=parts[0].net, id="+".join(group), former=former, quotes=quotes)
             codes = {id: entry for id, entry in codes.items() if id not in group[1:]}
             cut |= nets if len(nets) > 1 else set()
         entries = tuple(replace(entry, net="") if entry.net in cut else entry for entry in codes.values())

@@ -11,7 +11,7 @@ from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.tones import MIXED, NO_TONE, SIDES, TONES, joined
 from surveytopics.analysis.estimation.groups import Columns
 from surveytopics.analysis.estimation.shares import shares
-from surveytopics.analysis.inputs.answers import Answers, distinct_form
+from surveytopics.analysis.inputs.answers import Answers, distinct_form, quote_print
 from surveytopics.analysis.tables import listings
 from surveytopics.models.semantic.space import unit
 from surveytopics.models.tone import words
@@ -87,16 +87,20 @@ def has_persons_tones(coding: Coding) -> bool:
 
 
 def quotes(coding: Coding, each: int = 3) -> pd.DataFrame:
-    """Answers that plainly take each side of each code: in typical words, with no other tone and few other codes."""
+    """Answers that plainly take each side of each code: in typical words, with no other tone and few other codes.
+
+    Those that a person chose for a code come first.
+    """
     limits.require_count("The number of quotes", each, 1)
     table = pd.concat([_candidates(own, _EXAMINED_ANSWERS // len(coding.questions)) for own in coding.questions])
-    table = table.sort_values(["topic", "side", "doubt"], ascending=[True, False, True], kind="stable")
+    table = table.sort_values(["topic", "side", "choice", "doubt"], ascending=[True, False, True, True], kind="stable")
     table = table.drop_duplicates(["topic", "side", "form"]).groupby(["topic", "side"]).head(each)
-    return table.drop(columns=["form", "doubt"]).reset_index(drop=True)
+    return table.drop(columns=["form", "choice", "doubt"]).reset_index(drop=True)
 
 
 def _candidates(coding: Coding, most: int) -> pd.DataFrame:
-    sample, people = coding.answers.sample(most), coding.respondents
+    chosen, sample, people = _chosen(coding), coding.answers.sample(most), coding.respondents
+    sample = np.append(sample, np.setdiff1d([answer for answer, _ in chosen], sample).astype(int))
     values, texts = coding.tones[sample], coding.answers.texts.iloc[sample].str.strip().reset_index(drop=True)
     is_mixed, said = np.bitwise_or.reduce(values.clip(0), axis=1) == MIXED, _by_words(texts, coding.answers)
     misfit = np.abs(np.log(texts.str.len().clip(1).to_numpy() / _QUOTE_LENGTH)) / 2
@@ -108,8 +112,21 @@ def _candidates(coding: Coding, most: int) -> pd.DataFrame:
         table = {"topic": code + 1, "label": np.array(coding.frame.labels, object)[code], "side": side}
         table |= {"id": people.ids[rows], "question": listings.question_of_rows(people)[rows]}
         table |= {"text": texts.array[answer], "form": distinct_form(texts).array[answer]}
+        table["choice"] = [chosen.get(pair, np.inf) for pair in zip(sample[answer], code, strict=True)]
         tables.append(pd.DataFrame(table | {"doubt": doubt[answer] - (sign * said[answer]).clip(-2, 1) - 4 * typical}))
     return pd.concat(tables)
+
+
+def _chosen(coding: Coding) -> dict[tuple[int, int], int]:
+    """For the positions of an answer and a code, its place among the quotes that were chosen for that code."""
+    places = {}
+    for code, entry in enumerate(coding.frame.entries):
+        if entry.quotes:
+            answers = np.flatnonzero(coding.mentions[:, code])
+            prints = distinct_form(coding.answers.texts.iloc[answers]).map(quote_print)
+            found = zip(answers, pd.Index(entry.quotes).get_indexer(prints), strict=True)
+            places |= {(answer, code): place for answer, place in found if place >= 0}
+    return places
 
 
 def _typical(terms: csr_array, members: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook, Entry
 from surveytopics.analysis.coders.anchored import AnchoredCoder
+from surveytopics.analysis.coders.joint import JointCoder
 from surveytopics.analysis.coders.semantic.searched import SMALLEST_SHARE
 from surveytopics.analysis.estimation.estimate import Estimate, difference_table
 from surveytopics.analysis.estimation.evidence import Sample
@@ -29,7 +30,8 @@ def emerged_themes(waves: Mapping[str, Result]) -> tuple[pd.DataFrame, Codebook]
     (_, first), *later = waves.items()
     if first.topic_model and not frame_repeats_fit(first):
         raise InputError(f"The method {first.coder.name!r} takes no codebook, so no theme can be added to it.")
-    frame, rows = replace(first.coder.frame, complete=True), list[tuple]()
+    coder = first.coder.base if isinstance(first.coder, JointCoder) else first.coder
+    frame, rows = replace(coder.frame, complete=True), list[tuple]()
     for name, wave in reversed(later):
         if wave.answers.weights @ _is_other(wave) < SMALLEST_SHARE * len(wave.answers):
             continue

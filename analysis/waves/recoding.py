@@ -7,6 +7,7 @@ from typing import Any
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.coders.given import GivenCodes
 from surveytopics.analysis.coders.layered import LayeredCoder
+from surveytopics.analysis.pipeline.joining import untaught_groups, with_joined
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.pipeline.steps import Pipeline, reader_of
 from surveytopics.analysis.tables.prediction import later_wave
@@ -41,10 +42,11 @@ def under_one_coder(waves: Sequence[Result]) -> list[Result]:
     """A wave keeps its own fit if the first wave's coder would repeat it, so that one frame gives it one number."""
     first, *later = waves
     recoded = [wave if _is_coded_like(first, wave) else _recoded(first, wave) for wave in later]
-    if frame_repeats_fit(first) or isinstance(first.coder, GivenCodes):
-        return [first, *recoded]
-    # The later waves are coded without the first's regression, so the first must be too.
-    return [_recoded(first, first) if first.regression else first.held_fixed(), *recoded]
+    groups = untaught_groups(first)
+    if not frame_repeats_fit(first) and not isinstance(first.coder, GivenCodes):
+        # The later waves are coded without the first's regression, so the first must be too.
+        first = _recoded(first, first) if first.regression else first.held_fixed()
+    return [with_joined(wave, groups) for wave in (first, *recoded)]
 
 
 def frame_repeats_fit(result: Result) -> bool:

@@ -1,6 +1,7 @@
 """Praise and complaint. Every answer here is synthetic."""
 
 import re
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -15,6 +16,7 @@ from surveytopics.analysis.codebook import Entry
 from surveytopics.analysis.codings.tones import TONES
 from surveytopics.analysis.human.cells import read_cells
 from surveytopics.analysis.human.tone_cells import read_tones, without_marks
+from surveytopics.analysis.inputs.answers import distinct_form, quote_print
 from surveytopics.analysis.report.content import Content
 from surveytopics.analysis.tables.tones import are_opinions
 from surveytopics.models.tone import words
@@ -298,3 +300,12 @@ def test_waves_compare_a_side_and_never_a_persons_tones_with_the_machines():
     sheet = filled(fit.check_sample(60), rows)
     table = fit.with_check(sheet).compare_waves(fit.with_check(sheet.drop(columns="tone")), of="praise", panel=False)
     assert table["difference"].tolist() == pytest.approx([0] * 5)
+
+
+def test_a_quote_that_a_person_chose_comes_first_on_its_side():
+    rows = guests(100)
+    text = rows.query("code == 'staff|food' and tone == 'positive|negative'")["text"].iloc[0]
+    code = replace(FRAME.entries[0], quotes=(quote_print(distinct_form(pd.Series([text]))[0]),))
+    model = st.MoU(codebook=replace(FRAME, entries=(code, *FRAME.entries[1:])), tone=True, embeddings=False)
+    first = (own.fit(survey_of(rows)).quotes(1).set_index(["label", "side"])["text"] for own in (MODEL, model))
+    assert [own["staff", "praise"] == text for own in first] == [False, True]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 class Estimates:
     _result: Result
+    _fitted: Result
 
     def shares(
         self, by: Columns | None = None, *, of: str = "main", sums: Sums | None = None, estimator: str = "auto"

@@ -44,7 +44,7 @@ class Waves:
         self, waves: Mapping[str, Wave] | Sequence[Wave], *, panel: bool | None = None, allow: Sequence[str] | str = ()
     ) -> None:
         named = waves.items() if isinstance(waves, Mapping) else enumerate(waves, 1)
-        held = {str(name): respondents_of(wave) if isinstance(wave, Survey) else wave._result for name, wave in named}
+        held = {str(name): respondents_of(wave) if isinstance(wave, Survey) else wave._fitted for name, wave in named}
         self._comparison = Comparison(held, panel, as_list(allow))
 
     def shares(self, *, of: str = "main", sums: Sums | None = None, question: str | None = None) -> pd.DataFrame:

@@ -48,6 +48,7 @@ class Tables(TypedDict):
     shares: Shares
     note: str
     uncoded: int
+    joint: NotRequired[dict[str, str]]  # for each code that has no share of its own, the one that it is part of
     sides: NotRequired[Sides]  # in a fit with tones
     checked: NotRequired[CheckedShares]
     accuracy: NotRequired[Accuracy]  # of all codes together

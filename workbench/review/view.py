@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from surveytopics.analysis.codebook import Codebook
+from surveytopics.analysis.coders.joint import JointCoder
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.codings.human_codes import Coded
 from surveytopics.analysis.codings.tones import SIDES
+from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.estimation.shares import shares
 from surveytopics.analysis.human.accuracy import accuracy, checks_needed
+from surveytopics.analysis.pipeline.joining import as_reported
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.review.catalogue import Catalogue, Roster
 from surveytopics.review.replies import Accuracy, CheckedShare, CheckedShares, ChecksNeeded, Share, Shares, Tables
@@ -45,7 +48,7 @@ class View:
             mentions,
             strengths,
             np.concatenate(tones) if tones else None,
-            _tables(result, mentions),
+            _tables(as_reported(result), mentions),
         )
 
     @cached_property
@@ -93,6 +96,9 @@ def _tables(result: Result, given: np.ndarray) -> Tables:
     uncoded = np.count_nonzero(~given.any(axis=1))
     codes, nets = _by_code(result, records(mentions, Share))
     tables = Tables(shares=Shares(codes=codes, nets=nets), note=mentions.attrs["note"], uncoded=int(uncoded))
+    if isinstance(result.coder, JointCoder):
+        tables["joint"] = joint = _joint_shares(result.coder, mentions)
+        tables["note"] = " ".join([*dict.fromkeys(joint.values()), tables["note"]])
     if coding.has_tones:
         praise, complaint = (_by_code(result, records(shares(coding.measure(side)), Share)) for side in SIDES)
         tables["sides"] = {
@@ -109,6 +115,15 @@ def _tables(result: Result, given: np.ndarray) -> Tables:
         tables["accuracy"] = records(rates, Accuracy)[-1]
         tables["main_corrected"] = bool(coding.measure().are_corrected.any())
     return tables
+
+
+def _joint_shares(coder: JointCoder, mentions: pd.DataFrame) -> dict[str, str]:
+    sentences = {}
+    for group in coder.groups:
+        label, share = mentions[["label", "share"]].iloc[coder.frame.position(group[0])]
+        sentence = f"{percent(share)} mention “{label}”. Teach some answers of each to get their own shares."
+        sentences |= dict.fromkeys(group, sentence)
+    return sentences
 
 
 def _by_code[Row](result: Result, rows: list[Row]) -> tuple[dict[str, Row], dict[str, Row]]:

@@ -20,7 +20,7 @@ type Parameters = dict[str, Any]  # plain JSON, with only those that were set
 DATASETS = ("demo", "anes2016", "anes2020", "anes2024")
 _MOST_BYTES = 1_000_000
 _UNSET = (None, "", "null", "~")
-_DEFAULTS = (("dataset", "demo"), ("quick", False), ("seed", 0), ("topics", "auto"))
+_DEFAULTS = (("dataset", "demo"), ("quick", False), ("tone", False), ("seed", 0), ("topics", "auto"))
 _INJECTED = "# Parameters\n"  # how the cell that papermill adds begins
 
 
@@ -89,7 +89,7 @@ _KINDS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("seed", "chains", "draws", "tune", "min_answers", "samples"), _whole),
     **dict.fromkeys(("eta", "fixed_variance", "target_accept"), _number),
     **dict.fromkeys(("alpha", "random_variance_prior"), _numbers),
-    **dict.fromkeys(("quick", "embeddings", "unrestricted"), _switch),
+    **dict.fromkeys(("quick", "embeddings", "unrestricted", "tone"), _switch),
 }
 
 

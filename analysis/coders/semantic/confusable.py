@@ -20,7 +20,7 @@ _MOSTLY = 0.7  # of the people who raise either
 
 
 def with_joints(searched: SearchedClauses, entries: Sequence[Entry], descriptions: np.ndarray) -> list[Entry]:
-    """With a `joint` in common for confusable codes that have no keyword. `descriptions` are of those without vectors."""
+    """Confusable codes without keywords get one `joint`. `descriptions` are of the entries that have no vectors."""
     entries = list(entries)
     fresh = [place for place, entry in enumerate(entries) if not entry.vectors]
     if len(fresh) > 1:
