@@ -1,7 +1,8 @@
-"""The docs' examples, run in order as a reader would, on synthetic files with the names that they use."""
+"""The manual's examples run as a reader would run them, and its links lead somewhere."""
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,54 +10,100 @@ from pathlib import Path
 import pandas as pd
 import pyreadstat
 import pytest
+from typer.main import get_command
 
 import surveytopics as st
+from surveytopics.cli import app, main
 
 ROOT = Path(__file__).parents[1]
-# CI itself builds the environment, and the tests of the series and of the ANES loaders cover the rest.
-RUN_ELSEWHERE = re.compile(r"^(make|git|pip|papermill) |reproduce|load_anes|benchmarks/", re.MULTILINE)
+README = ROOT / "README.md"
+PAGES = [README, ROOT / "CHANGELOG.md", ROOT / "data/raw/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# A block that follows "`name.csv`:" is a file that the reader saves.
+BLOCK = re.compile(r"(?:`([\w-]+\.\w+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# CI itself builds the environment. The tests of the series, the ANES loaders and the review page cover the rest.
+RUN_ELSEWHERE = re.compile(
+    r"^(make|git|pip|papermill|jupyter) |surveytopics (reproduce|review)|load_anes|benchmarks/", re.MULTILINE
+)
 
 
 def examples(page):
-    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-    return [(language, code) for language, code in blocks if not RUN_ELSEWHERE.search(code)]
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    return [
+        block for block in blocks if block[0] or (block[1] in ("sh", "python") and not RUN_ELSEWHERE.search(block[2]))
+    ]
 
 
-PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if examples(page)]
+def prose(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, demo_fit, tmp_path, monkeypatch, request):
+def links(page):
+    """Each link within the project, as a path and an anchor."""
+    targets = (target.partition("#") for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, _, anchor in targets]
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.fixture
+def follow(tmp_path, monkeypatch):
+    """Runs a page's examples in one folder. Commands run in this process, since their imports take seconds."""
     monkeypatch.chdir(tmp_path)
-    if any("anes2016.csv" in code for _, code in examples(page)):
-        Path("anes2016.csv").symlink_to(request.getfixturevalue("real_data") / "anes2016_candidates.csv")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr("surveytopics.store.results._draw", lambda *_: None)  # a fit's figures take much of its time
+
+    def run(command):
+        if command[0] != "surveytopics":
+            return subprocess.run(command).returncode
+        monkeypatch.setattr(sys, "argv", command)
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code
+
+    def follow(page, **names):
+        for file, language, code in examples(page):
+            if file:
+                Path(file).write_text(code, encoding="utf-8")
+            elif language == "python":
+                exec(compile(code, f"an example in {name(page)}", "exec"), names)
+            else:
+                for line in code.replace("\\\n", "").splitlines():
+                    waits_for_replies = "--llm-batch" in line
+                    assert run(shlex.split(line, comments=True)) == (3 if waits_for_replies else 0), (name(page), line)
+
+    return follow
+
+
+def test_the_guides_can_be_followed_in_order_from_an_empty_folder(follow):
+    listed = [path for path, _ in links(README)]
+    in_table = listed[listed.index(ROOT / "docs/guides/install.md", 1) :]
+    guides = [path for path in dict.fromkeys(in_table) if path.parent.name == "guides"]
+    assert set(guides) == set(ROOT.glob("docs/guides/*.md"))
+    for guide in guides:
+        follow(guide)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page.parent.name != "guides" and examples(page)], ids=name)
+def test_the_other_pages_examples_run(page, follow, demo_fit):
     frame = st.synthetic_survey(respondents=1000).frame
     frame = frame.assign(q7=frame["text"], w=frame["weight"], wt=frame["weight"], caseid=frame["id"])
     frame.to_csv("survey.csv", index=False)
     frame.to_csv("main.csv", index=False)
-    st.synthetic_survey(1, 1000).frame.to_csv("wave2.csv", index=False)
     pyreadstat.write_sav(frame, "survey.sav")
-    pd.DataFrame({"V240001": frame["id"], "V242171": frame["text"]}).to_excel(
-        "openends.xlsx", sheet_name="V242171", index=False
-    )
-    demo_fit.save("results", report=False)
-    demo_fit.codebook.save("codebook.csv")
-
-    names = {"st": st, "fit": demo_fit, "frame": frame}
-    for language, code in examples(page):
-        if language == "python":
-            exec(code, names)
-        else:
-            done = subprocess.run(["bash", "-e", "-c", code], capture_output=True, text=True)
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
+    answers = pd.DataFrame({"V240001": frame["id"], "V242171": frame["text"]})
+    answers.to_excel("openends.xlsx", sheet_name="V242171", index=False)
+    follow(page, st=st, fit=demo_fit, frame=frame)
 
 
 def test_the_reference_names_every_option_of_fit_and_every_command():
-    from typer.main import get_command
-
-    from surveytopics.cli import app
-
-    reference, commands = (ROOT / "docs/reference.md").read_text(encoding="utf-8"), get_command(app).commands
+    reference, commands = (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8"), get_command(app).commands
     options = [option for parameter in commands["fit"].params for option in parameter.opts if option.startswith("--")]
     assert [name for name in (*options, *(f"`{command}" for command in commands)) if name not in reference] == []

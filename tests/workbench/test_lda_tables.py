@@ -1,8 +1,3 @@
-import re
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,10 +75,3 @@ def test_mistakes_are_named(fit, corpus):
     for message, mistake in mistakes.items():
         with pytest.raises(st.InputError, match=message):
             mistake()
-
-
-def test_the_examples_in_the_docs_run():
-    page = (Path(__file__).parents[2] / "docs" / "lda.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert examples
-    subprocess.run([sys.executable, "-c", "\n".join(examples)], check=True)

@@ -123,6 +123,7 @@ def validate(
 
 def summarise_people(fitted: "Fit") -> None:
     """After a fit with people's codes: the mentions, how good the coder is, and how far people agree."""
+    from surveytopics.analysis.codings.stamp import Stamp
     from surveytopics.commands.terminal import explain, intervals, say, show_table, topic_columns
 
     coding, overall = fitted.coding, fitted.accuracy().iloc[-1]
@@ -138,8 +139,9 @@ def summarise_people(fitted: "Fit") -> None:
         f"and {overall['by_machine'] - overall['by_both']:,} others."
     )
     if not is_checked and not coding.is_coded_by_people:
-        say("They came without chances, so they only teach, and the shares are not corrected.")
-        say("If a sheet is a random sample, give it with --checked too. Otherwise draw a check with `sample`.")
+        say("These answers only teach, so the shares are not corrected. To correct them, draw a check with `sample`.")
+        if not all(Stamp.read(sheet.draw) for sheet in coding.human_codes.sheets):
+            say("If a sheet is a random sample that you drew yourself, give it with --checked too.")
     for pair in fitted.agreement().query("topic.isna()").itertuples():
         say(f"{pair.first} and {pair.second} share {pair.coded:,} answers: F1 {pair.f1:.2f}, kappa {pair.kappa:.2f}.")
     if disputed := len(fitted.disagreements()):
