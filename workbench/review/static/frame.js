@@ -4,7 +4,7 @@ import { button, counted, field, fill, focusOn, h, isPlain, isTyping, once, redr
 import { answerList, orderMenu } from "./list.js";
 import { newCode } from "./new-code.js";
 import { knownQuestion, questionMenu } from "./questions.js";
-import { address, go } from "./route.js";
+import { address, current, go } from "./route.js";
 import { bar, grouped, interval, NO_CODE, percent, rowOf, scaleOf } from "./shares.js";
 import { split } from "./split.js";
 import { act, codeOf, get, load, store } from "./store.js";
@@ -92,6 +92,7 @@ export function frameScreen() {
     if (step && links[place + step]) {
       links[place + step].focus();
       location.replace(links[place + step].href);
+      update(current().parameters); // at once, for the very next key
     } else if (event.key === "x" || event.key === " ") links[place].parentElement?.querySelector("input")?.click();
     else if (event.key === "ArrowRight") list.focus();
     else return;

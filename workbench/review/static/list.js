@@ -56,6 +56,7 @@ export function answerList({ turnPage, tools }) {
   let [seen, asked] = ["", 0];
   let touched = false; // Once the person has coded here, the rows stay put under their hands.
   let isTurning = false; // until the rows of a new search or page have come
+  let wantsFocus = false; // once they have
   /** @type {Set<number>} */
   const selected = new Set();
   const [head, rows, foot] = [h(".list-head"), h("ol.answers", { on: { keydown } }), h(".list-foot")];
@@ -68,8 +69,14 @@ export function answerList({ turnPage, tools }) {
     if (!keepsRows) isTurning = true;
     const page = await load(found && !isTurning ? withSameRows(found) : post("search", search));
     if (mine !== asked || !page) return;
-    [found, isTurning] = [page, false];
+    [found, isTurning, rows.inert] = [page, false, false];
     draw();
+    if (wantsFocus) focus();
+  }
+
+  function focus() {
+    wantsFocus = rows.inert;
+    focusOn(rows.firstElementChild);
   }
 
   /** @param {boolean} [keepsTicks] */
@@ -400,11 +407,12 @@ export function answerList({ turnPage, tools }) {
     const isSameSearch =
       JSON.stringify({ ...wanted, page: 0, order: 0 }) === JSON.stringify({ ...search, page: 0, order: 0 });
     [search, seen] = [wanted, now];
+    if (isNew) rows.inert = true; // A key would otherwise act on an answer of the last code, in the name of this one.
     if (isNew || isOtherFit) restart(isSameSearch && !isOtherFit);
     else refresh();
   }
 
-  return { element, show, found: () => found, focus: () => focusOn(rows.firstElementChild) };
+  return { element, show, found: () => found, focus };
 }
 
 /**

@@ -29,6 +29,7 @@ export function newCode({ label = "", keywords = "", description = "", rows = []
     nearest: h("input", { type: "number", min: "1", value: String(nearest || 30), "aria-label": "How many", on }),
   };
   const [modes, hint, held] = [h(".segments", { role: "group" }), h("p.hint"), h(".held")];
+  const reach = h("label", null, "The nearest ", inputs.nearest);
   const body = h(".parts", null, h(".part", null, held));
 
   /** @returns {NewCode} */
@@ -90,7 +91,7 @@ export function newCode({ label = "", keywords = "", description = "", rows = []
     if (store.state.survey.meaning || nearest) offered.push(["meaning", "Meaning"]);
     if (rows.length) offered.push(["chosen", "Chosen answers"]);
     redraw(modes, by, () => segments(offered, by, choose));
-    [inputs.keywords.hidden, inputs.nearest.hidden] = [by !== "words", by !== "meaning"];
+    [inputs.keywords.hidden, reach.hidden] = [by !== "words", by !== "meaning"];
     fill(hint, HINTS[by]);
     preview.changed();
   }
@@ -105,7 +106,7 @@ export function newCode({ label = "", keywords = "", description = "", rows = []
       after: ({ state: { codes } }) => then(codes[codes.length - 1].id),
     },
     h(".pair", null, field("Name", inputs.label), field("Description", inputs.description)),
-    h(".row", null, h("strong", null, "Holds by"), modes, inputs.keywords, inputs.nearest),
+    h(".row", null, h("strong", null, "Holds by"), modes, inputs.keywords, reach),
     hint,
     body,
     checkWarning(),
