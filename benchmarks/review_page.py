@@ -1,7 +1,7 @@
 """Time the review page in Chromium, or draw its picture for the docs. All the data is synthetic.
 
 python benchmarks/review_page.py times [--answers 5000 200000] [--keep DIR]
-python benchmarks/review_page.py picture docs/review.png
+python benchmarks/review_page.py picture docs/pictures/review.png
 """
 
 import argparse

@@ -1,1 +1,1 @@
-"""The page on which a person shapes the frame, codes, checks and publishes. See docs/review.md."""
+"""The page on which a person shapes the frame, codes, checks and publishes. See docs/guides/review-page.md."""
