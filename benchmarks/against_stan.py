@@ -216,7 +216,8 @@ def main() -> None:
     options = parser.parse_args()
 
     rows = [row for name in options.cases for seed in options.seeds for row in compare(name, options, seed)]
-    results = pd.DataFrame(rows).set_index(["sampler", "case", "seed"])
+    results = pd.DataFrame(rows).groupby(["sampler", "case"], sort=False).mean().drop(columns="seed")
+    print(f"\nMeans over the seeds\n{results.round(2).to_string()}")
     if not options.no_stan:
         rates = {
             "bulk ESS": results["ess"] / results["cpu_seconds"],
