@@ -49,7 +49,7 @@ class Series(Study):
     Parameters
     ----------
     params
-        A YAML or JSON file, or a mapping. docs/notebooks.md lists the parameters.
+        A YAML or JSON file, or a mapping. docs/reference/notebooks.md lists the parameters.
     out
         The folder for fits, figures and tables.
     changes
