@@ -464,9 +464,11 @@ def _with_learnt_vectors(edited: Codebook, given: Codebook, learnt: Codebook) ->
     """Learning a new code's vector is slow, and gives the same one after most changes of wording."""
     if not edited.complete or list(map(_meaning, edited.entries)) != list(map(_meaning, given.entries)):
         return edited
-    vectors = {entry.id: entry.vectors for entry in learnt.entries}
-    return replace(edited, entries=tuple(replace(entry, vectors=vectors[entry.id]) for entry in edited.entries))
+    found = {entry.id: entry for entry in learnt.entries}
+    entries = (replace(own, vectors=found[own.id].vectors, joint=found[own.id].joint) for own in edited.entries)
+    return replace(edited, entries=tuple(entries))
 
 
 def _meaning(entry: Entry) -> tuple:
-    return entry.id, entry.keywords, entry.related, entry.vectors or (entry.read_as or entry.label, entry.description)
+    wording = entry.read_as or entry.label, entry.description
+    return entry.id, entry.keywords, entry.related, entry.joint, entry.vectors or wording

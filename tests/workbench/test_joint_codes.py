@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import surveytopics as st
+from surveytopics.analysis.pipeline.joining import joint_groups
+from surveytopics.analysis.pipeline.steps import Pipeline
 from surveytopics.analysis.report.page import report_html
 from surveytopics.review.catalogue import Roster
 from surveytopics.review.view import View
@@ -77,6 +79,14 @@ def test_the_report_the_page_and_waves_show_the_joint_share_alone(fit):
     assert f"{TRUTH[FOR] + TRUTH[AGAINST]:.1%}" in tables["note"]
     changes = st.Waves([fit, survey_of(residents(seed=1))]).changes(of="mentions")
     assert JOINT in set(changes["label"]) and FOR not in set(changes["label"])
+
+
+def test_they_stay_joint_after_an_edit_that_keeps_their_vectors():
+    settings = st.MoU(codebook=FRAME)
+    pipeline = Pipeline.of(settings, survey_of(ROWS), 0)
+    for frame in (FRAME, FRAME.rename({"Primary schools": "Primaries"})):
+        result = pipeline.run(replace(settings, codebook=frame))
+        assert joint_groups(result) == [["forthestadium", "againstthestadium"]]
 
 
 def test_teaching_parts_them_only_if_it_is_of_them(fit):

@@ -123,7 +123,8 @@ def _stored_frame(frame: Codebook) -> Stored:
 def _stored_entry(e: Entry) -> Stored:
     names = ("label", "keywords", "related", "net", "description", "id", "former", "vectors", "origin", "automatic")
     row = (e.label, e.keywords, e.related, e.net, e.description, e.id, e.former, e.vectors, e.origin, e.automatic)
-    optional = {"read_as": e.read_as, "within": e.within, "tones": e.tones, "likeness": e.likeness, "quotes": e.quotes}
+    optional = {"read_as": e.read_as, "within": e.within, "tones": e.tones, "likeness": e.likeness}
+    optional |= {"quotes": e.quotes, "joint": e.joint}
     return dict(zip(names, row, strict=True)) | {name: own for name, own in optional.items() if own or own == 0}
 
 
