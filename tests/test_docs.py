@@ -18,6 +18,7 @@ from surveytopics.cli import app, main
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
 PAGES = [README, ROOT / "CHANGELOG.md", ROOT / "data/raw/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+SOURCES = {".py", ".ipynb", ".yaml", ".html", ".js"}
 # A block that follows "`name.csv`:" is a file that the reader saves.
 BLOCK = re.compile(r"(?:`([\w-]+\.\w+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # CI itself builds the environment. The tests of the series, the ANES loaders and the review page cover the rest.
@@ -101,6 +102,26 @@ def test_the_other_pages_examples_run(page, follow, demo_fit):
     answers = pd.DataFrame({"V240001": frame["id"], "V242171": frame["text"]})
     answers.to_excel("openends.xlsx", sheet_name="V242171", index=False)
     follow(page, st=st, fit=demo_fit, frame=frame)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    broken = [
+        (path, anchor) for path, anchor in links(page) if not path.exists() or (anchor and anchor not in anchors(path))
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page_and_every_picture_is_shown():
+    assert set(ROOT.glob("docs/**/*.md")) - {path for path, _ in links(README)} == set()
+    assert set(ROOT.glob("docs/**/*.png")) - {path for page in PAGES for path, _ in links(page)} == set()
+
+
+def test_the_pages_that_the_source_names_exist():
+    folders = "analysis", "benchmarks", "models", "notebooks", "preprocess", "workbench"
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*") if file.suffix in SOURCES]
+    named = {page for file in files for page in re.findall(r"\bdocs/[\w/-]+\.\w+", file.read_text(encoding="utf-8"))}
+    assert [page for page in named if not (ROOT / page).exists()] == []
 
 
 def test_the_reference_names_every_option_of_fit_and_every_command():

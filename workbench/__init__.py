@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 
 # This file runs on every import of the package, `--help` included, so each name is loaded when it is first used.
 _HOMES = {
