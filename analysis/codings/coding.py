@@ -295,7 +295,7 @@ class Coding:
         """The main topics without people's codes."""
         base, parts = replace(self.base, by_person=0), None
         if base.home_gains is not None:
-            parts = base.parts_gained(main_topics(self._machine_probabilities)[:, None] == self.numbers)
+            parts = base.parts_gained(self._machine_probabilities)
         return MainTopics(base, self.topics, self.evidence, self.regression, self.draws, parts)
 
     @cached_property

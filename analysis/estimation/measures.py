@@ -104,7 +104,7 @@ class Base:
         return {name: self.covariate(name) for name in self.covariates.columns} if self.covariates else {}
 
     def parts_gained(self, members: np.ndarray) -> np.ndarray | None:
-        """For each column of boolean (rows, anything), the part that it owes to topics having been found here."""
+        """For each column of memberships (rows, anything), the part that it owes to topics having been found here."""
         if self.home_gains is None:
             return None
         weights, gains = self.sample.weights, self.home_gains[self.rows]

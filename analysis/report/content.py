@@ -19,6 +19,7 @@ from surveytopics.analysis.report.tally import people_behind
 from surveytopics.analysis.report.team import Team
 from surveytopics.analysis.report.tones import Tones
 from surveytopics.analysis.tables import listings
+from surveytopics.analysis.tables.examples import examples
 from surveytopics.preprocess.corpus import ANSWERED
 from surveytopics.preprocess.questions import QUESTION
 
@@ -120,7 +121,7 @@ class Content:
         return {topic: list(words) for topic, words in table.groupby("topic")["word"]}
 
     def examples(self) -> list[Row]:
-        return [] if self.public else listings.examples(self.coding, each=3).to_dict("records")
+        return [] if self.public else examples(self.coding, each=3).to_dict("records")
 
     def counted(self) -> list[Row]:
         """Each main topic's share beside the weighted count of the answers that are coded to it."""

@@ -12,7 +12,6 @@ from surveytopics.analysis.codings.division import LOCAL_CODER
 from surveytopics.analysis.codings.tones import TONES
 from surveytopics.analysis.estimation.evidence import main_topics
 from surveytopics.analysis.estimation.measures import unions
-from surveytopics.analysis.inputs.answers import distinct_form, quote_print
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.preprocess import limits
 from surveytopics.preprocess.corpus import ANSWERED
@@ -32,7 +31,6 @@ REASONS = {
     "unmatched": "Has no match in the joined file",
     "uncoded": "Answered, but has no code among those made elsewhere",
 }
-_EXAMINED_ANSWERS = 50_000
 
 
 def top_words(result: Result, words: int = 10, by: str = "probability") -> pd.DataFrame:
@@ -74,12 +72,12 @@ def word_probabilities(result: Result) -> np.ndarray:
 
 def of_question(coding: Coding, question: str | None, listing: Callable[[Coding], pd.DataFrame]) -> pd.DataFrame:
     """A listing of the input rows, for one text column or for the rows of one question of a long file."""
-    column, level = _find_question(coding, question)
+    column, level = find_question(coding, question)
     table = listing(column)
     return table if level is None else table[table.iloc[:, 1] == level].reset_index(drop=True)
 
 
-def _find_question(coding: Coding, question: str | None) -> tuple[Coding, str | None]:
+def find_question(coding: Coding, question: str | None) -> tuple[Coding, str | None]:
     """Its text column's coding, and in a long file its level."""
     if question is None or (questions := coding.respondents.questions) is None:
         return coding if question is None else coding.column(question), None
@@ -169,75 +167,6 @@ def leading_topics(coding: Coding, each: int = 3) -> pd.DataFrame:
     return beside_ids(coding, pd.DataFrame(columns, answer))
 
 
-def examples(coding: Coding, each: int = 5, question: str | None = None) -> pd.DataFrame:
-    """Typical answers are the commonest of a topic's sure ones, unless the frame has quotes for it.
-
-    Borderline ones are those that it barely won.
-    """
-    column, level = _find_question(coding, question)
-    columns = coding.questions if question is None else [column]
-    table = pd.concat([_examined(own, level, _EXAMINED_ANSWERS // len(columns)) for own in columns], ignore_index=True)
-    table = table.assign(n=table.groupby(["topic", "form"])["id"].transform("size"))
-    # Identical answers go by the question that they answer most often.
-    to_question = table.groupby(["topic", "form", QUESTION])["id"].transform("size")
-    table = table.loc[to_question.groupby([table["topic"], table["form"]], sort=False).idxmax()]
-    sure = table["probability"] >= 0.8 * table.groupby("topic")["probability"].transform("max")
-    typical = table[sure].sort_values(["n", "probability"], ascending=False, kind="stable").groupby("topic").head(each)
-    rest = table.drop(typical.index).query("probability < 0.9")
-    borderline = rest.sort_values("probability", kind="stable").groupby("topic").head(each)
-    table = pd.concat([typical.assign(kind="typical"), borderline.assign(kind="borderline")])
-    if any(code.quotes for code in coding.frame.entries):
-        chosen = pd.concat([_quoted(own, level) for own in columns]).drop_duplicates(["topic", "form"])
-        is_replaced = (table["kind"] == "typical") & table["topic"].isin(chosen["topic"])
-        table = pd.concat([chosen.assign(kind="chosen"), table[~is_replaced]])[table.columns]
-    if len(coding.text_columns) == 1 and coding.respondents.questions is None:
-        table = table.drop(columns=QUESTION)
-    return table.drop(columns="form").sort_values("topic", kind="stable").reset_index(drop=True)
-
-
-def _quoted(coding: Coding, level: str | None) -> pd.DataFrame:
-    """The answers that were chosen for each code, as long as they have it."""
-    rows, tables = _shuffled(coding, level), []
-    for position, code in enumerate(coding.frame.entries):
-        if code.quotes:
-            own = rows[coding.mentions[rows, position]]
-            places = pd.Index(code.quotes).get_indexer(distinct_form(coding.answers.texts.iloc[own]).map(quote_print))
-            own = own[np.argsort(places, kind="stable")][np.sort(places) >= 0]
-            tables.append(_described(coding, own, np.full(len(own), position + coding.has_other)))
-    table = pd.concat(tables)
-    return table.assign(n=table.groupby(["topic", "form"])["id"].transform("size"))
-
-
-def _examined(coding: Coding, level: str | None, most: int) -> pd.DataFrame:
-    """A sample of one text column's answers, perhaps to one question of a long file."""
-    rows = _shuffled(coding, level)[:most]
-    return _described(coding, rows, coding.main[rows])
-
-
-def _shuffled(coding: Coding, level: str | None) -> np.ndarray:
-    rows = coding.answers.sample(len(coding.answers))
-    return rows if level is None else rows[question_of_rows(coding.respondents)[coding.answers.rows[rows]] == level]
-
-
-def _described(coding: Coding, rows: np.ndarray, best: np.ndarray) -> pd.DataFrame:
-    """Each of these answers as an example of the topic in the position `best`."""
-    people, chances, respondents = coding.respondents, coding.probabilities[rows], coding.answers.rows[rows]
-    texts, labels = coding.answers.texts.iloc[rows].reset_index(drop=True), np.array(coding.labels, dtype=object)
-    second = np.where(best[:, None] == np.arange(len(labels)), -1, chances.round(9)).argmax(axis=1)
-    return pd.DataFrame(
-        {
-            "topic": coding.numbers[best],
-            "label": labels[best],
-            "id": people.ids[respondents],
-            QUESTION: question_of_rows(people)[respondents],
-            "text": texts.str.strip(),
-            "probability": chances[np.arange(len(rows)), best],
-            "runner_up": labels[second],
-            "form": distinct_form(texts),
-        }
-    )
-
-
 def question_of_rows(people: Respondents) -> np.ndarray:
     """Each row's question, for the respondents of one text column."""
     if people.questions is None:
@@ -253,7 +182,7 @@ def question_names(coding: Coding) -> list[str]:
 
 def statuses(coding: Coding, question: str | None = None) -> pd.DataFrame:
     """How many rows were coded, and how many were left out for each reason."""
-    column, level = _find_question(coding, question)
+    column, level = find_question(coding, question)
     people = column.respondents
     rows = pd.DataFrame({"status": people.status, "weight": people.design.weights})
     rows = rows if level is None else rows[(people.covariates[QUESTION] == level).to_numpy()]

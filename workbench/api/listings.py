@@ -9,6 +9,7 @@ from surveytopics.analysis.diagnostics.stability import stability
 from surveytopics.analysis.inputs.spelling_table import spelling
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.tables import listings
+from surveytopics.analysis.tables.examples import examples
 
 
 class Listings:
@@ -92,7 +93,7 @@ class Listings:
         return listings.of_question(self._result.coding, question, partial(listings.leading_topics, each=each))
 
     def examples(self, each: int = 5, *, question: str | None = None) -> pd.DataFrame:
-        """Each topic's typical answers, which are the commonest of its sure ones, and those that it barely won.
+        """Each topic's typical answers, which say most in its usual words, and those that it barely won.
 
         Parameters
         ----------
@@ -105,7 +106,7 @@ class Listings:
         --------
         >>> table = fit.examples(3)
         """
-        return listings.examples(self._result.coding, each, question)
+        return examples(self._result.coding, each, question)
 
     def statuses(self, *, question: str | None = None) -> pd.DataFrame:
         """How many rows were coded, and how many were left out for each reason.
