@@ -11,6 +11,7 @@ from surveytopics.analysis.coders.coder import Stored
 from surveytopics.analysis.coders.labels import word_frequencies
 from surveytopics.analysis.coders.prose import Prose, Wording
 from surveytopics.analysis.coders.semantic.building import build_frame, named
+from surveytopics.analysis.coders.semantic.described import verdict_caution
 from surveytopics.analysis.coders.semantic.frames import code_answers
 from surveytopics.analysis.coders.topic_model import TopicModel, mixture_sentences, refuse_too_many_topics
 from surveytopics.analysis.estimation.evidence import MixtureEvidence, main_topics
@@ -54,7 +55,8 @@ class ThemeCoder(TopicModel):
         refuse_too_many_topics(settings, answers)
         wanted = None if settings.topics == "auto" else int(settings.topics)
         frame, reason = build_frame(reading, answers.weights, settings.frame, wanted)
-        facts = {"converged": True, "verdict": _unused_columns(settings.frame)}
+        cautions = _unused_columns(settings.frame), verdict_caution(frame.entries, reading.lexicon.cleaning.language)
+        facts = {"converged": True, "verdict": " ".join(filter(None, cautions))}
         if reason:
             facts["number_of_topics"] = reason
         even = cls(frame, np.full(len(frame.entries) + 1, 1 / (len(frame.entries) + 1)), reading.reader, facts=facts)

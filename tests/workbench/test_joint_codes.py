@@ -115,5 +115,20 @@ def test_a_label_with_a_verdict_takes_no_answer_of_the_other_side():
         "Ticket prices": ["tickets cost too much", "the price of a ticket"],
     }
     rows, frame = residents(answers), st.Codebook((st.Entry("Rude drivers"), st.Entry("Ticket prices")), complete=True)
-    found = st.MoU(codebook=frame).fit(survey_of(rows)).codes()["Rude drivers"]
-    assert found.tolist() == (rows["code"] == "Rude drivers").astype(int).tolist()
+    fit = st.MoU(codebook=frame).fit(survey_of(rows))
+    assert fit.codes()["Rude drivers"].tolist() == (rows["code"] == "Rude drivers").astype(int).tolist()
+    assert "Rude drivers" in fit.diagnostics["verdict"] and "Ticket prices" not in fit.diagnostics["verdict"]
+    taught = fit.taught(rows.replace({"praise": "other"}).drop_duplicates("text")[["id", "code"]])
+    assert "Rude drivers" not in taught.diagnostics["verdict"]
+
+
+def test_close_descriptions_are_joined_though_their_sides_are_unusual():
+    answers = {
+        "Keep the library": ["save our library", "do not shut the library"],
+        "Close the library": ["shut the library"],
+        "Car parking": ["nowhere to park the car", "car parks"],
+        "Bike parking": ["bike racks", "cycle parking"],
+    }
+    frame = st.Codebook(tuple(map(st.Entry, answers)), complete=True)
+    labels = st.MoU(codebook=frame).fit(survey_of(residents(answers))).mentions()["label"]
+    assert set(labels) == {"Keep the library or Close the library", "Car parking", "Bike parking"}

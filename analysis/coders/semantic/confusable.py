@@ -14,7 +14,7 @@ from surveytopics.models.tone.vectors import side_directions
 
 # In standard deviations of the cosines of unrelated words:
 _SAME_SUBJECT = 7.0  # of two descriptions
-_OPPOSED = 3.5  # of their difference, with that between two sides
+_OPPOSED = 3.5  # of their difference with that between two sides, for each unit of the distance between them
 _TOSS_UP = 1.0  # of the lead that one description has over the other in a clause
 _MOSTLY = 0.7  # of the people who raise either
 
@@ -47,7 +47,9 @@ def _confusable(searched: SearchedClauses, descriptions: np.ndarray) -> np.ndarr
     for one, other in pairs:
         own = (nearest == one) | (nearest == other)
         people, leads = searched.people[own], np.abs(likeness[own, one] - likeness[own, other])
-        are_opposed = np.abs(unit(descriptions[[one]] - descriptions[[other]]) @ sides.T).max() > cosine(_OPPOSED)
+        gap = descriptions[[one]] - descriptions[[other]]
+        # The closer two descriptions are, the less of a side it takes to confuse them.
+        are_opposed = np.abs(unit(gap) @ sides.T).max() > cosine(_OPPOSED) * np.linalg.norm(gap)
         are_close = people @ (leads < cosine(_TOSS_UP)) >= _MOSTLY * people.sum()
         confusable[one, other] = people.sum() >= FEWEST_PEOPLE and (are_opposed or are_close)
     return confusable
