@@ -103,13 +103,17 @@ def mentions(_: argparse.Namespace) -> Rows:
         fit = st.MoU(tone=True).fit(survey_of(rows), codes="code", coded=[sheet] if taught else [])
         found = fit.coded_mentions().astype({"id": int}).rename(columns={"label": "code", "tone": "found"})
         pairs = each_mention(rows.drop(sheet.index)).merge(found, on=["id", "code"])
-        both = pairs.groupby("id")["tone"].transform(lambda own: {"positive", "negative"} <= set(own))
+        has_both = pairs.groupby("id")[["tone", "found"]].agg(lambda own: {"positive", "negative"} <= set(own))
+        both = pairs["id"].map(has_both["tone"])
         yield {
             "taught": taught,
             "mentions": len(pairs),
             "all": balanced_accuracy(pairs["found"], pairs["tone"]),
             "in answers with both tones": balanced_accuracy(pairs["found"][both], pairs["tone"][both]),
             "of which": both.sum(),
+            "answers with both": has_both["tone"].sum(),
+            "that got both": has_both.all(axis=1).sum(),
+            "others that did": (has_both["found"] & ~has_both["tone"]).sum(),
             "neutral found": (pairs["found"][pairs["tone"] == "neutral"] == "neutral").mean(),
         }
 

@@ -50,6 +50,8 @@ def _largest(table: pd.DataFrame, top: int | None) -> tuple[pd.DataFrame, list[s
     """The subjects on which most people take a side."""
     praise, complaint = (table[table["side"] == side].reset_index(drop=True) for side in SIDE_COLOURS)
     kept, notes = selected(praise.assign(share=praise["share"] + complaint["share"]), top)
+    if kept["topic"].nunique() < praise["topic"].nunique():
+        notes.append("That is the sum of its two sides.")
     return pd.concat([praise.loc[kept.index], complaint.loc[kept.index]]), notes
 
 
