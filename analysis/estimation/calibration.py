@@ -22,6 +22,7 @@ class Calibration:
     variance: np.ndarray  # of the machine's predictions
     covariance: np.ndarray
     covered: np.ndarray
+    has_both_kinds: np.ndarray  # whether the machine finds the code likely in some of them, and unlikely in others
 
     @classmethod
     def of(cls, predictions: np.ndarray, draws: Sequence[Draw], weights: np.ndarray) -> Self:
@@ -30,11 +31,13 @@ class Calibration:
         sizes /= np.maximum(sizes.sum(axis=0), 1e-300)
         machine = np.vstack([predictions[draw.drawn] for draw in draws]).astype(float)
         person, mean = np.vstack([draw.codes for draw in draws]), (sizes * machine).sum(axis=0)
+        likely, counts = machine >= 0.5, sizes > 0
+        has_both_kinds = (likely & counts).any(axis=0) & (~likely & counts).any(axis=0)
         machine -= mean
         persons_mean, variance, covariance = (
             (sizes * each).sum(axis=0) for each in (person, machine**2, machine * person)
         )
-        return cls(mean, persons_mean, variance, covariance, sizes.any(axis=0))
+        return cls(mean, persons_mean, variance, covariance, sizes.any(axis=0), has_both_kinds)
 
     @property
     def usual_slope(self) -> float:
@@ -42,8 +45,11 @@ class Calibration:
         return float(self.covariance.sum() / self.variance.sum()) if self.variance.sum() > 1e-12 else 1.0
 
     def applied(self, predictions: np.ndarray, usual_slope: float) -> np.ndarray:
-        """A code that the machine gave to no checked answer has no slope of its own. One that no draw covers stays."""
-        slopes = np.where(self.variance > 1e-12, self.covariance / np.maximum(self.variance, 1e-12), usual_slope)
+        """A code that the machine gave to no checked answer has no slope of its own. One that no draw covers stays.
+
+        A line through small probabilities alone would say nothing of the answers that the machine is sure of.
+        """
+        slopes = np.where(self.has_both_kinds, self.covariance / np.maximum(self.variance, 1e-12), usual_slope)
         slopes = np.where(self.covered, slopes.clip(0, 1), 1)
         lines = predictions * slopes
         lines += self.persons_mean - slopes * self.machines_mean

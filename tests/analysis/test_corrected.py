@@ -143,6 +143,14 @@ def test_a_machine_that_guesses_does_no_worse_than_counting():
     assert (with_line < 1.03 * counted).all() and (without > 1.5 * counted).all()
 
 
+def test_a_code_that_the_check_happens_to_miss_keeps_the_machines_share():
+    person = (np.arange(1000) >= 850)[:, None]
+    machine = np.where(person, 0.99, np.random.default_rng(0).uniform(0, 0.02, person.shape))
+    check = draw(person, np.arange(25), 25 / 1000)
+    line = corrected(None, calibrated(machine, [check], np.ones(1000)), [check])
+    assert line.corrected_codes.mean() == pytest.approx(0.15, abs=0.01)
+
+
 def test_any_linear_statistic_gets_both_phases_errors():
     rng, sample = np.random.default_rng(0), census(1000)
     person, slopes = rng.random((1000, 2)) < 0.3, rng.normal(size=(1000, 3))
