@@ -46,6 +46,8 @@ def show_table(table: pd.DataFrame, title: str = "") -> None:
         cells = ("" if pd.isna(cell) else percent(cell) if isinstance(cell, float) else cell for cell in row)
         shown.add_row(*map(_plain, cells))
     console = Console()
+    if title:  # a table without one has a blank first line
+        console.print()
     Console(width=console.width if console.is_terminal else 120).print(shown)
 
 

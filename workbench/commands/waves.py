@@ -109,8 +109,8 @@ def _show_emerged(series: "Waves", new_codebook: Path | None) -> None:
     if themes.empty:
         say('No theme has emerged in "other".')
         return
-    say('\nThemes that have emerged in "other":')
-    show_table(themes.set_axis(["theme", "found in", "first wave", "that wave", "keywords"], axis=1))
+    columns = ["theme", "found in", "first wave", "that wave", "keywords"]
+    show_table(themes.set_axis(columns, axis=1), 'Themes that have emerged in "other":')
     say(themes.attrs["note"])
     step = f"The frame with these themes is in {new_codebook}" if new_codebook else "Save them with --new-codebook FILE"
     say(f"{step}. To see their trend, fit the first wave with that --codebook, and run `waves` again.")
