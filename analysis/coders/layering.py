@@ -37,8 +37,7 @@ def layered(
     """`coded` are the person's, and the later text columns begin at `starts`."""
     parts = foundation.codes.parts_of(frame)
     first, is_old = foundation.codes.under(frame, parts), parts.any(axis=0)
-    kept = np.isin(coded.rows, teacher.answers.rows)
-    coded = Coded(coded.rows[kept], coded.mentions[kept], coded.known[kept])
+    coded = coded.take(np.isin(coded.rows, teacher.answers.rows))
     local_coder, scoring = _learnt(teacher, frame, _overlaid(_imitated(teacher, first, is_old), coded))
     local = scoring.predictions
     del scoring, _last[teacher]

@@ -242,6 +242,12 @@ class Coding:
         """With the `questions` one below the other, as sheets and people's codes count their rows."""
         return self.further.stacked if self.further and self.further.stacked else self.respondents
 
+    @property
+    def rows_in_every_column(self) -> np.ndarray:
+        """The rows of `in_every_column` that hold an answer."""
+        size = len(self.respondents.ids)
+        return np.concatenate([coding.answers.rows + place * size for place, coding in enumerate(self.questions)])
+
     @cached_property
     def base(self) -> Base:
         base = self._base(self.answers.rows, [self])
@@ -394,13 +400,12 @@ class Coding:
         columns = {place: self._among(measure) for place, measure in enumerate(own) if len(measure.base.rows)}
         bases, size = {place: each.base for place, each in columns.items()}, len(self.respondents.ids)
         rows = np.concatenate([base.rows + place * size for place, base in bases.items()])
-        answered = np.concatenate([coding.answers.rows + place * size for place, coding in enumerate(self.questions)])
         base = replace(
             self._base(rows, self.questions),
             respondents=self.further.stacked,
             by=(QUESTION,),
             covariates=None,
-            answered=answered if self.of_all else None,
+            answered=self.rows_in_every_column if self.of_all else None,
             by_question=None,
             by_person=sum(each.by_person for each in bases.values()),
         )

@@ -10,6 +10,7 @@ from surveytopics.analysis.figures.style import (
     SMALL,
     WIDTH,
     Page,
+    heading_height,
     new_page,
     other_last,
     sources,
@@ -45,7 +46,7 @@ def panels(table: pd.DataFrame, groups: pd.Series, sizes: pd.Series, title: str,
     across = -(-len(topics) // lines)
     width = (WIDTH - left) / across
     names = [wrapped(name, width - 0.08, SMALL, 3, bold=True) for name in topic_names(topics)]
-    head, body = 0.12 * max(name.count("\n") + 1 for name in names) + 0.08, step * len(levels)
+    head, body = heading_height(names) + 0.08, step * len(levels)
     pitch, span = head + body + 0.24, width - 0.36
     lefts, tops = left + np.arange(len(topics)) % across * width, head + np.arange(len(topics)) // across * pitch
 

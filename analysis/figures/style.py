@@ -21,6 +21,7 @@ from matplotlib.textpath import text_to_path
 
 from surveytopics.analysis.estimation.returning import is_unsteady
 from surveytopics.analysis.figures.palette import INK, MUTED, RULE
+from surveytopics.preprocess.files.columns import printable
 from surveytopics.preprocess.files.spreadsheet import write_csv
 from surveytopics.preprocess.files.writing import Writer, write_files
 
@@ -153,7 +154,7 @@ def new_page(table: pd.DataFrame, title: str, height: float, *notes: str) -> Pag
 
 def wrapped(text: object, inches: float, size: float = SIZE, lines: int = 2, *, bold: bool = False) -> str:
     """Text on as many lines as it needs, and cut short after `lines`."""
-    plain = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    plain = printable(text)
     rows, letters = [plain], len(plain)
     while (width := text_width(rows, size, bold=bold)) > inches and letters > 2:
         letters = max(int(max(map(len, rows)) * inches / width), 2)
@@ -174,6 +175,11 @@ def _ems(line: str, bold: bool) -> float:
 
 def text_height(text: str, size: float = SIZE) -> float:
     return (text.count("\n") + 1) * size * _LEADING / 72
+
+
+def heading_height(names: Iterable[str]) -> float:
+    """Of the tallest of the small panels' headings."""
+    return 0.12 * max(name.count("\n") + 1 for name in names)
 
 
 def is_net(table: pd.DataFrame) -> np.ndarray:

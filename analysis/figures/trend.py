@@ -14,6 +14,7 @@ from surveytopics.analysis.figures.style import (
     WIDTH,
     Page,
     drawing,
+    heading_height,
     new_page,
     sources,
     subject,
@@ -36,7 +37,7 @@ def draw_trend(table: pd.DataFrame, top: int | None = None) -> Page:
     width, lines = (WIDTH - 2 * MARGIN) / across, -(-len(topics) // across)
     span, body = width - _SCALE - _GAP, min(0.36 * width, 1.6)
     names = [wrapped(topic_names(rows)[0], width - _GAP, SMALL, bold=True) for rows in topics]
-    head = 0.12 * max(name.count("\n") + 1 for name in names) + 0.2
+    head = heading_height(names) + 0.2
     pitch, (waves, key) = head + body + 0.2, _wave_labels(list(table["wave"].unique()), span)
 
     scales = "Each panel gives its first and last share. Waves are evenly spaced."

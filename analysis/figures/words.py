@@ -13,6 +13,7 @@ from surveytopics.analysis.figures.style import (
     WIDTH,
     Page,
     drawing,
+    heading_height,
     new_page,
     other_last,
     sources,
@@ -31,18 +32,10 @@ def draw_top_words(table: pd.DataFrame) -> Page:
     lines = -(-len(topics) // (3 if len(topics) <= 9 and len(topics) not in (4, 7, 8) else 4))
     across = -(-len(topics) // lines)
     width, bounded = (WIDTH - MARGIN) / across, "lower" in table
-    names = [wrapped(name, width - 0.1, SMALL, bold=True) for name in topic_names(topics)]
-    if "share" in table:
-        ends = topics[["share", "share_lower", "share_upper"]].to_numpy()
-        names = [f"{name}\n{'{} ({} to {})'.format(*map(percent, row))}" for name, row in zip(names, ends, strict=True)]
-    if "default_lower" in table:
-        ends = topics[["default_lower", "default_upper"]].to_numpy()
-        names = [f"{name}\n{'[{} to {}]'.format(*map(percent, row))}" for name, row in zip(names, ends, strict=True)]
-    if "returns" in table:
-        names = [f"{name}\nin {part:.0%} of searches" for name, part in zip(names, topics["returns"], strict=True)]
+    names = _headings(topics, width - 0.1)
     words = [wrapped(word, 0.58 * width, SMALL, 1) for word in table["word"]]
     indent = text_width(words, SMALL) + 0.08
-    head, body = 0.12 * max(name.count("\n") + 1 for name in names) + 0.08, _STEP * table["rank"].max()
+    head, body = heading_height(names) + 0.08, _STEP * table["rank"].max()
     pitch, span = head + body + 0.26, width - indent - 0.22
 
     notes = ["Bars are a word's probability within its topic. Each panel has its own scale."]
@@ -75,3 +68,17 @@ def draw_top_words(table: pd.DataFrame) -> Page:
         low, high = (starts + table[end].to_numpy() * scales[panel] for end in ("lower", "upper"))
         rules(axes, [[(a, y), (b, y)] for a, b, y in zip(low, high, middles, strict=True)], INK, 0.7)
     return page
+
+
+def _headings(topics: pd.DataFrame, width: float) -> list[str]:
+    """Each topic's name, with a line below it for each figure that the table has."""
+    lines = [[wrapped(name, width, SMALL, bold=True) for name in topic_names(topics)]]
+    if "share" in topics:
+        ends = topics[["share", "share_lower", "share_upper"]].to_numpy()
+        lines.append(["{} ({} to {})".format(*map(percent, row)) for row in ends])
+    if "default_lower" in topics:
+        ends = topics[["default_lower", "default_upper"]].to_numpy()
+        lines.append(["[{} to {}]".format(*map(percent, row)) for row in ends])
+    if "returns" in topics:
+        lines.append([f"in {part:.0%} of searches" for part in topics["returns"]])
+    return ["\n".join(own) for own in zip(*lines, strict=True)]

@@ -38,13 +38,10 @@ def agreement(coding: Coding, human_codes: HumanCodes) -> pd.DataFrame:
 
 def _gaps(coding: Coding, pair: Pair) -> pd.DataFrame:
     """From those of their answers that are a random sample. A code that has none gets no figures."""
-    people, size = coding.in_every_column, len(coding.respondents.ids)
-    rows = np.concatenate([column.answers.rows + place * size for place, column in enumerate(coding.questions)])
-    weights = scale_weights(people.design.weights[rows]) if coding.weighted else np.ones(len(rows))
-    sample, stands_for = (
-        Sample(weights, Variance(people.design, rows)),
-        np.concatenate(list(map(_stands_for, coding.questions))),
-    )
+    design, rows = coding.in_every_column.design, coding.rows_in_every_column
+    weights = scale_weights(design.weights[rows]) if coding.weighted else np.ones(len(rows))
+    sample = Sample(weights, Variance(design, rows))
+    stands_for = np.concatenate([_stands_for(column) for column in coding.questions])
     gaps = np.full((pair.known.shape[1], len(_GAP_COLUMNS)), np.nan)
     offers, offer_of_code = np.unique(pair.known, axis=1, return_inverse=True)
     for number, offer in enumerate(offers.T):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,6 +9,7 @@ from scipy.sparse import csr_array
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.models.anchored.anchors import Keywords
 from surveytopics.preprocess.corpus import OOV, Corpus, Lexicon
+from surveytopics.preprocess.text.adapting import with_keywords
 from surveytopics.preprocess.text.cleaning import Cleaning
 from surveytopics.preprocess.text.languages import UNSPACED, word_list
 from surveytopics.preprocess.text.negation import NOT
@@ -17,8 +17,7 @@ from surveytopics.preprocess.text.negation import NOT
 
 def protected_in(codebook: Codebook, cleaning: Cleaning) -> Cleaning:
     """`cleaning`, changed so that it reads each keyword and related word as one term, and never drops it."""
-    words = [word for word in _all_words(codebook) if word != OOV]
-    return replace(cleaning, keywords=tuple(dict.fromkeys([*cleaning.keywords, *words])))
+    return with_keywords(cleaning, [word for word in _all_words(codebook) if word != OOV])
 
 
 def keywords_in(codebook: Codebook, lexicon: Lexicon) -> Keywords:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from surveytopics.preprocess.files.columns import counted
+from surveytopics.preprocess.files.columns import counted, printable
 
 _BYTES_PER_TOKEN = 4
 MORE_CAPABLE = "Use a more capable model, or one with a longer context."
@@ -109,7 +109,7 @@ def tell(message: str) -> None:
 
 
 def one_line(text: str) -> str:
-    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+    return " ".join(printable(text).split())
 
 
 def exchanges_in(lines: Iterable[str]) -> Iterator[Exchange]:

@@ -85,7 +85,6 @@ def _recoded(first: Result, wave: Result) -> Result:
     people, settings = wave.respondents, wave.run.settings
     if nonanswer_rule(first) != nonanswer_rule(wave):
         people = replace(people, main_text=people.main_text.mask(people.status == NONANSWER, ""))
-    if wave.unscored:
-        people = people.with_texts({people.text_columns[0]: people.main_text, **wave.unscored.texts})
+    people = replace(wave, respondents=people).in_every_column
     language = cleaning_of(wave).language
     return coded_like(first, people, weighted=settings.weighted, base=settings.base, language=language)

@@ -74,6 +74,11 @@ def listed(items: Iterable[object], most: int = 5) -> str:
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
+def printable(text: object) -> str:
+    """With a space for each line break or control code."""
+    return "".join(letter if letter.isprintable() else " " for letter in str(text))
+
+
 def counted(count: int, noun: str) -> str:
     """'1 row' or '2 rows'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

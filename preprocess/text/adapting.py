@@ -22,7 +22,7 @@ def with_yes_and_no(cleaning: Cleaning, texts: pa.Array, repeats: np.ndarray) ->
     for pair in word_list("yes_no", cleaning.language) if cleaning.nothing else ():
         yes, no = pair.split("/")
         if repeats[_matching(texts, rf"(?i)^\s*{yes}\s*($|[.,!])")].sum() > _YES_SHARE * repeats.sum():
-            return _with_keywords(cleaning, [yes, no, *word_list("nothing_word", cleaning.language)])
+            return with_keywords(cleaning, [yes, no, *word_list("nothing_word", cleaning.language)])
     return cleaning
 
 
@@ -48,10 +48,10 @@ def with_listed_words(lexicon: Lexicon, typed: Tokens, repeats: np.ndarray) -> L
     words = [typed.words[word] for word in whole[alone[whole] >= least[whole]]]
     cleaning = lexicon.cleaning
     dropped = [word for word in words if not lexicon.is_content(word) and word not in cleaning.extra_stop_words]
-    return replace(lexicon, cleaning=_with_keywords(cleaning, dropped)) if dropped and cleaning.nothing else lexicon
+    return replace(lexicon, cleaning=with_keywords(cleaning, dropped)) if dropped and cleaning.nothing else lexicon
 
 
-def _with_keywords(cleaning: Cleaning, words: list[str]) -> Cleaning:
+def with_keywords(cleaning: Cleaning, words: list[str]) -> Cleaning:
     return replace(cleaning, keywords=tuple(dict.fromkeys([*cleaning.keywords, *words])))
 
 

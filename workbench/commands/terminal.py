@@ -12,6 +12,7 @@ from rich.text import Text
 
 from surveytopics.analysis.estimation.percentages import percent
 from surveytopics.analysis.inputs import stages
+from surveytopics.preprocess.files.columns import printable
 
 
 def say(message: str) -> None:
@@ -71,4 +72,4 @@ def explain(table: pd.DataFrame) -> None:
 
 
 def _plain(value: object) -> Text:
-    return Text("".join(character if character.isprintable() else " " for character in str(value)))
+    return Text(printable(value))
