@@ -1,6 +1,6 @@
 """Applying a frame's derived codes to a fit's own answers, and learning from the people who corrected them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,6 +33,7 @@ from surveytopics.analysis.coders.tone.coder import ToneCoder
 from surveytopics.analysis.codings.human_codes import Coded, HumanCodes
 from surveytopics.analysis.codings.scoring import Predictions, Scoring
 from surveytopics.analysis.codings.tones import NO_TONE, TONES, joined
+from surveytopics.analysis.estimation.evidence import Evidence
 from surveytopics.analysis.inputs.clues import Clues
 from surveytopics.analysis.inputs.distinct_texts import Questions
 from surveytopics.models.learning.ridge import NOISE
@@ -66,21 +67,29 @@ def derived(
     coder = DerivedCoder(frame, base, reader, Questions.of(teacher.answers), corrections, facts=base.diagnostics)
 
     has = inherited(frame, has, standing, everyone)
-    predicted = [
-        inherited(frame, by_id(base.frame, np.concatenate(own)), held_out, everyone)
-        for own in zip(*((s.predictions.probabilities, s.predictions.mentions) for s in scorings if s.predictions))  # noqa: B905
-    ]
-    sizes, derived_scorings = np.cumsum([0, *(len(own.probabilities()) for own in underlying)]), []
-    for evidence, span in zip(underlying, map(slice, sizes, sizes[1:]), strict=True):
+    predicted = []
+    if predictions := [own.predictions for own in scorings if own.predictions]:
+        chances = np.concatenate([own.probabilities for own in predictions])
+        mentions = np.concatenate([own.mentions for own in predictions])
+        predicted = [inherited(frame, by_id(base.frame, own), held_out, everyone) for own in (chances, mentions)]
+    return coder, list(_by_column(frame, base.frame, underlying, has, predicted))
+
+
+def _by_column(
+    frame: Codebook, below: Codebook, underlying: Sequence[Evidence], has: ById, predicted: Sequence[ById]
+) -> Iterator[Scoring]:
+    """`has` and `predicted` run through all the text columns. The latter holds chances and mentions, or nothing."""
+    ends = np.cumsum([0, *(len(own.probabilities()) for own in underlying)])
+    for evidence, span in zip(underlying, map(slice, ends, ends[1:]), strict=True):
         arrays = [np.column_stack([values[entry.id][span] for entry in frame.entries]) for values in predicted]
-        under = evidence_under(frame, base.frame, evidence, {id: column[span] for id, column in has.items()})
-        derived_scorings.append(Scoring(under, Predictions(*arrays) if arrays else None))
-    return coder, derived_scorings
+        under = evidence_under(frame, below, evidence, {id: column[span] for id, column in has.items()})
+        yield Scoring(under, Predictions(*arrays) if arrays else None)
 
 
 def _among(coded: Coded, rows: np.ndarray) -> Coded:
-    kept = np.isin(coded.rows, rows)
-    return Coded(np.searchsorted(rows, coded.rows[kept]), coded.mentions[kept], coded.known[kept])
+    """Those of the `rows`, numbered by their place among them."""
+    kept = coded.take(np.isin(coded.rows, rows))
+    return replace(kept, rows=np.searchsorted(rows, kept.rows))
 
 
 def _tones(

@@ -1,6 +1,6 @@
 """A banner: nets and codes in rows, groups in columns, and letters for the differences that the design bears out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, count, groupby, product
 from string import ascii_uppercase
@@ -87,24 +87,15 @@ def make_banner(measure: Measure, by: Columns | None, adjust: str | None = None)
     shown = measure.summed(dict(sums)), measure.summed(dict([any_code])).complement()
     letters = ("".join(each) for size in count(1) for each in product(ascii_uppercase, repeat=size))
 
-    def block(base: Base, names: tuple[str, ...], groups: list[_Group]) -> list[Column]:
-        weights = base.respondents.design.weights[base.rows] if base.weighted else np.ones(len(base.rows))
-        tested = [MISSING not in levels and found[0].kish_size >= FEWEST_PEOPLE for levels, _, found in groups]
-        own = [next(letters) if is_tested and len(groups) > 1 else "" for is_tested in tested]
-        parts = zip(groups, own, _letters_above(own, [found for *_, found in groups], adjust), strict=True)
-        return [
-            Column(names, levels, letter, (rows.sum(), weights[rows].sum(), found[0].kish_size), _cells(found, above))
-            for (levels, rows, found), letter, above in parts
-        ]
-
     everyone = np.ones(len(measure.base.rows), bool)
-    columns = block(measure.base, (TOTAL,), [((TOTAL,), everyone, [part.overall for part in shown])])
+    total = (TOTAL,), everyone, [part.overall for part in shown]
+    columns = _block(measure.base, (TOTAL,), [total], letters, adjust)
     for each in groupings:
         base = measure.across(each.names).base
         estimates = zip(*(level_estimates(part.across(each.names), each, "direct") for part in shown), strict=True)
         found = zip(each.levels, (chosen[base.rows] for chosen in each), estimates, strict=True)
         for _, inner in groupby(found, lambda group: group[0][:-1]):
-            columns += block(base, tuple(each.names), list(inner))
+            columns += _block(base, tuple(each.names), list(inner), letters, adjust)
     about = measure.described(measure.table(measure.overall)).attrs
     if unsteady := unsteady_note(measure.keys):
         about.setdefault("caution", unsteady)
@@ -114,6 +105,20 @@ def make_banner(measure: Measure, by: Columns | None, adjust: str | None = None)
         about["note"] += f" A column by question is of that question alone, among {measure.base.whom} it."
     kinds = rows["kind"].mask((rows["kind"] == "code") & (rows["net"] != ""), "part")
     return Banner(rows[["label"]].assign(kind=kinds), columns, about, adjust)
+
+
+def _block(
+    base: Base, names: tuple[str, ...], groups: list[_Group], letters: Iterator[str], adjust: str | None
+) -> list[Column]:
+    """Groups that are compared with each other. Each that is known and large enough takes the next of the `letters`."""
+    weights = base.respondents.design.weights[base.rows] if base.weighted else np.ones(len(base.rows))
+    tested = [MISSING not in levels and found[0].kish_size >= FEWEST_PEOPLE for levels, _, found in groups]
+    own = [next(letters) if is_tested and len(groups) > 1 else "" for is_tested in tested]
+    parts = zip(groups, own, _letters_above(own, [found for *_, found in groups], adjust), strict=True)
+    return [
+        Column(names, levels, letter, (rows.sum(), weights[rows].sum(), found[0].kish_size), _cells(found, above))
+        for (levels, rows, found), letter, above in parts
+    ]
 
 
 def _nest(base: Base, name: str) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -93,24 +94,8 @@ def encode(covariates: Covariates, columns: Mapping[str, pd.Series], topics: int
     frame = pd.DataFrame(codes)
     cells = frame.groupby(list(frame), dropna=False).ngroup().to_numpy()
     frame = frame.iloc[np.unique(cells, return_index=True)[1]]
-
-    widths = [np.prod([len(labels[name]) - 1 if name in labels else 1.0 for name in term]) for term in covariates.terms]
-    size = int(1 + sum(widths) + sum(len(covariates.levels[name]) for name in covariates.random)) * topics
-    limits.refuse_beyond(limits.MAX_COEFFICIENTS, size, "coefficients", "Use fewer topics, covariates or levels.")
-    limits.refuse_beyond(
-        limits.MAX_CELL_ENTRIES,
-        len(frame) * topics**2,
-        "covariate cells times topics squared",
-        "Round numeric covariates.",
-    )
-
-    values, advice = len(frame) * int(1 + sum(widths)), "Round numeric covariates, or combine levels."
-    limits.refuse_beyond(limits.MAX_REGRESSOR_VALUES, values, "covariate cells times fixed effects", advice)
-    fixed = {"Intercept": np.ones(len(frame))}
-    for term in covariates.terms:
-        for parts in product(*(_contrasts(name, frame[name].to_numpy(), labels.get(name)).items() for name in term)):
-            fixed[":".join(label for label, _ in parts)] = np.prod([values for _, values in parts], axis=0)
-    fixed |= {f"{name}[{MISSING}]": frame[name].isna().to_numpy(float) for name, s in covariates.scales.items() if s[2]}
+    _refuse_too_large(covariates, len(frame), topics)
+    fixed = _fixed_effects(covariates, frame)
 
     known = [(f, name, level) for f, name in enumerate(covariates.random) for level in covariates.levels[name]]
     levels = known + [
@@ -129,6 +114,31 @@ def encode(covariates: Covariates, columns: Mapping[str, pd.Series], topics: int
         levels=tuple(f"{name}[{level}]" for _, name, level in levels),
         level_factors=np.array([factor for factor, _, _ in levels], dtype=int),
     )
+
+
+def _refuse_too_large(covariates: Covariates, cells: int, topics: int) -> None:
+    widths = {name: len(levels) - 1 for name, levels in covariates.levels.items()}
+    fixed = 1 + sum(prod(widths.get(name, 1) for name in term) for term in covariates.terms)
+    coefficients = (fixed + sum(len(covariates.levels[name]) for name in covariates.random)) * topics
+    advice = "Use fewer topics, covariates or levels."
+    limits.refuse_beyond(limits.MAX_COEFFICIENTS, coefficients, "coefficients", advice)
+    advice = "Round numeric covariates."
+    limits.refuse_beyond(limits.MAX_CELL_ENTRIES, cells * topics**2, "covariate cells times topics squared", advice)
+    advice = "Round numeric covariates, or combine levels."
+    limits.refuse_beyond(limits.MAX_REGRESSOR_VALUES, cells * fixed, "covariate cells times fixed effects", advice)
+
+
+def _fixed_effects(covariates: Covariates, cells: pd.DataFrame) -> dict[str, np.ndarray]:
+    """The columns of the design matrix, by name."""
+    fixed = {"Intercept": np.ones(len(cells))}
+    for term in covariates.terms:
+        contrasts = (_contrasts(name, cells[name].to_numpy(), covariates.levels.get(name)) for name in term)
+        for parts in product(*(own.items() for own in contrasts)):
+            fixed[":".join(label for label, _ in parts)] = np.prod([values for _, values in parts], axis=0)
+    for name, (_, _, had_missing) in covariates.scales.items():
+        if had_missing:
+            fixed[f"{name}[{MISSING}]"] = cells[name].isna().to_numpy(float)
+    return fixed
 
 
 def _level_codes(name: str, column: pd.Series, labels: list[str], *, extend: bool) -> np.ndarray:

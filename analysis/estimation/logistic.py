@@ -65,16 +65,24 @@ def regress(measure: Measure, on: Sequence[str], reference: Mapping[str, object]
     table = table.assign(estimator=overall["estimator"], flag=np.where(rests_on_unsure, "few checks", flags))
     table.insert(0, "term", terms)
     table = measure.described(table)
-    sentences = [f"Effects on the log odds of mentioning {overall['label']}."]
+    doubtful = _levels_of(unsure, base, on, complete) if unsure.any() else None
+    left_out = int(np.count_nonzero(~complete))
+    note = _note(overall["label"], references, doubtful, left_out)
+    table.attrs |= {"note": f"{note} {table.attrs['note']}", "left_out": left_out}
+    return table
+
+
+def _note(label: str, references: Sequence[str], doubtful: Sequence[str] | None, left_out: int) -> str:
+    """`doubtful` names the levels in which the check is too small, as far as they can be named."""
+    sentences = [f"Effects on the log odds of mentioning {label}."]
     if references:
         sentences.append(f"Levels are compared with {', '.join(references)}.")
-    if unsure.any():
-        levels = listed(_levels_of(unsure, base, on, complete)) or "some group"
+    if doubtful is not None:
+        levels = listed(doubtful) or "some group"
         sentences.append(f"The check is too small to give log odds in {levels}. Rely on the intervals alone.")
-    if left_out := int(np.count_nonzero(~complete)):
+    if left_out:
         sentences.append(f"{counted(left_out, 'answer')} without all the covariates could not be used.")
-    table.attrs |= {"note": " ".join([*sentences, table.attrs["note"]]), "left_out": left_out}
-    return table
+    return " ".join(sentences)
 
 
 def _outcomes(measure: Measure) -> tuple[np.ndarray, Correction | None]:

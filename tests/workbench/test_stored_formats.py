@@ -1,6 +1,7 @@
 """Results of every released format keep opening. They are fits of the synthetic survey, and are never rewritten."""
 
 import json
+from dataclasses import asdict, fields
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import surveytopics as st
 from surveytopics.analysis.inputs.clause_vectors import PinnedEncoder
 from surveytopics.store.results import FORMAT_VERSION
+from surveytopics.store.state import _stored_entry
 
 STORED = sorted((Path(__file__).parents[1] / "stored").glob("format*"))
 WITH_A_CODER = [folder for folder in STORED if not folder.name.endswith("-codes")]
@@ -136,3 +138,9 @@ def test_a_check_sheet_without_questions_corrects_the_first_column_of_a_new_fit(
     assert set(now["coded_by"]) == {"corrected"}
     pd.testing.assert_frame_equal(now.loc[then.index, FIGURES], then[FIGURES])
     assert set(new.with_check(sheet).mentions(columns=["mention2"])["coded_by"]) == {"machine"}
+
+
+def test_every_field_of_a_code_is_stored():
+    by_default = {(): ("x",), "": "x", False: True, None: 0.0}
+    entry = st.Entry("Roads", **{field.name: by_default[field.default] for field in fields(st.Entry)[1:]})
+    assert asdict(st.Entry.from_record(json.loads(json.dumps(_stored_entry(entry))))) == asdict(entry)

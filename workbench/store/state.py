@@ -120,12 +120,11 @@ def _stored_frame(frame: Codebook) -> Stored:
     return {"entries": list(map(_stored_entry, frame.entries)), "complete": frame.complete, **uncounted}
 
 
-def _stored_entry(e: Entry) -> Stored:
-    names = ("label", "keywords", "related", "net", "description", "id", "former", "vectors", "origin", "automatic")
-    row = (e.label, e.keywords, e.related, e.net, e.description, e.id, e.former, e.vectors, e.origin, e.automatic)
-    optional = {"read_as": e.read_as, "within": e.within, "tones": e.tones, "likeness": e.likeness}
-    optional |= {"quotes": e.quotes, "joint": e.joint}
-    return dict(zip(names, row, strict=True)) | {name: own for name, own in optional.items() if own or own == 0}
+def _stored_entry(entry: Entry) -> Stored:
+    always = ("label", "keywords", "related", "net", "description", "id", "former", "vectors", "origin", "automatic")
+    if_set = ("read_as", "within", "tones", "likeness", "quotes", "joint")
+    names = (*always, *(name for name in if_set if getattr(entry, name) not in ("", (), None)))
+    return {name: getattr(entry, name) for name in names}
 
 
 def _restored_frame(stored: Stored) -> Codebook:
