@@ -57,6 +57,12 @@ def read(tab):
 def test_the_loop_from_frame_to_report(serve, browser):
     tab = opened(browser, (served := serve()).address)
     rename(tab, "Tap water")
+    tab.keyboard.type("jj")
+    for key in ("k", "ArrowRight", "j", "q"):
+        tab.keyboard.press(key)
+        expect(tab.locator(".answers[inert]")).to_have_count(0)
+    quoted = tab.locator(".answers li", has_text="Quoted in the report").locator(".text").text_content()
+    assert quoted == served.search(code=served.ids()[0])[1]["text"]
     for box in tab.locator(".code input").all()[1:3]:
         box.check()
     tab.get_by_role("button", name="Merge").click()
@@ -102,6 +108,7 @@ def test_the_loop_from_frame_to_report(serve, browser):
     with browser.expect_page() as popup:
         tab.get_by_role("link", name="Open the report").click()
     expect(popup.value.locator("#finding")).to_contain_text("Tap water")
+    expect(popup.value.locator("#topics tr", has_text="The researcher chose").locator("q").first).to_have_text(quoted)
     tab.get_by_role("link", name="Frame").click()
     for row in pd.read_csv("results/mentions.csv").itertuples():
         expect(tab.locator(".code", has=tab.get_by_title(row.label, exact=True))).to_contain_text(f"{row.share:.1%}")
@@ -116,6 +123,8 @@ def test_a_split_and_a_new_code_store_their_previews(serve, browser):
     tab.keyboard.type("Sooner")
     tab.keyboard.press("Tab")
     tab.keyboard.type("the")
+    tab.keyboard.press("Tab")
+    expect(tab.get_by_label("Part 2", exact=True)).to_be_focused()
     some, rest = tab.locator(".held").all()
     expect(some.locator(".shown").first).to_contain_text("the", ignore_case=True)
     expect(tab.locator(".parts")).to_have_attribute("aria-busy", "false")
@@ -138,6 +147,7 @@ def test_a_split_and_a_new_code_store_their_previews(serve, browser):
     assert removed.startswith(lost["text"])
     assert sorted([*parts[0]["rows"], *parts[1]["rows"], lost["row"]]) == sorted(whole)
     assert len(served.search(code=served.ids()[1], coder="person")) > 5
+    assert served.get("state")["taught"] == 0 < served.get("state")["partly_taught"]
 
     tab.keyboard.press("n")
     tab.keyboard.type("Trees")
@@ -322,7 +332,8 @@ def test_every_answer_shows_its_question_and_how_many_follow(serve, browser, two
     tab = opened(browser, (served := serve()).address)
     expect(tab.locator("#about")).to_contain_text("to 2 questions")
     tab.keyboard.press("a")
-    tab.keyboard.type("more benches")
+    tab.keyboard.type("more benches\n")
+    expect(tab.locator(".answers li", has_text="more benches").first).to_be_focused()
     expect(tab.locator(".answers .question")).to_have_text(["second", "first"])
     tab.get_by_label("Question").press("End")
     expect(tab.locator(".answers .question")).to_have_text(["second"])

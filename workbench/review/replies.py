@@ -136,6 +136,7 @@ class State(TypedDict):
     uncounted: list[FrameCode]
     tables: Tables
     taught: int
+    partly_taught: int  # answers of which a person decided only a few codes, as in a split
     set_aside: SetAside
     check: CheckProgress
     team: Team

@@ -27,6 +27,8 @@ def summary(review: Review) -> State:
     with review.lock:
         work, view, journal, source = review.work, review.view, review.journal, review.stored.result.respondents.source
         own = [action for action in journal.done if action.label]
+        marks = [marked.taught for marked in review.desk.marked.values() if marked.taught.known]
+        partly = sum(2 * len(mark.known) < len(work.frame.entries) for mark in marks)
         return {
             "version": review.version,
             "basis": review.basis,
@@ -52,7 +54,8 @@ def summary(review: Review) -> State:
             "codes": [explained(code, work.frame, view.result) for code in work.frame.entries],
             "uncounted": [explained(code, work.frame, view.result) for code in work.frame.uncounted],
             "tables": view.tables,
-            "taught": sum(1 for marked in review.desk.marked.values() if marked.taught.known),
+            "taught": len(marks) - partly,
+            "partly_taught": partly,
             "set_aside": _set_aside(review),
             "check": _check(review),
             "team": _team(review),

@@ -3,7 +3,7 @@ import { button, h, isTyping, redraw } from "./dom.js";
 import { answerList, orderMenu } from "./list.js";
 import { newCode } from "./new-code.js";
 import { knownQuestion, questionMenu } from "./questions.js";
-import { go } from "./route.js";
+import { current, go } from "./route.js";
 import { NO_CODE } from "./shares.js";
 import { codeOf, store } from "./store.js";
 import { knownTone, toneMenu } from "./tones.js";
@@ -40,6 +40,13 @@ export function answersScreen() {
   const keydown = (event) => {
     if (event.key !== "Enter" && event.key !== "ArrowDown") return;
     event.preventDefault();
+    if (timer) {
+      // The keys that follow are meant for this search's answers.
+      clearTimeout(timer);
+      timer = undefined;
+      move({}, { replace: Boolean(search.query) });
+      update(current().parameters);
+    }
     list.focus();
   };
   const input = h("input.search", {

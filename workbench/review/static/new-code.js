@@ -30,7 +30,7 @@ export function newCode({ label = "", keywords = "", description = "", rows = []
   };
   const [modes, hint, held] = [h(".segments", { role: "group" }), h("p.hint"), h(".held")];
   const reach = h("label", null, "The nearest ", inputs.nearest);
-  const body = h(".parts", null, h(".part", null, held));
+  const body = h(".parts", null, held);
 
   /** @returns {NewCode} */
   const request = () => ({

@@ -30,7 +30,7 @@ export function publishScreen() {
   }
 
   function standing() {
-    const { codes, taught, check, team, tables, survey } = store.state;
+    const { codes, taught, partly_taught, check, team, tables, survey } = store.state;
     const sources = Object.values(tables.shares.codes).map((row) => row.coded_by);
     const byPeople = sources.every((source) => source === "people");
     /** @type {(good: boolean, screen: string, title: string, text: string) => HTMLElement} */
@@ -86,9 +86,10 @@ export function publishScreen() {
         taught > 0,
         "teach",
         taught ? `${counted(taught, "answer")} taught` : "Not taught",
-        taught
+        (taught
           ? "Those codes stand, and the coder has learnt from them."
-          : "The coder follows the frame and any check.",
+          : "The coder follows the frame and any check.") +
+          (partly_taught ? ` Your edits decide single codes of ${counted(partly_taught, "further answer")}.` : ""),
       ),
       checking,
       !byPeople &&

@@ -110,6 +110,7 @@ export function split(id, then) {
     redraw(modes, by, () => segments(offered.slice(store.state.survey.meaning ? 0 : 1), by, propose));
     fill(hint, `${HINTS[by]} ${HOW}`);
     fill(body, waiting("Looking for parts"));
+    body.style.setProperty("--parts", "1");
     [columns, latest] = [[], null];
     try {
       const fresh = size === earlier.length ? earlier : (await proposed(mode, size)).map(column);
@@ -120,11 +121,14 @@ export function split(id, then) {
       return;
     }
     tried.set(mode, columns);
+    body.style.setProperty("--parts", String(columns.length));
     [fewer.hidden, more.hidden] = [by === "tone", by === "tone"];
     [fewer.disabled, more.disabled] = [columns.length <= 2, columns.length >= MOST_PARTS];
     fill(
       body,
-      columns.map(({ label, keywords, held }) => h(".part", null, label, by !== "tone" && keywords, held)),
+      // The boxes come first, so that Tab reaches the next part's name before this part's answers.
+      columns.map(({ label, keywords }) => h(".naming", null, label, by !== "tone" && keywords)),
+      columns.map(({ held }) => held),
     );
     if (!count) columns[0].label.select();
     preview.changed();
@@ -136,7 +140,7 @@ export function split(id, then) {
     for (const { placed, removed } of columns) for (const decided of [placed, removed]) decided.delete(row);
     for (const { placed } of to) placed.set(row, item);
     if (!to.length) from.removed.set(row, item);
-    from.isBeingRead = true;
+    for (const own of columns) own.isBeingRead = true; // The other lists may have been read already.
   }
 
   // At once, since the preview takes a moment and the next click must find the rows where they will stay.
