@@ -52,6 +52,10 @@ if TYPE_CHECKING:
 
 MOST_TOPICS = 30
 SHOWN_RIVALS, SHOWN_WORDS = 3, 4
+_UNSEARCHED = (
+    "Your chains agree, but that does not show that another search would find their topics. Publish only those that "
+    "`match_refit` matches to returning topics of a standard fit, and say that posterior intervals are too narrow."
+)
 _NEAL = "Neal, R. M. (2011). MCMC using Hamiltonian dynamics. In Handbook of Markov Chain Monte Carlo, 113–162. CRC."
 
 
@@ -184,9 +188,11 @@ class PaperCoder(WordMixture):
     @property
     def diagnostics(self) -> dict[str, Any]:
         facts = super().diagnostics
-        if "returns" not in facts or not facts.get("converged", True):
+        if not facts.get("converged", True):
             return facts
-        return facts | {"verdict": returning_advice(facts["returns"])}
+        if facts.get("own_trace"):
+            return facts | {"verdict": _UNSEARCHED}
+        return facts | {"verdict": returning_advice(facts["returns"])} if "returns" in facts else facts
 
     def stored(self) -> Stored:
         return {**super().stored(), "replicates": self.replicates}

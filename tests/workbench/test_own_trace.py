@@ -121,6 +121,7 @@ def test_a_trace_becomes_a_fit_whose_chains_are_matched_and_which_stands_alone(f
     np.testing.assert_allclose(fit.shares()["share"], own.mean(axis=0))
     np.testing.assert_allclose(fit.shares()[["lower", "upper"]].T, np.quantile(own, [0.025, 0.975], axis=0))
     assert fit.diagnostics["converged"] and fit.plot_top_words(3).axes
+    assert "Publish only those" in fit.diagnostics["verdict"]  # chains from one start agree on any mode
     assert fit.answers()["topic"].iloc[1:].tolist() == (frame["true"].iloc[1:] + 1).tolist()
     report = fit.report(tmp_path / "report.html").read_text(encoding="utf-8")
     assert "our own version" in report and "from_pymc(" in report
