@@ -1,6 +1,5 @@
 """The rows of a codebook's file."""
 
-import re
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
@@ -66,7 +65,7 @@ def _entry(row: Mapping[Any, str]) -> Entry:
         tones=tones,
         likeness=_likeness(row["likeness"].strip(), label),
         quotes=tuple(row["quotes"].split()),
-        joint=row["joint"].strip(),
+        joint=fold(row["joint"]),
     )
 
 
@@ -97,6 +96,7 @@ def _is_counted(row: Mapping[Any, str]) -> bool:
 
 
 def _likeness(cell: str, label: str) -> float | None:
-    if cell and not re.fullmatch(r"-?0?[.,]\d+|-?0|-?1([.,]0+)?", cell):
+    likeness = float(pd.to_numeric(fold(cell).replace(",", "."), errors="coerce"))
+    if cell and not -1 <= likeness <= 1:
         raise InputError(f"The likeness of {label!r} is {cell!r}, but must be a number from -1 to 1, or empty.")
-    return float(cell.replace(",", ".")) if cell else None
+    return likeness if cell else None

@@ -132,3 +132,10 @@ def test_close_descriptions_are_joined_though_their_sides_are_unusual():
     frame = st.Codebook(tuple(map(st.Entry, answers)), complete=True)
     labels = st.MoU(codebook=frame).fit(survey_of(residents(answers))).mentions()["label"]
     assert set(labels) == {"Keep the library or Close the library", "Car parking", "Bike parking"}
+
+
+def test_a_spreadsheet_that_changes_the_case_of_a_cell_does_not_part_them(fit, tmp_path):
+    table = fit.codebook.table()
+    table.loc[table["label"] == AGAINST, "joint"] = table["joint"].str.capitalize()
+    table.to_csv(tmp_path / "edited.csv", index=False)
+    assert st.Codebook.read(tmp_path / "edited.csv").joints == fit.codebook.joints != []
