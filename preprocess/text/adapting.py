@@ -45,9 +45,11 @@ def with_listed_words(lexicon: Lexicon, typed: Tokens, repeats: np.ndarray) -> L
     alone = np.bincount(typed.ids[is_alone], np.repeat(repeats, sizes)[is_alone], count)
     least = np.maximum(typed.frequencies(repeats) / 2, max(_FEWEST_PEOPLE, _ITEM_SHARE * repeats[sizes > 0].sum()))
     whole = np.unique(typed.ids[typed.starts[:-1][sizes == 1]])
+    # A form of the user's keyword counts already, and would be its rival as a keyword of its own.
+    whole = np.setdiff1d(whole, typed.ids[lexicon.counted(typed)])
     words = [typed.words[word] for word in whole[alone[whole] >= least[whole]]]
     cleaning = lexicon.cleaning
-    dropped = [word for word in words if not lexicon.is_content(word) and word not in cleaning.extra_stop_words]
+    dropped = [word for word in words if word not in cleaning.extra_stop_words]
     return replace(lexicon, cleaning=with_keywords(cleaning, dropped)) if dropped and cleaning.nothing else lexicon
 
 

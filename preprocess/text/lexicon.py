@@ -96,7 +96,7 @@ class Lexicon:
         """For each keyword, the keys of the terms that an answer of just those words would have."""
         if not texts:
             return []
-        normalised = as_arrow(normalise_entries(tuple(texts), self.cleaning.language))
+        normalised = as_arrow(self._normalised(tuple(texts)))
         words = self.words(normalised).rewrite(self.corrections)
         terms = self.terms(words, self.keyed(words), self.counted(words))
         starts = np.searchsorted(terms.begins, words.starts)
@@ -136,16 +136,20 @@ class Lexicon:
             dropped |= word_list("filler", cleaning.language)
         return dropped
 
+    def _normalised(self, entries: tuple[str, ...]) -> tuple[str, ...]:
+        """The user's words, with their numbers read as those of the answers are."""
+        return normalise_entries(entries, self.cleaning.language, self.cleaning.parse_numbers)
+
     @cached_property
     def _stopped(self) -> set[str]:
         named = {*self.cleaning.keep_words, *self.cleaning.keywords}
         entries = tuple(entry for entry in self.cleaning.extra_stop_words if entry not in named)
-        return set(normalise_entries(entries, self.cleaning.language))
+        return set(self._normalised(entries))
 
     @cached_property
     def _typed(self) -> dict[str, tuple[str, ...]]:
         typed = (*self.cleaning.keep_words, *self.cleaning.extra_phrases, *self.cleaning.keywords)
-        entries = zip(typed, normalise_entries(typed, self.cleaning.language), strict=True)
+        entries = zip(typed, self._normalised(typed), strict=True)
         return {text: tuple(entry.split()) for text, entry in entries if entry}
 
     @cached_property

@@ -123,9 +123,9 @@ def split(normalised: pa.Array) -> Tokens:
 
 
 @lru_cache(maxsize=256)
-def normalise_entries(entries: tuple[str, ...], language: str) -> tuple[str, ...]:
+def normalise_entries(entries: tuple[str, ...], language: str, parse_numbers: bool = False) -> tuple[str, ...]:
     """Listed words and phrases as they would stand in a normalised answer."""
-    normalised = normalise(as_arrow(entries), Cleaning(language, remove_marks=False))
+    normalised = normalise(as_arrow(entries), Cleaning(language, remove_marks=False, parse_numbers=parse_numbers))
     return tuple(" ".join(entry.split()).strip(f"{BREAK} ") for entry in normalised.to_pylist())
 
 
