@@ -10,10 +10,14 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from features import GROUPS, PAPER_SAMPLING, PAPER_TOPICS, TOPICS, design_columns
 
 import surveytopics as st
+
+if TYPE_CHECKING:
+    from surveytopics.analysis.pipeline.steps import Pipeline
 
 type Timed = Callable[[], object]
 
@@ -30,24 +34,21 @@ def file_to_shares(model: "st.MoU", file: Path, *_: Path) -> Timed:
     return lambda: all_shares(model.fit(read(file), by=GROUPS))
 
 
-def prepared(file: Path) -> Callable[[], tuple]:
-    from surveytopics.analysis.inputs.stages import Stages
-    from surveytopics.analysis.pipeline.fitting import prepare
+def cleaning(file: Path, *_: Path) -> Timed:
+    return partial(pipeline_for(file).prepare, st.MoU(TOPICS, embeddings=False))
 
-    return partial(prepare, st.MoU(TOPICS, embeddings=False), read(file), Stages(), GROUPS)
+
+def pipeline_for(file: Path) -> "Pipeline":
+    from surveytopics.analysis.pipeline.steps import Pipeline
+
+    return Pipeline.of(st.MoU(TOPICS, embeddings=False), read(file), 0, GROUPS)
 
 
 def from_matrix(file: Path, *_: Path) -> Timed:
-    from surveytopics.analysis.inputs.stages import Stages
-    from surveytopics.analysis.pipeline.fitting import fit_prepared
-
-    ready = prepared(file)()
-
-    def fit() -> list:
-        result = fit_prepared(st.MoU(TOPICS, embeddings=False), *ready, 0, Stages())
-        return all_shares(st.Fit(result))
-
-    return fit
+    """The pipeline keeps the cleaned answers."""
+    pipeline, model = pipeline_for(file), st.MoU(TOPICS, embeddings=False)
+    pipeline.prepare(model)
+    return lambda: all_shares(st.Fit(pipeline.run(model)))
 
 
 def topica_from_matrix(file: Path, *_: Path) -> Timed:
@@ -57,7 +58,8 @@ def topica_from_matrix(file: Path, *_: Path) -> Timed:
     import topica
     from peers import stm_effects
 
-    respondents, answers, _ = prepared(file)()
+    _, prepared = cleaning(file)()
+    respondents, answers = prepared.respondents, prepared.answers
     counts = answers.corpus.counts
     worded = counts.sum(axis=1) > 0
     tokens = np.repeat(counts.indices, counts.data.astype(int)).astype(str)
@@ -101,7 +103,7 @@ def generate(answers: Path, _: Path, out: Path) -> Timed:
 JOBS: dict[str, Callable[[Path, Path, Path], Timed]] = {
     "generate": generate,
     "reading": lambda file, *_: partial(st.read_survey, file, **design_columns(file)),
-    "cleaning": lambda file, *_: prepared(file),
+    "cleaning": cleaning,
     "default": lambda *paths: file_to_shares(st.MoU(), *paths),
     "anchored": lambda *paths: file_to_shares(st.MoU(TOPICS, embeddings=False), *paths),
     "sheet": sheet,

@@ -1,12 +1,14 @@
 import os
 import shutil
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import surveytopics as st
+from surveytopics.analysis.figures.painter import painting_here
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
@@ -16,6 +18,14 @@ settings.load_profile("quick")
 def _vectors_kept_apart(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SURVEYTOPICS_VECTORS", str(tmp_path_factory.mktemp("vectors")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _figures_drawn_here():
+    """A second process would import matplotlib for every command. Commands in processes of their own still use it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("surveytopics.commands.running.painter_aside", lambda: nullcontext(painting_here))
         yield
 
 

@@ -14,7 +14,7 @@ _MODULES = {
     "effects": ["draw_coefficients", "draw_marginal_effects"],
     "predictive": ["draw_predictive_check"],
     "shares": ["draw_mentions", "draw_shares"],
-    "style": ["save_figure"],
+    "style": ["save_figure", "save_png"],
     "textbook": [
         f"draw_{kind}" for kind in ("curves", "histogram", "pairs", "proportions", "topic_correlations", "zipf")
     ],

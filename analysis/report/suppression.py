@@ -7,7 +7,6 @@ find such tables, and the cells that they change are withheld too.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csc_array, csr_array, hstack
 
 FEWEST_RESPONDENTS = 5
@@ -86,6 +85,8 @@ class _Changes:
 
     def within(self, free: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """Cells that a change of the `free` cells alone moves by one. A few random pulls find most of the `wanted`."""
+        from scipy.optimize import Bounds, LinearConstraint, milp
+
         kept, random = LinearConstraint(self._sums[:, free], self._least, self._most), np.random.default_rng(0)
         moved, before = np.zeros(len(free), bool), np.inf
         while 0 < (left := (wanted & ~moved).sum()) < before:
@@ -98,6 +99,8 @@ class _Changes:
 
     def cheapest(self, costs: np.ndarray, cell: int) -> np.ndarray:
         """The size of the cheapest change that raises or lowers `cell` by one. It is 0 if no cover would allow any."""
+        from scipy.optimize import Bounds, LinearConstraint, milp
+
         free, size = np.tile(np.isfinite(costs), 2), len(costs)
         kept = LinearConstraint(hstack([self._sums, -self._sums]), self._least, self._most)
         found = []

@@ -1,7 +1,7 @@
 """Logistic regression of tones, whose coefficients start from the untaught ones."""
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit
 
 SHARPNESS = 2.5  # log odds of praise for each unit of a score
@@ -21,4 +21,4 @@ def learnt(features: np.ndarray, targets: np.ndarray, start: np.ndarray, spreads
         misfit = weights @ (np.logaddexp(0, odds) - targets * odds)
         return misfit + steps @ steps / 2, (weights * (expit(odds) - targets)) @ scaled + steps
 
-    return start + spreads * minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B").x
+    return start + spreads * scipy.optimize.minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B").x

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from types import ModuleType
 from typing import Any
@@ -86,6 +86,7 @@ def is_word(word: str, language: str) -> bool:
     return word in word_frequencies(language) or simplemma.is_known(word, language)
 
 
+@lru_cache(2**16)  # every refit asks again
 def is_name(word: str, language: str) -> bool:
     """A number, a proper noun, or no English word. Other languages' compounds escape their dictionaries."""
     if any(map(str.isdigit, word)):

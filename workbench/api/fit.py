@@ -14,15 +14,12 @@ from surveytopics.analysis.coders.coder import Coder
 from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.diagnostics import refits
 from surveytopics.analysis.estimation.groups import Columns
-from surveytopics.analysis.export.banner_book import write_banner
-from surveytopics.analysis.export.coded_answers import writer_for
 from surveytopics.analysis.human.columns import SheetSource
 from surveytopics.analysis.human.tone_cells import with_tone_column
 from surveytopics.analysis.pipeline.joining import as_reported
 from surveytopics.analysis.pipeline.result import Result
 from surveytopics.analysis.pipeline.steps import Framed, Pipeline
 from surveytopics.analysis.pipeline.teaching import teaching_sample
-from surveytopics.analysis.report.page import notebook_html, write_report
 from surveytopics.analysis.tables import prediction
 from surveytopics.api.bayesian import BayesianChecks
 from surveytopics.api.checking import Checking
@@ -38,7 +35,6 @@ from surveytopics.preprocess.files.table import Table
 from surveytopics.preprocess.files.writing import checksum, write_file
 from surveytopics.preprocess.survey import Survey
 from surveytopics.store.folders import refuse_inputs
-from surveytopics.store.results import load_result, save_result
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -239,6 +235,8 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         --------
         >>> folder = fit.save("results", report=False)
         """
+        from surveytopics.store.results import save_result
+
         return save_result(self._fitted, Path(folder), report=report)
 
     def report(self, path: str | PathLike[str], public: bool = False) -> Path:
@@ -253,6 +251,8 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         --------
         >>> path = fit.report("shared.html", public=True)
         """
+        from surveytopics.analysis.report.page import write_report
+
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"A report is a web page, so its name {str(path)!r} should end in .html.")
         return self._write(Path(path), partial(write_report, self._fitted, public=public), "report")
@@ -273,6 +273,8 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         --------
         >>> path = fit.tables("banner.xlsx", by=["party", "gender"])
         """
+        from surveytopics.analysis.export.banner_book import write_banner
+
         if Path(path).suffix.lower() != ".xlsx":
             raise InputError(f"The tables are an Excel workbook, so the name {str(path)!r} should end in .xlsx.")
         write_file(Path(path), partial(write_banner, self._result, by, of, adjust), "tables")
@@ -292,6 +294,8 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         --------
         >>> path = fit.export("coded.xlsx")
         """
+        from surveytopics.analysis.export.coded_answers import writer_for
+
         path = Path(path)
         refuse_inputs(path, [path.parent])
         return self._write(path, writer_for(self.coding, path, text=text), "export")
@@ -304,6 +308,8 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         return path
 
     def _repr_html_(self) -> str:
+        from surveytopics.analysis.report.page import notebook_html
+
         return notebook_html(self._result)
 
     def __repr__(self) -> str:
@@ -329,6 +335,8 @@ def load(folder: str | PathLike[str]) -> Fit:
     --------
     >>> again = st.load(fit.save("results", report=False))
     """
+    from surveytopics.store.results import load_result
+
     return Fit(load_result(Path(folder)))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from surveytopics.analysis.estimation.percentages import percent
+from surveytopics.analysis.figures.painter import painter_aside
 from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.language_model.options import LanguageModel
 from surveytopics.analysis.pipeline.steps import Pipeline
@@ -45,7 +46,7 @@ def fit_and_save(
         refuse_losing_replies(out)
     if compare_topics and (coded or codes or llm):
         raise InputError("With --coded, --codes or --llm there are no numbers of topics to compare.")
-    with progress_bars() as progress:
+    with progress_bars() as progress, painter_aside() as painter:
         stages = Stages(progress)
         result = Pipeline.of(model, survey, seed, by, stages).run(settings_of(model), coded, checked, codes, llm=llm)
         command = ["surveytopics", *sys.argv[1:]]
@@ -55,7 +56,7 @@ def fit_and_save(
         if compare_topics:
             with stages("comparing topics"):
                 result = result.with_run(topic_choice=model.choose_topics(survey, seed=seed).table)
-        save_result(result, out, stages=stages)
+        save_result(result, out, stages=stages, painter=painter)
     fitted = Fit(result)
     _summarise(fitted, out)
     return fitted

@@ -138,7 +138,7 @@ def _draw_fit(result: Result, folder: Path) -> int:
 
 def _fit_figures(result: Result) -> Iterator[tuple[str, Page]]:
     fit = Fit(result)
-    yield from summary_figures(result, 10)
+    yield from ((name, sketch.page()) for name, sketch in summary_figures(result, 10))
     if result.coding.headline != "mentions":
         yield "mentions", fit.plot_mentions(top=FOLDER_TOP)
     if result.respondents.source.columns["weight"]:

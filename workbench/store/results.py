@@ -5,7 +5,6 @@ import platform
 import shlex
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from surveytopics.analysis.codings.coding import Coding
 from surveytopics.analysis.diagnostics.stability import with_stability
 from surveytopics.analysis.estimation.effects import coefficients, marginal_effects
 from surveytopics.analysis.estimation.shares import shares
+from surveytopics.analysis.figures.painter import Painter, Sketch, painting_here
 from surveytopics.analysis.human.accuracy import accuracy
 from surveytopics.analysis.human.agreement import agreement
 from surveytopics.analysis.inputs.spelling_table import spelling
@@ -24,6 +24,7 @@ from surveytopics.analysis.inputs.stages import Stages
 from surveytopics.analysis.language_model.server import TRANSCRIPT
 from surveytopics.analysis.pipeline.joining import as_reported
 from surveytopics.analysis.pipeline.result import Result
+from surveytopics.analysis.report.folder_figures import summary_figures
 from surveytopics.analysis.report.page import write_report
 from surveytopics.analysis.tables import listings, tones
 from surveytopics.preprocess.errors import InputError
@@ -45,10 +46,17 @@ LIBRARIES = (
 )
 
 
-def save_result(result: Result, folder: Path, *, report: bool = True, stages: Stages | None = None) -> Path:
+def save_result(
+    result: Result, folder: Path, *, report: bool = True, stages: Stages | None = None, painter: Painter = painting_here
+) -> Path:
     if not _transcript(result):
         refuse_losing_replies(folder)
-    publish(folder, partial(_write, result, report, stages or Stages()))
+
+    def write(staging: Path) -> Record:
+        with painter(_sketches(as_reported(result), staging) if report else {}):
+            return _write(result, report, stages or Stages(), staging)
+
+    publish(folder, write)
     return folder
 
 
@@ -85,8 +93,8 @@ def add_report(
             return {}
         shown = as_reported(result)
         write_csv(_tables(shown, result.coding)["estimates"], staging / "estimates.csv")
-        _draw(shown, staging / "figures")
-        return _about_shares(result) | {"wording": earlier.get("wording", {}) | wording}
+        with painting_here(_sketches(shown, staging)):
+            return _about_shares(result) | {"wording": earlier.get("wording", {}) | wording}
 
     publish(folder, write, add=True)
     return folder / _REPORTS[public], withheld
@@ -107,8 +115,6 @@ def _write(result: Result, report: bool, stages: Stages, folder: Path) -> Record
     if report:
         with stages("report"):
             write_report(shown, folder / "report.html", public=False)
-        with stages("figures"):
-            _draw(shown, folder / "figures")
     run, source = result.run, result.respondents.source
     used = {"cleaning": asdict(result.answers.corpus.lexicon.cleaning), "by": run.by, "columns": source.columns}
     record = {
@@ -177,13 +183,9 @@ def _tables(result: Result, apart: Coding) -> dict[str, pd.DataFrame]:
     return {name: table for name, table in tables.items() if table is not None}
 
 
-def _draw(result: Result, folder: Path) -> None:
-    from surveytopics.analysis.figures.style import save_png
-    from surveytopics.analysis.report.folder_figures import summary_figures
-
-    folder.mkdir()
-    for name, page in summary_figures(result, _DRAWN_WORDS):
-        save_png(page, folder / f"{name}.png", quick=True)
+def _sketches(result: Result, folder: Path) -> dict[Path, Sketch]:
+    (folder / "figures").mkdir()
+    return {folder / "figures" / f"{name}.png": sketch for name, sketch in summary_figures(result, _DRAWN_WORDS)}
 
 
 def _reworded(result: Result, folder: Path, wording: Mapping[str, str]) -> Result:

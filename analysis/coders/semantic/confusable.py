@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from surveytopics.analysis.codebook import Entry
 from surveytopics.analysis.coders.semantic.described import DESCRIBED
@@ -24,6 +23,8 @@ def with_joints(searched: SearchedClauses, entries: Sequence[Entry], description
     entries = list(entries)
     fresh = [place for place, entry in enumerate(entries) if not entry.vectors]
     if len(fresh) > 1:
+        from scipy.sparse.csgraph import connected_components
+
         is_bare = np.array([not entries[place].keywords for place in fresh])
         groups = connected_components(_confusable(searched, descriptions) & np.outer(is_bare, is_bare))[1]
         for place, group in zip(fresh, groups, strict=True):

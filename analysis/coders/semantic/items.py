@@ -56,16 +56,17 @@ def short_wordings(searched: SearchedClauses) -> list[Wording]:
     lexicon, clauses, terms = searched.reading.lexicon, searched.reading.clauses, searched.terms
     language, rows_of = lexicon.cleaning.language, defaultdict(list)
     short = np.flatnonzero((clauses.lengths[searched.ids] <= _MOST_WORDS) & (np.diff(terms.indptr) > 0))
+    indices, starts, people = terms.indices.tolist(), terms.indptr.tolist(), searched.people.tolist()
     for row in short[np.argsort(-searched.people[short], kind="stable")].tolist():
-        rows_of[tuple(terms.indices[terms.indptr[row] : terms.indptr[row + 1]].tolist())].append(row)
-    wordings = []
-    for own, rows in rows_of.items():
+        rows_of[tuple(indices[starts[row] : starts[row + 1]])].append(row)
+    firsts = np.array([rows[0] for rows in rows_of.values()], int)
+    wordings, texts = [], clauses.texts.take(searched.ids[firsts]).to_pylist()
+    for (own, rows), typed in zip(rows_of.items(), texts, strict=True):
         words = frozenset(word for term in own for word in lexicon.keys[term].split())
-        text = readable(clauses.texts[searched.ids[rows[0]]].as_py(), language)
-        text = lexicon.vocabulary[own[0]] if len(words) == 1 else text
+        text = lexicon.vocabulary[own[0]] if len(words) == 1 else readable(typed, language)
         written = (word for term in own for word in lexicon.vocabulary[term].split())
         has_name = not searched.foreign[rows[0]] and any(is_name(word, language) for word in written)
-        wordings.append(Wording(own, words, text, rows, searched.people[rows].sum(), has_name))
+        wordings.append(Wording(own, words, text, rows, sum(people[row] for row in rows), has_name))
     return sorted(wordings, key=lambda wording: (-wording.people, wording.text))
 
 
