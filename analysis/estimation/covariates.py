@@ -164,7 +164,7 @@ def _numbers(name: str, column: pd.Series) -> np.ndarray:
         ) from None
 
 
-def _contrasts(name: str, codes: np.ndarray, labels: list[str] | None) -> dict[str, np.ndarray]:
+def _contrasts(name: str, codes: np.ndarray, labels: Sequence[str] | None) -> dict[str, np.ndarray]:
     if labels is None:
         return {name: np.nan_to_num(codes)}
     return {f"{name}[{label}]": (codes == code).astype(float) for code, label in enumerate(labels) if code}

@@ -119,7 +119,7 @@ def _candidates(coding: Coding, most: int) -> pd.DataFrame:
 
 def _chosen(coding: Coding) -> dict[tuple[int, int], int]:
     """For the positions of an answer and a code, its place among the quotes that were chosen for that code."""
-    places = {}
+    places: dict[tuple[int, int], int] = {}
     for code, entry in enumerate(coding.frame.entries):
         if entry.quotes:
             answers = np.flatnonzero(coding.mentions[:, code])

@@ -118,7 +118,7 @@ def _tables(result: Result, given: np.ndarray) -> Tables:
 
 
 def _joint_shares(coder: JointCoder, mentions: pd.DataFrame) -> dict[str, str]:
-    sentences = {}
+    sentences: dict[str, str] = {}
     for group in coder.groups:
         label, share = mentions[["label", "share"]].iloc[coder.frame.position(group[0])]
         sentence = f"{percent(share)} mention “{label}”. Teach some answers of each to get their own shares."
