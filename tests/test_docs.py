@@ -59,7 +59,7 @@ def follow(tmp_path, monkeypatch):
     """Runs a page's examples in one folder. Commands run in this process, since their imports take seconds."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setattr("surveytopics.store.results._draw", lambda *_: None)  # a fit's figures take much of its time
+    monkeypatch.setattr("surveytopics.store.results._sketches", lambda *_: {})  # a fit's figures take much of its time
 
     def run(command):
         if command[0] != "surveytopics":

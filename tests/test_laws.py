@@ -259,7 +259,7 @@ def saved(tmp_path_factory):
 
 @pytest.fixture
 def page(case, saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(results, "_draw", lambda *_: None)
+    monkeypatch.setattr(results, "_sketches", lambda *_: {})
     monkeypatch.setattr(results, "write_report", lambda *_, **__: None)
     with closing(Review(shutil.copytree(saved(case), tmp_path / "results"))) as review:
         yield Page(review)
@@ -660,7 +660,7 @@ def test_a_folder_gives_every_figure_export_and_report_by_itself(case, saved, tm
 def test_each_question_is_scored_once(case, tmp_path, monkeypatch):
     scored, score = Counter(), ByName.score
     monkeypatch.setattr(ByName, "score", lambda self, answers: scored.update(answers.texts) or score(self, answers))
-    monkeypatch.setattr(results, "_draw", lambda *_: None)
+    monkeypatch.setattr(results, "_sketches", lambda *_: {})
     rows = rows_of(case)
     fit = st.load(fit_rows(case, rows).save(tmp_path / "results"))
     fit.report(tmp_path / "public.html", public=True)
@@ -673,6 +673,6 @@ def test_each_question_is_scored_once(case, tmp_path, monkeypatch):
 @over(IN_TURN)
 def test_a_fit_its_saving_and_its_report_open_no_socket(case, tmp_path, monkeypatch, sockets):
     monkeypatch.setenv("SURVEYTOPICS_VECTORS", str(tmp_path / "vectors"))
-    monkeypatch.setattr(results, "_draw", lambda *_: None)
+    monkeypatch.setattr(results, "_sketches", lambda *_: {})
     assert (fit_rows(case, rows_of(case)).save(tmp_path / "results") / "report.html").is_file()
     assert not sockets

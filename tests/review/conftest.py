@@ -101,7 +101,7 @@ def run_command(command):
     words = shlex.split(command)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "argv", words)
-        patch.setattr(results, "_draw", lambda *_: None)
+        patch.setattr(results, "_sketches", lambda *_: {})
         patch.setattr(results, "write_report", lambda *_, **__: None)
         done = CliRunner().invoke(app, words[1:], catch_exceptions=False)
     assert done.exit_code == 0, done.output
@@ -159,7 +159,7 @@ def hostile():
 
 @pytest.fixture
 def serve(here, monkeypatch):
-    monkeypatch.setattr(results, "_draw", lambda *_: None)
+    monkeypatch.setattr(results, "_sketches", lambda *_: {})
     started = []
 
     def start(folder="results"):

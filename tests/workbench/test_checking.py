@@ -153,7 +153,7 @@ def test_precision_and_recall_are_scikit_learns(fit, table):
 
 def test_the_commands_draw_a_check_and_store_it(fit, table, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("surveytopics.store.results._draw", lambda *_: None)  # slow, and not looked at here
+    monkeypatch.setattr("surveytopics.store.results._sketches", lambda *_: {})  # slow, and not looked at here
     table.to_csv("survey.csv", index=False)
     fit.save("plain", report=False)
 
