@@ -142,14 +142,8 @@ EDITABLE = [Case(name) for name, coder in CODERS.items() if coder.editable]
 ON_THE_PAGE = [replace(case, checked=turn % 2 == 0) for turn, case in enumerate(EDITABLE)]
 
 
-def over(cases, **broken):
-    """`broken` has, for each coder that breaks the law, the reason."""
-    return pytest.mark.parametrize("case", [known(broken.get(case.coder), case, id=str(case)) for case in cases])
-
-
-def known(reason, *values, id):
-    marks = [pytest.mark.xfail(strict=True, raises=AssertionError, reason=reason)] if reason else []
-    return pytest.param(*values, id=id, marks=marks)
+def over(cases):
+    return pytest.mark.parametrize("case", cases, ids=str)
 
 
 @cache
@@ -364,7 +358,6 @@ def test_a_taught_label_is_true(kind):
     assert_labels_are_true(st.MoU(language="en").fit(survey, coded=sheet[: len(sheet) // 2]), named)
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="Descriptions cannot tell for from against.")
 def test_a_described_side_is_true_or_is_reported_with_its_opposite(tmp_path):
     sides = {
         "For": ["the bypass is a good idea", "I support the new bypass", "build the bypass"],
