@@ -78,7 +78,7 @@ def _head(data: bytes, delimiter: str) -> tuple[list[list[str]], list[int]]:
     return [row for row, _ in rows], [end for _, end in rows]
 
 
-def _fit(data: bytes, delimiter: str, expected: Sequence[str]) -> tuple[int, bool, float, int]:
+def _fit(data: bytes, delimiter: str, expected: Sequence[str]) -> tuple[int, bool, bool, float, int]:
     """How well a delimiter suits the file: by the names that it reveals, and then by how even its rows are."""
     rows = _head(data, delimiter)[0]
     position = find_header(rows, expected)
@@ -89,7 +89,8 @@ def _fit(data: bytes, delimiter: str, expected: Sequence[str]) -> tuple[int, boo
     elif len(header) == 1:
         evenness = 0
     is_first = not any(map(any, rows[:position]))
-    return count_named(header, expected), is_first and evenness > 0.5, evenness, len(header)
+    is_grid = evenness == 1 and widths.total() > position + 1
+    return count_named(header, expected), is_grid, is_first and evenness > 0.5, evenness, len(header)
 
 
 def _is_well_quoted(data: bytes, delimiter: str) -> bool:

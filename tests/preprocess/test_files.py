@@ -89,6 +89,11 @@ def test_layouts_read_as_the_clean_file(tmp_path, name):
     assert read_table(tmp_path / "survey.csv").iloc[:, 0].tolist() == IDS
 
 
+def test_a_comma_in_the_title_is_not_taken_for_the_delimiter(tmp_path):
+    rows = [["Wave 3, autumn", "", ""], ["id", "weight", "answer"], *([id, "0,5", "rents"] for id in IDS)]
+    assert read_table(save(tmp_path, as_csv(rows, delimiter=";")))["id"].tolist() == IDS
+
+
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_spellings_read_as_the_clean_file(tmp_path, name):
     assert_reads_clean(save(tmp_path, SPELLINGS[name]))
