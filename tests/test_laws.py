@@ -292,6 +292,11 @@ PLAIN_ANSWERS = {
         "bull": ["Red Bull"],
         "sprite": ["Sprite"],
     },
+    "doubled letters": {
+        "mar+iot": ["Marriott", "Marriott", "Mariot", "marriot rewards member"],
+        "hilton": ["Hilton"],
+        "ibis": ["Ibis"],
+    },
     "numbers": {"18|eighteen": ["18", "18", "eighteen"], "21|twenty": ["21", "21"], "16|sixteen": ["16"]},
     "stop words in lists": {
         "vodafone": ["Vodafone", "Vodafone, Three"],
@@ -321,7 +326,7 @@ PLAIN_ANSWERS = {
     },
 }
 # Words alone cannot know that "coke" is "Coca Cola", or "18" "eighteen". They must still count nobody under another.
-NEED_MEANING = ("misspelt brands", "numbers", "two languages")
+NEED_MEANING = ("misspelt brands", "doubled letters", "numbers", "two languages")
 
 
 def plain_survey(sides):
@@ -356,6 +361,18 @@ def test_a_taught_label_is_true(kind):
     label_of = {text: label for label, texts in named.items() for text in texts}
     sheet = pd.DataFrame({"id": survey.ids, "code": survey.texts["text"].map(label_of).to_numpy()})
     assert_labels_are_true(st.MoU(language="en").fit(survey, coded=sheet[: len(sheet) // 2]), named)
+
+
+def test_names_stay_apart_beside_a_question_that_asks_for_opinions():
+    rng = np.random.default_rng(0)
+    opinions = [text for texts in SUBJECTS.values() for text in texts]
+    brands = ["Premier Inn", "Holiday Inn", "Hilton", "Ibis", "ibis budget"]
+    rows = pd.DataFrame({"why": [", ".join(rng.choice(opinions, 3)) for _ in range(200)]})
+    rows["which"] = rng.choice(brands, 200, p=[0.4, 0.2, 0.2, 0.15, 0.05])
+    codes = st.MoU(language="en").fit(st.Survey(rows, ["why", "which"], synthetic=True)).codes(nets=True)
+    assert not codes.filter(regex="Net.*inn").columns.size
+    for brand in ("premier inn", "holiday inn", "hilton", "ibis"):
+        assert codes[brand].eq(rows["which"].str.contains(brand, case=False)).all()
 
 
 def test_a_described_side_is_true_or_is_reported_with_its_opposite(tmp_path):

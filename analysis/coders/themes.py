@@ -54,7 +54,7 @@ class ThemeCoder(TopicModel):
         reading = _reading_of(answers)
         refuse_too_many_topics(settings, answers)
         wanted = None if settings.topics == "auto" else int(settings.topics)
-        frame, reason = build_frame(reading, answers.weights, settings.frame, wanted)
+        frame, reason = build_frame(reading, answers, settings.frame, wanted)
         cautions = _unused_columns(settings.frame), verdict_caution(frame.entries, reading.lexicon.cleaning.language)
         facts = {"converged": True, "verdict": " ".join(filter(None, cautions))}
         if reason:
@@ -75,7 +75,7 @@ class ThemeCoder(TopicModel):
         return super().ranked(shares)
 
     def labelled(self, answers: Answers) -> Self:
-        return replace(self, frame=named(self.frame, _reading_of(answers), answers.weights))
+        return replace(self, frame=named(self.frame, _reading_of(answers), answers))
 
     def score(self, answers: Answers) -> MixtureEvidence:
         reading, order = _reading_of(answers.read_by(self.reader)), scoring_order(self.frame)

@@ -13,6 +13,7 @@ from surveytopics.analysis.coders.semantic.finding import find_topics
 from surveytopics.analysis.coders.semantic.keywords import coded_as, find_keywords
 from surveytopics.analysis.coders.semantic.nets import propose_nets
 from surveytopics.analysis.coders.semantic.searched import SearchedClauses
+from surveytopics.analysis.inputs.answers import Answers
 from surveytopics.analysis.inputs.clause_vectors import Reading
 from surveytopics.analysis.inputs.keywords import keywords_in
 from surveytopics.models.semantic.mixture import MENTION_SCORE, fit_directions
@@ -25,9 +26,7 @@ _DESCRIPTION_WEIGHT = 3  # a code's own words teach as much as this many clauses
 _NAME_LIKENESS = 1e-3  # so small that only its keywords give a name, and a rival is never taken for it
 
 
-def build_frame(
-    reading: Reading, weights: np.ndarray, given: Codebook | None, wanted: int | None
-) -> tuple[Codebook, str]:
+def build_frame(reading: Reading, answers: Answers, given: Codebook | None, wanted: int | None) -> tuple[Codebook, str]:
     """The codebook, and the reason for its number of topics if that was chosen."""
     entries = [replace(e, automatic=False) for e in frames.without_shared_vectors(given.entries if given else [])]
     if wanted is not None and wanted < len(entries):
@@ -38,7 +37,7 @@ def build_frame(
     if further == 0 and all(entry.vectors for entry in entries):
         return Codebook(tuple(entries), complete=True), ""
 
-    searched, lexicon = SearchedClauses.of(reading, weights), reading.lexicon
+    searched, lexicon = SearchedClauses.of(reading, answers.weights, answers.questions), reading.lexicon
     described = np.array([frames.description_vector(e, reading) for e in entries if not e.vectors], np.float32)
     anchors = (
         keywords_in(Codebook(tuple(entries)), lexicon).anchors if given else np.zeros((0, len(lexicon.keys)), bool)
@@ -68,12 +67,12 @@ def build_frame(
     return Codebook(tuple(entries), complete=True), found.reason
 
 
-def named(frame: Codebook, reading: Reading, weights: np.ndarray) -> Codebook:
+def named(frame: Codebook, reading: Reading, answers: Answers) -> Codebook:
     """With a label for each theme that was found, and a net for those of them that are close."""
     found = np.flatnonzero([entry.automatic for entry in frame.entries])
     if not len(found):
         return frame
-    searched, entries = SearchedClauses.of(reading, weights), list(frame.entries)
+    searched, entries = SearchedClauses.of(reading, answers.weights, answers.questions), list(frame.entries)
     anchors = keywords_in(frame, reading.lexicon).anchors
     members = _members(searched, entries, anchors)[:, found]
     taken = {OTHER, *(fold(name) for entry in entries if not entry.automatic for name in (entry.label, entry.net))}

@@ -6,7 +6,6 @@ answers are the same, and each item is a topic with its spellings as keywords.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import compress
 
@@ -19,6 +18,7 @@ from surveytopics.preprocess.text.languages import is_name, is_proper_noun, is_w
 from surveytopics.preprocess.text.lexicon import readable
 
 _MOST_WORDS = 4
+_DOUBLED = re.compile(r"(\D)\1")
 _NAMES, _LISTED = 0.15, 0.75  # of the clauses that people wrote
 _SHORT_FORM = 11.0  # standard deviations, as `search.RELATED`
 
@@ -66,21 +66,15 @@ def short_wordings(searched: SearchedClauses) -> list[Wording]:
         text = lexicon.vocabulary[own[0]] if len(words) == 1 else readable(typed, language)
         written = (word for term in own for word in lexicon.vocabulary[term].split())
         has_name = not searched.foreign[rows[0]] and any(is_name(word, language) for word in written)
+        if has_name:  # doubled letters are the commonest slip in a name
+            words = frozenset(_DOUBLED.sub(r"\1", word) for word in words)
         wordings.append(Wording(own, words, text, rows, sum(people[row] for row in rows), has_name))
     return sorted(wordings, key=lambda wording: (-wording.people, wording.text))
 
 
 def find_items(searched: SearchedClauses, free: np.ndarray) -> tuple[list[Item], bool]:
     """The items of the `free` clauses, the largest first, and whether they are names. Most questions have none."""
-    wordings = short_wordings(searched)
-
-    def share(test: Callable[[Wording], bool]) -> float:
-        return sum(each.people for each in wordings if test(each)) / searched.people.sum()
-
-    are_names = share(lambda each: each.has_name) >= _NAMES
-    # Where nearly all answers are that short, "red bull" is a name too.
-    if share(lambda each: len(each.words) <= 1 + are_names or each.has_name) < _LISTED:
-        wordings = [each for each in wordings if each.has_name and are_names]
+    wordings, are_names = _listed(short_wordings(searched), searched)
     if not are_names:  # so that "dark blue" is a form of "blue"
         wordings.sort(key=lambda each: len(each.words) > 1 or each.people < FEWEST_PEOPLE)
     items: list[Item] = []
@@ -90,6 +84,24 @@ def find_items(searched: SearchedClauses, free: np.ndarray) -> tuple[list[Item],
     for item in items:
         item.keywords = _keywords(item, searched)
     return sorted(items, key=lambda item: -searched.people[item.rows].sum()), are_names
+
+
+def _listed(wordings: list[Wording], searched: SearchedClauses) -> tuple[list[Wording], bool]:
+    """Those that answer a question which asks for items, and whether any question asks for names."""
+    people, counts = searched.people_by_question[searched.owners], [len(each.rows) for each in wordings]
+    rows = np.array([row for each in wordings for row in each.rows], int)
+    given = np.zeros((len(wordings), people.shape[1]))
+    np.add.at(given, np.repeat(np.arange(len(wordings)), counts), people[rows])
+    has_name = np.array([each.has_name for each in wordings], bool)[:, None]
+    lengths = np.array([len(each.words) for each in wordings], int)[:, None]
+
+    def reach(chosen: np.ndarray, share: float) -> np.ndarray:
+        return (given * chosen).sum(axis=0) >= np.maximum(share * people.sum(axis=0), FEWEST_PEOPLE)
+
+    asks_names = reach(has_name, _NAMES)
+    # Where nearly all answers are that short, "red bull" is a name too.
+    is_list = reach(has_name | (lengths <= 1 + asks_names), _LISTED)
+    return list(compress(wordings, (given * (is_list | (has_name & asks_names))).any(axis=1))), bool(asks_names.any())
 
 
 def _place(wording: Wording, items: list[Item], searched: SearchedClauses, *, are_names: bool) -> None:

@@ -28,12 +28,12 @@ class SearchedClauses:
     ids: np.ndarray
     owners: np.ndarray
     vectors: np.ndarray  # in the context of their answers
-    answer_shares: np.ndarray  # by distinct answer, as `answer_people`
-    answer_people: np.ndarray
+    answer_shares: np.ndarray  # by distinct answer
+    people_by_question: np.ndarray  # (distinct answers, questions): how many people gave it to each
     weights: np.ndarray
 
     @classmethod
-    def of(cls, reading: Reading, survey_weights: np.ndarray) -> Self:
+    def of(cls, reading: Reading, survey_weights: np.ndarray, questions: np.ndarray) -> Self:
         clauses, sizes = reading.clauses, np.diff(reading.clauses.starts)
         totals = np.bincount(clauses.of_answer, survey_weights, len(sizes)).astype(np.float32)
         answers, totals = priority_sample(totals, sizes, _MOST_SEARCHED)
@@ -41,7 +41,8 @@ class SearchedClauses:
         vectors, owner = in_context(reading.vectors(ids), clauses.lengths[ids], starts), owners(starts)
         # The root keeps a stock answer, or one heavy respondent, from claiming several themes.
         weights = np.sqrt(totals / np.sqrt(sizes[answers]))[owner].astype(np.float32)
-        people = np.bincount(clauses.of_answer, minlength=len(sizes))[answers]
+        ones, shape = np.ones(len(questions), int), (len(sizes), int(questions.max()) + 1)
+        people = csr_array((ones, (clauses.of_answer, questions)), shape)[answers].toarray()
         return cls(reading, ids, owner, vectors, totals / totals.sum(), people, weights)
 
     @property
@@ -55,6 +56,10 @@ class SearchedClauses:
     @cached_property
     def terms(self) -> csr_array:
         return self.reading.clauses.terms[self.ids]
+
+    @cached_property
+    def answer_people(self) -> np.ndarray:
+        return self.people_by_question.sum(axis=1)
 
     @cached_property
     def people(self) -> np.ndarray:
