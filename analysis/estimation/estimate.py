@@ -246,9 +246,19 @@ def homogeneity_table(groups: Sequence[Estimate], df: float) -> pd.DataFrame:
     """Whether the groups have the same shares: a first row for all topics together, then one for each.
 
     Pearson's statistic is referred to F by Rao and Scott's second-order correction. Unlike a Wald test it inverts
-    nothing, so it stays stable with many groups and few PSUs.
+    nothing, so it stays stable with many groups and few PSUs. Two corrected shares get the test of their difference,
+    so that it agrees with that difference's interval.
     """
-    groups = _with_unseen_errors(groups)
+    table = _pearson_tests(_with_unseen_errors(groups), df)
+    if len(groups) == 2 and groups[0].errors is not None:
+        pair = difference_table(*groups)[groups[0].errors.corrected]
+        degrees, p_values = np.maximum(pair["df"], 1), pair["p_value"]
+        tests = stdtrit(degrees, np.maximum(p_values, 1e-300) / 2) ** 2, np.ones(len(pair)), degrees, p_values
+        table.loc[pair.index + 1] = np.column_stack(tests)
+    return table
+
+
+def _pearson_tests(groups: Sequence[Estimate], df: float) -> pd.DataFrame:
     sizes = np.array([group.weight for group in groups]) / sum(group.weight for group in groups)
     pooled = sizes @ np.array([group.shares for group in groups])
     pooled_deviations = sum(size * group.deviations for size, group in zip(sizes, groups, strict=True))

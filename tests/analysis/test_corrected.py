@@ -229,7 +229,9 @@ def test_a_gap_that_unseen_errors_could_explain_is_not_significant():
         groups = [correction.estimate(1.0 * members) for members in (first, ~first)]
         uncorrected = [sample.mean(codes, 1.0 * members) for members in (first, ~first)]
         assert homogeneity_table(uncorrected, size)["p_value"][1] < 0.01
-        assert (homogeneity_table(groups, size)["p_value"][1] < 0.05) == significant
+        assert homogeneity_table(groups, size)["p_value"][1] == difference_table(*groups)["p_value"][0]
+        thirds = [groups[0], *(correction.estimate(1.0 * (np.arange(size) % 4 == rest)) for rest in (1, 3))]
+        assert significant or homogeneity_table(thirds, size)["p_value"][1] > 0.05
         assert (difference_table(*groups)["p_value"][0] < 0.05) == significant
 
 
