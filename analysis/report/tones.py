@@ -47,6 +47,13 @@ class Tones:
         rows = [row for row in self._ranked(side) if not self._is_general[row["topic"] - 1]]
         return rows[:_LEADERS]
 
+    def unranked(self, side: str) -> list[Row]:
+        """The mentions of the withheld subjects that could be among the leaders, to judge by those alone."""
+        leaders, withheld = self.leaders(side), {row["topic"] for row in self.sides[side] if row["withheld"]}
+        least = leaders[-1]["share"] if len(leaders) == _LEADERS else 0
+        codes = (row for row in self._mentions.overall if row["kind"] == "code" and row["topic"] in withheld)
+        return [row for row in codes if not row["withheld"] and row["share"] > least]
+
     @property
     def general(self) -> list[Row]:
         """The codes that would be among the leaders, if they named a subject."""

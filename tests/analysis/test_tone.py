@@ -285,6 +285,7 @@ def test_a_public_report_has_no_quote_and_no_side_that_rests_on_few(tmp_path):
     assert withheld & {("complaint", "food"), ("complaint", "house")} and not withheld & {("praise", "parking")}
     page = fit.report(tmp_path / "public.html", public=True).read_text(encoding="utf-8")
     assert "Most faulted that can be shown" in page and "<q " not in page and ">1.3%" not in page
+    assert "<bdi>staff</bdi> (27.6%)" in page.partition("may be incomplete")[2].partition("</p>")[0]
 
 
 def test_tones_are_suggested_for_opinions_alone(demo_fit):
