@@ -164,12 +164,13 @@ export function modal(title, look, ...children) {
 
 /**
  * `submit` resolves to something once it has succeeded. Until then the dialog keeps what was typed. `after` runs once
- * the dialog has gone, so that it can move the focus. Esc does not close it while it `holdsWork`.
+ * the dialog has gone, so that it can move the focus. While it `holdsWork`, Esc does not close it, and a reload asks
+ * first. Ctrl+Z calls `undo`.
  * @template Value
- * @param {{ title: string, confirm: string, submit: () => Promise<Value | null>, after?: (value: Value) => void, holdsWork?: () => boolean }} options
+ * @param {{ title: string, confirm: string, submit: () => Promise<Value | null>, after?: (value: Value) => void, holdsWork?: () => boolean, undo?: () => void }} options
  * @param {...Child} children
  */
-export function ask({ title, confirm, submit, after, holdsWork }, ...children) {
+export function ask({ title, confirm, submit, after, holdsWork, undo }, ...children) {
   const go = h("button.primary", null, confirm);
   /** @param {Event} event */
   const submitted = async (event) => {
@@ -190,13 +191,20 @@ export function ask({ title, confirm, submit, after, holdsWork }, ...children) {
   );
   /** @param {KeyboardEvent} event */
   function keydown(event) {
-    if (event.key !== "Escape" || !dialog.open || !holdsWork?.()) return;
+    if (!dialog.open) return;
+    if (undo && (event.ctrlKey || event.metaKey) && event.key === "z" && !isTyping(event)) {
+      event.preventDefault();
+      undo();
+    }
+    if (event.key !== "Escape" || !holdsWork?.()) return;
     event.preventDefault();
     cancel.textContent = "Discard my changes";
   }
+  const closed = new AbortController();
   // On the window, since a redrawn row takes the focus out of the dialog.
-  addEventListener("keydown", keydown);
-  dialog.addEventListener("close", () => removeEventListener("keydown", keydown));
+  addEventListener("keydown", keydown, { signal: closed.signal });
+  addEventListener("beforeunload", (event) => holdsWork?.() && event.preventDefault(), { signal: closed.signal });
+  dialog.addEventListener("close", () => closed.abort());
   dialog.querySelector("input")?.select();
   return dialog;
 }

@@ -22,7 +22,7 @@ import { act, codeOf, get, store } from "./store.js";
 
 const MOST_PARTS = 6;
 const HOW =
-  "Move the misplaced answers and confirm the rest: the others learn from both. × takes one out of every part.";
+  "Move the misplaced answers and confirm the rest: the others learn from both. × takes one out of every part, and Ctrl+Z undoes a step.";
 const HINTS = {
   meaning: "These parts are the clusters in its answers.",
   tone: "An answer that both praises and complains is in both parts.",
@@ -47,6 +47,8 @@ export function split(id, then) {
   let latest = null;
   /** @type {Map<string, Column[]>} Looking at another way of splitting loses no name or move. */
   const tried = new Map();
+  /** @type {[Column, Column][][]} The columns, each with a copy of itself from before a decision. */
+  const history = [];
   const [modes, hint, body] = [h(".segments", { role: "group", "aria-label": "Split by" }), h("p.hint"), h(".parts")];
   const [fewer, more] = [
     button("", "Fewer parts", () => propose(by, columns.length - 1)),
@@ -143,8 +145,20 @@ export function split(id, then) {
     for (const own of columns) own.isBeingRead = true; // The other lists may have been read already.
   }
 
+  /** @param {() => unknown} change */
+  function decide(change) {
+    history.push(columns.map((own) => [own, { ...own, placed: new Map(own.placed), removed: new Map(own.removed) }]));
+    change();
+    show();
+  }
+
+  function undo() {
+    for (const [own, earlier] of history.pop() ?? []) Object.assign(own, earlier, { isBeingRead: true });
+    show();
+  }
+
   // At once, since the preview takes a moment and the next click must find the rows where they will stay.
-  function decided() {
+  function show() {
     if (latest) draw(latest, "");
     preview.changed();
   }
@@ -157,7 +171,7 @@ export function split(id, then) {
       button(
         ".link.move",
         text,
-        once(() => [put(item, from, to), decided()]),
+        once(() => decide(() => put(item, from, to))),
         { title, "aria-label": title },
       );
     const moves = columns.map(
@@ -181,11 +195,21 @@ export function split(id, then) {
         const holders = columns.filter((each, place) => each === own || item.answer.codes.includes(ids[place]));
         put(item, own, holders);
       }
-      decided();
       own.held.scrollTop = 0;
     }
     const text = items.length > 1 ? `These ${items.length} are right` : "This one is right";
-    return items.length > 0 && h("p", null, button("", text, once(confirm)));
+    return (
+      items.length > 0 &&
+      h(
+        "p",
+        null,
+        button(
+          "",
+          text,
+          once(() => decide(confirm)),
+        ),
+      )
+    );
   }
 
   /**
@@ -239,6 +263,7 @@ export function split(id, then) {
       confirm: "Split",
       submit: () => act("frame/split", request()),
       holdsWork: () => [...tried.values()].flat().some(({ placed, removed }) => placed.size + removed.size > 0),
+      undo,
       after: ({ state }) => then(state.codes.find((each) => !before.has(each.id))?.id),
     },
     h(".row", null, h("strong", null, "By"), modes, h("span.gap"), fewer, more),
