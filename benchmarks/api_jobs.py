@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from features import GROUPS, PAPER_SAMPLING, PAPER_TOPICS, TOPICS, design_columns
+from features import GROUPS, PAPER_SAMPLING, PAPER_TOPICS, QUESTIONS, TOPICS, WAVES, design_columns
 
 import surveytopics as st
 
@@ -87,6 +87,21 @@ def teaching(file: Path, saved: Path, _: Path) -> Timed:
     return lambda: all_shares(model.fit(read(file), by=GROUPS, coded=saved.with_suffix(".csv")))
 
 
+def questions(file: Path, *_: Path) -> Timed:
+    survey = partial(st.read_survey, file, **design_columns(file), question_column="question")
+    return lambda: st.MoU().fit(survey(), by=GROUPS).mentions(by="question")
+
+
+def waves(_: Path, saved: Path, __: Path) -> Timed:
+    """For timing it does not matter that every wave is the same."""
+    return lambda: st.Waves({str(wave): st.load(saved) for wave in range(WAVES)}, panel=False).changes(of="mentions")
+
+
+def areas(file: Path, saved: Path, _: Path) -> Timed:
+    model = st.HierarchicalMoU(codebook=saved / "codebook.csv", random="stratum")
+    return lambda: model.fit(read(file)).with_check(saved.with_suffix(".csv")).mentions(by="stratum")
+
+
 def notebooks(_: Path, __: Path, out: Path) -> Timed:
     from surveytopics.series import runner
 
@@ -96,7 +111,8 @@ def notebooks(_: Path, __: Path, out: Path) -> Timed:
 def generate(answers: Path, _: Path, out: Path) -> Timed:
     from generated_text import generated_survey
 
-    return lambda: generated_survey(int(answers.name)).drop(columns="true_theme").to_csv(out, index=False)
+    rows = generated_survey(int(answers.name)).drop(columns="true_theme")
+    return partial(rows.assign(question=rows["id"] % QUESTIONS).to_csv, out, index=False)
 
 
 # Each takes FILE, SAVED and OUT, does its set-up, and returns what is to be timed.
@@ -112,6 +128,10 @@ JOBS: dict[str, Callable[[Path, Path, Path], Timed]] = {
     "corrected": lambda _, saved, __: lambda: st.load(saved).with_check(saved.with_suffix(".csv")).mentions(GROUPS[0]),
     "banner": lambda _, saved, out: partial(st.load(saved).tables, out),
     "regression": lambda _, saved, __: partial(st.load(saved).regress, 1, GROUPS[:2]),
+    "tone": lambda file, *_: lambda: st.MoU(tone=True).fit(read(file), by=GROUPS).praise_and_complaint(),
+    "questions": questions,
+    "waves": waves,
+    "areas": areas,
     "hierarchical": lambda *paths: file_to_shares(st.HierarchicalMoU(TOPICS, fixed=GROUPS), *paths),
     "lda": lambda *paths: file_to_shares(st.LDA(TOPICS), *paths),
     "paper": lambda *paths: file_to_shares(

@@ -11,14 +11,18 @@ HERE = Path(__file__).resolve().parent
 TOPICS, PAPER_TOPICS = 15, 6
 PAPER_SAMPLING = {"chains": 2, "tune": 150, "draws": 150}
 GROUPS = ["gender", "age_group", "race"]
+QUESTIONS = WAVES = 10
 
 
 @dataclass(frozen=True)
 class Feature:
-    cli: str | None = None  # the arguments of `surveytopics`; FIT, FILE, SAVED, FRAME, SHEET and OUT are filled in
+    cli: str | None = (
+        None  # the arguments of `surveytopics`; FIT, FILE, SAVED, FRAME, SHEET, WAVES and OUT are filled in
+    )
     most_answers: float = math.inf  # unless the run is --full
     saved: bool = False  # if so, it starts from a saved default fit, and a filled check sample of it
     out: str = "out"
+    real: bool = True  # whether a real file has the columns that it needs
 
 
 _PAPER = f"--topics {PAPER_TOPICS} --method paper " + " ".join(f"--{k} {v}" for k, v in PAPER_SAMPLING.items())
@@ -40,6 +44,10 @@ FEATURES = {
     "corrected": Feature("validate SAVED SHEET", saved=True),
     "banner": Feature("tables SAVED --out OUT", saved=True, out="out.xlsx"),
     "regression": Feature("regress SAVED 1 " + " ".join(f"--on {name}" for name in GROUPS[:2]), saved=True),
+    "tone": Feature("FIT --tone"),
+    "questions": Feature("FIT --question-column question", real=False),
+    "waves": Feature("waves WAVES --no-panel --of mentions", saved=True),
+    "areas": Feature("FIT --codebook FRAME --checked SHEET --random stratum", saved=True),
     "paper": Feature(f"FIT {_PAPER}", most_answers=50_000),
     "notebooks": Feature("reproduce --quick --out OUT"),
 }
@@ -65,6 +73,6 @@ def command(feature: str, interface: str, file: Path, saved: Path, out: Path) ->
     options = [f"--{role}={column}" for role, column in design_columns(file).items()]
     fit = ["fit", file, *options, *(f"--by={name}" for name in GROUPS), "--out", out]
     filled = {"FIT": fit, "FILE": [file], "SAVED": [saved], "OUT": [out]}
-    filled |= {"FRAME": [saved / "codebook.csv"], "SHEET": [saved.with_suffix(".csv")]}
+    filled |= {"FRAME": [saved / "codebook.csv"], "SHEET": [saved.with_suffix(".csv")], "WAVES": [saved] * WAVES}
     words = str(FEATURES[feature].cli).split()
     return [sys.executable, "-m", "surveytopics", *(part for word in words for part in filled.get(word, [word]))]

@@ -92,6 +92,8 @@ def features(bench: Bench, inputs: list[str], names: list[str], faces: list[str]
     for name in (name for name in FEATURES if name in names):
         for face in (face for face in faces if face == "api" or FEATURES[name].cli):
             for source in [SMALLEST] if name == "notebooks" else inputs:
+                if source in REAL_FILES and not FEATURES[name].real:
+                    continue
                 if full or bench.answers(source) <= FEATURES[name].most_answers:
                     bench.measure(name, face, source)
                 else:
