@@ -13,7 +13,10 @@ from surveytopics.analysis.tables import listings, tones
 def summary_figures(result: Result, words: int) -> Iterator[tuple[str, Sketch]]:
     """Each with the name of its file."""
     coding, headline = result.coding, result.coding.measure(result.coding.headline)
-    yield "shares", Sketch("shares", shares(coding.measure()), FOLDER_TOP)
+    main = shares(coding.measure())
+    if coding.headline == "mentions":  # which the report leads with, so the title must tell the two apart
+        main.attrs["title"] = "Share who have each as their main topic"
+    yield "shares", Sketch("shares", main, FOLDER_TOP)
     if coding.headline == "mentions":
         yield "mentions", Sketch("shares", shares(headline), FOLDER_TOP)
     if coding.has_tones:

@@ -34,6 +34,8 @@ def predict(result: Result, survey: Survey, *, probabilities: bool = False) -> p
     applied = result.applied_to(respondents_of(survey).column(0), None if absent else result.regression)
     new = with_joined(applied, joint_groups(result)).coding
     table = listings.answers(new, probabilities=probabilities)
+    mentioned = listings.codes(new, alone=True).iloc[:, -len(new.frame.entries) :]
+    table = table.join(mentioned.set_axis([f"code_{number}" for number in range(1, mentioned.shape[1] + 1)], axis=1))
     if result.coding.coder_note:  # the fit's own codes came from another coder
         table["coded_by"] = pd.Series(LOCAL_CODER, table.index).where(table["topic"].notna())
     if new.has_tones:

@@ -237,7 +237,8 @@ def test_the_shortcut_for_large_files_is_stored_and_agrees_with_the_encoder(demo
     quick = st.MoU(codebook=fit.codebook).fit(demo)
     assert (quick.answers()["label"] == fit.answers()["label"])[fit.answers()["label"].notna()].mean() > 0.95
     monkeypatch.undo()
-    pd.testing.assert_frame_equal(st.load(quick.save(tmp_path, report=False)).predict(demo), quick.answers())
+    predicted = st.load(quick.save(tmp_path, report=False)).predict(demo)
+    pd.testing.assert_frame_equal(predicted.iloc[:, :5], quick.answers())
 
 
 def test_the_pymc_model_has_the_weighted_likelihood(demo, fit):

@@ -198,7 +198,9 @@ class Fit(Estimates, Regressions, Listings, Tones, Checking, BayesianChecks, Plo
         probabilities: bool = False,
         encoder: str | PathLike[str] | None = None,
     ) -> pd.DataFrame:
-        """Code new answers by the rule that coded the fitted ones. A fit with tones gives theirs too.
+        """Code new answers by the rule that coded the fitted ones.
+
+        The table is like `answers`. `code_1` and so on say whether each topic is mentioned, and `tone_1` in what tone.
 
         Parameters
         ----------

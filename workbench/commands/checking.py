@@ -103,11 +103,11 @@ def validate(
     """Read a coded sample back, for agreement and corrected shares."""
     from surveytopics.api.fit import load
     from surveytopics.commands.output import write_table
-    from surveytopics.commands.terminal import explain, intervals, say, show_table
+    from surveytopics.commands.terminal import explain, intervals, say, show_table, topic_columns
 
     checked = load(results).validate(file, width=width)
     table = checked.table
-    shown = table[["topic", "label", "coded", "precision", "recall", "f1", "model_share"]]
+    shown = topic_columns(table).join(table[["coded", "precision", "recall", "f1", "model_share"]])
     shown = shown.assign(corrected=table["share"], **{"95% interval": intervals(table)})
     show_table(shown if width is None else shown.assign(**{"more checks": table["more_checks"]}))
     explain(table)

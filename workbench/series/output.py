@@ -142,7 +142,8 @@ def _fit_figures(result: Result) -> Iterator[tuple[str, Page]]:
     if result.coding.headline != "mentions":
         yield "mentions", fit.plot_mentions(top=FOLDER_TOP)
     if result.respondents.source.columns["weight"]:
-        yield "weight_effects", retitled(fit.plot_weight_effects(top=FOLDER_TOP), {"title": "What the weights change"})
+        effects = fit.plot_weight_effects(of=result.coding.headline, top=FOLDER_TOP)
+        yield "weight_effects", retitled(effects, {"title": "What the weights change"})
     for column, name in file_names(result.regression.covariates.random if result.regression else ()).items():
         yield f"small_areas_{name}", fit.plot_small_areas(column, top=FOLDER_TOP)
     if result.regression is not None and result.regression.covariates.terms:
