@@ -18,8 +18,8 @@ from surveytopics.analysis.waves.panel import link
 from surveytopics.analysis.waves.recoding import coded_like, coder_name, frame_repeats_fit, same_codes, under_one_coder
 from surveytopics.analysis.waves.shares import Rows, are_checked, checked_in_all, rows_of
 from surveytopics.preprocess.errors import InputError, require_choice
-from surveytopics.preprocess.files.columns import listed
-from surveytopics.preprocess.respondents import Respondents, read_answers
+from surveytopics.preprocess.files.columns import counted, listed
+from surveytopics.preprocess.respondents import NO_WORDS, Respondents, read_answers
 
 
 class Comparison:
@@ -126,7 +126,10 @@ class Comparison:
         elif any(are_checked(fit.coding.measure(rows.of)).any() for fit in self._fits):
             notes.append("No check covers every wave, so none is corrected here.")
         if not waves[0].coder.has_other:
-            notes.append('This method gives every answer a topic, so it has no "other" and shows no new theme.')
+            notes.append('This method has no "other", so a new subject adds to the old topics\' shares.')
+        for name, wave in zip(self.names[1:], waves[1:], strict=True):
+            if lost := np.count_nonzero(wave.respondents.status == NO_WORDS):
+                notes.append(f"Left out of {name!r}: {counted(lost, 'answer')} with no word that the fit knows.")
         return notes
 
 

@@ -50,8 +50,8 @@ def emerged_themes(waves: Mapping[str, Result]) -> tuple[pd.DataFrame, Codebook]
         rows += [(theme.label, name, earlier, share, ", ".join(theme.keywords)) for theme, earlier, share in shares]
     table = pd.DataFrame(rows, columns=_COLUMNS).sort_values("later_share", ascending=False, ignore_index=True)
     table.attrs["note"] = (
-        'Shares of all answers, to any question, that are in "other" and raise the theme. It can be far larger, '
-        "since people also raise it beside a code. Machine-coded."
+        'Shares of all answers, to any question, that are in "other" and raise the theme. Its full share can be far '
+        "larger, because answers that already have a code are not counted. Machine-coded."
     )
     return table, frame
 

@@ -72,7 +72,7 @@ def _summarise(fitted: Fit, out: Path) -> None:
             shown["main topic"] = table["topic"].map(main.set_index("topic")["share"])
     else:
         table = main
-        shown = {name: table[name] for name in ("topic", "label", "share")} | {"95% interval": intervals(table)}
+        shown = {**topic_columns(table), "share": table["share"], "95% interval": intervals(table)}
     questions = question_names(fitted.coding)
     title = "All questions together" * (len(questions) > 1 and (table is not main or len(fitted.coding.questions) == 1))
     show_table(pd.DataFrame(shown | {"top words": table["topic"].map(words)}), title)

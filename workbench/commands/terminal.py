@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from surveytopics.analysis.estimation.percentages import percent
+from surveytopics.analysis.estimation.returning import is_unsteady
 from surveytopics.analysis.inputs import stages
 from surveytopics.preprocess.files.columns import printable
 
@@ -56,6 +57,7 @@ def topic_columns(table: pd.DataFrame) -> pd.DataFrame:
     """Each row's number and label. A net has no number of its own to show."""
     is_code = table.get("kind", pd.Series("code", table.index)) == "code"
     labels = table["label"].where(is_code, "Net: " + table["label"])
+    labels = labels.where(~is_unsteady(table), labels + " ‡")
     return pd.DataFrame({"topic": table["topic"].astype("Int64").where(is_code), "label": labels})
 
 
@@ -69,6 +71,8 @@ def explain(table: pd.DataFrame) -> None:
     say(table.attrs["note"])
     if flags := sorted(set(table["flag"]) - {""}):
         say(f"* Rests on {' or '.join(flags)}.")
+    if is_unsteady(table).any():
+        say("‡ Independent searches do not reliably find this topic, so do not publish its share.")
 
 
 def _plain(value: object) -> Text:

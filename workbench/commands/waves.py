@@ -89,7 +89,7 @@ def _show(changes: "pd.DataFrame") -> None:
         end = start + _WAVES_ACROSS
         show_table(pd.concat([topic_columns(last), *shares[start:end], *change * (end >= len(shares))], axis=1))
     earlier, unseen = last["earlier_wave"][0], last["unseen_word_rate"][0]
-    say(f"The change is from {earlier!r} to {last['wave'][0]!r}, {unseen:.1%} of whose words are new.")
+    say(f"The change is from {earlier!r} to {last['wave'][0]!r}. Of that wave's words, {unseen:.1%} are new.")
     last.attrs = changes.attrs
     explain(last)
 
