@@ -1,10 +1,11 @@
 """How mentions pass from wholes to derived codes, and people's codes back from those to their wholes."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from surveytopics.analysis.codebook import Codebook
 from surveytopics.analysis.codings.human_codes import Coded, HumanCodes
@@ -38,7 +39,7 @@ def inherited(frame: Codebook, underlying: ById, verdicts: Sequence[Verdict], pe
         for code, picks, said in zip(family, verdict.picks.T, verdict.said.T, strict=True):
             pool = np.full_like(next(iter(has.values())), not code.wholes)
             for id in code.wholes:
-                whole = has[id].copy()
+                whole = has.get(id, np.zeros_like(pool)).copy()  # a pooled whole's answers are with the first
                 if people is not None:  # A whole that a person gave before it was divided still stands.
                     stands = people.known[:, places[id]] & ~people.known[:, places[code.id]]
                     whole[people.rows[stands]] = people.mentions[stands, places[id]]
@@ -68,8 +69,9 @@ def evidence_under(frame: Codebook, underlying: Codebook, evidence: Evidence, ha
             heirs[topic] = np.arange(len(ids) + 1) == ids.index(entry.id) + 1
     clauses = evidence.clauses
     if clauses is not None:
-        sole = csr_array((sources & (sources.sum(axis=0) == 1)).astype(clauses.numbers.dtype))
-        clauses = replace(clauses, numbers=clauses.numbers @ sole)
+        numbers, nowhere = clauses.numbers.tocsc(), csr_array((clauses.numbers.shape[0], 1), dtype=np.int32)
+        columns = [numbers[:, own].max(axis=1).reshape(-1, 1) if own.any() else nowhere for own in sources.T]
+        clauses = replace(clauses, numbers=csr_array(hstack(columns)))
     inner = replace(evidence, mentions=None, clauses=None) if not isinstance(evidence, Scores) else evidence
     regrouped = Regrouped(inner, heirs, np.array(moved), np.column_stack(leads).astype(np.int16))
     if isinstance(evidence, Scores):
@@ -82,7 +84,7 @@ def sources_of(frame: Codebook, underlying: Codebook) -> np.ndarray:
     sources = dict(by_id(underlying, np.eye(len(underlying.entries), dtype=bool)))
     nowhere = np.zeros(len(underlying.entries), bool)
     for code in (code for family in frame.families for code in family):
-        sources[code.id] = np.any([nowhere, *(sources[whole] for whole in code.wholes)], axis=0)
+        sources[code.id] = np.any([nowhere, *(sources.get(whole, nowhere) for whole in code.wholes)], axis=0)
     return np.column_stack([sources[entry.id] for entry in frame.entries])
 
 
@@ -109,6 +111,26 @@ def teaching_below(frame: Codebook, people: HumanCodes) -> Coded:
     coded, columns = teaching_of(frame, people)[0], [not entry.within for entry in frame.flat.entries]
     kept = coded.known[:, columns].any(axis=1)
     return Coded(coded.rows[kept], coded.mentions[kept][:, columns], coded.known[kept][:, columns])
+
+
+def pooled(frame: Codebook, coded: Coded) -> tuple[Codebook, Coded]:
+    """The underlying codes and `teaching_below`, where the wholes of a plain union are one code, under the first's id.
+
+    A person who gives the union does not say which whole they mean, so the learner cannot keep those apart.
+    """
+    counted, uses = {e.id for e in frame.entries}, Counter(id for e in frame.flat.entries for id in e.wholes)
+    union_of: dict[str, str] = {}
+    for code, *others in reversed(frame.families):
+        if not (others or code.keywords or code.tones or code.likeness is not None):
+            own = (id for id in code.wholes if id not in counted and uses[id] == 1)
+            union_of |= dict.fromkeys(own, union_of.get(code.id, code.id))
+    below, groups = frame.underlying, dict[str, list[int]]()
+    for place, entry in enumerate(below.entries):
+        groups.setdefault(union_of.get(entry.id, entry.id), []).append(place)
+    rows = [replace(below.entries[p], label=below.labels[own[0]]) for own in groups.values() for p in own]
+    mentions = np.column_stack([coded.mentions[:, own].any(axis=1) for own in groups.values()])
+    known = np.column_stack([coded.known[:, own].all(axis=1) for own in groups.values()])
+    return Codebook(tuple(rows), complete=True), Coded(coded.rows, mentions, known | mentions)
 
 
 def _lifted(frame: Codebook, coded: Coded) -> tuple[Coded, np.ndarray]:

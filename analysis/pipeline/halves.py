@@ -52,7 +52,7 @@ def search_at_home(coder: Coder, answers: Answers, people: Respondents) -> Setti
     return Settings(topics=topics, method=coder.name, embeddings=coder.name == "themes")
 
 
-def home_gains(search: Settings, answers: Answers, seed: int) -> np.ndarray:
+def home_gains(search: Settings, answers: Answers) -> np.ndarray:
     """For each answer, 1 if it has a topic only when its own half is searched, and -1 if only when the other is.
 
     Of a very large survey, a search sees only about as many answers as are refitted here. The rest gain nothing.
@@ -61,8 +61,8 @@ def home_gains(search: Settings, answers: Answers, seed: int) -> np.ndarray:
     seen, gains = answers.take(chosen), np.zeros(len(answers), np.int8)
     if not np.ptp(seen.psus):
         return gains
-    first, second = halves(seen, 2, seed)
-    tasks = [(search, rows, seed) for rows in (first, second)]
+    first, second = halves(seen, 2, seed=0)  # these coders draw nothing, so no seed may move their intervals
+    tasks = [(search, rows, 0) for rows in (first, second)]
     by_first, by_second = (~found[:, 0] for found in run_tasks(partial(refitted_members, seen, "main"), tasks))
     gains[chosen] = by_first.astype(np.int8) - by_second
     gains[chosen[second]] *= -1

@@ -16,7 +16,7 @@ from surveytopics.analysis.coders.derived import reader_of
 from surveytopics.analysis.coders.deriving import derived
 from surveytopics.analysis.coders.first_codes import FirstCodes
 from surveytopics.analysis.coders.given import GivenCodes
-from surveytopics.analysis.coders.inheriting import teaching_below
+from surveytopics.analysis.coders.inheriting import pooled, teaching_below
 from surveytopics.analysis.coders.layered import Foundation, LayeredCoder
 from surveytopics.analysis.coders.layering import completed, layered
 from surveytopics.analysis.coders.paper import PaperCoder
@@ -212,8 +212,7 @@ class Pipeline:
 
     def lesson(self, framed: Framed, human_codes: HumanCodes) -> Lesson:
         """Of the underlying codes. It is kept while only derived codes change."""
-        teacher, frame = self.teacher(framed), replace(framed.frame.underlying, complete=True)
-        coded = teaching_below(framed.frame, human_codes)
+        teacher, (frame, coded) = self.teacher(framed), pooled(framed.frame, teaching_below(framed.frame, human_codes))
         return self._keep("lesson", (teacher, frame, _content(coded)), lambda: teacher.teach(frame, coded), 1)
 
     @one_blas_thread
@@ -432,7 +431,7 @@ class Pipeline:
         if search.embeddings:
             answers = self.encoded(search, Prepared(people, answers, None)).answers
         with self._stages("halves"):
-            gains = self._keep("gains", (search, answers.corpus), lambda: home_gains(search, answers, self._seed), 1)
+            gains = self._keep("gains", (search, answers.corpus), lambda: home_gains(search, answers), 1)
         return replace(result, home_gains=gains)
 
     def _tone_teacher(self, settings: Settings, prepared: Prepared, coder: Coder) -> ToneTeacher:

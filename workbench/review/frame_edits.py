@@ -60,10 +60,14 @@ def merge(frame: Codebook, ids: Sequence[str], label: str, net: str | None = Non
     if len(parts) < 2:
         raise InputError("Choose at least two codes to merge.")
     others = [entry for entry in frame.entries if entry not in parts]
-    if net is None and parts[0].net not in {entry.net for entry in others}:
-        net = ""  # a net of one code would repeat it
+    if net is None:
+        shared = {part.net for part in parts}
+        # A net of this code alone would repeat it.
+        net = parts[0].net if len(shared) == 1 and shared <= {entry.net for entry in others} else ""
     label, net = _label(label, others), net and _tidied(net, "a net", MOST_NAME_CHARACTERS)
-    merged = frame.merge([part.label for part in parts], label, net)
+    # As a derived code it is exactly the union. One row with all their keywords would compete differently.
+    quotes = tuple(dict.fromkeys(quote for part in parts for quote in part.quotes))
+    merged = frame.derive([part.label for part in parts], [Entry(label, net=net, quotes=quotes)])
     step = frame_step(merged, merged={merged.entries[merged.labels.index(label)].id: [part.id for part in parts]})
     return f"Merged {len(parts)} codes as “{label}”", merged, step
 
