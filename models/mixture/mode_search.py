@@ -67,14 +67,14 @@ class Landscape:
         counts = anneal(self._tokens, self.patterns.weights, assigned.astype(np.int64), *priors, sweeps, rng)
         return self.climb(*counts, SHORT_RUN)
 
-    def with_topic(self, coding: np.ndarray, members: np.ndarray) -> Mode:
-        """A new topic takes its `members` from the others, and the two that lose least by it are merged."""
+    def with_topic(self, coding: np.ndarray, members: np.ndarray, rng: np.random.Generator) -> Mode:
+        """A new topic takes its `members` from the others, and two are merged, drawn by their posterior odds."""
         parts = np.column_stack([coding * (1 - members[:, None]), members]) * self.patterns.weights[:, None]
         answers, words = parts.sum(axis=0), (self._by_word @ parts).T
         alone, losses = self._score(answers, words), np.full((len(answers), len(answers)), np.inf)
         for j in range(1, len(answers)):
             losses[j, :j] = alone[j] + alone[:j] - self._score(answers[j] + answers[:j], words[j] + words[:j])
-        gone, kept = np.unravel_index(losses.argmin(), losses.shape)
+        gone, kept = np.unravel_index((losses - rng.gumbel(size=losses.shape)).argmin(), losses.shape)
         answers[kept] += answers[gone]
         words[kept] += words[gone]
         return self.climb(np.delete(answers, gone) + self.alpha, np.delete(words, gone, axis=0) + self.eta, SHORT_RUN)
@@ -133,7 +133,7 @@ def _combined(landscape: Landscape, modes: Sequence[Mode], rng: np.random.Genera
             if members is None:
                 trial = landscape.annealed(coding.argmax(axis=1), topics, rng)
             else:
-                trial = landscape.with_topic(coding, members)
+                trial = landscape.with_topic(coding, members, rng)
             if trial.log_posterior > best.log_posterior - rng.exponential():
                 best, coding = trial, landscape.coding(trial)
     return landscape.climb(best.shares, best.word_probabilities)
