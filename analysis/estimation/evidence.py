@@ -95,6 +95,8 @@ class Scores(Evidence):
         Boolean (answers, codes), for any further codes that an answer has.
     clauses
         The clause that showed each mention, if the coder knows. By default it is the whole answer.
+    returns
+        For a coder that searches, the share of its searches that find each topic. Figures mark those below a half.
 
     Examples
     --------

@@ -137,7 +137,7 @@ def test_nuts_agrees_with_the_mode(demo, demo_fit):
 
 
 def test_the_verdict_follows_the_topics_final_numbers(demo_fit):
-    coder = replace(demo_fit.coder, convergence=Convergence(1.3, 10, 0, 0, 0, (1, 3)))
+    coder = replace(demo_fit.coder, convergence=Convergence(1.3, 10, 0, (1, 3)))
     renumbered = coder.reordered(np.r_[0, 1, 3, 2, 4:9]).diagnostics
     assert renumbered["unsettled_topics"] == (1, 2) and "topics 1 and 2 (" in renumbered["verdict"]
 

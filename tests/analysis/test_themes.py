@@ -142,7 +142,7 @@ def test_a_codebook_of_an_earlier_version_codes_and_says_that_numbers_may_differ
     for entries, is_noted in ((earlier, True), (streets.codebook.entries, False)):
         again = st.MoU(codebook=st.Codebook(entries, complete=True)).fit(survey_of(STREETS))
         assert by_label(again.mentions()) == by_label(streets.mentions())
-        assert any("may differ" in note for note in again.notes) == is_noted
+        assert any("may differ" in note for note in again.coding.respondents.source.notes) == is_noted
 
 
 def test_typical_answers_say_more_than_the_label_and_differ():

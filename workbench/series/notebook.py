@@ -225,7 +225,7 @@ def _safe(name: str) -> str:
 
 
 def _doubt(fit: Fit) -> float:
-    """For ranking verdicts: the share of the answers in topics that do not return, or more by R-hat if a check failed."""
+    """For ranking verdicts: the share of the answers in topics that do not return, or 2 + R-hat if a check failed."""
     if fit.coding.caution:
         return 2 + float(np.nan_to_num(fit.diagnostics.get("max_r_hat", 0)))
     model, returns = fit._result.topic_model, fit.diagnostics.get("returns")

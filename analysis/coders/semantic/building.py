@@ -8,7 +8,7 @@ from surveytopics.analysis.codebook import OTHER, Codebook, Entry
 from surveytopics.analysis.coders.labels import is_unlabelled, unlabelled
 from surveytopics.analysis.coders.semantic import frames, naming
 from surveytopics.analysis.coders.semantic.confusable import with_joints
-from surveytopics.analysis.coders.semantic.described import described_members
+from surveytopics.analysis.coders.semantic.described import described_members, hold_labels
 from surveytopics.analysis.coders.semantic.finding import find_topics
 from surveytopics.analysis.coders.semantic.keywords import coded_as, find_keywords
 from surveytopics.analysis.coders.semantic.nets import propose_nets
@@ -117,13 +117,14 @@ def _given_members(
     if not len(described):
         return members
     fresh, vectors = np.array([not entry.vectors for entry in entries]), unit(searched.vectors)
-    taken = described_members(searched, [entry for entry in entries if not entry.vectors], described)
+    codes = [entry for entry in entries if not entry.vectors]
+    taken = described_members(searched, codes, described)
     taken &= ~members[:, fresh].any(axis=1, keepdims=True)
     if not fresh.all():
-        # Beside found themes, a code takes only the clauses that are clearly like it, and more than like their theme.
+        # Beside found themes, a code takes only clauses that spell it out, or are more like it than like their theme.
         centres = searched.centres(members[:, ~fresh])
         held = (vectors @ centres.T * members[:, ~fresh]).max(axis=1, initial=searched.space.cosine(RELATED))
-        taken &= vectors @ described.T > held[:, None]
+        taken &= (vectors @ described.T > held[:, None]) | hold_labels(searched, codes)
     members[:, fresh] |= taken
     return members
 

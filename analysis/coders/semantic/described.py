@@ -30,6 +30,12 @@ def described_members(searched: SearchedClauses, codes: Sequence[Entry], descrip
     return is_best & (likeness > least) & searched.meaningful[:, None]
 
 
+def hold_labels(searched: SearchedClauses, codes: Sequence[Entry]) -> np.ndarray:
+    """(clauses, codes): whether the clause holds the code's whole label."""
+    texts = searched.reading.clauses.texts.take(searched.ids).to_pylist()
+    return np.array([[f" {label} " in f" {text} " for text in texts] for label in map(_as_read, codes)]).T
+
+
 def _share_verdict(searched: SearchedClauses, codes: Sequence[Entry]) -> np.ndarray | bool:
     """(clauses, codes). Likeness follows the subject, so a label such as "Bad food" also asks for its own tone.
 

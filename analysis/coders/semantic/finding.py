@@ -35,7 +35,8 @@ class Found:
 def find_topics(searched: SearchedClauses, free: np.ndarray, wanted: int | None, *, given: int) -> Found:
     """Up to `wanted` topics among the `free` clauses, or as many as are clear and large."""
     listed, are_names = find_items(searched, free) if wanted != 0 else ([], False)
-    items = list(compress(listed, searched.are_large(_members_of(listed, searched))))
+    members = _members_of(listed, searched)
+    items = list(compress(listed, searched.are_large(members) & ~_are_remarks(searched, members)))
     if not are_names and wanted is not None and wanted < len(items):
         listed, items = [], []  # so few topics need the words to be grouped
     rare_names = [item for item in listed if are_names and item.wordings[0].has_name]

@@ -84,13 +84,15 @@ class SearchedClauses:
 
     @cached_property
     def subjects(self) -> np.ndarray:
-        """The vectors less what their pronouns explain, so that "she" makes no theme."""
+        """The vectors less what tells one pronoun from another, so that "she" makes no theme."""
         words = split(self.reading.clauses.texts.take(self.ids))
         is_used = np.bincount(words.ids, minlength=len(words.words)) >= _MANY_USES
         pronouns = np.flatnonzero(is_used & np.isin(words.words, list(word_list("pronouns", self.language))))
         has = csr_array((np.ones(len(words.ids), np.float32), words.ids, words.starts))[:, pronouns].toarray()
         has = has.clip(0, 1) / np.sqrt(np.diff(words.starts), dtype=np.float32)[:, None]
-        return self.vectors - has @ np.linalg.lstsq(has - has.mean(axis=0), self.vectors)[0]
+        effects = np.linalg.lstsq(has - has.mean(axis=0), self.vectors)[0]
+        # What all pronouns share is that a person is meant, which is part of the subject.
+        return self.vectors - has @ (effects - has.sum(axis=0) @ effects / max(has.sum(), 1))
 
     def centres(self, members: np.ndarray) -> np.ndarray:
         """For each column of (clauses, themes), the mean direction of its clauses."""
