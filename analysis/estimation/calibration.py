@@ -12,6 +12,8 @@ import numpy as np
 
 from surveytopics.analysis.estimation.corrected import Draw, draw_weights
 
+_FEWEST_OF_A_KIND = 3  # a slope from fewer answers adds more error than it removes
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
@@ -32,7 +34,7 @@ class Calibration:
         machine = np.vstack([predictions[draw.drawn] for draw in draws]).astype(float)
         person, mean = np.vstack([draw.codes for draw in draws]), (sizes * machine).sum(axis=0)
         likely, counts = machine >= 0.5, sizes > 0
-        has_both_kinds = (likely & counts).any(axis=0) & (~likely & counts).any(axis=0)
+        has_both_kinds = np.minimum((likely & counts).sum(axis=0), (~likely & counts).sum(axis=0)) >= _FEWEST_OF_A_KIND
         machine -= mean
         persons_mean, variance, covariance = (
             (sizes * each).sum(axis=0) for each in (person, machine**2, machine * person)
@@ -45,7 +47,7 @@ class Calibration:
         return float(self.covariance.sum() / self.variance.sum()) if self.variance.sum() > 1e-12 else 1.0
 
     def applied(self, predictions: np.ndarray, usual_slope: float) -> np.ndarray:
-        """A code that the machine gave to no checked answer has no slope of its own. One that no draw covers stays.
+        """A code that the machine gave to few checked answers has no slope of its own. One that no draw covers stays.
 
         A line through small probabilities alone would say nothing of the answers that the machine is sure of.
         """
