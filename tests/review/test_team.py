@@ -62,6 +62,7 @@ def test_a_turn_is_blind_and_nobody_changes_another_persons_codes(page):
     page.act("team/end", of="Bo")
     assert "ended" in page.refusal("team/code", coder="Bo", row=row, codes=[], seen=ids[1:2])
     assert page.search(coder="person")
+    assert "your own" in page.refusal("check", coder="Ann", row=row)  # both have coded it
 
 
 def test_settlements_count_are_published_and_are_taken_up_again(page, run, serve):

@@ -38,7 +38,7 @@ def _underlying(code: Entry, result: Result) -> tuple[str, str, str]:
         return f"Given by {source}, and revised by what you teach.", kept, kept
     keywords = "An answer with one of these words gets this code."
     if isinstance(coder, TaughtCoder):
-        first = f" It still reads the name “{code.read_as}”, so a rename changes no number." * bool(code.read_as)
+        first = f" It learnt the code as “{code.read_as}”, so renaming it changes no number." * bool(code.read_as)
         start = "The coder starts from this, and your codes outweigh it."
         return f"Given by the coder that you taught.{first}", start, start
     note = "A note for people, until you teach. It changes no answer's codes now."
@@ -57,7 +57,7 @@ def _derived(code: Entry, frame: Codebook, result: Result) -> tuple[str, str, st
     wholes = series([f"“{entry.label}”" for entry in frame.flat.entries if entry.id in code.wholes])
     if sum(entry.within == code.within for entry in frame.flat.entries) == 1:
         return f"It holds the answers of {wholes}.", _A_NOTE, "Only those with one of these." * bool(code.keywords)
-    keywords = f"Of the whole's answers, those with one of these in a clause come here. {_AS_IN_A_SEARCH}"
+    keywords = f"An answer of {wholes} comes here if it has one of these. {_AS_IN_A_SEARCH}"
     if code.tones:
         return f"A part of {wholes}: its {series(list(code.tones))} mentions.", _A_NOTE, keywords
     rule = f"A part of {wholes}, by keywords{', meaning' * has_meaning} and the answers that you move."
@@ -65,6 +65,6 @@ def _derived(code: Entry, frame: Codebook, result: Result) -> tuple[str, str, st
         return rule, _A_NOTE, keywords
     return (
         rule,
-        f"With the name “{code.read_as or code.label}”, this draws answers that keywords do not settle.",
+        f"An answer with no part's keyword comes here if it is most like this and “{code.read_as or code.label}”.",
         keywords,
     )

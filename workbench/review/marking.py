@@ -11,7 +11,18 @@ from surveytopics.preprocess.limits import MAX_CHECKS, refuse_beyond
 from surveytopics.review.desk import Desk, Marked, named_tones
 from surveytopics.review.replies import BlindAnswer, CheckingTurn, TeachingTurn
 from surveytopics.review.sheets import population_of
-from surveytopics.review.work import UNMARKED, Answer, Mark, Place, Round, Step, marks_step, round_step, signed_steps
+from surveytopics.review.work import (
+    OWN_FILE,
+    UNMARKED,
+    Answer,
+    Mark,
+    Place,
+    Round,
+    Step,
+    marks_step,
+    round_step,
+    signed_steps,
+)
 
 ROUND_SIZE = 25
 
@@ -108,13 +119,18 @@ def _own_rounds(desk: Desk) -> list[int]:
 
 
 def _asked(desk: Desk, coder: str) -> dict[int, tuple[Answer, Mark | None]]:
-    """The items of the check in order, up to the first without a mark."""
+    """The items of the check in order, up to the first without a mark.
+
+    One that a further person has coded is final, or the two could be made to agree afterwards.
+    """
     asked: dict[int, tuple[Answer, Mark | None]] = {}
+    further = (own for place, own in desk.work.marks.items() if place.round in desk.rounds and place.file != OWN_FILE)
+    final = {answer for own in further for answer in own}
     for number in _own_rounds(desk):
         marks = desk.work.marks[Place(round=number)]
         unmarked = desk.work.unmarked(number)
         for answer in desk.work.rounds[number].chances:
-            if (answer in marks and _may_revise(coder, marks[answer])) or answer in unmarked:
+            if (answer in marks and answer not in final and _may_revise(coder, marks[answer])) or answer in unmarked:
                 item = _item(desk, answer)
                 asked.pop(item, None)
                 asked[item] = answer, marks.get(answer)

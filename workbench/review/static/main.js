@@ -127,6 +127,8 @@ function keydown(event) {
   command();
 }
 
+// The link of the screen that is already open would keep the keys.
+part("tabs").addEventListener("click", () => screen?.focus?.());
 part("undo").addEventListener("click", undo);
 part("redo").addEventListener("click", redo);
 part("help").addEventListener("click", showKeys);

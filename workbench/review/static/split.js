@@ -75,10 +75,16 @@ export function split(id, then) {
       preview.changed(300);
     }
     const on = { input };
+    // Someone who types keywords wants to see their answers first.
+    const keydown = (/** @type {KeyboardEvent} */ event) => event.key === "Enter" && event.preventDefault();
     return {
       start,
       label: line(start.label ?? "", { required: true, "aria-label": `Part ${place + 1}`, placeholder: "Name", on }),
-      keywords: line("", { "aria-label": `Keywords of part ${place + 1}`, placeholder: "Keywords, with commas", on }),
+      keywords: line("", {
+        "aria-label": `Keywords of part ${place + 1}`,
+        placeholder: "Keywords, with commas",
+        on: { input, keydown },
+      }),
       held: h(".held", null, waiting("Dividing")),
       unread: [],
       isBeingRead: false,
