@@ -26,6 +26,7 @@ MAX_CHECKS = 100
 # Tables.
 MAX_LEVELS = 1_000
 MAX_SUMS = 1_000
+MAX_WAVES = 100
 MAX_PAIRED_GROUPS = 200  # As in a banner.
 MAX_COMPARED_DEVIATIONS = 500_000_000  # Groups times topics times sampling units.
 
@@ -53,3 +54,7 @@ def require_count(what: str, value: object, least: int, most: int | None = None)
     if not isinstance(value, Integral) or int(value) < least or (most is not None and int(value) > most):
         span = f"from {least:,}" if most is None else f"from {least:,} to {most:,}"
         raise InputError(f"{what} is {value!r}, but must be a whole number {span}.")
+
+
+def refuse_too_many_waves(count: int) -> None:
+    refuse_beyond(MAX_WAVES, count, "waves", "Compare fewer at once.")

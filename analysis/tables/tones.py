@@ -125,7 +125,7 @@ def _chosen(coding: Coding) -> dict[tuple[int, int], int]:
             answers = np.flatnonzero(coding.mentions[:, code])
             prints = distinct_form(coding.answers.texts.iloc[answers]).map(quote_print)
             found = zip(answers, pd.Index(entry.quotes).get_indexer(prints), strict=True)
-            places |= {(answer, code): place for answer, place in found if place >= 0}
+            places |= {(int(answer), code): place for answer, place in found if place >= 0}
     return places
 
 

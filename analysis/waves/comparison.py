@@ -128,7 +128,7 @@ class Comparison:
         if not waves[0].coder.has_other:
             notes.append('This method has no "other", so a new subject adds to the old topics\' shares.')
         for name, wave in zip(self.names[1:], waves[1:], strict=True):
-            if lost := np.count_nonzero(wave.respondents.status == NO_WORDS):
+            if lost := int((wave.respondents.status == NO_WORDS).sum()):
                 notes.append(f"Left out of {name!r}: {counted(lost, 'answer')} with no word that the fit knows.")
         return notes
 

@@ -41,6 +41,7 @@ def fit():
         (lambda fit: fit.with_check(*[SHEET] * 1001), "1,001 sheets"),
         (lambda fit: fit.with_check(SHEET.assign(draw=ROWS, chance=0.5)), "630 random samples"),
         (lambda fit: fit.teaching_sample(2001), "2,001 answers to choose"),
+        (lambda fit: st.Waves([fit] * 101), "101 waves"),
         (lambda fit: fit.top_words(-1), "number of words is -1"),
         (lambda fit: fit.validation_sample(seed=-1), "seed is -1"),
         (lambda _: MODEL.fit(SURVEY, by=[f"q{n}" for n in range(101)]), "101 columns of groups"),

@@ -18,6 +18,7 @@ from surveytopics.preprocess.survey import Survey
 if TYPE_CHECKING:
     from surveytopics.analysis.figures.style import Page
     from surveytopics.api.estimates import Estimates
+from surveytopics.preprocess.limits import refuse_too_many_waves
 
 type Wave = Estimates | Survey
 
@@ -43,6 +44,7 @@ class Waves:
     def __init__(
         self, waves: Mapping[str, Wave] | Sequence[Wave], *, panel: bool | None = None, allow: Sequence[str] | str = ()
     ) -> None:
+        refuse_too_many_waves(len(waves))
         named = waves.items() if isinstance(waves, Mapping) else enumerate(waves, 1)
         held = {str(name): respondents_of(wave) if isinstance(wave, Survey) else wave._fitted for name, wave in named}
         self._comparison = Comparison(held, panel, as_list(allow))

@@ -7,6 +7,7 @@ import typer
 
 from surveytopics.commands.options import OptionalOut, csv_name, option
 from surveytopics.preprocess.errors import InputError
+from surveytopics.preprocess.limits import refuse_too_many_waves
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,6 +55,7 @@ def waves(
     files = [path for path in (out, figure, new_codebook) if path is not None]
     if len({path.resolve() for path in files}) < len(files):
         raise InputError("--out and --new-codebook name the same file. Give each its own.")
+    refuse_too_many_waves(len(folders))
     for path in files:
         refuse_inputs(path, folders)
     fits = dict(zip(_names(folders), map(load, folders), strict=True))
