@@ -26,8 +26,9 @@ from surveytopics.models.anchored.em import AnchoredFit, fit_anchored
 from surveytopics.models.anchored.related import add_related
 from surveytopics.models.logit.regressors import Regressors
 from surveytopics.models.mixture.group_shares import responsibilities
-from surveytopics.models.mixture.patterns import Patterns
+from surveytopics.models.mixture.patterns import Patterns, merge_identical
 from surveytopics.models.mixture.word_model import Leeway, likelihoods
+from surveytopics.preprocess.corpus import count_terms
 from surveytopics.preprocess.errors import InputError
 from surveytopics.preprocess.files.columns import counted, listed
 
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
     import pymc as pm
 
 FEWEST_ANSWERS = 5
+_BETWEEN_ITEMS = "[,;/]"
+_LISTING = 0.1  # of the answers are lists, where the question asks for items
 _READ_ANSWERS = 20_000  # to label the topics
 
 
@@ -100,7 +103,7 @@ class AnchoredCoder(AnchoredMixture):
             return cls._fitted(answers, frame_of(answers, given, given, codebook))
 
         relatives = Relatives(lexicon, given)
-        searched, fixed = relatives.answers(searched_answers(answers.patterns)), relatives.pooled(given)
+        searched, fixed = relatives.answers(searched_answers(_lists_apart(answers))), relatives.pooled(given)
 
         def frame_with(anchors: Keywords) -> Codebook:
             keywords = add_related(searched, relatives.roots, anchors, fixed.support.any(axis=0))
@@ -160,6 +163,17 @@ class AnchoredCoder(AnchoredMixture):
     ) -> tuple[Patterns, AnchoredFit, Regressors | None]:
         patterns, mode = self.patterns_in_cells(answers, regressors), AnchoredFit(self.words, self.shares, True)
         return patterns, mode, regressors
+
+
+def _lists_apart(answers: Answers) -> Patterns:
+    """Each item of a list such as "tea, milk" as an answer of its own, or the items would pass for one topic."""
+    corpus, sizes = answers.corpus, np.diff(answers.corpus.starts)
+    is_list = (sizes > 1) & (answers.texts.str.count(_BETWEEN_ITEMS).to_numpy() == sizes - 1)
+    if is_list.sum() < _LISTING * len(sizes):
+        return answers.patterns
+    starts = np.union1d(corpus.starts, np.flatnonzero(np.repeat(is_list, sizes)))
+    weights = answers.weights[np.searchsorted(corpus.starts, starts[:-1], side="right") - 1]
+    return merge_identical(count_terms(corpus.terms, starts, len(corpus.vocabulary)), weights)
 
 
 def refuse_bare_topics(frame: Codebook | None) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from surveytopics.models.anchored.shared_words import find_shared_words, standing_alone
-from surveytopics.models.anchored.word_groups import are_items, companions, group_words, sum_columns
+from surveytopics.models.anchored.word_groups import companions, group_words, sum_columns
 from surveytopics.models.mixture.patterns import Patterns
 from surveytopics.preprocess.errors import InputError
 
@@ -142,7 +142,6 @@ def _choose(
     """
     summed = sum_columns(answers.counts, [*groups, np.flatnonzero(given.support.any(axis=0)).tolist()])
     pairs, sizes, expected = companions(summed, answers.repeats)
-    is_item = are_items(summed, answers.repeats)
     parts = summed * (1 / np.maximum(summed.sum(axis=1), 1))[:, None]
     # The square favours words that make up an answer over words that are merely frequent.
     squares = parts.power(2).T.tocsr()
@@ -160,7 +159,7 @@ def _choose(
         still_open = np.maximum(1 - (parts @ taken) / _TELLING_PART, listing)
         # A word that accompanies earlier topics more than they do each other is filler, or part of one of them.
         independence = np.minimum((1 - pairs @ taken / expected) / (1 - listing), 1) ** strictness
-        gains = np.where(free, squares @ (answers.importance * still_open) * np.maximum(independence, is_item), -1)
+        gains = np.where(free, squares @ (answers.importance * still_open) * independence, -1)
         best = int(gains.argmax())
         if gains[best] < (0 if topics else least_gain):
             break
@@ -170,7 +169,7 @@ def _choose(
         free[joined], taken[joined], topic_of[joined] = False, True, len(found)
         if topics is None:
             chance = sizes[joined].sum() / (sizes.sum() + 1)
-            free &= is_item | (pairs[:, joined].sum(axis=1) / expected < chance + _COHESION * (1 - chance))
+            free &= pairs[:, joined].sum(axis=1) / expected < chance + _COHESION * (1 - chance)
     return found
 
 

@@ -7,7 +7,6 @@ from scipy.sparse import csr_array
 
 # The allowance for sampling error, in pairs. More would join the items that people merely list together.
 _MOST_ERROR = 3.0
-_ITEM, _FEWEST_ALONE = 0.15, 5  # the part of its uses, and their number, in which an item is the whole answer
 
 
 def sum_columns(counts: csr_array, groups: Sequence[Sequence[int]]) -> csr_array:
@@ -37,29 +36,21 @@ def companions(counts: csr_array, repeats: np.ndarray) -> tuple[np.ndarray, np.n
     return pairs, sizes, np.maximum(sizes, uses * sizes.sum() / uses.sum()) + 1
 
 
-def are_items(counts: csr_array, repeats: np.ndarray) -> np.ndarray:
-    """For each column, whether it is often a whole answer. Two such words in one answer are a list, not a phrase."""
-    alone = (repeats * (counts.sum(axis=1) == 1)) @ counts
-    return alone >= np.maximum(_ITEM * (repeats @ counts), _FEWEST_ALONE)
-
-
 def group_words(counts: csr_array, repeats: np.ndarray, cohesion: float) -> list[list[int]]:
     """Partition the columns but the last, by agglomeration.
 
     If groups A and B are the two halves of one topic, then P(companion in B | A) + P(companion in A | B) is near 1.
     A group is accepted if every merge inside it, scaled up to the group's size, reaches `cohesion` above chance.
     A topic with many equally common words is therefore found, although no two of them are often together.
-    Two items stay apart.
     """
     pairs, sizes, expected = companions(counts, repeats)
-    total, has_item = sizes.sum() + 1e-9, are_items(counts, repeats)[:-1]
+    total = sizes.sum() + 1e-9
     excess, pairs = (pairs - np.outer(sizes, sizes) / total)[:-1, :-1], pairs[:-1, :-1]
     sizes, expected = sizes[:-1], expected[:-1] - 1
 
     def strengths(rows: np.ndarray | int) -> np.ndarray:
         # Half a standard error is taken off, so that one chance meeting of two rare words counts for little.
-        sure = (excess[rows] - np.sqrt(pairs[rows]) / 2) * (1 / (expected[rows, None] + 1) + 1 / (expected + 1))
-        return np.where(has_item[rows, None] & has_item, -np.inf, sure)
+        return (excess[rows] - np.sqrt(pairs[rows]) / 2) * (1 / (expected[rows, None] + 1) + 1 / (expected + 1))
 
     words = np.arange(len(sizes))
     strength = strengths(words)
@@ -73,7 +64,7 @@ def group_words(counts: csr_array, repeats: np.ndarray, cohesion: float) -> list
         # A merge counts against its group only as far as it is surely weak.
         at_most = excess[a, b] + min(np.sqrt(pairs[a, b]), _MOST_ERROR)
         weakest[a] = min(weakest[a], weakest[b], at_most / (expected[a] + 1) / (expected[b] + 1))
-        for vector in (sizes, expected, has_item):
+        for vector in (sizes, expected):
             vector[a] += vector[b]
         for matrix in (pairs, excess):
             matrix[:, a] = matrix[a] = matrix[a] + matrix[b]
