@@ -249,7 +249,7 @@ def _may_be_one_person(first: Sequence[Sheet], second: Sequence[Sheet]) -> bool:
     ):
         return False
     is_one_file = bool({sheet.name for sheet in first} & {sheet.name for sheet in second})
-    return is_one_file or all((stamp := Stamp.read(sheet.draw)) and stamp.number for sheet in (*first, *second))
+    return is_one_file or all(Stamp.read(sheet.draw) for sheet in (*first, *second))
 
 
 def _joined(*parts: Coded) -> Coded:

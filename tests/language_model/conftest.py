@@ -135,4 +135,4 @@ def answer_batch(tmp_path):
 @pytest.fixture
 def no_figures(monkeypatch):
     """They take most of a command's time."""
-    monkeypatch.setattr("surveytopics.store.results._draw", lambda *_: None)
+    monkeypatch.setattr("surveytopics.store.results._sketches", lambda *_: {})

@@ -56,7 +56,7 @@ def test_an_open_round_shows_nothing_of_the_machine_and_cannot_be_skipped(serve)
     drawn = [page.review.roster.row(answer) for answer in page.review.work.rounds[1].chances]
     first = page.get("check")["answer"]
     text = pd.read_csv("survey.csv")["text"][drawn[0]]
-    assert first == {"row": drawn[0], "text": text, "question": "", "following": 0, "codes": None}
+    assert first == {"row": drawn[0], "text": text, "question": "", "following": 0, "codes": None, "tones": {}}
     assert not page.get("answers", {"rows": drawn}) and not set(page.get("search", {})["rows"]) & set(drawn)
     assert page.get(f"check?row={drawn[-1]}")["answer"] == first
     assert "not the next" in page.refusal("check", row=drawn[-1])

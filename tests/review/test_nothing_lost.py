@@ -25,14 +25,14 @@ def some_work(page):
 
 def test_every_action_is_undone_and_redone_also_after_a_restart(serve):
     page = serve()
-    first, second, third, *_ = page.ids()
+    first, second, third, fourth, *_ = page.ids()
     parts = [{"label": "A", "keywords": "pipes"}, {"label": "B", "keywords": "tap"}]
     states = [work(page)]
     for path, body in [
         ("code", {"row": 0, "codes": [first, third]}),
         ("frame/merge", {"ids": [first, second], "name": "Both"}),
         ("frame/split", {"id": third, "parts": parts}),
-        ("frame/drop", {"ids": [first]}),
+        ("frame/drop", {"ids": [fourth]}),
         ("frame/add", {"wording": {"label": "Trees", "keywords": "trees"}}),
     ]:
         page.act(path, **body)

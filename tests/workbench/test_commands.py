@@ -39,7 +39,7 @@ def test_fit_predict_sample_validate_and_waves(run, tmp_path):
     assert json.loads((tmp_path / "r/run.json").read_text())["command"].startswith("surveytopics fit survey.csv")
 
     assert run("predict", "r", "survey.csv", "--text", "text", "--out", "coded.csv")[0] == 0
-    pd.testing.assert_frame_equal(pd.read_csv("coded.csv").drop(columns="label"), pd.read_csv("r/answers.csv"))
+    pd.testing.assert_frame_equal(pd.read_csv("coded.csv").iloc[:, :4], pd.read_csv("r/answers.csv"))
     assert run("predict", "r", "survey.csv", "--text", "text", "--out", "survey.csv")[0] == 2
 
     assert run("sample", "r", "--size", "100", "--out", "check.csv")[0] == 0

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import surveytopics as st
 from surveytopics.analysis.estimation.evidence import MixtureEvidence
 from surveytopics.analysis.estimation.percentages import percent
+from surveytopics.analysis.estimation.returning import STEADY
 from surveytopics.analysis.report import explorer
 from surveytopics.analysis.report import page as pages
 from surveytopics.analysis.report.content import Content
@@ -96,7 +97,8 @@ def test_each_method_reports_its_own_shares_methods_and_code(frame, model, said,
     fit = model.fit(st.Survey(frame, "text", synthetic=True, **DESIGN), seed=2, by="party")
     page = report_html(fit)
     for row in fit.shares().itertuples():
-        assert f"{row.topic} {row.label} {figure(row)}" in section(
+        mark = " unstable" * (getattr(row, "returns", 1) < STEADY)
+        assert f"{row.topic} {row.label}{mark} {figure(row)}" in section(
             page, "finding" if fit.coding.headline == "main" else "main"
         )
     groups = section(page, "groups")

@@ -65,9 +65,8 @@ def test_a_loaded_fit_answers_as_the_original_does(model, demo, tmp_path):
     ):
         pd.testing.assert_frame_equal(question(loaded), question(fit))
     pd.testing.assert_frame_equal(loaded.predict(demo).iloc[:, :5], fit.answers())
-    assert (
-        loaded.predict(demo).filter(like="code_").fillna(9).eq(fit.codes().fillna(9).iloc[:, 1:].values).all(axis=None)
-    )
+    predicted, codes = loaded.predict(demo).filter(like="code_"), fit.codes(question="text").iloc[:, 1:]
+    pd.testing.assert_frame_equal(predicted, codes.set_axis(predicted.columns, axis=1))
     assert (loaded.draws is None) == (fit.draws is None)
 
 
