@@ -3,13 +3,16 @@ CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 WHEEL := build/unpacked
 NODE_BIN := node_modules/.bin
 
-.PHONY: demo test lint env node constraints
+.PHONY: demo test test-long lint env node constraints
 
 demo: env
 	$(BIN)/surveytopics demo --out results
 
 test: env
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not long"
+
+test-long: env
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m long
 
 # mypy and import-linter cannot follow the editable install's mapping of folders, so they read the built wheel.
 # The page's types of requests and replies are made afresh from the server's, so the two cannot differ.

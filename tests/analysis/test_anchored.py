@@ -123,6 +123,7 @@ def test_real_topics_are_found_again_and_spare_ones_are_not(demo, demo_fit):
     assert st.MoU(30, embeddings=False).fit(demo).stability(4)["found_again"].min() <= 0.5
 
 
+@pytest.mark.long
 def test_nuts_agrees_with_the_mode(demo, demo_fit):
     fit = st.MoU(8, embeddings=False, inference="nuts", intervals="posterior", sampling=st.Sampling(2, 300)).fit(
         demo, seed=1

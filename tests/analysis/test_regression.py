@@ -49,6 +49,7 @@ def test_it_matches_svyglm(replicates, run_r, tmp_path):
     assert west["town[east]"] == pytest.approx(-fit.regress(["Rent"], "town")["estimate"][2])
 
 
+@pytest.mark.long
 def test_a_check_removes_the_bias_of_a_coder_that_errs_in_one_group():
     corrected, machine = [], []
     for seed in range(40):
@@ -79,6 +80,7 @@ def test_a_level_without_the_code_is_named_even_if_it_is_the_reference(town, che
         fit.regress("Crime", ["age", "town"])
 
 
+@pytest.mark.long
 def test_slopes_of_a_rare_code_hold_with_a_poor_coder_and_none_is_refused():
     rng, size = np.random.default_rng(0), 3000
     town = rng.choice(["east", "north", "west"], size, p=[0.15, 0.5, 0.35])

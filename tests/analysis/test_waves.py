@@ -129,6 +129,7 @@ def test_teaching_one_wave_is_no_change(of):
         assert earlier.compare_waves(later, of=of)["difference"].abs().max() < 0.02
 
 
+@pytest.mark.long
 def test_halves_of_one_survey_do_not_differ_because_the_topics_were_found_in_one(real_data):
     rows = pd.read_csv(real_data / "anes2024_problem.csv")
     changes = []
@@ -326,6 +327,7 @@ def test_themes_that_emerge_are_named_and_join_the_trend(embeddings):
     assert wider.emerged().empty
 
 
+@pytest.mark.long
 def test_immigration_and_inflation_emerge_in_anes_and_its_ids_are_no_panel(real_data):
     first, *later = (
         st.read_survey(real_data / f"anes{y}_problem.csv", "text", "id", weight="weight") for y in (2008, 2012, 2024)

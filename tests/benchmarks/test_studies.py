@@ -52,12 +52,14 @@ def test_answers_without_a_keyword_are_shared_out_without_bias():
     assert abs(bias[-1]) < 0.005  # the topic of 2%
 
 
+@pytest.mark.long
 def test_design_intervals_cover_where_the_papers_do_not():
     summary = summarise(synthetic_study(WORDS, samples=30, seed=5)).groupby("intervals")["coverage"].mean()
     assert 0.92 < summary["design"] < 0.98
     assert summary["posterior"] < summary["design"] - 0.02
 
 
+@pytest.mark.long
 def test_small_area_estimates_beat_the_simpler_ones():
     rmse = small_area_study(WORDS, samples=6).query("size == 'all'").set_index("estimator")["rmse"]
     assert rmse.idxmin() == "hierarchical model"

@@ -132,6 +132,7 @@ def test_posterior_matches_quadrature_with_fractional_weights(priors, allowed):
     assert_matches_quadrature(draws.shares[None], draws.phi[None], priors, allowed)
 
 
+@pytest.mark.long
 def test_pymc_samples_the_plain_model():
     model = mixture_of_unigrams(TINY_COUNTS, TINY_WEIGHTS, ["a", "b"], 2, Priors(eta=1))
     found = pm.sample(3000, tune=300, chains=2, cores=1, model=model, random_seed=1, progressbar=False).posterior

@@ -110,6 +110,7 @@ def test_eta_and_alpha_are_learned(eta, weight_spread):
     assert fit_lda(counts, weights, 4, eta=0.5, seed=0, thorough=False).eta == 0.5
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("documents", "mean_length", "topics"), [(100_000, 1.7, 5), (4000, 6, 100)])
 def test_alpha_neither_vanishes_in_the_shortest_answers_nor_explodes_with_many_topics(documents, mean_length, topics):
     counts = simulate_lda(documents=documents, topics=5, alpha=0.1, mean_length=mean_length, seed=0).counts

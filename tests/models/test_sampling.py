@@ -12,6 +12,7 @@ from surveytopics.models.nuts.sampling import Sampling, sample
 from surveytopics.preprocess.errors import InputError
 
 
+@pytest.mark.long
 def test_nuts_matches_a_closed_form_on_any_number_of_cores():
     counts = np.array([7.5, 2.2, 0.4])
     with pm.Model(coords={"topic": range(3)}) as model:

@@ -161,6 +161,7 @@ SPECIMENS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_every_language_has_stop_words_families_and_nonanswers(language):
     corpus = build_corpus(SPECIMENS[language], Cleaning(language))
@@ -168,6 +169,7 @@ def test_every_language_has_stop_words_families_and_nonanswers(language):
     assert list(corpus.status) == ["coded", "coded", "coded", "nonanswer"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("language", "texts"),
     [

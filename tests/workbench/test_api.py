@@ -26,6 +26,7 @@ def test_each_has_an_example_and_names_its_parameters(name, value):
         assert [each for each in parameters if each != "self" and not re.search(rf"\b{each}\b", text)] == []
 
 
+@pytest.mark.long
 def test_every_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     survey = st.demo_survey(respondents=600)

@@ -102,6 +102,7 @@ def nuts(model, name, draws, tune):
     return np.array([value(each) for each in found["sample_stats"]["unconstrained_draw"].values[0]])
 
 
+@pytest.mark.long
 def test_the_approximation_is_close_to_nuts(case):
     fit = case[2]
     draws, table = nuts(fit.small_areas_to_pymc("area"), "shares", 250, 80), fit.small_areas("area", of="mentions")

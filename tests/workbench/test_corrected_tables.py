@@ -58,6 +58,7 @@ def assert_everyone_is_the_mean(shares, table, column):
     np.testing.assert_allclose(sizes @ shares.loc[sizes.index] / sizes.sum(), shares.loc["everyone"], atol=1e-6)
 
 
+@pytest.mark.long
 @given(some.integers(0, 10_000), some.floats(0, 1), some.sampled_from([10, 25, 80]), some.booleans())
 def test_nets_groups_and_peoples_codes_fit_together(seed, right, size, single):
     table, truth = survey_table(seed, right, single)

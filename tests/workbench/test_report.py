@@ -106,7 +106,7 @@ def test_each_method_reports_its_own_shares_methods_and_code(frame, model, said,
         estimator = "model" if name == "state" else "auto"
         for row in fit.shares(name, of=fit.coding.headline, estimator=estimator).dropna(subset="share").itertuples():
             views = [view for view in groups.split("Topic, for ") if view.startswith(f"{row.level} ")]
-            assert any(f"{row.label} {figure(row)}" in view for view in views)
+            assert any(f"{row.label} {figure(row)}" in view.replace(" unstable", "") for view in views)
     assert ("Model estimates" in page) == model.is_hierarchical
     for public in (page, report_html(fit, public=True)):
         methods = section(public, "methods")

@@ -129,7 +129,7 @@ def firefox(folder):
         driver.cleanup()
 
 
-@pytest.fixture(params=["chromium", "firefox"])
+@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.long)])
 def browser(request, folder):
     """On the full report. In Chromium, any error in the page and any request fails the test."""
     browser = request.getfixturevalue(request.param)
@@ -244,6 +244,7 @@ def test_in_print_no_heading_ends_a_page_and_no_figures_begin_one(browser):
         assert not re.search(r"\d–\d+\.\d%", page[0])
 
 
+@pytest.mark.long
 def test_a_hundred_thousand_answers_are_searched_but_one_page_is_drawn(chromium, folder):
     answers = np.resize(["water pipes", "traffic jams", "loud noise", "broken water pipes"], 100_000)
     codebook = st.Codebook.from_keywords({word: word for word in ("water", "traffic", "noise")}, complete=True)

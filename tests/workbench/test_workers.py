@@ -79,6 +79,7 @@ def test_cores_cap_blas_and_each_task_has_one_core():
         assert blas_threads() == {2}
 
 
+@pytest.mark.long
 def test_a_cluster_gives_the_local_results(cluster, survey, on_one_core):
     before = cluster.scheduler.n_tasks
     with st.using_workers(scheduler=cluster.scheduler_address):
@@ -109,6 +110,7 @@ def test_a_tasks_error_comes_back_as_it_is(cluster):
         run_tasks(st.MoU, [3, -1, 4])
 
 
+@pytest.mark.long
 def test_a_worker_killed_midway_changes_nothing(cluster, survey, tmp_path):
     marker, here = tmp_path / "killed", os.getpid()
 
@@ -126,6 +128,7 @@ def test_a_worker_killed_midway_changes_nothing(cluster, survey, tmp_path):
     assert_identical(remote, run_tasks(shares, tasks))
 
 
+@pytest.mark.long
 def test_one_worker_is_used_and_a_lost_scheduler_is_an_error(monkeypatch):
     monkeypatch.setattr("surveytopics.cluster.SECONDS_TO_CONNECT", 3)
     with loopback_cluster(1) as small, st.using_workers(scheduler=small.scheduler_address):
