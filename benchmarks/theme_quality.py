@@ -132,8 +132,9 @@ def agreement(data: Path) -> Iterator[dict]:
 def frames(data: Path) -> Iterator[dict]:
     for file, rows in coded_files(data, "multicoded"):
         fit = fitted(st.MoU(codebook=file.with_suffix(".frame.csv")), rows)
-        human = rows["codes"].str.get_dummies("|").reindex(columns=fit.codebook.labels, fill_value=0).to_numpy(bool)
-        yield {"file": file.stem, "f1": f1(codes_of(fit, len(rows))[1][:, 1:], human)}
+        found = fit.codes()[list(fit.codebook.labels)].fillna(0)  # joint codes have a column each here
+        human = rows["codes"].str.get_dummies("|").reindex(columns=found.columns, fill_value=0)
+        yield {"file": file.stem, "f1": f1(found.to_numpy(bool), human.to_numpy(bool))}
 
 
 def defaults(data: Path) -> Iterator[dict]:
