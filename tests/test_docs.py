@@ -92,6 +92,7 @@ def test_the_guides_can_be_followed_in_order_from_an_empty_folder(follow):
         follow(guide)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("page", [page for page in PAGES if page.parent.name != "guides" and examples(page)], ids=name)
 def test_the_other_pages_examples_run(page, follow, demo_fit):
     frame = st.synthetic_survey(respondents=1000).frame

@@ -246,6 +246,7 @@ class WideReader(Reader):
         return super().leaks(columns) + sum(map(self.can_work_out, asked))
 
 
+@pytest.mark.long
 @settings(max_examples=10)
 @given(hs.integers(0, 10**6))
 def test_nor_in_a_long_file_whose_people_give_several_answers(seed):
@@ -253,6 +254,7 @@ def test_nor_in_a_long_file_whose_people_give_several_answers(seed):
     assert Reader(as_long(people), ["question", *columns]).leaks(["question", *columns]) == 0
 
 
+@pytest.mark.long
 @settings(max_examples=10)
 @given(hs.integers(0, 10**6))
 def test_nor_with_several_text_columns(seed):

@@ -182,6 +182,7 @@ def test_half_a_download_is_completed(hub, files):
     assert load_encoder(OTHER) is encoder and not hub.asked
 
 
+@pytest.mark.long
 def test_a_copied_folder_serves_a_stored_fit_offline(hub, tmp_path, monkeypatch):
     fit = st.MoU(3).fit(SURVEY)
     coded = pd.DataFrame({"id": range(1, 121, 4), "code": np.repeat(["Rent", "Buses", "Roads"], 10)})

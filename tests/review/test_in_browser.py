@@ -227,6 +227,7 @@ def test_no_key_or_click_loses_work(serve, browser):
     assert served.settled()["check"]["open"] is None
 
 
+@pytest.mark.long
 def test_tones_are_given_kept_and_published(serve, browser, run):
     run(f"{run.fit} --topics 6 --no-embeddings --tone --out results")
     tab = opened(browser, (served := serve()).address)
@@ -260,6 +261,7 @@ def test_tones_are_given_kept_and_published(serve, browser, run):
     assert [answer["text"] for answer in again.search(code=roads, tone="mixed", coder="person")] == [first]
 
 
+@pytest.mark.long
 def test_reload_back_two_tabs_and_hostile_text(serve, browser, hostile):
     tab = opened(browser, (served := serve()).address)
     rename(tab, hostile)
@@ -303,6 +305,7 @@ def server_process():
             process.kill()
 
 
+@pytest.mark.long
 def test_a_killed_server_loses_nothing_and_a_stranger_sees_nothing(serve, browser):
     with server_process() as (process, address):
         tab = opened(browser, address.split("#")[0])
@@ -333,6 +336,7 @@ def test_a_key_just_after_a_dialog_has_closed_is_not_lost(serve, browser):
     expect(tab.get_by_label("Search", exact=True)).to_be_visible(timeout=10_000)
 
 
+@pytest.mark.long
 def test_every_answer_shows_its_question_and_how_many_follow(serve, browser, two_questions):
     tab = opened(browser, (served := serve()).address)
     expect(tab.locator("#about")).to_contain_text("to 2 questions")
@@ -357,6 +361,7 @@ def test_every_answer_shows_its_question_and_how_many_follow(serve, browser, two
     expect(tab.locator(".task .question")).to_have_text(served.get("check")["answer"]["question"])
 
 
+@pytest.mark.long
 def test_a_second_person_codes_blind_and_the_two_settle(serve, browser):
     served = serve()
     served.check()

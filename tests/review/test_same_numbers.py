@@ -104,6 +104,7 @@ def test_sheets_from_before_the_review_keep_their_effect(serve, run):
     assert len(st.load("results").with_check("later.csv").coding.placed_codes.draws) == 3
 
 
+@pytest.mark.long
 def test_several_questions(serve, run, two_questions):
     page = serve()
     assert_written(page.shares())

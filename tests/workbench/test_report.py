@@ -128,6 +128,7 @@ def test_a_fit_that_was_changed_afterwards_is_reproduced_as_changed(frame, tmp_p
     assert list(again["label"][1:3]) == [second, first] and again.attrs["question"] == "Why?"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("model", [st.MoU(), st.MoU(4, embeddings=False)])
 def test_a_refit_with_another_label_has_the_same_stability_and_methods(frame, model, tmp_path):
     survey, path = st.Survey(frame, "text", **DESIGN), tmp_path / "codebook.csv"

@@ -63,6 +63,7 @@ def assert_identical(found, expected):
         pd.testing.assert_frame_equal(table, other, check_exact=True)
 
 
+@pytest.mark.long
 def test_two_cores_give_the_results_of_one(survey, on_one_core):
     with st.using_workers(2):
         assert_identical(tables(survey), on_one_core)
