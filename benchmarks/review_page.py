@@ -52,9 +52,9 @@ def opened(folder: Path, scale: int = 1) -> Iterator[Page]:
 
 
 def settle(page: Page) -> None:
-    while page.evaluate("async () => (await review.request('/api/state')).busy"):
+    while page.evaluate("async () => (await review.get('state')).busy"):
         page.wait_for_timeout(200)
-    page.wait_for_timeout(400)
+    page.wait_for_timeout(600)  # the page ignores Enter until an answer can have been read
 
 
 def timed(page: Page, act, watched: str, *, learns: bool) -> list[float]:
@@ -90,6 +90,7 @@ def time_page(page: Page, words: list[str], repeats: int) -> None:
 
     page.get_by_role("link", name="Teach").click()
     page.locator(".task").wait_for()
+    settle(page)
     report("teach an answer", [timed(page, enter, ".prompt", learns=True) for _ in range(repeats)])
 
     page.get_by_role("link", name="Answers", exact=True).click()
@@ -109,6 +110,7 @@ def time_page(page: Page, words: list[str], repeats: int) -> None:
     page.get_by_role("link", name="Check").click()
     page.get_by_role("button", name="Check 25").click()
     page.locator(".task").wait_for()
+    settle(page)
     trials = [timed(page, lambda: page.keyboard.press("0"), ".progress", learns=False) for _ in range(_REPEATS)]
     report("check an answer", trials)
 
