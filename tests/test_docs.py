@@ -83,6 +83,7 @@ def follow(tmp_path, monkeypatch):
     return follow
 
 
+@pytest.mark.long
 def test_the_guides_can_be_followed_in_order_from_an_empty_folder(follow):
     listed = [path for path, _ in links(README)]
     in_table = listed[listed.index(ROOT / "docs/guides/install.md", 1) :]

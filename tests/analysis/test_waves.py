@@ -183,6 +183,7 @@ def test_adjusted_tests_count_every_wave_and_row():
     assert (adjusted["lower"] < plain["lower"]).all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kind", "named", "first", "later"),
     [
@@ -285,6 +286,7 @@ def test_fresh_samples_do_not_agree_however_they_are_sorted(seed, levels, size, 
     assert are_sorted or panel._agrees(one, one.mask(rng.random(size) < 0.1, two), 0.001)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("base", ["answered", "all"])
 def test_a_panels_change_matches_r(base, run_r, tmp_path):
     first, rng = town(0, 600), np.random.default_rng(1)

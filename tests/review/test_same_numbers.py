@@ -53,6 +53,7 @@ def teach(page, count):
         page.act("code", row=answer["row"], codes=answer["likeliest"][: number % 3])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("options", ["", "--no-embeddings --fixed gender --by party"])
 def test_after_every_kind_of_action(serve, run, options):
     run(f"{run.fit} --topics=6 {options} --out results")

@@ -114,6 +114,7 @@ HARMLESS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("change", HARMLESS)
 def test_a_handled_sheet_gives_the_same_shares(fit, check, change):
     np.testing.assert_allclose(shares(fit.with_check(HARMLESS[change](check))), shares(fit.with_check(check)))

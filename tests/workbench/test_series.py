@@ -45,6 +45,7 @@ def contents(folder, pattern="*"):
     return {path.name: path.read_bytes() for path in folder.glob(pattern)}
 
 
+@pytest.mark.long
 def test_the_quick_series_samples_and_gives_every_figure_and_they_can_be_drawn_again(tmp_path, monkeypatch):
     """The survey has the demo's shape. Few people, states and topics make the fits and the figures cheap."""
     out, frame = tmp_path / "a {b}", st.synthetic_survey(0, 400).frame
