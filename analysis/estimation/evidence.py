@@ -96,7 +96,7 @@ class Scores(Evidence):
     clauses
         The clause that showed each mention, if the coder knows. By default it is the whole answer.
     returns
-        For a coder that searches, the share of its searches that find each topic. Figures mark those below a half.
+        For a coder that searches, the share of its searches that find each topic. Figures mark the unsteady ones.
 
     Examples
     --------
